@@ -1,0 +1,61 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "absl/strings/string_view.h"
+#include "codegen/target.h"
+
+namespace frit {
+
+struct Kernel;
+struct Plan;
+
+// Receives one stage of a compilation under a file name, such as "3_simplify.ir". Empty when
+// nobody asked for dumps.
+using DumpSink = std::function<void(const std::string& name, const std::string& text)>;
+
+// Machine code that is ready to run, and is unmapped when the last reference goes.
+class LoadedKernel {
+ public:
+  virtual ~LoadedKernel() = default;
+  virtual int64_t byte_size() const = 0;
+};
+
+// A plan bound to its code and to a device.
+class Program {
+ public:
+  virtual ~Program() = default;
+  // `slots` holds the address of each of the plan's slots. Thread-safe. On a device with a stream,
+  // the work may still be queued on return.
+  virtual absl::Status Run(std::span<void* const> slots) = 0;
+};
+
+// Turns kernels into machine code, and runs plans on one device. Thread-safe.
+class Backend {
+ public:
+  virtual ~Backend() = default;
+  virtual const Target& target() const = 0;
+  virtual Device& device() const = 0;
+
+  // The code depends on nothing but the kernel's text, Target::Key and the compiler's version.
+  virtual absl::StatusOr<std::string> Compile(const Kernel& kernel, const DumpSink& dump) const = 0;
+  virtual absl::StatusOr<std::shared_ptr<const LoadedKernel>> Load(
+      absl::string_view code) const = 0;
+  // Takes the code of each of the plan's kernels.
+  virtual absl::StatusOr<std::unique_ptr<Program>> Link(
+      std::shared_ptr<const Plan> plan,
+      std::vector<std::shared_ptr<const LoadedKernel>> kernels) const = 0;
+};
+
+// The canonical text of a kernel: equal for kernels that can share code.
+std::string KernelText(const Kernel& kernel);
+
+class CpuDevice;
+absl::StatusOr<std::unique_ptr<Backend>> CreateCpuBackend(CpuDevice& device);
+
+}  // namespace frit

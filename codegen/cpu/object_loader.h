@@ -1,0 +1,21 @@
+#pragma once
+
+#include <memory>
+
+#include "absl/status/statusor.h"
+#include "absl/strings/string_view.h"
+#include "codegen/backend.h"
+
+namespace frit {
+
+class LoadedObject : public LoadedKernel {
+ public:
+  virtual void* entry() const = 0;
+};
+
+// Links an object file into this process through ORC, and finds the function `entry_name`.
+// Thread-safe.
+absl::StatusOr<std::shared_ptr<const LoadedObject>> LoadObject(absl::string_view object,
+                                                               absl::string_view entry_name);
+
+}  // namespace frit

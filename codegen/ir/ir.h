@@ -1,0 +1,187 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "absl/container/inlined_vector.h"
+#include "absl/status/status.h"
+#include "codegen/ir/opcode.h"
+#include "runtime/tensor/tensor.h"
+
+// Frit's IR: pure functions of dense arrays whose shapes are all known. It knows nothing of
+// TensorFlow.
+namespace frit::ir {
+
+struct Type {
+  DType dtype = DType::kInvalid;  // Bool, an integer or a float; invalid for `check`.
+  Shape shape;
+
+  int rank() const { return static_cast<int>(shape.size()); }
+  int64_t size() const { return NumElements(shape); }
+  int64_t byte_size() const { return size() * ByteWidth(dtype); }
+  std::string ToString() const { return ShortDTypeName(dtype) + DimsToString(shape); }
+  bool operator==(const Type&) const = default;
+};
+
+struct ParameterAttrs {
+  // Whether the argument is expected to be the same buffer, unchanged, run after run, so that work
+  // that depends on nothing else is worth doing once.
+  bool stable = false;
+  bool operator==(const ParameterAttrs&) const = default;
+};
+
+struct ConstantAttrs {
+  Tensor value;
+  bool operator==(const ConstantAttrs& other) const { return value.IsIdenticalTo(other.value); }
+};
+
+// For iota, concat and arg_sort.
+struct AxisAttrs {
+  int axis = 0;
+  bool operator==(const AxisAttrs&) const = default;
+};
+
+// For broadcast and transpose.
+struct AxesAttrs {
+  Dims axes;
+  bool operator==(const AxesAttrs&) const = default;
+};
+
+// Result element i is operand element `starts + i * strides`. A negative stride reverses.
+struct SliceAttrs {
+  Dims starts;
+  Dims strides;
+  bool operator==(const SliceAttrs&) const = default;
+};
+
+// How many fill elements go before, after and between the operand's. None is negative.
+struct PadAttrs {
+  Dims low;
+  Dims high;
+  Dims interior;
+  bool operator==(const PadAttrs&) const = default;
+};
+
+// The result's shape is operand[:axis] + indices[batch_axes:] + operand[axis + 1:]. The first
+// `batch_axes` axes, at most `axis`, are common to both.
+struct GatherAttrs {
+  int axis = 0;
+  int batch_axes = 0;
+  bool operator==(const GatherAttrs&) const = default;
+};
+
+// For reduce and scan. `combine` is add, mul, min, max, and or or; an empty reduction gives its
+// identity.
+struct ReduceAttrs {
+  Opcode combine = Opcode::kAdd;
+  Dims axes;
+  bool operator==(const ReduceAttrs&) const = default;
+};
+
+struct ScatterAttrs {
+  // A binary elementwise opcode, applied to (row, update); or copy, which replaces the row.
+  Opcode combine = Opcode::kCopy;
+  bool operator==(const ScatterAttrs&) const = default;
+};
+
+// Output o reads inputs `o * strides + k * dilations - low`, for k below `sizes`.
+struct Window {
+  Dims sizes;
+  Dims strides;
+  Dims dilations;
+  Dims low;
+  Dims high;
+  bool operator==(const Window&) const = default;
+};
+
+struct ReduceWindowAttrs {
+  Opcode combine = Opcode::kAdd;
+  Window window;  // Over every axis.
+  bool operator==(const ReduceWindowAttrs&) const = default;
+};
+
+// Labels each operand axis, as einsum does. A label below the result's rank is that axis of the
+// result. The higher ones, numbered on without a gap, are in both operands and summed over. No
+// operand repeats a label. A matrix product is lhs=[0,2] rhs=[2,1].
+struct DotAttrs {
+  Dims lhs;
+  Dims rhs;
+  bool operator==(const DotAttrs&) const = default;
+};
+
+// A depthwise convolution has as many groups as input channels.
+struct ConvAttrs {
+  Window window;  // Over the spatial axes.
+  int64_t groups = 1;
+  bool operator==(const ConvAttrs&) const = default;
+};
+
+struct CheckAttrs {
+  absl::StatusCode code = absl::StatusCode::kInvalidArgument;
+  // "{index}" stands for the first false element's coordinates, as "1,2"; "{N}" for the element
+  // there of operand N, which has the condition's shape or is a scalar; "{N:K}" for the first K
+  // elements of operand N, of any shape; "{{" for a brace.
+  std::string message;
+  bool operator==(const CheckAttrs&) const = default;
+};
+
+using Attributes = std::variant<std::monostate, ParameterAttrs, ConstantAttrs, AxisAttrs, AxesAttrs,
+                                SliceAttrs, PadAttrs, GatherAttrs, ReduceAttrs, ScatterAttrs,
+                                ReduceWindowAttrs, DotAttrs, ConvAttrs, CheckAttrs>;
+
+struct Instruction;
+using Operands = absl::InlinedVector<const Instruction*, 3>;
+
+// Immutable once it is in a function.
+struct Instruction {
+  int id = 0;  // The position in Function::instructions().
+  Opcode opcode = Opcode::kParameter;
+  Type type;
+  Operands operands;
+  Attributes attributes;
+  // What the front end made it from, for errors and profiles. May be null.
+  std::shared_ptr<const std::string> origin;
+
+  const Instruction& operand(int i) const { return *operands[i]; }
+  template <typename T>
+  const T& attrs() const {
+    return std::get<T>(attributes);
+  }
+};
+
+// Instructions come after their operands. Checks take effect in their order. Passes build a new
+// function from the old one (see rewrite.h), so there are no use lists to keep right.
+class Function {
+ public:
+  // Appends, without checking types: builder.h does that. Sets the id, and the origin if it is
+  // null.
+  const Instruction* Append(Instruction instruction) {
+    instruction.id = size();
+    if (instruction.origin == nullptr) instruction.origin = origin_;
+    instructions_.push_back(std::make_unique<const Instruction>(std::move(instruction)));
+    const Instruction* added = instructions_.back().get();
+    if (added->opcode == Opcode::kParameter) parameters_.push_back(added);
+    return added;
+  }
+  void AddResult(const Instruction* result) { results_.push_back(result); }
+  // The origin of the instructions appended from now on.
+  void SetOrigin(std::shared_ptr<const std::string> origin) { origin_ = std::move(origin); }
+
+  int size() const { return static_cast<int>(instructions_.size()); }
+  const Instruction& at(int id) const { return *instructions_[id]; }
+  const std::vector<std::unique_ptr<const Instruction>>& instructions() const {
+    return instructions_;
+  }
+  const std::vector<const Instruction*>& parameters() const { return parameters_; }
+  const std::vector<const Instruction*>& results() const { return results_; }
+
+ private:
+  std::vector<std::unique_ptr<const Instruction>> instructions_;
+  std::vector<const Instruction*> parameters_;
+  std::vector<const Instruction*> results_;
+  std::shared_ptr<const std::string> origin_;
+};
+
+}  // namespace frit::ir

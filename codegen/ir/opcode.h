@@ -1,0 +1,100 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+
+#include "absl/strings/string_view.h"
+
+namespace frit::ir {
+
+// The primitives. None of them can fail or trap, except `check`. Integer arithmetic wraps. Each
+// operation on a 16-bit float computes in f32 and rounds its result.
+enum class Opcode : uint8_t {
+  kParameter,
+  kConstant,
+  kIota,  // Each element is its own coordinate along `axis`.
+
+  // Elementwise. All operands have the result's shape.
+  kNeg,
+  kAbs,
+  kNot,  // Logical for bool, bitwise for integers; likewise and, or and xor.
+  kPopCount,
+  kFloor,
+  kCeil,
+  kRound,  // Ties to even.
+  kSqrt,
+  kRsqrt,
+  kExp,
+  kExpm1,
+  kLog,
+  kLog1p,
+  kTanh,
+  kLogistic,
+  kErf,
+  kErfc,
+  kSin,
+  kCos,
+  kTan,
+  // Floats become integers by truncation, and give what x86 does when out of range or NaN: the
+  // lowest i64 for 64-bit results and u32, else the lowest i32, wrapped to the result's width.
+  // Anything becomes bool by comparison with zero.
+  kConvert,
+  kBitcast,  // Between types of one width.
+  kAdd,
+  kSub,
+  kMul,
+  kDiv,  // Integers truncate; x / 0 is 0, and lowest / -1 wraps.
+  kRem,  // Has the dividend's sign, as fmod; for integers, x % 0 is 0.
+  kPow,  // Of floats, with C's special cases.
+  kAtan2,
+  kMin,  // NaN if either is; of two zeros, either.
+  kMax,
+  kAnd,
+  kOr,
+  kXor,
+  kShiftLeft,   // The count is taken modulo the width.
+  kShiftRight,  // Arithmetic for signed types.
+  kEq,
+  kNe,
+  kLt,
+  kLe,
+  kSelect,  // condition, if true, if false.
+  kFma,     // a * b + c, rounded once where the target can.
+
+  // Movement.
+  kBroadcast,  // Operand axis i becomes result axis `axes[i]`, of equal extent. Axes ascend.
+  kReshape,
+  kTranspose,  // Result axis i is operand axis `axes[i]`.
+  kSlice,
+  kPad,  // operand, scalar fill.
+  kConcat,
+  kDynamicSlice,        // operand, then an integer scalar start per axis, clamped to fit.
+  kDynamicUpdateSlice,  // operand, update, then starts likewise.
+  kGather,              // operand, integer indices, which are clamped.
+  // operand [m, rest...], integer indices [n], updates [n, rest...]. Combines each update with its
+  // row, in order. Indices out of range are skipped.
+  kScatter,
+  kCopy,  // The operand, in a buffer of its own. Layout passes use it to pin a layout.
+
+  // Reductions. The order of summation is the back end's, and depends only on shapes.
+  kReduce,        // Removes `axes`, which ascend.
+  kReduceWindow,  // Padding does not take part.
+  kScan,          // Inclusive and forward, along the one axis in `axes`.
+  kArgSort,       // The i32 permutation that sorts each run along `axis`: stable, with NaN last.
+  kDot,
+  kConv,            // input [n, spatial..., c], filter [spatial..., c / groups, o].
+  kConvInputGrad,   // output gradient, filter. The window is the forward convolution's.
+  kConvFilterGrad,  // input, output gradient.
+
+  // Fails the run if any element of its first, bool operand is false. The other operands serve
+  // its message. It has no value, and is never dead.
+  kCheck,
+};
+
+constexpr bool IsElementwise(Opcode op) { return op >= Opcode::kNeg && op <= Opcode::kFma; }
+constexpr bool IsComparison(Opcode op) { return op >= Opcode::kEq && op <= Opcode::kLe; }
+
+const char* OpcodeName(Opcode opcode);  // "shift_left".
+std::optional<Opcode> ParseOpcode(absl::string_view name);
+
+}  // namespace frit::ir

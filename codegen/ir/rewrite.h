@@ -1,0 +1,31 @@
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "absl/functional/function_ref.h"
+#include "codegen/ir/builder.h"
+
+namespace frit::ir {
+
+// Builds a replacement for `old` in `out`, given its operands there; or returns Value() to keep
+// it. For a check, returning any value drops the check.
+using RewriteRule = absl::FunctionRef<Value(Function& out, const Instruction& old,
+                                            std::span<const Value> operands)>;
+
+// Rebuilds `function` in order, offering each instruction but the parameters to `rule`, and then
+// drops what no result or check needs. Parameters all stay, and new instructions inherit the
+// origin of the one they replace. Returns whether the rule replaced anything.
+bool Rewrite(Function& function, RewriteRule rule);
+
+// `old` as it is, on other operands.
+Value CloneWith(Function& out, const Instruction& old, std::span<const Value> operands);
+
+// Returns whether anything was dead.
+bool RemoveDeadCode(Function& function);
+
+// By id, the instructions that use each one, in order and without repeats. Being a result is not
+// listed.
+std::vector<std::vector<const Instruction*>> FindUsers(const Function& function);
+
+}  // namespace frit::ir

@@ -1,0 +1,26 @@
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "absl/status/statusor.h"
+#include "codegen/backend.h"
+
+namespace llvm {
+class LLVMContext;
+class Module;
+}  // namespace llvm
+
+namespace frit {
+
+// An empty module with the target's triple and data layout.
+absl::StatusOr<std::unique_ptr<llvm::Module>> CreateModule(llvm::LLVMContext& context,
+                                                           const Target& target);
+
+// Runs the few passes that code in final form needs, then LLVM's code generator. Gives an object
+// file for a CPU, and PTX for a GPU. Dumps "<name>.ll", and "<name>.s" or "<name>.ptx".
+// Thread-safe.
+absl::StatusOr<std::string> EmitMachineCode(llvm::Module& module, const Target& target,
+                                            const std::string& name, const DumpSink& dump);
+
+}  // namespace frit

@@ -1,0 +1,48 @@
+#pragma once
+
+#include <span>
+#include <string>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "codegen/ir/ir.h"
+#include "runtime/graph/graph.h"
+
+namespace frit {
+
+class OpRegistry;
+
+// What one argument of a cluster is taken to be.
+struct ArgumentSpec {
+  enum class Kind : uint8_t { kConstant, kTensor, kVariable };
+
+  Kind kind = Kind::kTensor;
+  ir::Type type;        // For a variable, its value's.
+  Tensor constant;      // For kConstant.
+  bool stable = false;  // See ir::ParameterAttrs.
+
+  // For kVariable.
+  std::string variable_name;  // For errors.
+  bool initialized = true;
+  int alias_of = -1;  // An earlier argument that is the same variable.
+};
+
+struct LoweredGraph {
+  // Its results are the graph's, followed by the new value of each updated variable.
+  ir::Function function;
+  // The argument that each parameter stands for. Constants, aliases and uninitialised variables
+  // have no parameter.
+  std::vector<int> parameter_arguments;
+  std::vector<int> updated_arguments;
+};
+
+// Lowers a resolved graph with _Arg and _Retval nodes, all of whose other nodes have lowerings.
+// Variable ops take effect in topological order. An error is the one that running the graph would
+// give, and names the node.
+absl::StatusOr<LoweredGraph> LowerGraph(const Graph& graph,
+                                        std::span<const ArgumentSpec> arguments);
+
+// Adds every op that has a lowering. Outside clusters they run on the evaluator.
+void RegisterLoweredOps(OpRegistry& registry);
+
+}  // namespace frit

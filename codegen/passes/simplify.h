@@ -1,0 +1,15 @@
+#pragma once
+
+#include "codegen/ir/ir.h"
+
+namespace frit::ir {
+
+// Folds constants, merges equal instructions, applies algebraic identities, collapses chains of
+// movement, and computes before broadcasting rather than after. Repeats until nothing changes.
+//
+// NaN, infinities and checks are all kept, and results agree to rounding. No instruction is left
+// with an empty operand, and the only empty values are constants. A `copy` is never removed or
+// looked through. Returns whether `function` changed.
+bool Simplify(Function& function);
+
+}  // namespace frit::ir

@@ -1,0 +1,27 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+
+#include "runtime/device/device.h"
+
+namespace frit {
+
+// All that planning and code generation know of a machine. They never ask the host.
+struct Target {
+  DeviceKind kind = DeviceKind::kCpu;
+  std::string triple;     // "x86_64-unknown-linux-gnu".
+  std::string processor;  // "znver3", "sm_90".
+  std::string features;   // LLVM's list, sorted: "+avx2,+fma,...".
+
+  int vector_bytes = 16;
+  int vector_registers = 16;
+  bool has_fma = false;
+  int64_t l1_bytes = int64_t{32} << 10;  // Per core.
+  int64_t l2_bytes = int64_t{512} << 10;
+
+  // Covers everything here that machine code depends on.
+  std::string Key() const { return triple + " " + processor + " " + features; }
+};
+
+}  // namespace frit

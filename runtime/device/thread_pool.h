@@ -1,0 +1,31 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+
+#include "absl/functional/function_ref.h"
+
+namespace frit {
+
+// The threads that a session may use, as a TBB arena. The calling thread counts as one of them.
+class ThreadPool {
+ public:
+  // Zero means as many as the CPUs that this process may use.
+  explicit ThreadPool(int threads);
+  ~ThreadPool();
+
+  int size() const;
+
+  // Runs `work` on this thread inside the pool, so that the loops in it need not each enter.
+  void Enter(absl::FunctionRef<void()> work);
+
+  // Calls `task` for each of 0 to `count` - 1 under ScopedFloatMode, and returns when all are
+  // done. While it waits, the caller takes no unrelated work, so it may hold locks.
+  void ParallelFor(int64_t count, absl::FunctionRef<void(int64_t)> task);
+
+ private:
+  struct Arena;
+  std::unique_ptr<Arena> arena_;
+};
+
+}  // namespace frit

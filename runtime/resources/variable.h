@@ -1,0 +1,83 @@
+#pragma once
+
+#include <cstdint>
+#include <mutex>
+#include <span>
+#include <string>
+
+#include "absl/container/inlined_vector.h"
+#include "runtime/resources/resource_manager.h"
+
+namespace frit {
+
+// A copy-on-write tensor. Reading shares the buffer, and a writer overwrites it only as its sole
+// owner. So while anybody holds a reference to the buffer, its contents stay the same.
+class Variable final : public Resource {
+ public:
+  static constexpr const char* kKind = "variable";
+
+  Variable(std::string name, DType dtype) : name_(std::move(name)), dtype_(dtype) {}
+  const char* kind() const override { return kKind; }
+
+  const std::string& name() const { return name_; }
+  DType dtype() const { return dtype_; }
+
+  // FailedPrecondition if it was never assigned.
+  absl::StatusOr<Tensor> Read() const;
+  // The type must be the variable's. Borrowed memory is copied.
+  absl::Status Assign(Tensor value);
+
+ private:
+  friend class VariableTransaction;
+
+  std::string name_;
+  DType dtype_;
+  mutable std::mutex mutex_;
+  Tensor value_;
+  uint64_t version_ = 0;
+};
+
+// The variable behind a tensor that should hold one handle.
+absl::StatusOr<RefPtr<Variable>> VariableFromHandle(const Tensor& handle);
+
+// The error of reading a variable that was never assigned.
+absl::Status UninitializedVariableError(const std::string& name);
+
+// One atomic step over several variables. It locks them all, in one global order, and snapshots
+// them. The ones that are only read are released at once, and the rest when it is destroyed, so
+// no concurrent update is lost. A variable may be listed more than once.
+class VariableTransaction {
+ public:
+  struct Access {
+    Variable* variable;  // Must outlive the transaction.
+    bool writes;
+  };
+
+  explicit VariableTransaction(std::span<const Access> accesses);
+  ~VariableTransaction();
+  VariableTransaction(const VariableTransaction&) = delete;
+  VariableTransaction& operator=(const VariableTransaction&) = delete;
+
+  // The first access to the same variable as access `i`.
+  int first_alias(int i) const;
+  // Not valid() if the variable was never assigned. For a written variable this is the variable's
+  // own tensor and no copy, so IsExclusive() tells whether it may be updated in place.
+  const Tensor& value(int i) const;
+  // Counts the variable's assignments.
+  uint64_t version(int i) const;
+  // Some access to the variable must have `writes`. Call it after an update in place too.
+  // Borrowed memory is copied.
+  absl::Status Assign(int i, Tensor value);
+
+ private:
+  struct Entry {
+    Variable* variable;
+    int first_alias;
+    bool holds_lock;
+    uint64_t version;
+    Tensor snapshot;
+  };
+  absl::InlinedVector<Entry, 4> entries_;
+};
+
+}  // namespace frit

@@ -1,0 +1,117 @@
+#include "runtime/tensor/buffer.h"
+
+#include <sys/mman.h>
+
+#include <algorithm>
+#include <bit>
+#include <cstdlib>
+#include <mutex>
+#include <new>
+#include <vector>
+
+#include "runtime/base/status.h"
+#include "runtime/tensor/shape.h"
+
+namespace frit {
+namespace {
+
+// Below this, malloc recycles memory well by itself.
+constexpr int64_t kSmallestPooledBytes = int64_t{64} << 10;
+constexpr int64_t kMaxPooledBytes = int64_t{512} << 20;
+constexpr int64_t kHugePageBytes = int64_t{2} << 20;
+
+// A small buffer and its contents in one allocation.
+class InlineBuffer final : public Buffer {
+ public:
+  static Buffer* Create(int64_t bytes) {
+    void* memory = std::malloc(sizeof(InlineBuffer) + kBufferAlignment + bytes);
+    if (memory == nullptr) return nullptr;
+    char* after = static_cast<char*>(memory) + sizeof(InlineBuffer);
+    const uintptr_t padding = -reinterpret_cast<uintptr_t>(after) % kBufferAlignment;
+    return new (memory) InlineBuffer(after + padding, bytes);
+  }
+  static void* operator new(size_t /*size*/, void* memory) { return memory; }
+  static void operator delete(void* memory) { std::free(memory); }
+
+ private:
+  InlineBuffer(void* data, int64_t bytes) : Buffer(data, bytes) {}
+};
+
+struct Block {
+  void* memory;
+  int64_t capacity;
+};
+
+// Freed blocks, oldest first.
+class BlockPool {
+ public:
+  static BlockPool& Get() {
+    static auto* const kPool = new BlockPool;  // Buffers may outlive static destructors.
+    return *kPool;
+  }
+
+  // The block's memory is null if there is none to be had.
+  Block Take(int64_t bytes) {
+    // Eight size classes per doubling waste at most an eighth.
+    const auto granule = static_cast<int64_t>(std::bit_floor(static_cast<uint64_t>(bytes)) / 8);
+    const int64_t capacity = RoundUp(bytes, granule);
+    {
+      const std::scoped_lock lock(mutex_);
+      // The newest is the likeliest to be in cache.
+      const auto found = std::find_if(free_.rbegin(), free_.rend(),
+                                      [&](const Block& b) { return b.capacity == capacity; });
+      if (found != free_.rend()) {
+        const Block block = *found;
+        free_.erase(std::next(found).base());
+        pooled_bytes_ -= capacity;
+        return block;
+      }
+    }
+    const bool huge = capacity >= kHugePageBytes;
+    void* memory = nullptr;
+    if (posix_memalign(&memory, huge ? kHugePageBytes : kBufferAlignment, capacity) != 0) return {};
+    if (huge) madvise(memory, capacity, MADV_HUGEPAGE);
+    return {memory, capacity};
+  }
+
+  void Give(Block block) {
+    const std::scoped_lock lock(mutex_);
+    free_.push_back(block);
+    pooled_bytes_ += block.capacity;
+    while (pooled_bytes_ > kMaxPooledBytes) {
+      pooled_bytes_ -= free_.front().capacity;
+      std::free(free_.front().memory);
+      free_.erase(free_.begin());
+    }
+  }
+
+ private:
+  std::mutex mutex_;
+  std::vector<Block> free_;
+  int64_t pooled_bytes_ = 0;
+};
+
+class PooledBuffer final : public Buffer {
+ public:
+  static Buffer* Create(int64_t bytes) {
+    const Block block = BlockPool::Get().Take(bytes);
+    return block.memory == nullptr ? nullptr : new PooledBuffer(block, bytes);
+  }
+  ~PooledBuffer() override { BlockPool::Get().Give(block_); }
+
+ private:
+  PooledBuffer(Block block, int64_t bytes) : Buffer(block.memory, bytes), block_(block) {}
+
+  Block block_;
+};
+
+}  // namespace
+
+absl::StatusOr<RefPtr<Buffer>> AllocateHostBuffer(int64_t bytes) {
+  Buffer* buffer =
+      bytes < kSmallestPooledBytes ? InlineBuffer::Create(bytes) : PooledBuffer::Create(bytes);
+  if (buffer == nullptr) return ResourceExhausted("out of memory for ", bytes, " bytes");
+  return RefPtr<Buffer>(buffer);
+}
+
+}  // namespace frit

@@ -1,0 +1,50 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+
+#include "absl/strings/string_view.h"
+
+namespace frit {
+
+enum class DType : uint8_t {
+  kInvalid,
+  kBool,
+  kInt8,
+  kInt16,
+  kInt32,
+  kInt64,
+  kUInt8,
+  kUInt16,
+  kUInt32,
+  kUInt64,
+  kFloat16,
+  kBFloat16,
+  kFloat32,
+  kFloat64,
+  kComplex64,
+  kComplex128,
+  kString,    // Elements are std::string.
+  kResource,  // Elements are ResourceHandle.
+  kVariant,   // Elements are Variant.
+};
+
+constexpr bool IsSignedInteger(DType t) { return t >= DType::kInt8 && t <= DType::kInt64; }
+constexpr bool IsUnsignedInteger(DType t) { return t >= DType::kUInt8 && t <= DType::kUInt64; }
+constexpr bool IsInteger(DType t) { return IsSignedInteger(t) || IsUnsignedInteger(t); }
+constexpr bool IsFloat(DType t) { return t >= DType::kFloat16 && t <= DType::kFloat64; }
+constexpr bool IsComplex(DType t) { return t == DType::kComplex64 || t == DType::kComplex128; }
+// Whether elements are plain bytes, which can be copied, compiled for and put on any device.
+constexpr bool IsPlain(DType t) { return t >= DType::kBool && t <= DType::kComplex128; }
+
+// Bytes per element of a plain type.
+int ByteWidth(DType dtype);
+
+// NumPy's spelling, for users: "float32".
+const char* DTypeName(DType dtype);
+// The spelling of the IR and of op signatures: "f32".
+const char* ShortDTypeName(DType dtype);
+// Accepts either spelling.
+std::optional<DType> ParseDType(absl::string_view name);
+
+}  // namespace frit

@@ -1,0 +1,37 @@
+# Tests are quicker to compile and run without optimisation than with it.
+add_library(frit_test_options INTERFACE)
+target_compile_options(frit_test_options INTERFACE -O0)
+target_compile_definitions(frit_test_options INTERFACE FRIT_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
+target_link_libraries(frit_test_options INTERFACE frit_options GTest::gmock)
+
+# Each directory that holds *_test.cc files becomes one program, named after it:
+# tests/runtime/formats gives runtime_formats_test. It links the floor that it mirrors, and the
+# helpers in tests/support/<floor> of that floor and those below.
+set(below frit_test_options)
+foreach(floor runtime codegen cluster jit)
+  if(NOT TARGET frit_${floor})
+    continue()
+  endif()
+  file(GLOB helpers CONFIGURE_DEPENDS support/${floor}/*.cc)
+  if(helpers)
+    add_library(frit_${floor}_testing STATIC ${helpers})
+    target_link_libraries(frit_${floor}_testing PUBLIC ${below} frit_${floor})
+    set(below frit_${floor}_testing)
+  endif()
+
+  file(GLOB_RECURSE tests CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} ${floor}/*_test.cc)
+  foreach(test ${tests})
+    cmake_path(GET test PARENT_PATH directory)
+    string(REPLACE / _ program ${directory}_test)
+    if(NOT TARGET ${program})
+      add_executable(${program})
+      set_target_properties(${program} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
+      target_link_libraries(${program} PRIVATE ${below} frit_${floor} GTest::gmock_main)
+      if(floor STREQUAL codegen)
+        target_link_libraries(${program} PRIVATE frit_llvm)
+      endif()
+      add_test(NAME ${program} COMMAND ${program} --gtest_brief=1)
+    endif()
+    target_sources(${program} PRIVATE ${test})
+  endforeach()
+endforeach()
