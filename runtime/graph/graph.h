@@ -2,6 +2,7 @@
 
 #include <memory>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "absl/container/flat_hash_map.h"
@@ -66,6 +67,9 @@ struct Node {
   std::string Describe() const;  // "node 'dense/MatMul' (MatMul)".
 };
 
+// Splits "name:index". Anything else is all name, with the index 0.
+std::pair<absl::string_view, int> SplitTensorName(absl::string_view name);
+
 // Nodes keep their addresses for as long as they are in the graph, also when it is moved.
 class Graph {
  public:
@@ -73,6 +77,9 @@ class Graph {
   Graph(Graph&&) = default;
   Graph& operator=(Graph&&) = default;
   Graph Clone() const;
+  // A copy of the nodes whose ids are flagged. Edges from the others still point into this graph,
+  // and are the caller's to redirect.
+  Graph ClonePart(const std::vector<bool>& copied) const;
 
   // If `name` is taken, the node gets it with a numeric suffix.
   Node* AddNode(std::string name, std::string op, std::vector<Output> inputs = {},
@@ -97,6 +104,8 @@ class Graph {
  private:
   std::vector<Node*> nodes_;
   absl::flat_hash_map<std::string, std::unique_ptr<Node>> by_name_;
+  // The last suffix tried for each name that was taken, so that many clashes take linear time.
+  absl::flat_hash_map<std::string, int> last_suffix_;
 };
 
 }  // namespace frit

@@ -1,0 +1,157 @@
+#include "runtime/graph/graph.h"
+
+#include <algorithm>
+#include <functional>
+#include <queue>
+
+#include "absl/strings/ascii.h"
+#include "absl/strings/numbers.h"
+#include "runtime/base/status.h"
+#include "runtime/base/suggest.h"
+
+namespace frit {
+namespace {
+
+// The nodes that must come before `node`, with repeats.
+template <typename Visitor>
+void ForEachPredecessor(const Node& node, const Visitor& visit) {
+  const auto visit_forward_edge = [&](const Node* source) {
+    if (source->op != "NextIteration" && source->op != "RefNextIteration") visit(source);
+  };
+  for (const Output& input : node.inputs) visit_forward_edge(input.node);
+  for (const Node* input : node.control_inputs) visit_forward_edge(input);
+}
+
+// Every node that is still waiting waits for another such node, so walking back ends on a cycle.
+const Node* FindNodeOnCycle(const std::vector<Node*>& nodes, const std::vector<int>& waiting) {
+  const Node* node = *std::ranges::find_if(nodes, [&](Node* n) { return waiting[n->id] > 0; });
+  std::vector<bool> seen(nodes.size());
+  while (!seen[node->id]) {
+    seen[node->id] = true;
+    const Node* next = nullptr;
+    ForEachPredecessor(*node, [&](const Node* source) {
+      if (waiting[source->id] > 0) next = source;
+    });
+    node = next;
+  }
+  return node;
+}
+
+}  // namespace
+
+std::string Output::ToString() const { return absl::StrCat(node->name, ":", index); }
+
+std::string Node::Describe() const { return absl::StrCat("node '", name, "' (", op, ")"); }
+
+std::pair<absl::string_view, int> SplitTensorName(absl::string_view name) {
+  const size_t colon = name.rfind(':');
+  if (colon == absl::string_view::npos) return {name, 0};
+  const absl::string_view digits = name.substr(colon + 1);
+  int index = 0;
+  if (!std::ranges::all_of(digits, absl::ascii_isdigit) || !absl::SimpleAtoi(digits, &index)) {
+    return {name, 0};
+  }
+  return {name.substr(0, colon), index};
+}
+
+Graph Graph::Clone() const { return ClonePart(std::vector<bool>(nodes_.size(), true)); }
+
+Graph Graph::ClonePart(const std::vector<bool>& copied) const {
+  Graph clone;
+  clone.library = library;
+  clone.producer_version = producer_version;
+  clone.other_fields = other_fields;
+  std::vector<Node*> counterpart = nodes_;
+  for (const Node* node : nodes_) {
+    if (!copied[node->id]) continue;
+    auto copy = std::make_unique<Node>(*node);
+    copy->id = clone.size();
+    counterpart[node->id] = clone.nodes_.emplace_back(copy.get());
+    clone.by_name_.emplace(node->name, std::move(copy));
+  }
+  for (Node* node : clone.nodes_) {
+    for (Output& input : node->inputs) input.node = counterpart[input.node->id];
+    for (Node*& input : node->control_inputs) input = counterpart[input->id];
+  }
+  return clone;
+}
+
+Node* Graph::AddNode(std::string name, std::string op, std::vector<Output> inputs, AttrMap attrs) {
+  if (by_name_.contains(name)) {
+    const std::string stem = name;
+    int& suffix = last_suffix_[stem];
+    while (by_name_.contains(name)) name = absl::StrCat(stem, "_", ++suffix);
+  }
+  auto node = std::make_unique<Node>();
+  node->id = size();
+  node->name = name;
+  node->op = std::move(op);
+  node->inputs = std::move(inputs);
+  node->attrs = std::move(attrs);
+  nodes_.push_back(node.get());
+  by_name_.emplace(std::move(name), std::move(node));
+  return nodes_.back();
+}
+
+void Graph::RemoveNodes(const std::vector<bool>& removed) {
+  FRIT_CHECK(removed.size() == nodes_.size());
+  std::vector<Node*> kept;
+  for (Node* node : nodes_) {
+    if (removed[node->id]) {
+      by_name_.erase(by_name_.find(node->name));
+    } else {
+      node->id = static_cast<int>(kept.size());
+      kept.push_back(node);
+    }
+  }
+  nodes_ = std::move(kept);
+}
+
+Node* Graph::FindNode(absl::string_view name) const {
+  const auto found = by_name_.find(name);
+  return found == by_name_.end() ? nullptr : found->second.get();
+}
+
+absl::StatusOr<Output> Graph::FindOutput(absl::string_view name) const {
+  const auto [node_name, index] = SplitTensorName(name);
+  Node* node = FindNode(node_name);
+  if (node == nullptr) {
+    NameSuggester suggester(node_name);
+    for (const Node* candidate : nodes_) suggester.Consider(candidate->name);
+    return NotFound("the graph has no node named '", node_name, "'", suggester.Hint());
+  }
+  if (node->def != nullptr && index >= std::ssize(node->output_types)) {
+    return InvalidArgument("there is no tensor '", name, "': ", node->Describe(), " has ",
+                           node->output_types.size(), " output(s)");
+  }
+  return Output{node, index};
+}
+
+absl::StatusOr<std::vector<Node*>> Graph::TopologicalOrder() const {
+  std::vector<int> waiting(nodes_.size());
+  std::vector<std::vector<int>> successors(nodes_.size());
+  std::priority_queue<int, std::vector<int>, std::greater<>> ready;
+  for (const Node* node : nodes_) {
+    ForEachPredecessor(*node, [&](const Node* source) {
+      successors[source->id].push_back(node->id);
+      ++waiting[node->id];
+    });
+    if (waiting[node->id] == 0) ready.push(node->id);
+  }
+
+  std::vector<Node*> order;
+  order.reserve(nodes_.size());
+  while (!ready.empty()) {
+    const int id = ready.top();
+    ready.pop();
+    order.push_back(nodes_[id]);
+    for (const int successor : successors[id]) {
+      if (--waiting[successor] == 0) ready.push(successor);
+    }
+  }
+  if (order.size() == nodes_.size()) return order;
+  return InvalidArgument("the graph has a cycle through ",
+                         FindNodeOnCycle(nodes_, waiting)->Describe());
+}
+
+}  // namespace frit
