@@ -4,6 +4,7 @@
 #include <span>
 
 #include "absl/status/statusor.h"
+#include "runtime/exec/run_context.h"
 #include "runtime/graph/graph.h"
 #include "runtime/ops/op_kernel.h"
 
@@ -21,7 +22,11 @@ class Executor {
   virtual const Graph& graph() const = 0;
 
   // Thread-safe, and kernels may call it on other executors. Moves from `arguments`.
-  virtual absl::Status Run(std::span<Tensor> arguments, std::span<Tensor> results) = 0;
+  virtual absl::Status Run(std::span<Tensor> arguments, std::span<Tensor> results,
+                           const RunContext* context) = 0;
+  absl::Status Run(std::span<Tensor> arguments, std::span<Tensor> results) {
+    return Run(arguments, results, nullptr);
+  }
 };
 
 }  // namespace frit

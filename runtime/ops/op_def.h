@@ -68,6 +68,8 @@ struct OpDef {
   std::vector<AttrDef> attrs;
   // Whether running it twice may differ from running it once, or not at all.
   bool is_stateful = false;
+  // Whether it may wait for another node or thread, as a dequeue does.
+  bool may_block = false;
 
   KernelFactory make_kernel;                 // Empty for the ops that the executor runs itself.
   ShapeFunction infer_shapes;                // May be empty.
@@ -83,6 +85,8 @@ struct OpDef {
   std::vector<DType> InputTypes(const Node& node) const;
   const ArgDef& InputArg(const Node& node, int input) const;
   const ArgDef& OutputArg(const Node& node, int output) const;
+  // How many tensors one of this op's arguments stands for.
+  static int Length(const Node& node, const ArgDef& arg);
 };
 
 // Reads a signature, which is Frit's own text, so a mistake in it is a failed check:
@@ -100,7 +104,8 @@ struct OpDef {
 // 'SAME'|'VALID'; or types joined by |, among which may be the sets `signed`, `unsigned`,
 // `integer`, `index` (i32, i64), `floating`, `complex`, `real` (integer, floating), `numeric`
 // (real, complex) and `plain` (numeric, bool). Defaults are written true, 3, 0.5, 'text', f32,
-// [1,1], and for shapes [2,-1] or unknown. The braces may be left out.
+// [1,1], for shapes [2,-1] or unknown, and for a function ''. A list may be restricted too:
+// list(f32|i64). The braces may be left out.
 OpDef ParseOpSignature(absl::string_view signature);
 
 }  // namespace frit

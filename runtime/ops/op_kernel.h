@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <span>
 
@@ -10,8 +11,10 @@ namespace frit {
 
 class CpuDevice;
 class FunctionLibrary;
+class Graph;
 class OpRegistry;
 class ResourceManager;
+struct RunContext;
 
 // What a session lends to its kernels. All of it outlives them.
 struct KernelEnvironment {
@@ -19,6 +22,9 @@ struct KernelEnvironment {
   ResourceManager* resources = nullptr;
   CpuDevice* host = nullptr;
   std::shared_ptr<const FunctionLibrary> library;  // May be null.
+  // Applied to the inlined and resolved body of an If, Case or While before it first runs. This is
+  // where a session clusters it. May be empty; called from any thread.
+  std::function<absl::Status(Graph& body)> optimize_body;
 };
 
 // One run of one node.
@@ -27,6 +33,8 @@ struct KernelContext {
   std::span<Tensor> inputs;
   // To be set, every one.
   std::span<Tensor> outputs;
+  // To be passed on to any graph that the kernel runs. May be null.
+  const RunContext* run = nullptr;
 };
 
 // Runs a node. Made once per node and executor, by OpDef::make_kernel; the node outlives it.
@@ -40,6 +48,9 @@ class OpKernel {
 
   // Whether it always takes less time than handing it to another thread would.
   virtual bool IsCheap() const { return false; }
+  // Whether every run gives the same outputs and has no further effect, although the op is
+  // stateful: a named resource's handle. The executor then runs it only once.
+  virtual bool IsConstant() const { return false; }
   // True of kernels that run a graph, whose errors already name the user's node.
   virtual bool NamesItsErrors() const { return false; }
 };

@@ -23,8 +23,8 @@ class Resource : public RefCounted {
 // What a handle points at, so that using one takes no lookup by name and no shared lock.
 class ResourceSlot {
  public:
-  ResourceSlot(std::string container, std::string name)
-      : container_(std::move(container)), name_(std::move(name)) {}
+  ResourceSlot(std::string container, std::string name, RefPtr<Resource> resource = {})
+      : container_(std::move(container)), name_(std::move(name)), resource_(std::move(resource)) {}
 
   const std::string& container() const { return container_; }
   const std::string& name() const { return name_; }
@@ -57,6 +57,20 @@ class ResourceSlot {
   mutable std::mutex mutex_;
   RefPtr<Resource> resource_;
 };
+
+// The slot behind a tensor that should hold one handle. It lives as long as the tensor.
+absl::StatusOr<ResourceSlot*> SlotFromHandle(const Tensor& handle);
+
+// The resource behind such a tensor.
+template <typename T>
+absl::StatusOr<RefPtr<T>> ResourceFromHandle(const Tensor& handle) {
+  const absl::StatusOr<ResourceSlot*> slot = SlotFromHandle(handle);
+  if (!slot.ok()) return slot.status();
+  return (*slot)->Get<T>();
+}
+
+// A handle to a resource that no manager knows, and that lives as long as its handles do.
+Tensor AnonymousHandle(std::string name, const RefPtr<Resource>& resource);
 
 // A session's resources, by container and name. Thread-safe.
 class ResourceManager {

@@ -26,9 +26,14 @@ class Variable final : public Resource {
   absl::StatusOr<Tensor> Read() const;
   // The type must be the variable's. Borrowed memory is copied.
   absl::Status Assign(Tensor value);
+  bool IsInitialized() const;
+  // Drops the value, as if it had never been assigned.
+  void Reset();
 
  private:
   friend class VariableTransaction;
+
+  absl::Status AssignLocked(Tensor value);
 
   std::string name_;
   DType dtype_;
@@ -59,12 +64,12 @@ class VariableTransaction {
   VariableTransaction& operator=(const VariableTransaction&) = delete;
 
   // The first access to the same variable as access `i`.
-  int first_alias(int i) const;
+  int first_alias(int i) const { return entries_[i].first_alias; }
   // Not valid() if the variable was never assigned. For a written variable this is the variable's
   // own tensor and no copy, so IsExclusive() tells whether it may be updated in place.
   const Tensor& value(int i) const;
   // Counts the variable's assignments.
-  uint64_t version(int i) const;
+  uint64_t version(int i) const { return entries_[first_alias(i)].version; }
   // Some access to the variable must have `writes`. Call it after an update in place too.
   // Borrowed memory is copied.
   absl::Status Assign(int i, Tensor value);

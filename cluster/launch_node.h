@@ -1,0 +1,48 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "runtime/graph/graph.h"
+#include "runtime/ops/op_registry.h"
+
+namespace frit {
+
+inline constexpr const char* kLaunchOp = "_FritLaunch";
+
+// Defines the op that stands for a cluster. Without a kernel, graphs can be rewritten but not run.
+OpDef& AddLaunchOp(OpRegistry& registry, KernelFactory make_kernel = {});
+
+// What a launch node runs. The node's input i is the body's _Arg i, and its output i is the body's
+// _Retval i. The inputs are, in this order:
+//
+//   constants  plain tensors whose values the lowering needs, so that they are part of a signature;
+//   arguments  plain tensors;
+//   resources  handles of variables, of which several may turn out to be the same.
+//
+// Results are plain tensors. The body's nodes have their original names, and an Executor can run
+// it as it is: that is the uncompiled fallback.
+struct Cluster {
+  Graph body;
+  int num_constants = 0;
+  int num_arguments = 0;
+  std::vector<bool> writes_resource;  // One for each resource.
+  // From `_XlaMustCompile`: a failure to compile is an error, and there is no fallback.
+  bool must_compile = false;
+
+  int num_resources() const { return static_cast<int>(writes_resource.size()); }
+  int num_inputs() const { return num_constants + num_arguments + num_resources(); }
+};
+
+// The attributes of a launch node for `cluster`, whose body must be resolved. The body travels as
+// versioned bytes, except for large constants, which keep their buffers in a list of tensors.
+absl::StatusOr<AttrMap> EncodeLaunch(Cluster cluster);
+
+// Takes a resolved launch node, and gives a checked and resolved body. `library` is that of the
+// node's graph, and may be null.
+absl::StatusOr<Cluster> DecodeLaunch(const Node& launch, const OpRegistry& registry,
+                                     std::shared_ptr<const FunctionLibrary> library = nullptr);
+
+}  // namespace frit

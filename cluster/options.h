@@ -1,0 +1,38 @@
+#pragma once
+
+#include <cstdint>
+#include <limits>
+#include <string>
+#include <vector>
+
+namespace frit {
+
+struct ClusterOptions {
+  enum class Mode : uint8_t {
+    kOff,  // Only what `_XlaCompile` or `_XlaMustCompile` asks for.
+    kOn,
+    kFusible,  // Everything but matrix products and convolutions.
+  };
+  Mode mode = Mode::kOn;
+
+  // The minimum does not count constants, identities and no-ops, and explicit requests waive it.
+  int min_cluster_size = 1;
+  int max_cluster_size = std::numeric_limits<int>::max();
+
+  std::vector<std::string> ops_to_cluster;  // Empty allows all.
+  std::vector<std::string> excluded_ops;
+  // How many nodes may become candidates, in topological order. For bisecting.
+  int64_t fuel = std::numeric_limits<int64_t>::max();
+
+  // Names of nodes that stay as they are, so that they can still be fed, fetched or run.
+  std::vector<std::string> keep;
+  // Names of nodes that are only fetched or run. They may be clustered, and a node of the same
+  // name then forwards the launch's results.
+  std::vector<std::string> fetches;
+
+  // Whether another executor, such as TensorFlow's, will run the graph. Random ops then stay out,
+  // because a launch could not share their counters.
+  bool foreign_executor = false;
+};
+
+}  // namespace frit

@@ -1,0 +1,131 @@
+#include "runtime/device/thread_pool.h"
+
+#include <tbb/blocked_range.h>
+#include <tbb/global_control.h>
+#include <tbb/info.h>
+#include <tbb/parallel_for.h>
+#include <tbb/task_arena.h>
+#include <tbb/task_group.h>
+
+#include <atomic>
+#include <optional>
+#include <utility>
+
+#include "absl/cleanup/cleanup.h"
+#include "runtime/base/float_mode.h"
+
+namespace frit {
+namespace {
+
+// Marks this thread as working in an arena, and sets its float mode, which TBB replaces on entry.
+class Membership {
+ public:
+  explicit Membership(const void* arena) : outer_(std::exchange(current_, arena)) {}
+  ~Membership() { current_ = outer_; }
+  Membership(const Membership&) = delete;
+  Membership& operator=(const Membership&) = delete;
+
+  static bool IsIn(const void* arena) { return current_ == arena; }
+
+ private:
+  static inline thread_local const void* current_ = nullptr;
+  const void* outer_;
+  ScopedFloatMode float_mode_;
+};
+
+class ArenaTaskGroup final : public TaskGroup {
+ public:
+  explicit ArenaTaskGroup(const void* arena) : arena_(arena) {}
+
+  void Spawn(std::function<void()> task) override {
+    group_.run([this, task = std::move(task)] {
+      const Membership membership(arena_);
+      task();
+    });
+  }
+  void Wait() { group_.wait(); }
+
+ private:
+  const void* arena_;
+  tbb::task_group group_;
+};
+
+}  // namespace
+
+// A caller that finds an arena full would wait for its members, which may be waiting for a lock
+// that it holds. So beside its `threads` - 1 workers the arena has a seat for each of `threads`
+// callers, and any further caller works alone: by then every core is busy anyway.
+struct ThreadPool::Arena {
+  explicit Arena(int thread_count) : threads(thread_count), arena(2 * threads - 1, threads) {
+    if (threads > tbb::info::default_concurrency()) {
+      oversubscription.emplace(tbb::global_control::max_allowed_parallelism, threads);
+    }
+  }
+
+  // Returns false, without running `work`, if this thread has to work alone.
+  bool TryRunInside(absl::FunctionRef<void()> work) {
+    if (threads == 1) return false;
+    if (Membership::IsIn(this)) {
+      work();
+      return true;
+    }
+    const bool has_seat = callers.fetch_add(1, std::memory_order_acquire) < threads;
+    const absl::Cleanup leave = [this] { callers.fetch_sub(1, std::memory_order_release); };
+    if (has_seat) {
+      arena.execute([&] {
+        const Membership membership(this);
+        work();
+      });
+    }
+    return has_seat;
+  }
+
+  bool TryRunIsolated(absl::FunctionRef<void()> work) {
+    return TryRunInside([&] { tbb::this_task_arena::isolate(work); });
+  }
+
+  const int threads;
+  std::optional<tbb::global_control> oversubscription;
+  tbb::task_arena arena;
+  std::atomic<int> callers{0};
+};
+
+ThreadPool::ThreadPool(int threads)
+    : arena_(std::make_unique<Arena>(threads > 0 ? threads : tbb::info::default_concurrency())) {}
+
+ThreadPool::~ThreadPool() = default;
+
+int ThreadPool::size() const { return arena_->threads; }
+
+void ThreadPool::Enter(absl::FunctionRef<void()> work) {
+  if (!arena_->TryRunInside(work)) work();
+}
+
+void ThreadPool::ParallelFor(int64_t count, absl::FunctionRef<void(int64_t)> task) {
+  using Range = tbb::blocked_range<int64_t>;
+  // Halving down to single tasks balances the load, and tends to leave each thread the same
+  // stretch of consecutive loops, which is then still in its cache.
+  const auto share = [&] {
+    tbb::parallel_for(
+        Range(0, count),
+        [&](const Range& range) {
+          const Membership membership(arena_.get());
+          for (int64_t i = range.begin(); i < range.end(); ++i) task(i);
+        },
+        tbb::simple_partitioner());
+  };
+  if (count > 1 && arena_->TryRunIsolated(share)) return;
+  const ScopedFloatMode float_mode;
+  for (int64_t i = 0; i < count; ++i) task(i);
+}
+
+void ThreadPool::RunTasks(absl::FunctionRef<void(TaskGroup*)> start) {
+  const bool shared = arena_->TryRunIsolated([&] {
+    ArenaTaskGroup group(arena_.get());
+    start(&group);
+    group.Wait();
+  });
+  if (!shared) start(nullptr);
+}
+
+}  // namespace frit
