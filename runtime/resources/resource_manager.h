@@ -17,6 +17,8 @@ namespace frit {
 // State that outlives a run. Each subclass has a `static constexpr const char* kKind`.
 class Resource : public RefCounted {
  public:
+  static constexpr const char* kKind = "resource";
+
   virtual const char* kind() const = 0;  // "variable".
 };
 

@@ -1,0 +1,12 @@
+#include "runtime/host_ops/host_ops.h"
+
+#include "runtime/host_ops/families.h"
+
+namespace frit {
+
+void RegisterHostOps(OpRegistry& registry) {
+  RegisterGraphOps(registry);
+  RegisterVariableOps(registry);
+}
+
+}  // namespace frit
