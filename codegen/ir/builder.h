@@ -49,6 +49,9 @@ class Value {
 Value Emit(Function& function, Opcode opcode, Type type, std::span<const Value> operands,
            Attributes attributes = {});
 
+// An instruction of the opcode whose type its operands and attributes imply.
+Value Emit(Opcode opcode, std::span<const Value> operands, Attributes attributes = {});
+
 Value Parameter(Function& function, Type type, bool stable = false);
 Value Constant(Function& function, Tensor value);
 Value Scalar(Function& function, DType dtype, double value);
@@ -144,6 +147,8 @@ inline Value ReduceSum(Value x, Dims axes, ReducedAxes reduced = kDropDims) {
 inline Value ReduceMax(Value x, Dims axes, ReducedAxes reduced = kDropDims) {
   return Reduce(Opcode::kMax, x, std::move(axes), reduced);
 }
+// Here and in convolutions, a window's empty fields mean unit steps, no padding and the filter's
+// sizes.
 Value ReduceWindow(Opcode combine, Value x, Window window);
 Value Scan(Opcode combine, Value x, int axis);
 Value ArgSort(Value x, int axis);

@@ -160,7 +160,7 @@ class Function {
   const Instruction* Append(Instruction instruction) {
     instruction.id = size();
     if (instruction.origin == nullptr) instruction.origin = origin_;
-    instructions_.push_back(std::make_unique<const Instruction>(std::move(instruction)));
+    instructions_.push_back(std::make_unique<Instruction>(std::move(instruction)));
     const Instruction* added = instructions_.back().get();
     if (added->opcode == Opcode::kParameter) parameters_.push_back(added);
     return added;
@@ -168,6 +168,8 @@ class Function {
   void AddResult(const Instruction* result) { results_.push_back(result); }
   // The origin of the instructions appended from now on.
   void SetOrigin(std::shared_ptr<const std::string> origin) { origin_ = std::move(origin); }
+  // Destroys the instructions whose id is not in `live`, and renumbers the rest.
+  void KeepOnly(const std::vector<bool>& live);
 
   int size() const { return static_cast<int>(instructions_.size()); }
   const Instruction& at(int id) const { return *instructions_[id]; }

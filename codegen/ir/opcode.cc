@@ -25,7 +25,7 @@ static_assert(kNames.size() == static_cast<size_t>(Opcode::kCheck) + 1);
 
 const char* OpcodeName(Opcode opcode) { return kNames[static_cast<size_t>(opcode)]; }
 
-std::optional<Opcode> ParseOpcode(std::string_view name) {
+std::optional<Opcode> ParseOpcode(absl::string_view name) {
   for (size_t i = 0; i < kNames.size(); ++i) {
     if (name == kNames[i]) return static_cast<Opcode>(i);
   }

@@ -28,4 +28,7 @@ bool RemoveDeadCode(Function& function);
 // listed.
 std::vector<std::vector<const Instruction*>> FindUsers(const Function& function);
 
+// By id, how many times each instruction is an operand or a result.
+std::vector<int> CountUses(const Function& function);
+
 }  // namespace frit::ir

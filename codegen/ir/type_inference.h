@@ -1,0 +1,19 @@
+#pragma once
+
+#include "absl/status/statusor.h"
+#include "codegen/ir/ir.h"
+
+// The typing rules, which the builder, the parser and the verifier share.
+namespace frit::ir {
+
+// Whether the operands and attributes determine the type.
+bool TypeIsImplied(Opcode opcode);
+
+// Whether an elementwise opcode computes on `dtype`.
+bool AcceptsDType(Opcode opcode, DType dtype);
+
+// The type that the instruction must have, or why its operands and attributes do not fit. What
+// they leave open, such as a reshape's shape or a dot's rank, is taken from its present type.
+absl::StatusOr<Type> InferType(const Instruction& instruction);
+
+}  // namespace frit::ir
