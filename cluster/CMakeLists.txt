@@ -1,0 +1,2 @@
+frit_add_floor(frit_cluster)
+target_link_libraries(frit_cluster PUBLIC frit_codegen)

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
+#include "cluster/report.h"
 #include "runtime/graph/graph.h"
 #include "runtime/ops/op_registry.h"
 
@@ -28,7 +29,7 @@ struct Cluster {
   Graph body;
   int num_constants = 0;
   int num_arguments = 0;
-  std::vector<bool> writes_resource;  // One for each resource.
+  std::vector<bool> writes_resource;  // One for each resource. Derived from the body on decoding.
   // From `_XlaMustCompile`: a failure to compile is an error, and there is no fallback.
   bool must_compile = false;
 
@@ -36,7 +37,10 @@ struct Cluster {
   int num_inputs() const { return num_constants + num_arguments + num_resources(); }
 };
 
-// The attributes of a launch node for `cluster`, whose body must be resolved. The body travels as
+// Leaves the name empty.
+ClusterSummary Summarize(const Cluster& cluster);
+
+// The attributes of a launch node for `cluster`. The body travels as
 // versioned bytes, except for large constants, which keep their buffers in a list of tensors.
 absl::StatusOr<AttrMap> EncodeLaunch(Cluster cluster);
 

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "absl/container/flat_hash_set.h"
+#include "absl/status/statusor.h"
+#include "cluster/candidates.h"
+#include "cluster/graph_facts.h"
+
+namespace frit {
+
+// Some operands, such as Reshape's shape, must be known when a cluster is planned. Planning can
+// compute them from shapes, literals and the cluster's constant inputs, whose values are part of
+// its signature. It cannot run a stateful op, and a signature should hold only small integers.
+
+// `consumer` needs the value of an output of `producer`, so that has to come from an earlier
+// launch.
+struct Separation {
+  const Node* producer;
+  const Node* consumer;
+};
+
+absl::StatusOr<std::vector<Separation>> FindSeparations(const Graph& graph, const GraphFacts& facts,
+                                                        const Refusals& refusals);
+
+// The tensors whose values it takes to plan these nodes, which are in topological order. Those
+// that come from elsewhere are the cluster's constant inputs.
+absl::flat_hash_set<Output> ValuesNeededToPlan(std::span<Node* const> members);
+
+}  // namespace frit

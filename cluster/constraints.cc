@@ -1,0 +1,118 @@
+#include "cluster/constraints.h"
+
+#include <algorithm>
+#include <array>
+#include <map>
+
+#include "absl/strings/match.h"
+#include "cluster/constant_operands.h"
+#include "cluster/deadness.h"
+#include "runtime/base/status.h"
+#include "runtime/ops/op_def.h"
+
+namespace frit {
+namespace {
+
+bool MayBlock(const Node& node) {
+  if (node.def != nullptr) return node.def->may_block;
+  return std::ranges::any_of(
+      std::array{"Queue", "Stage", "Unstage", "Barrier", "Send", "Recv", "Collective"},
+      [&](const char* word) { return absl::StrContains(node.op, word); });
+}
+
+template <typename Visitor>
+void ForEachSource(const Node& node, const Visitor& visit) {
+  for (const Output& input : node.inputs) visit(*input.node);
+  for (const Node* control : node.control_inputs) visit(*control);
+}
+
+// With A → Enqueue and Dequeue → B, the cluster {A, B} may wait for itself, through an edge that
+// the graph does not show. So nodes that lead to a blocking op go together only if they already
+// wait for the same ones. Gives a number for that set, or kFalse where nothing blocks later.
+std::vector<Predicate> AwaitedOps(const GraphFacts& facts) {
+  Predicates sets;
+  std::vector<Predicate> awaited(facts.order.size(), Predicates::kTrue);
+  for (const Node* node : facts.order) {
+    Predicate& set = awaited[node->id];
+    ForEachSource(*node, [&](const Node& source) { set = sets.And(set, awaited[source.id]); });
+    if (MayBlock(*node)) set = sets.And(set, sets.NewSymbol());
+  }
+  std::vector<bool> leads_to_blocking(facts.order.size());
+  for (auto node = facts.order.rbegin(); node != facts.order.rend(); ++node) {
+    if (leads_to_blocking[(*node)->id] || MayBlock(**node)) {
+      ForEachSource(**node, [&](const Node& source) { leads_to_blocking[source.id] = true; });
+    } else {
+      awaited[(*node)->id] = Predicates::kFalse;
+    }
+  }
+  return awaited;
+}
+
+void AssignKinds(const GraphFacts& facts, const Refusals& refusals, const ClusterOptions& options,
+                 std::vector<Constraints::Vertex>& vertices) {
+  const std::vector<Predicate> live = AnalyzeDeadness(facts);
+  const std::vector<Predicate> awaited = AwaitedOps(facts);
+  std::map<std::array<int, 4>, std::vector<int>> kinds;
+  for (const Node* node : facts.order) {
+    const int id = node->id;
+    if (!refusals[id].empty()) continue;
+    kinds[{facts.frames.runs_in[id], live[id], awaited[id], MustCompile(*node)}].push_back(id);
+    vertices[id].placement = Placement::Of(*node, options);
+  }
+  int kind = 0;
+  for (const auto& [key, members] : kinds) {
+    for (const int id : members) vertices[id].kind = kind;
+    ++kind;
+  }
+}
+
+void AddGraphEdges(const GraphFacts& facts, std::vector<Constraints::Vertex>& vertices) {
+  for (const Node* node : facts.order) {
+    const auto add_edge = [&](const Node& source) {
+      if (ControlOpOf(source) == ControlOp::kNextIteration) return;
+      vertices[source.id].successors.push_back(node->id);
+    };
+    if (vertices[node->id].kind == Constraints::kOutside) {
+      ForEachSource(*node, add_edge);
+      continue;
+    }
+    for (const Output& input : node->inputs) {
+      if (!facts.IsLiteral(*input.node)) add_edge(*input.node);
+    }
+    for (const Node* control : facts.ControlsInCluster(*node)) add_edge(*control);
+  }
+}
+
+// By way of the back edges, each Exit of a loop may depend on each Enter.
+void AddLoopVertices(const GraphFacts& facts, std::vector<Constraints::Vertex>& vertices) {
+  const int first = static_cast<int>(vertices.size());
+  vertices.resize(first + facts.frames.frames.size());
+  for (const Node* node : facts.order) {
+    const ControlOp op = ControlOpOf(*node);
+    if (op == ControlOp::kEnter) {
+      vertices[node->id].successors.push_back(first + facts.frames.outputs_to[node->id]);
+    } else if (op == ControlOp::kExit) {
+      vertices[first + facts.frames.runs_in[node->id]].successors.push_back(node->id);
+    }
+  }
+}
+
+}  // namespace
+
+absl::StatusOr<Constraints> Constraints::Build(const Graph& graph, const GraphFacts& facts,
+                                               const Refusals& refusals,
+                                               const ClusterOptions& options) {
+  std::vector<Vertex> vertices(facts.order.size());
+  AssignKinds(facts, refusals, options, vertices);
+  AddGraphEdges(facts, vertices);
+  AddLoopVertices(facts, vertices);
+  FRIT_ASSIGN_OR_RETURN(const std::vector<Separation> separations,
+                        FindSeparations(graph, facts, refusals));
+  for (const auto& [producer, consumer] : separations) {
+    vertices[producer->id].successors.push_back(static_cast<int>(vertices.size()));
+    vertices.push_back({.successors = {consumer->id}});
+  }
+  return Constraints{std::move(vertices)};
+}
+
+}  // namespace frit

@@ -1,0 +1,22 @@
+#pragma once
+
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "cluster/candidates.h"
+#include "cluster/graph_facts.h"
+#include "cluster/options.h"
+
+namespace frit {
+
+struct Marking {
+  // Clusters and their members, both in topological order. Literals are in none.
+  std::vector<std::vector<Node*>> clusters;
+  Refusals refusals;  // Empty for exactly the members.
+};
+
+// Decides what goes in which cluster, without changing the graph.
+absl::StatusOr<Marking> MarkClusters(const Graph& graph, const GraphFacts& facts,
+                                     const ClusterOptions& options);
+
+}  // namespace frit
