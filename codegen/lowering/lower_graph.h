@@ -42,6 +42,12 @@ struct LoweredGraph {
 absl::StatusOr<LoweredGraph> LowerGraph(const Graph& graph,
                                         std::span<const ArgumentSpec> arguments);
 
+// The IR has no complex types. A complex argument (ArgumentSpec::type says so) or result is the
+// same buffer seen as reals, with a last axis of extent 2. These convert, and leave other types
+// alone.
+Tensor AsIrTensor(const Tensor& tensor);
+Tensor FromIrTensor(Tensor tensor, DType dtype);
+
 // Adds every op that has a lowering. Outside clusters they run on the evaluator.
 void RegisterLoweredOps(OpRegistry& registry);
 

@@ -1,0 +1,183 @@
+#include "codegen/lowering/lower_graph.h"
+
+#include <algorithm>
+#include <new>
+
+#include "codegen/lowering/lowering.h"
+#include "runtime/base/status.h"
+#include "runtime/ops/op_def.h"
+
+namespace frit {
+namespace ops {
+namespace {
+
+bool TouchesComplexNumbers(const Node& node, std::span<const Operand> inputs) {
+  return std::ranges::any_of(node.output_types, IsComplex) ||
+         std::ranges::any_of(inputs, [](const Operand& input) {
+           return input.imaginary ||
+                  (input.variable != nullptr && IsComplex(input.variable->dtype));
+         });
+}
+
+std::vector<Operand> ApplyLowering(const Lowering& lowering, const Node& node, Function& function,
+                                   std::span<const Operand> inputs) {
+  if (lowering.forwards) return {inputs.begin(), inputs.end()};
+  const bool complex = TouchesComplexNumbers(node, inputs);
+  OpContext context(node, function, inputs);
+  if (complex && lowering.lower_complex) return lowering.lower_complex(context);
+
+  std::vector<Operand> outputs;
+  for (const Value value : lowering.lower(context)) outputs.push_back({value});
+  if (complex) {
+    Require(lowering.linear, "the op does not take complex numbers");
+    OpContext imaginary_context(node, function, inputs, OpContext::Part::kImaginary);
+    const Values imaginary = lowering.lower(imaginary_context);
+    for (size_t i = 0; i < outputs.size(); ++i) {
+      if (IsComplex(node.output_types[i])) outputs[i].imaginary = imaginary[i];
+    }
+  }
+  return outputs;
+}
+
+// The function under construction, with the operands that stand for its arguments.
+class Boundary {
+ public:
+  explicit Boundary(std::span<const ArgumentSpec> arguments) : variables_(arguments.size()) {
+    operands_.reserve(arguments.size());
+    for (const ArgumentSpec& spec : arguments) operands_.push_back(Bind(spec));
+  }
+  Boundary(const Boundary&) = delete;
+  Boundary& operator=(const Boundary&) = delete;
+
+  Function& function() { return lowered_.function; }
+  std::span<const Operand> arguments() const { return operands_; }
+
+  absl::StatusOr<LoweredGraph> Finish(std::span<const Operand> results) && {
+    function().SetOrigin(nullptr);
+    for (const Operand& result : results) {
+      if (!result.value) return Unimplemented("compiled code cannot return a variable's handle");
+      function().AddResult(ToBoundary(result).get());
+    }
+    for (int i = 0; i < std::ssize(variables_); ++i) {
+      if (!variables_[i].assigned) continue;
+      function().AddResult(ToBoundary(variables_[i].current).get());
+      lowered_.updated_arguments.push_back(i);
+    }
+    return std::move(lowered_);
+  }
+
+ private:
+  Operand Bind(const ArgumentSpec& spec) {
+    switch (spec.kind) {
+      case ArgumentSpec::Kind::kConstant: return ConstantOperand(function(), spec.constant);
+      case ArgumentSpec::Kind::kTensor: return AddParameter(spec);
+      case ArgumentSpec::Kind::kVariable: break;
+    }
+    if (spec.alias_of >= 0) return operands_[spec.alias_of];
+    VariableState& variable = variables_[operands_.size()];
+    variable.name = spec.variable_name;
+    variable.dtype = spec.type.dtype;
+    if (spec.initialized) variable.current = AddParameter(spec);
+    return {.variable = &variable};
+  }
+
+  Operand AddParameter(const ArgumentSpec& spec) {
+    lowered_.parameter_arguments.push_back(static_cast<int>(operands_.size()));
+    const Type type = BoundaryType(spec.type.dtype, spec.type.shape);
+    return FromBoundary(Parameter(function(), type, spec.stable), spec.type.dtype);
+  }
+
+  LoweredGraph lowered_;
+  std::vector<VariableState> variables_;  // By argument.
+  std::vector<Operand> operands_;
+};
+
+// The `index` of an _Arg or _Retval, if it is below `limit`.
+absl::StatusOr<int64_t> PositionOf(const Node& node, int64_t limit) {
+  const auto* index = node.FindAttr<int64_t>("index");
+  if (index != nullptr && *index >= 0 && *index < limit) return *index;
+  return InvalidArgument(node.Describe(), " needs an index below ", limit);
+}
+
+absl::StatusOr<LoweredGraph> LowerNodes(std::span<Node* const> order, Boundary& boundary) {
+  std::vector<std::vector<Operand>> outputs(order.size());
+  std::vector<Operand> results(
+      std::ranges::count_if(order, [](const Node* node) { return node->op == kRetvalOp; }));
+  std::vector<Operand> inputs;
+  for (const Node* node : order) {
+    inputs.clear();
+    for (const Output& from : node->inputs) inputs.push_back(outputs[from.node->id][from.index]);
+    if (node->op == kArgOp) {
+      FRIT_ASSIGN_OR_RETURN(const int64_t index,
+                            PositionOf(*node, std::ssize(boundary.arguments())));
+      outputs[node->id] = {boundary.arguments()[index]};
+    } else if (node->op == kRetvalOp) {
+      FRIT_ASSIGN_OR_RETURN(const int64_t index, PositionOf(*node, std::ssize(results)));
+      results[index] = inputs.front();
+    } else {
+      const auto origin = std::make_shared<const std::string>(node->Describe());
+      boundary.function().SetOrigin(origin);
+      auto lowered = LowerNode(*node, boundary.function(), inputs);
+      if (!lowered.ok()) return Annotate(lowered.status(), *origin);
+      outputs[node->id] = *std::move(lowered);
+    }
+  }
+  return std::move(boundary).Finish(results);
+}
+
+// Runs `build`, and returns what it throws as a status.
+template <typename Build>
+auto Guarded(const Build& build) -> decltype(build()) {
+  try {
+    return build();
+  } catch (const LoweringError& error) {
+    return error.status();
+  } catch (const TypeError& error) {
+    return absl::InvalidArgumentError(error.what());
+  } catch (const std::bad_alloc&) {
+    return absl::ResourceExhaustedError("out of memory");
+  } catch (const std::length_error&) {
+    return absl::ResourceExhaustedError("out of memory");
+  }
+}
+
+}  // namespace
+
+absl::StatusOr<std::vector<Operand>> LowerNode(const Node& node, Function& function,
+                                               std::span<const Operand> inputs) {
+  if (node.def == nullptr || node.def->lowering == nullptr) {
+    return Unimplemented("the op has no lowering");
+  }
+  return Guarded([&]() -> absl::StatusOr<std::vector<Operand>> {
+    std::vector<Operand> outputs = ApplyLowering(*node.def->lowering, node, function, inputs);
+    FRIT_CHECK(outputs.size() == node.output_types.size());
+    for (size_t i = 0; i < outputs.size(); ++i) {
+      const DType expected = ElementType(node.output_types[i]);
+      Require(!outputs[i].value || outputs[i].value.dtype() == expected, "output ", i, " must be ",
+              expected);
+    }
+    return outputs;
+  });
+}
+
+absl::StatusOr<LoweredGraph> LowerAlone(const Node& node, std::span<const ArgumentSpec> arguments) {
+  return Guarded([&]() -> absl::StatusOr<LoweredGraph> {
+    Boundary boundary(arguments);
+    FRIT_ASSIGN_OR_RETURN(const std::vector<Operand> outputs,
+                          LowerNode(node, boundary.function(), boundary.arguments()));
+    return std::move(boundary).Finish(outputs);
+  });
+}
+
+}  // namespace ops
+
+absl::StatusOr<LoweredGraph> LowerGraph(const Graph& graph,
+                                        std::span<const ArgumentSpec> arguments) {
+  FRIT_ASSIGN_OR_RETURN(const std::vector<Node*> order, graph.TopologicalOrder());
+  return ops::Guarded([&] {
+    ops::Boundary boundary(arguments);
+    return ops::LowerNodes(order, boundary);
+  });
+}
+
+}  // namespace frit

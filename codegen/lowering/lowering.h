@@ -1,0 +1,39 @@
+#pragma once
+
+#include <functional>
+#include <span>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "codegen/lowering/lower_graph.h"
+#include "codegen/lowering/op_context.h"
+
+namespace frit {
+
+// How one op becomes IR. OpTable fills it in.
+struct Lowering {
+  // Returns a value for each output.
+  std::function<ops::Values(ops::OpContext&)> lower;
+  // If set, it takes the place of `lower` wherever an input or output is complex.
+  std::function<std::vector<ops::Operand>(ops::OpContext&)> lower_complex;
+  // Each output is the input at its position, whatever that holds. There is no `lower`.
+  bool forwards = false;
+  // `lower` serves complex numbers too, run once on the real and once on the imaginary parts.
+  bool linear = false;
+  // `lower` compares strings, so equal ones need equal element numbers (see operand.h).
+  bool compares_elements = false;
+  bool cheap = false;  // See OpKernel::IsCheap.
+};
+
+namespace ops {
+
+// Appends the node's instructions. The error does not name the node.
+absl::StatusOr<std::vector<Operand>> LowerNode(const Node& node, ir::Function& function,
+                                               std::span<const Operand> inputs);
+
+// As LowerGraph, for a graph of this node alone, with an argument for each input. Neither errors
+// nor checks name the node.
+absl::StatusOr<LoweredGraph> LowerAlone(const Node& node, std::span<const ArgumentSpec> arguments);
+
+}  // namespace ops
+}  // namespace frit

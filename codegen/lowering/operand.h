@@ -1,0 +1,44 @@
+#pragma once
+
+#include <string>
+
+#include "codegen/ir/builder.h"
+
+// How a graph's tensors appear in the IR, which has only real numbers and bools.
+//
+//   - A complex tensor is a pair of real values. It enters and leaves a function as the same bytes
+//     seen as reals, with a last axis of extent 2.
+//   - A tensor of strings, handles or variants ("opaque" elements) is one of i64 element numbers,
+//     which only the uncompiled kernel knows how to make and look up. Number 0 is the empty
+//     element.
+namespace frit::ops {
+
+struct VariableState;
+
+// What flows along one edge of the graph.
+struct Operand {
+  ir::Value value;                    // Of a complex tensor, the real part.
+  ir::Value imaginary;                // Only of a complex tensor.
+  VariableState* variable = nullptr;  // Instead of those, for a variable's handle.
+};
+
+// A variable at the current point of the graph. Handles that alias share one.
+struct VariableState {
+  std::string name;
+  DType dtype = DType::kInvalid;
+  Operand current;  // Empty while it is uninitialised.
+  bool assigned = false;
+};
+
+// The type of an Operand's values, for a tensor of `dtype`.
+DType ElementType(DType dtype);
+
+// The type of the parameter or result that carries a tensor.
+ir::Type BoundaryType(DType dtype, Shape shape);
+Operand FromBoundary(ir::Value carried, DType dtype);
+ir::Value ToBoundary(const Operand& operand);
+
+// A plain tensor as a constant.
+Operand ConstantOperand(ir::Function& function, const Tensor& tensor);
+
+}  // namespace frit::ops

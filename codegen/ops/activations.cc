@@ -1,0 +1,64 @@
+#include "codegen/ops/activations.h"
+
+#include "codegen/ops/elementwise.h"
+#include "codegen/ops/families.h"
+#include "codegen/ops/helpers.h"
+
+namespace frit::ops {
+namespace {
+
+constexpr double kSeluScale = 1.0507009873554804934;
+constexpr double kSeluNegativeScale = 1.7580993408473768599;
+
+// A product and no selection, because TensorFlow lets NaN and infinity through a closed gate.
+Value Gate(Value gradient, Value open) { return gradient * Convert(open, gradient.dtype()); }
+
+Value Selu(Value x) { return Select(Lt(x, 0), kSeluNegativeScale * Expm1(x), kSeluScale * x); }
+
+Value Softplus(Value x) { return Max(x, 0) + Log1p(Exp(-Abs(x))); }
+
+Value LowerLeakyRelu(OpContext& op) { return LeakyRelu(op.input(0), op.FloatAttr("alpha")); }
+
+Value LowerLeakyReluGrad(OpContext& op) {
+  const Value gradient = op.input(0);
+  RequireSameShape(gradient, op.input(1));
+  return Select(Gt(op.input(1), 0), gradient, gradient * op.FloatAttr("alpha"));
+}
+
+void AddActivation(OpTable& table, const std::string& name, const char* types, UnaryFormula forward,
+                   BinaryFormula backward) {
+  AddUnary(table, name, types, forward, "activations: T");
+  AddGradient(table, name + "Grad", types, backward, "backprops: T");
+}
+
+}  // namespace
+
+Value Relu(Value x) { return Max(x, 0); }
+Value Relu6(Value x) { return Min(Max(x, 0), 6); }
+Value Elu(Value x) { return Select(Lt(x, 0), Expm1(x), x); }
+Value LeakyRelu(Value x, float alpha) { return Select(Gt(x, 0), x, x * alpha); }
+
+void AddActivationOps(OpTable& table) {
+  // A gradient takes the incoming gradient, and either the activation's input x or its result y.
+  AddActivation(table, "Relu", "real", Relu, [](Value dy, Value x) { return Gate(dy, Gt(x, 0)); });
+  AddActivation(table, "Relu6", "real", Relu6,
+                [](Value dy, Value x) { return Gate(dy, Gt(x, 0) & Lt(x, 6)); });
+  AddActivation(table, "Elu", "floating", Elu,
+                [](Value dy, Value y) { return Select(Lt(y, 0), (y + 1) * dy, dy); });
+  AddActivation(table, "Selu", "floating", Selu, [](Value dy, Value y) {
+    return Select(Lt(y, 0), dy * (y + kSeluNegativeScale), dy * kSeluScale);
+  });
+  AddActivation(table, "Softplus", "floating", Softplus,
+                [](Value dy, Value x) { return dy / (Exp(-x) + 1); });
+  AddActivation(
+      table, "Softsign", "floating", [](Value x) { return x / (Abs(x) + 1); },
+      [](Value dy, Value x) { return dy / Square(Abs(x) + 1); });
+  table.Add("LeakyRelu(features: T) -> (activations: T) {alpha: float = 0.2, T: floating = f32}",
+            LowerLeakyRelu);
+  table.Add(
+      "LeakyReluGrad(gradients: T, features: T) -> (backprops: T) "
+      "{alpha: float = 0.2, T: floating = f32}",
+      LowerLeakyReluGrad);
+}
+
+}  // namespace frit::ops

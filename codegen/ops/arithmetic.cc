@@ -1,0 +1,235 @@
+// Elementwise arithmetic of two or more operands, and conversions.
+
+#include "codegen/ops/elementwise.h"
+#include "codegen/ops/families.h"
+#include "codegen/ops/helpers.h"
+#include "runtime/base/status.h"
+
+namespace frit::ops {
+namespace {
+
+// Checks the operand that a broadcast repeats, which is smaller and often constant.
+void CheckOperand(Value x, Value (*is_valid)(Value), const char* message) {
+  if (x.size() == 0) return;
+  while (x.opcode() == Opcode::kBroadcast) x = x.operand(0);
+  Check(is_valid(x), absl::StatusCode::kInvalidArgument, message);
+}
+
+Value Divisor(Value y) {
+  if (IsInteger(y.dtype())) {
+    CheckOperand(y, [](Value v) { return Ne(v, 0); }, "Integer division by zero");
+  }
+  return y;
+}
+
+Value Divide(Value x, Value y) { return x / Divisor(y); }
+Value Remainder(Value x, Value y) { return x % Divisor(y); }
+
+// Whether truncating the quotient rounded it up.
+Value RoundedUp(Value remainder, Value y) {
+  return Ne(remainder, 0) & Ne(Lt(remainder, 0), Lt(y, 0));
+}
+
+Value FloorDivide(Value x, Value y) {
+  const Value quotient = Divide(x, y);
+  if (IsFloat(x.dtype())) return Floor(quotient);
+  return Select(RoundedUp(x - quotient * y, y), quotient - 1, quotient);
+}
+
+Value FloorRemainder(Value x, Value y) {
+  const Value remainder = Remainder(x, y);
+  return Select(RoundedUp(remainder, y), remainder + y, remainder);
+}
+
+Value TruncateDivide(Value x, Value y) {
+  const Value quotient = Divide(x, y);
+  if (IsInteger(x.dtype())) return quotient;
+  return Select(Lt(quotient, 0), Ceil(quotient), Floor(quotient));
+}
+
+Value Power(Value base, Value exponent) {
+  if (IsFloat(base.dtype())) return Pow(base, exponent);
+  CheckOperand(
+      exponent, [](Value v) { return Ge(v, 0); },
+      "Integers to negative integer powers are not allowed");
+  Value result = FullLike(base, 1);
+  for (int bit = 0; bit < 8 * ByteWidth(base.dtype()) - 1; ++bit) {
+    result = Select(Ne((exponent >> bit) & 1, 0), result * base, result);
+    base = Square(base);
+  }
+  return result;
+}
+
+Value ShiftCount(Value y) { return Clamp(y, 0, 8 * ByteWidth(y.dtype()) - 1); }
+
+Value LowerAddN(OpContext& op) {
+  Value sum = Widen(op.input(0));
+  for (const Value term : op.inputs(1, op.num_inputs() - 1)) {
+    RequireSameShape(sum, term);
+    sum = sum + Widen(term);
+  }
+  return Convert(sum, op.output_type());
+}
+
+Value LowerClipByValue(OpContext& op) {
+  const Value x = op.input(0);
+  for (const Value bound : op.inputs(1, 2)) {
+    Require(bound.rank() == 0 || bound.shape() == x.shape(),
+            "a bound must be a scalar or have the shape ", x.shape(), ", got ", bound.shape());
+  }
+  return Clamp(x, op.input(1), op.input(2));
+}
+
+int MantissaBits(DType dtype) {
+  switch (dtype) {
+    case DType::kBFloat16: return 7;
+    case DType::kFloat16: return 10;
+    case DType::kFloat32: return 23;
+    default: return 52;
+  }
+}
+
+// Clears the digits that `narrow` has no room for, so that converting rounds towards zero.
+Value TruncateMantissa(Value x, DType narrow) {
+  x = Widen(x);
+  const int dropped = MantissaBits(x.dtype()) - MantissaBits(narrow);
+  if (dropped <= 0) return x;
+  const Value bits = Bitcast(x, x.dtype() == DType::kFloat64 ? DType::kUInt64 : DType::kUInt32);
+  return Select(IsNan(x), x, Bitcast(bits >> dropped << dropped, x.dtype()));
+}
+
+Value LowerCast(OpContext& op) {
+  const Value x = op.input(0);
+  const DType to = op.output_type();
+  const bool truncates = op.BoolAttr("Truncate") && IsFloat(x.dtype()) && IsFloat(to);
+  return Convert(truncates ? TruncateMantissa(x, to) : x, to);
+}
+
+DType UnsignedOfWidth(int bytes) {
+  return bytes == 1   ? DType::kUInt8
+         : bytes == 2 ? DType::kUInt16
+         : bytes == 4 ? DType::kUInt32
+                      : DType::kUInt64;
+}
+
+// A wider element is a last axis of narrower ones, least significant first.
+Value LowerBitcast(OpContext& op) {
+  const Value x = op.input(0);
+  const DType to = op.output_type();
+  const int from_width = ByteWidth(x.dtype());
+  const int to_width = ByteWidth(to);
+  if (from_width == to_width) return Bitcast(x, to);
+
+  const Value bits = Bitcast(x, UnsignedOfWidth(from_width));
+  if (from_width > to_width) {
+    Values pieces;
+    for (int byte = 0; byte < from_width; byte += to_width) {
+      pieces.push_back(Convert(bits >> 8 * byte, UnsignedOfWidth(to_width)));
+    }
+    return Bitcast(Stack(pieces, x.rank()), to);
+  }
+  const int count = to_width / from_width;
+  Require(x.rank() > 0 && x.dim(-1) == count, "a bitcast from ", x.dtype(), " to ", to,
+          " needs a last extent of ", count, ", got shape ", x.shape());
+  Value joined;
+  for (int i = 0; i < count; ++i) {
+    const Value piece = Convert(TakeAt(bits, x.rank() - 1, i), UnsignedOfWidth(to_width));
+    joined = i == 0 ? piece : joined | (piece << 8 * from_width * i);
+  }
+  return Bitcast(joined, to);
+}
+
+// Where in `operand` the element at `index` of its broadcast to `shape` is.
+int64_t BroadcastSource(const Shape& operand, const Shape& shape, int64_t index) {
+  int64_t source = 0;
+  int64_t stride = 1;
+  for (size_t back = 1; back <= operand.size(); ++back) {
+    const int64_t extent = operand[operand.size() - back];
+    source += index % extent * stride;
+    stride *= extent;
+    index /= shape[shape.size() - back];
+  }
+  return source;
+}
+
+absl::Status ConcatenateStrings(const Node& /*node*/, KernelContext& context) {
+  const Tensor& x = context.inputs[0];
+  const Tensor& y = context.inputs[1];
+  const std::optional<Shape> shape = BroadcastShapes(x.shape(), y.shape());
+  if (!shape) {
+    return InvalidArgument("Incompatible shapes: ", DimsToString(x.shape()), " vs. ",
+                           DimsToString(y.shape()));
+  }
+  FRIT_ASSIGN_OR_RETURN(context.outputs[0], Tensor::Allocate(DType::kString, *shape));
+  int64_t index = 0;
+  for (std::string& joined : context.outputs[0].mutable_elements<std::string>()) {
+    joined = x.elements<std::string>()[BroadcastSource(x.shape(), *shape, index)] +
+             y.elements<std::string>()[BroadcastSource(y.shape(), *shape, index)];
+    ++index;
+  }
+  return absl::OkStatus();
+}
+
+void AddFieldOps(OpTable& table) {
+  const auto add = [](Value x, Value y) { return x + y; };
+  AddBinary(table, "Add", "numeric|string", add)
+      .Linear()
+      .WithKernelFor(DType::kString, ConcatenateStrings);
+  AddBinary(table, "AddV2", "numeric", add).Linear();
+  table.Add("AddN(inputs: N * T) -> (sum: T) {N: int, T: numeric}", LowerAddN).Linear();
+  AddBinary(table, "Sub", "numeric", [](Value x, Value y) { return x - y; }).Linear();
+  AddBinary(table, "Mul", "real", [](Value x, Value y) { return x * y; });
+  AddBinary(table, "Div", "real", Divide);
+  AddBinary(table, "RealDiv", "real", Divide);
+  AddBinary(table, "FloorDiv", "real", FloorDivide);
+  AddBinary(table, "TruncateDiv", "real", TruncateDivide);
+  AddBinary(table, "Mod", "index|f32|f64", Remainder);
+  AddBinary(table, "TruncateMod", "index|f32|f64", Remainder);
+  AddBinary(table, "FloorMod", "real", FloorRemainder);
+  AddBinary(table, "Pow", "signed|floating", Power);
+  AddBinary(table, "SquaredDifference", "index|floating",
+            [](Value x, Value y) { return Square(x - y); });
+}
+
+// In each, a zero hides whatever the other operand is.
+void AddZeroGuardedOps(OpTable& table) {
+  AddBinary(table, "DivNoNan", "floating",
+            [](Value x, Value y) { return Select(Eq(y, 0), 0, x / y); });
+  AddBinary(table, "MulNoNan", "floating",
+            [](Value x, Value y) { return Select(Eq(y, 0), 0, x * y); });
+  AddBinary(table, "Xdivy", "floating",
+            [](Value x, Value y) { return Select(Eq(x, 0), x, x / y); });
+  AddBinary(table, "Xlogy", "floating",
+            [](Value x, Value y) { return Select(Eq(x, 0), x, x * Log(y)); });
+  AddBinary(table, "Xlog1py", "floating",
+            [](Value x, Value y) { return Select(Eq(x, 0), x, x * Log1p(y)); });
+}
+
+void AddBitOps(OpTable& table) {
+  AddBinary(table, "BitwiseAnd", "integer", [](Value x, Value y) { return x & y; });
+  AddBinary(table, "BitwiseOr", "integer", [](Value x, Value y) { return x | y; });
+  AddBinary(table, "BitwiseXor", "integer", [](Value x, Value y) { return x ^ y; });
+  AddBinary(table, "LeftShift", "integer", [](Value x, Value y) { return x << ShiftCount(y); });
+  AddBinary(table, "RightShift", "integer", [](Value x, Value y) { return x >> ShiftCount(y); });
+  AddUnary(table, "Invert", "integer", Not);
+  AddUnary(
+      table, "PopulationCount", "integer",
+      [](Value x) { return Elementwise(Opcode::kPopCount, {x}); }, "y: u8");
+}
+
+}  // namespace
+
+void AddArithmeticOps(OpTable& table) {
+  AddFieldOps(table);
+  AddZeroGuardedOps(table);
+  AddBitOps(table);
+  AddBinary(table, "Maximum", "real", [](Value x, Value y) { return Max(x, y); });
+  AddBinary(table, "Minimum", "real", [](Value x, Value y) { return Min(x, y); });
+  table.Add("ClipByValue(t: T, clip_value_min: T, clip_value_max: T) -> (output: T) {T: real}",
+            LowerClipByValue);
+  table.Add("Cast(x: SrcT) -> (y: DstT) {SrcT: plain, DstT: plain, Truncate: bool = false}",
+            LowerCast);
+  table.Add("Bitcast(input: T) -> (output: type) {T: real, type: real}", LowerBitcast);
+}
+
+}  // namespace frit::ops

@@ -1,0 +1,29 @@
+#pragma once
+
+#include "codegen/lowering/op_table.h"
+
+// Each function adds the ops of the file that it is named after.
+namespace frit::ops {
+
+void AddActivationOps(OpTable& table);
+void AddArithmeticOps(OpTable& table);
+void AddBlockOps(OpTable& table);
+void AddConvolutionOps(OpTable& table);
+void AddDiagonalOps(OpTable& table);
+void AddGatherOps(OpTable& table);
+void AddGeneratorOps(OpTable& table);
+void AddIdentityOps(OpTable& table);
+void AddLayoutOps(OpTable& table);
+void AddLogicOps(OpTable& table);
+void AddLossOps(OpTable& table);
+void AddMathOps(OpTable& table);
+void AddNormalizationOps(OpTable& table);
+void AddPoolingOps(OpTable& table);
+void AddProductOps(OpTable& table);
+void AddReductionOps(OpTable& table);
+void AddScatterOps(OpTable& table);
+void AddShapeOps(OpTable& table);
+void AddSlicingOps(OpTable& table);
+void AddVariableOps(OpTable& table);
+
+}  // namespace frit::ops

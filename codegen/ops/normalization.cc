@@ -1,0 +1,195 @@
+#include "codegen/ops/normalization.h"
+
+#include <algorithm>
+
+#include "codegen/ops/families.h"
+#include "codegen/ops/helpers.h"
+
+namespace frit::ops {
+namespace {
+
+// A vector with an element for each channel of `x`, in the shape of `x`.
+Value PerChannel(Value vector, Value x, int axis) {
+  Require(vector.shape() == Shape{x.dim(axis)}, "expected a value for each channel of the shape ",
+          x.shape(), ", got shape ", vector.shape());
+  return AlongAxis(vector, x.shape(), axis);
+}
+
+Value SumPerChannel(Value x, int axis) {
+  return ReduceSum(x, JoinDims({AxisRange(0, axis), AxisRange(axis + 1, x.rank())}));
+}
+
+double ElementsPerChannel(Value x, int axis) {
+  Shape shape = x.shape();
+  shape[axis] = 1;
+  return static_cast<double>(NumElements(shape));
+}
+
+Value LowerBiasAdd(OpContext& op) {
+  const Value x = op.InputOfMinRank(0, 2);
+  return AddBias(x, op.input(1), ChannelAxis(op, x));
+}
+
+Value LowerBiasAddGrad(OpContext& op) {
+  const Value x = op.InputOfMinRank(0, 2);
+  return Convert(SumPerChannel(Widen(x), ChannelAxis(op, x)), x.dtype());
+}
+
+Value BatchNormImage(const OpContext& op, int input) {
+  const Value x = op.input(input);
+  Require(x.rank() == 4 || x.rank() == 5, op.InputName(input), " must have rank 4 or 5, got shape ",
+          x.shape());
+  return Widen(x);
+}
+
+Values LowerBatchNormGrad(OpContext& op) {
+  const Value dy = BatchNormImage(op, 0);
+  const Value x = BatchNormImage(op, 1);
+  RequireSameShape(dy, x);
+  const int axis = ChannelAxis(op, x);
+  const auto per_channel = [&](Value vector) { return PerChannel(vector, x, axis); };
+  RequireSameShape(op.input(2), op.input(4));
+  const Value centered = x - per_channel(op.input(3));
+  const Value inverse_deviation = Rsqrt(op.input(4) + op.FloatAttr("epsilon"));
+  const Value offset_gradient = SumPerChannel(dy, axis);
+  const Value covariance = SumPerChannel(dy * centered, axis);
+
+  Value unscaled = dy;
+  if (op.BoolAttr("is_training")) {
+    // The batch's own statistics depend on x too.
+    const double count = ElementsPerChannel(x, axis);
+    unscaled = dy - per_channel(offset_gradient / count) -
+               centered * per_channel(covariance / count * Square(inverse_deviation));
+  }
+  const Value dx = unscaled * per_channel(op.input(2) * inverse_deviation);
+  const Value unused = Full(op.function(), DType::kFloat32, {0}, 0);
+  return {Convert(dx, op.output_type()), covariance * inverse_deviation, offset_gradient, unused,
+          unused};
+}
+
+// For each element, the sum over the channels within `depth_radius` of it.
+Value SumOfNeighbours(const OpContext& op, Value x) {
+  const int64_t asked = op.IntAttr("depth_radius");
+  Require(asked >= 0, "depth_radius must not be negative, got ", asked);
+  if (x.size() == 0) return x;
+  const int64_t radius = std::min(asked, x.dim(3) - 1);
+  const Dims ones(4, 1);
+  const Dims padding = {0, 0, 0, radius};
+  return ReduceWindow(Opcode::kAdd, x, {{1, 1, 1, 2 * radius + 1}, ones, ones, padding, padding});
+}
+
+Value LocalNorm(const OpContext& op, Value x) {
+  return op.FloatAttr("bias") + op.FloatAttr("alpha") * SumOfNeighbours(op, Square(x));
+}
+
+Value LowerLrn(OpContext& op) {
+  const Value x = Widen(op.input(0, 4));
+  return Convert(x * Pow(LocalNorm(op, x), -op.FloatAttr("beta")), op.output_type());
+}
+
+Value LowerLrnGrad(OpContext& op) {
+  const Value dy = Widen(op.input(0, 4));
+  const Value x = Widen(op.input(1));
+  const Value y = Widen(op.input(2));
+  RequireSameShape(dy, x);
+  RequireSameShape(dy, y);
+  const double beta = op.FloatAttr("beta");
+  const Value norm = LocalNorm(op, x);
+  const Value through_norms = x * SumOfNeighbours(op, dy * y / norm);
+  return Convert(dy * Pow(norm, -beta) - 2 * op.FloatAttr("alpha") * beta * through_norms,
+                 op.output_type());
+}
+
+void AddBatchNormOps(OpTable& table) {
+  const std::string attrs =
+      "epsilon: float = 0.0001, data_format: 'NHWC'|'NCHW'|'NDHWC'|'NCDHW' = 'NHWC', "
+      "is_training: bool = true";
+  const std::string forward_attrs = attrs + ", exponential_avg_factor: float = 1.0}";
+  const std::string mixed = ") {T: f16|bf16|f32, U: f32, ";
+  table.Add(
+      "FusedBatchNorm(x: T, scale: T, offset: T, mean: T, variance: T) -> (y: T, batch_mean: T, "
+      "batch_variance: T, reserve_space_1: T, reserve_space_2: T) {T: f32, " +
+          forward_attrs,
+      LowerBatchNorm);
+  const std::string forward =
+      "(x: T, scale: U, offset: U, mean: U, variance: U) -> (y: T, batch_mean: U, "
+      "batch_variance: U, reserve_space_1: U, reserve_space_2: U";
+  table.Add("FusedBatchNormV2" + forward + mixed + forward_attrs, LowerBatchNorm);
+  table.Add("FusedBatchNormV3" + forward + ", reserve_space_3: U" + mixed + forward_attrs,
+            LowerBatchNorm);
+
+  table.Add(
+      "FusedBatchNormGrad(y_backprop: T, x: T, scale: T, reserve_space_1: T, "
+      "reserve_space_2: T) -> (x_backprop: T, scale_backprop: T, offset_backprop: T, "
+      "reserve_space_3: T, reserve_space_4: T) {T: f32, " +
+          attrs + "}",
+      LowerBatchNormGrad);
+  const std::string saved =
+      "(y_backprop: T, x: T, scale: f32, reserve_space_1: U, reserve_space_2: U";
+  const std::string gradients = ") -> (x_backprop: T, scale_backprop: U, offset_backprop: U, ";
+  table.Add("FusedBatchNormGradV2" + saved + gradients + "reserve_space_3: U, reserve_space_4: U" +
+                mixed + attrs + "}",
+            LowerBatchNormGrad);
+  table.Add("FusedBatchNormGradV3" + saved + ", reserve_space_3: U" + gradients +
+                "reserve_space_4: U, reserve_space_5: U" + mixed + attrs + "}",
+            LowerBatchNormGrad);
+}
+
+}  // namespace
+
+int ChannelAxis(const OpContext& op, Value x) {
+  return op.HasAttr("data_format") && op.StringAttr("data_format")[1] == 'C' ? 1 : x.rank() - 1;
+}
+
+Value AddBias(Value x, Value bias, int axis) { return x + PerChannel(bias, x, axis); }
+
+Value Normalize(Value x, Value scale, Value offset, Value mean, Value variance, float epsilon,
+                int axis) {
+  RequireSameShape(scale, variance);
+  const Value factor = PerChannel(Rsqrt(variance + epsilon) * scale, x, axis);
+  return AddBias((x - PerChannel(mean, x, axis)) * factor, offset, axis);
+}
+
+Values LowerBatchNorm(OpContext& op) {
+  const Value x = BatchNormImage(op, 0);
+  const int axis = ChannelAxis(op, x);
+  Value mean = op.input(3, 1);
+  Value variance = op.input(4, 1);
+  Value running_mean = mean;
+  Value running_variance = variance;
+  if (op.BoolAttr("is_training")) {
+    const double count = ElementsPerChannel(x, axis);
+    const double weight = op.FloatAttr("exponential_avg_factor");
+    const auto blend = [&](Value old, Value fresh) {
+      if (weight == 1) return fresh;
+      RequireSameShape(old, fresh);
+      return (1 - weight) * old + weight * fresh;
+    };
+    mean = SumPerChannel(x, axis) / count;
+    variance = SumPerChannel(Square(x - PerChannel(mean, x, axis)), axis) / count;
+    running_mean = blend(running_mean, mean);
+    running_variance = blend(running_variance, variance * (count / std::max(count - 1, 1.0)));
+  }
+  const Value y =
+      Normalize(x, op.input(1), op.input(2), mean, variance, op.FloatAttr("epsilon"), axis);
+  Values outputs = {Convert(y, op.output_type()), running_mean, running_variance, mean, variance};
+  // The later versions have one more output, which only cuDNN fills.
+  outputs.resize(op.node().output_types.size(), Scalar(op.function(), DType::kFloat32, 0));
+  return outputs;
+}
+
+void AddNormalizationOps(OpTable& table) {
+  const std::string bias_attrs = "{T: numeric, data_format: 'NHWC'|'NCHW' = 'NHWC'}";
+  table.Add("BiasAdd(value: T, bias: T) -> (output: T) " + bias_attrs, LowerBiasAdd).Linear();
+  table.Add("BiasAddV1(value: T, bias: T) -> (output: T) {T: numeric}", LowerBiasAdd).Linear();
+  table.Add("BiasAddGrad(out_backprop: T) -> (output: T) " + bias_attrs, LowerBiasAddGrad).Linear();
+  AddBatchNormOps(table);
+  const std::string lrn_attrs =
+      "{depth_radius: int = 5, bias: float = 1.0, alpha: float = 1.0, beta: float = 0.5, "
+      "T: f16|bf16|f32 = f32}";
+  table.Add("LRN(input: T) -> (output: T) " + lrn_attrs, LowerLrn);
+  table.Add("LRNGrad(input_grads: T, input_image: T, output_image: T) -> (output: T) " + lrn_attrs,
+            LowerLrnGrad);
+}
+
+}  // namespace frit::ops

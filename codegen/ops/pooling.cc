@@ -1,0 +1,199 @@
+// Pooling, its gradients, and the extraction of patches.
+
+#include <algorithm>
+
+#include "codegen/ops/families.h"
+#include "codegen/ops/helpers.h"
+#include "codegen/ops/windows.h"
+
+namespace frit::ops {
+namespace {
+
+// The window's size and strides are attributes, or else the last two inputs.
+Sliding PoolingWindow(const OpContext& op, const ImageFormat& format, const Shape& image) {
+  const bool in_attrs = op.HasAttr("ksize");
+  const int last = op.num_inputs() - 1;
+  const Dims sizes =
+      format.Reorder(in_attrs ? op.IntsAttr("ksize") : op.IntsInput(last - 1), "ksize");
+  const Dims strides =
+      format.Reorder(in_attrs ? op.IntsAttr("strides") : op.IntsInput(last), "strides");
+  Sliding sliding = Slide(op, format, image, sizes, strides, Dims(image.size(), 1));
+  RequireSupported(sizes[0] == 1 && strides[0] == 1, "cannot pool over the batch");
+  RequireSupported(sizes.back() == strides.back() && image.back() % sizes.back() == 0,
+                   "windows over the channels must tile them");
+  for (size_t axis = 0; axis < image.size(); ++axis) {
+    Require(std::max(sliding.window.low[axis], sliding.window.high[axis]) < sizes[axis],
+            "the padding must be smaller than the window ", sizes);
+  }
+  return sliding;
+}
+
+Value Pool(Opcode combine, Value x, const Sliding& sliding) {
+  if (NumElements(sliding.output) == 0) return Full(x.function(), x.dtype(), sliding.output, 0);
+  return ReduceWindow(combine, x, sliding.window);
+}
+
+// Divides `sums`, one for each position of the window, by how many elements of `image` it covers.
+Value Average(Value sums, const Shape& image, const Sliding& sliding) {
+  if (!sliding.IsPadded() || sums.size() == 0) {
+    return sums / static_cast<double>(NumElements(sliding.window.sizes));
+  }
+  const int rank = sums.rank();
+  const Value ones = Full(sums.function(), sums.dtype(), SubDims(image, 1, rank - 1), 1);
+  const Value counts = ReduceWindow(Opcode::kAdd, ones, sliding.Spatial());
+  return sums / Broadcast(counts, sums.shape(), AxisRange(1, rank - 1));
+}
+
+Sliding SpatialWindow(const OpContext& op, const ImageFormat& format, const Shape& image) {
+  Sliding sliding = PoolingWindow(op, format, image);
+  RequireSupported(sliding.window.sizes.back() == 1, "the op cannot pool over the channels");
+  return sliding;
+}
+
+// [batch, spatial..., channels] becomes [batch, position 0, tap 0, position 1, ..., channels].
+Value UnfoldImage(Value x, Term fill, const Sliding& sliding) {
+  for (int axis = x.rank() - 2; axis >= 1; --axis) x = Unfold(x, fill, sliding, axis, axis);
+  return x;
+}
+
+Value FoldImage(Value windows, const Sliding& sliding, const Shape& image) {
+  for (int axis = 1; axis + 1 < std::ssize(image); ++axis) {
+    windows = Fold(windows, sliding, axis, axis, image[axis]);
+  }
+  return windows;
+}
+
+// Repeats each element of a pooled image for every tap of its window.
+Value RepeatForTaps(Value pooled, const Sliding& sliding) {
+  Shape shape = {pooled.dim(0)};
+  Dims axes = {0};
+  for (int axis = 1; axis < pooled.rank(); ++axis) {
+    axes.push_back(std::ssize(shape));
+    shape.push_back(pooled.dim(axis));
+    if (axis + 1 < pooled.rank()) shape.push_back(sliding.window.sizes[axis]);
+  }
+  return Broadcast(pooled, shape, axes);
+}
+
+Value PooledInput(const ImageFormat& format, int input, const Sliding& sliding) {
+  const Value pooled = format.Input(input);
+  Require(pooled.shape() == sliding.output, "input ", input, " must have the pooled shape ",
+          sliding.output, " with its channels last, got ", pooled.shape());
+  return pooled;
+}
+
+template <int kSpatialRank>
+Value LowerMaxPool(OpContext& op) {
+  const ImageFormat format(op, kSpatialRank);
+  const Value x = format.Input(0);
+  return format.Restore(Pool(Opcode::kMax, AtLeastLowest(x), PoolingWindow(op, format, x.shape())));
+}
+
+template <int kSpatialRank>
+Value LowerAvgPool(OpContext& op) {
+  const ImageFormat format(op, kSpatialRank);
+  const Value x = format.Input(0);
+  const Sliding sliding = SpatialWindow(op, format, x.shape());
+  const Value sums = Pool(Opcode::kAdd, Widen(x), sliding);
+  return format.Restore(Convert(Average(sums, x.shape(), sliding), x.dtype()));
+}
+
+template <int kSpatialRank>
+Value LowerAvgPoolGrad(OpContext& op) {
+  const ImageFormat format(op, kSpatialRank);
+  const Shape image = format.Reorder(op.ShapeInput(0), "orig_input_shape");
+  const Sliding sliding = SpatialWindow(op, format, image);
+  const Value shares = Average(Widen(PooledInput(format, 1, sliding)), image, sliding);
+  const Value sums = FoldImage(RepeatForTaps(shares, sliding), sliding, image);
+  return format.Restore(Convert(sums, op.output_type()));
+}
+
+// Each window's gradient goes to the first of its largest elements.
+template <int kSpatialRank>
+Value LowerMaxPoolGrad(OpContext& op) {
+  const ImageFormat format(op, kSpatialRank);
+  const Value x = AtLeastLowest(format.Input(0));
+  const Sliding sliding = SpatialWindow(op, format, x.shape());
+  PooledInput(format, 1, sliding);
+  const Value gradient = RepeatForTaps(Widen(PooledInput(format, 2, sliding)), sliding);
+
+  // Pixels are numbered in order, and padding comes after them all.
+  const Shape plane = JoinDims({{1}, SubDims(x.shape(), 1, x.rank() - 1), {1}});
+  const auto none = static_cast<double>(NumElements(plane));
+  const Value numbers = Reshape(Coordinates(op.function(), {NumElements(plane)}, 0), plane);
+  const Value pixel = UnfoldImage(numbers, none, sliding);
+  const Value is_largest =
+      Eq(UnfoldImage(x, 0, sliding), RepeatForTaps(Pool(Opcode::kMax, x, sliding), sliding));
+  Dims taps;
+  for (int i = 1; i <= kSpatialRank; ++i) taps.push_back(2 * i);
+  const Value winner = Reduce(Opcode::kMin, Select(is_largest, pixel, none), taps, kKeepDims);
+  const Value sums = FoldImage(Select(Eq(pixel, winner), gradient, 0), sliding, x.shape());
+  return format.Restore(Convert(sums, op.output_type()));
+}
+
+Value LowerExtractImagePatches(OpContext& op) {
+  const ImageFormat format(op, 2);
+  const Value x = format.Input(0);
+  const auto spatial_list = [&](const char* name) {
+    Dims list = format.Reorder(op.IntsAttr(name), name);
+    RequireSupported(list.front() == 1 && list.back() == 1, name,
+                     " must be 1 for the batch and the channels, got ", list);
+    return list;
+  };
+  const Sliding sliding = Slide(op, format, x.shape(), spatial_list("ksizes"),
+                                spatial_list("strides"), spatial_list("rates"));
+  Shape shape = sliding.output;
+  shape.back() *= NumElements(sliding.window.sizes);
+  return Reshape(Transpose(UnfoldImage(x, 0, sliding), {0, 1, 3, 2, 4, 5}), shape);
+}
+
+}  // namespace
+
+void AddPoolingOps(OpTable& table) {
+  const std::string window = "ksize: list(int), strides: list(int), ";
+  const std::string planar = "padding: 'SAME'|'VALID', data_format: 'NHWC'|'NCHW' = 'NHWC'}";
+  const std::string solid = "padding: 'SAME'|'VALID', data_format: 'NDHWC'|'NCDHW' = 'NDHWC'}";
+  const std::string paddable =
+      "padding: 'SAME'|'VALID'|'EXPLICIT', explicit_paddings: list(int) = [], "
+      "data_format: 'NHWC'|'NCHW' = 'NHWC'}";
+
+  table.Add("MaxPool(input: T) -> (output: T) {T: real = f32, " + window + paddable,
+            LowerMaxPool<2>);
+  table.Add(
+      "MaxPoolV2(input: T, const ksize: i32, const strides: i32) -> (output: T) "
+      "{T: real = f32, " +
+          planar,
+      LowerMaxPool<2>);
+  table.Add("MaxPool3D(input: T) -> (output: T) {T: floating, " + window + solid, LowerMaxPool<3>);
+  table.Add("AvgPool(value: T) -> (output: T) {T: floating, " + window + planar, LowerAvgPool<2>);
+  table.Add("AvgPool3D(input: T) -> (output: T) {T: floating, " + window + solid, LowerAvgPool<3>);
+
+  table.Add(
+      "MaxPoolGrad(orig_input: T, shape orig_output: T, grad: T) -> (output: T) "
+      "{T: real = f32, " +
+          window + paddable,
+      LowerMaxPoolGrad<2>);
+  table.Add(
+      "MaxPoolGradV2(orig_input: T, shape orig_output: T, grad: T, const ksize: i32, "
+      "const strides: i32) -> (output: T) {T: real = f32, " +
+          planar,
+      LowerMaxPoolGrad<2>);
+  table.Add(
+      "MaxPool3DGrad(orig_input: TInput, shape orig_output: TInput, grad: T) -> (output: T) "
+      "{T: floating = f32, TInput: floating = f32, " +
+          window + solid,
+      LowerMaxPoolGrad<3>);
+  const std::string to_input =
+      "(const orig_input_shape: i32, grad: T) -> (output: T) {T: floating, ";
+  table.Add("AvgPoolGrad" + to_input + window + planar, LowerAvgPoolGrad<2>);
+  table.Add("AvgPool3DGrad" + to_input + window + solid, LowerAvgPoolGrad<3>);
+
+  table
+      .Add(
+          "ExtractImagePatches(images: T) -> (patches: T) {ksizes: list(int), strides: list(int), "
+          "rates: list(int), T: plain, padding: 'SAME'|'VALID'}",
+          LowerExtractImagePatches)
+      .Linear();
+}
+
+}  // namespace frit::ops
