@@ -6,19 +6,9 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
-#include "runtime/tensor/tensor.h"
+#include "runtime/formats/tensor_slice.h"
 
 namespace frit {
-
-// A box within a larger tensor.
-struct TensorSlice {
-  Shape full_shape;
-  Dims starts;
-  Shape extents;
-};
-
-// Reads the `shape_and_slice` of SaveV2 and RestoreV2: "4 6 0,2:-" is rows 0 and 1 of a [4,6].
-absl::StatusOr<TensorSlice> ParseTensorSlice(absl::string_view text);
 
 // TensorFlow's tensor bundle: `<prefix>.index` and its data shards. Checksums are verified, and
 // errors name the file.
@@ -33,5 +23,19 @@ class CheckpointReader {
   virtual absl::StatusOr<Tensor> Read(const std::string& key) = 0;
   virtual absl::StatusOr<Tensor> ReadSlice(const std::string& key, const TensorSlice& slice) = 0;
 };
+
+struct CheckpointEntry {
+  std::string key;
+  Tensor value;                      // Plain elements or strings, on the host.
+  std::optional<TensorSlice> slice;  // If `value` is only a piece.
+};
+
+// Writes one shard and its index, creating the directory. Wherever the process or the machine
+// stops, `prefix` names either the checkpoint that it named before, or the new one.
+absl::Status WriteCheckpoint(const std::string& prefix,
+                             const std::vector<CheckpointEntry>& entries);
+
+// Combines checkpoints into one, which takes over their data files. As safe as WriteCheckpoint.
+absl::Status MergeCheckpoints(const std::vector<std::string>& sources, const std::string& prefix);
 
 }  // namespace frit

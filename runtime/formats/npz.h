@@ -17,4 +17,8 @@ absl::StatusOr<NamedTensors> ReadNpz(const std::string& path);
 // A failure leaves an existing file as it was.
 absl::Status WriteNpz(const NamedTensors& arrays, const std::string& path, bool compress = false);
 
+// A single array.
+absl::StatusOr<Tensor> ReadNpy(const std::string& path);
+absl::Status WriteNpy(const Tensor& array, const std::string& path);
+
 }  // namespace frit

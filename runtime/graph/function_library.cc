@@ -12,4 +12,8 @@ const FunctionDef* FunctionLibrary::Find(absl::string_view name) const {
   return found == functions_.end() ? nullptr : &found->second;
 }
 
+bool IsPartitionedCall(const Node& node) {
+  return node.op == "PartitionedCall" || node.op == "StatefulPartitionedCall";
+}
+
 }  // namespace frit

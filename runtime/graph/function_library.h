@@ -58,7 +58,11 @@ struct FunctionBody {
   std::vector<Node*> arguments;  // The _Arg nodes, by index.
   std::vector<Node*> results;    // The _Retval nodes, by index.
   std::vector<Node*> control_returns;
+  bool guessed_outputs = false;  // Whether it reads an output of an op that Frit does not know.
 };
+
+// PartitionedCall or StatefulPartitionedCall, whose attribute `f` is the function.
+bool IsPartitionedCall(const Node& node);
 
 // The body of a function in `library`, which may be null, with its placeholders bound. Nothing is
 // pruned, inlined or resolved; PrepareFunction in runtime/transforms/inline_calls.h does all three.

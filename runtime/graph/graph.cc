@@ -16,7 +16,7 @@ namespace {
 template <typename Visitor>
 void ForEachPredecessor(const Node& node, const Visitor& visit) {
   const auto visit_forward_edge = [&](const Node* source) {
-    if (source->op != "NextIteration" && source->op != "RefNextIteration") visit(source);
+    if (!IsNextIteration(*source)) visit(source);
   };
   for (const Output& input : node.inputs) visit_forward_edge(input.node);
   for (const Node* input : node.control_inputs) visit_forward_edge(input);
@@ -41,7 +41,20 @@ const Node* FindNodeOnCycle(const std::vector<Node*>& nodes, const std::vector<i
 
 std::string Output::ToString() const { return absl::StrCat(node->name, ":", index); }
 
+void Node::Become(std::string new_op, AttrMap new_attrs) {
+  op = std::move(new_op);
+  attrs = std::move(new_attrs);
+  other_fields.clear();
+  def = nullptr;
+  output_types.clear();
+  unresolved_reason.clear();
+}
+
 std::string Node::Describe() const { return absl::StrCat("node '", name, "' (", op, ")"); }
+
+bool IsNextIteration(const Node& node) {
+  return node.op == "NextIteration" || node.op == "RefNextIteration";
+}
 
 std::pair<absl::string_view, int> SplitTensorName(absl::string_view name) {
   const size_t colon = name.rfind(':');
@@ -112,14 +125,17 @@ Node* Graph::FindNode(absl::string_view name) const {
   return found == by_name_.end() ? nullptr : found->second.get();
 }
 
+absl::StatusOr<Node*> Graph::RequireNode(absl::string_view name) const {
+  const absl::string_view node_name = SplitTensorName(name).first;
+  if (Node* node = FindNode(node_name)) return node;
+  NameSuggester suggester(node_name);
+  for (const Node* candidate : nodes_) suggester.Consider(candidate->name);
+  return NotFound("the graph has no node named '", node_name, "'", suggester.Hint());
+}
+
 absl::StatusOr<Output> Graph::FindOutput(absl::string_view name) const {
-  const auto [node_name, index] = SplitTensorName(name);
-  Node* node = FindNode(node_name);
-  if (node == nullptr) {
-    NameSuggester suggester(node_name);
-    for (const Node* candidate : nodes_) suggester.Consider(candidate->name);
-    return NotFound("the graph has no node named '", node_name, "'", suggester.Hint());
-  }
+  FRIT_ASSIGN_OR_RETURN(Node* const node, RequireNode(name));
+  const int index = SplitTensorName(name).second;
   if (node->def != nullptr && index >= std::ssize(node->output_types)) {
     return InvalidArgument("there is no tensor '", name, "': ", node->Describe(), " has ",
                            node->output_types.size(), " output(s)");

@@ -64,8 +64,14 @@ struct Node {
     return *value;
   }
 
+  // Turns it into another op, unresolved, with the same name and edges.
+  void Become(std::string new_op, AttrMap new_attrs);
+
   std::string Describe() const;  // "node 'dense/MatMul' (MatMul)".
 };
+
+// Whether the node's output is a loop's back edge.
+bool IsNextIteration(const Node& node);
 
 // Splits "name:index". Anything else is all name, with the index 0.
 std::pair<absl::string_view, int> SplitTensorName(absl::string_view name);
@@ -90,6 +96,8 @@ class Graph {
   const std::vector<Node*>& nodes() const { return nodes_; }
   int size() const { return static_cast<int>(nodes_.size()); }
   Node* FindNode(absl::string_view name) const;
+  // Takes the name of a node or of one of its outputs. The error suggests the nearest name.
+  absl::StatusOr<Node*> RequireNode(absl::string_view name) const;
   // Takes "name" or "name:index". The error suggests the nearest name.
   absl::StatusOr<Output> FindOutput(absl::string_view name) const;
 

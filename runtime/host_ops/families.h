@@ -5,6 +5,7 @@
 namespace frit {
 
 // The parts of RegisterHostOps, each in the file of its name.
+void RegisterCheckpointOps(OpRegistry& registry);
 void RegisterGraphOps(OpRegistry& registry);
 void RegisterVariableOps(OpRegistry& registry);
 

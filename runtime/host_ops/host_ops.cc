@@ -5,6 +5,7 @@
 namespace frit {
 
 void RegisterHostOps(OpRegistry& registry) {
+  RegisterCheckpointOps(registry);
   RegisterGraphOps(registry);
   RegisterVariableOps(registry);
 }

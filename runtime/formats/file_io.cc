@@ -1,0 +1,132 @@
+#include "runtime/formats/file_io.h"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <atomic>
+#include <cerrno>
+#include <filesystem>
+
+#include "runtime/base/status.h"
+
+namespace frit {
+namespace {
+
+// Protobuf reads no more, and it stops us reading an endless device.
+constexpr size_t kMaxWholeFileBytes = size_t{1} << 31;
+
+}  // namespace
+
+bool FileExists(const std::string& path) { return access(path.c_str(), F_OK) == 0; }
+
+absl::Status FileError(absl::string_view action, const std::string& path) {
+  const int error = errno;
+  return absl::ErrnoToStatus(error, absl::StrCat("cannot ", action, " '", path, "'"));
+}
+
+FileDescriptor::~FileDescriptor() {
+  if (number_ >= 0) close(number_);
+}
+
+absl::StatusOr<std::string> ReadFile(const std::string& path) {
+  const FileDescriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC));
+  struct stat info = {};
+  if (file.get() < 0 || fstat(file.get(), &info) != 0) return FileError("open", path);
+  std::string contents;
+  size_t filled = 0;
+  while (std::max<size_t>(filled, info.st_size) < kMaxWholeFileBytes) {
+    if (filled == contents.size()) contents.resize(std::max<size_t>(2 * filled, info.st_size + 1));
+    const ssize_t count = read(file.get(), &contents[filled], contents.size() - filled);
+    if (count < 0 && errno != EINTR) return FileError("read", path);
+    if (count > 0) filled += count;
+    if (count == 0) {
+      contents.resize(filled);
+      return contents;
+    }
+  }
+  return InvalidArgument("cannot read '", path, "': it holds 2 GiB or more");
+}
+
+absl::Status WriteFileAtomically(const std::string& path, absl::string_view contents) {
+  FRIT_ASSIGN_OR_RETURN(AtomicFile file, AtomicFile::Create(path));
+  FRIT_RETURN_IF_ERROR(file.Append(contents));
+  return file.Commit();
+}
+
+absl::StatusOr<InputFile> InputFile::Open(const std::string& path) {
+  FileDescriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));
+  struct stat info = {};
+  if (file.get() < 0 || fstat(file.get(), &info) != 0) return FileError("open", path);
+  if (!S_ISREG(info.st_mode)) return InvalidArgument("'", path, "' is not a regular file");
+  return InputFile(path, std::move(file), info.st_size);
+}
+
+absl::Status InputFile::CheckRange(int64_t offset, int64_t bytes) const {
+  if (offset >= 0 && bytes >= 0 && bytes <= size_ - offset) return absl::OkStatus();
+  return DataLoss("'", path_, "' is truncated: it has ", size_, " bytes, but should hold ", bytes,
+                  " at offset ", offset);
+}
+
+absl::Status InputFile::Read(int64_t offset, int64_t bytes, void* destination) const {
+  FRIT_RETURN_IF_ERROR(CheckRange(offset, bytes));
+  for (int64_t done = 0; done < bytes;) {
+    const ssize_t count = pread(descriptor_.get(), static_cast<char*>(destination) + done,
+                                bytes - done, offset + done);
+    if (count < 0 && errno != EINTR) return FileError("read", path_);
+    if (count == 0) return DataLoss("'", path_, "' shrank while it was being read");
+    if (count > 0) done += count;
+  }
+  return absl::OkStatus();
+}
+
+absl::StatusOr<AtomicFile> AtomicFile::Create(const std::string& path) {
+  // Renaming onto a device or a pipe would replace it, so those are written directly.
+  if (struct stat info = {}; stat(path.c_str(), &info) == 0 && !S_ISREG(info.st_mode)) {
+    FileDescriptor file(open(path.c_str(), O_WRONLY | O_CLOEXEC));
+    if (file.get() < 0) return FileError("write", path);
+    return AtomicFile(path, "", std::move(file));
+  }
+  static std::atomic<int> counter = 0;
+  while (true) {
+    std::string temporary = absl::StrCat(path, ".tmp-", getpid(), "-", counter++);
+    FileDescriptor file(open(temporary.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666));
+    if (file.get() >= 0) return AtomicFile(path, std::move(temporary), std::move(file));
+    if (errno != EEXIST) return FileError("write", path);
+  }
+}
+
+AtomicFile::~AtomicFile() {
+  if (descriptor_.get() >= 0 && !temporary_path_.empty()) unlink(temporary_path_.c_str());
+}
+
+absl::Status AtomicFile::Append(absl::string_view bytes) {
+  while (!bytes.empty()) {
+    const ssize_t count = write(descriptor_.get(), bytes.data(), bytes.size());
+    if (count < 0 && errno != EINTR) return FileError("write", path_);
+    if (count > 0) bytes.remove_prefix(count);
+  }
+  return absl::OkStatus();
+}
+
+absl::Status AtomicFile::Commit() {
+  if (temporary_path_.empty()) return absl::OkStatus();
+  if (fsync(descriptor_.get()) != 0) return FileError("write", path_);
+  FRIT_RETURN_IF_ERROR(RenameDurably(temporary_path_, path_));
+  temporary_path_.clear();
+  return absl::OkStatus();
+}
+
+absl::Status RenameDurably(const std::string& from, const std::string& to) {
+  if (rename(from.c_str(), to.c_str()) != 0) {
+    return FileError(absl::StrCat("move '", from, "' to"), to);
+  }
+  const std::filesystem::path parent = std::filesystem::path(to).parent_path();
+  const FileDescriptor directory(open(parent.empty() ? "." : parent.c_str(), O_RDONLY | O_CLOEXEC));
+  // Not every file system can sync a directory, and the rename has happened either way.
+  if (directory.get() >= 0) fsync(directory.get());
+  return absl::OkStatus();
+}
+
+}  // namespace frit
