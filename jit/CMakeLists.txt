@@ -1,0 +1,33 @@
+frit_add_floor(frit_jit EXCLUDE "^(api|cli)/")
+target_link_libraries(frit_jit PUBLIC frit_cluster frit_codegen)
+if(NOT EXISTS ${PROJECT_SOURCE_DIR}/codegen/executable.cc)
+  target_sources(frit_jit PRIVATE ../cmake/evaluated_executable.cc)
+endif()
+
+# libfrit.so: everything, LLVM included, behind the C API.
+file(GLOB api_sources CONFIGURE_DEPENDS api/*.cc)
+file(GLOB public_headers CONFIGURE_DEPENDS api/include/frit/*)
+set(exports ${CMAKE_CURRENT_SOURCE_DIR}/api/exports.map)
+add_library(frit SHARED ${api_sources})
+add_library(frit::frit ALIAS frit)
+target_sources(frit PUBLIC FILE_SET HEADERS BASE_DIRS api/include FILES ${public_headers})
+target_compile_definitions(frit PRIVATE FRIT_VERSION="${PROJECT_VERSION}")
+target_link_libraries(frit PRIVATE frit_jit)
+# Threads and exit handlers outlive any dlclose, so the library is never unloaded.
+target_link_options(frit PRIVATE
+  LINKER:--version-script=${exports},--exclude-libs=ALL,--gc-sections,--as-needed,-z,nodelete
+  $<$<NOT:$<BOOL:${FRIT_SANITIZE}>>:LINKER:--no-undefined>)
+set_target_properties(frit PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 0 LINK_DEPENDS ${exports})
+
+# The program uses only the public API, and the runtime's spelling suggestions.
+file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.cc)
+add_executable(frit_cli ${cli_sources} ${PROJECT_SOURCE_DIR}/runtime/base/suggest.cc)
+target_link_libraries(frit_cli PRIVATE
+  frit frit_options absl::str_format absl::strings nlohmann_json::nlohmann_json)
+set_target_properties(frit_cli PROPERTIES
+  OUTPUT_NAME frit INSTALL_RPATH "$ORIGIN/../${CMAKE_INSTALL_LIBDIR}")
+
+install(TARGETS frit EXPORT frit FILE_SET HEADERS)
+install(TARGETS frit_cli)
+install(EXPORT frit NAMESPACE frit:: FILE frit-config.cmake
+        DESTINATION ${CMAKE_INSTALL_LIBDIR}/cmake/frit)

@@ -1,0 +1,105 @@
+#include "absl/container/inlined_vector.h"
+#include "jit/api/boundary.h"
+#include "jit/api/handles.h"
+
+struct FritCancellation {
+  frit::Cancellation cancellation;
+};
+
+namespace frit::api {
+namespace {
+
+absl::StatusOr<std::optional<Cancellation::Clock::time_point>> DeadlineAfter(double seconds) {
+  constexpr double kForever = 1e9;  // Much more would overflow the clock.
+  if (!(seconds >= 0)) return InvalidArgument("the timeout must not be ", seconds, " seconds");
+  if (seconds == 0 || seconds > kForever) return std::nullopt;
+  return Cancellation::Clock::now() + std::chrono::duration_cast<Cancellation::Clock::duration>(
+                                          std::chrono::duration<double>(seconds));
+}
+
+absl::Status RunWithOptions(const Call& call, const FritRunOptions* given,
+                            std::span<const Tensor* const> inputs, std::span<Tensor> outputs) {
+  FRIT_ASSIGN_OR_RETURN(const FritRunOptions options, ReadStruct(given));
+  FRIT_ASSIGN_OR_RETURN(const auto deadline, DeadlineAfter(options.timeout_seconds));
+  if (!deadline && options.cancellation == nullptr) return call.Run(inputs, outputs);
+  const Cancellation cancellation(
+      deadline, options.cancellation ? &options.cancellation->cancellation : nullptr);
+  const RunContext context{.cancellation = &cancellation};
+  return call.Run(inputs, outputs, &context);
+}
+
+// All or, if memory runs out, none.
+void GiveTensors(std::span<Tensor> tensors, FritTensor** results) {
+  absl::InlinedVector<std::unique_ptr<FritTensor>, 8> made;
+  for (Tensor& tensor : tensors)
+    made.emplace_back(std::make_unique<FritTensor>())->value = std::move(tensor);
+  for (std::unique_ptr<FritTensor>& tensor : made) *results++ = tensor.release();
+}
+
+}  // namespace
+
+absl::StatusOr<CallSpec> ReadCallSpec(const FritCallSpec* given) {
+  FRIT_ASSIGN_OR_RETURN(const FritCallSpec from, ReadStruct(given));
+  CallSpec spec;
+  if (from.signature != nullptr) spec.signature = from.signature;
+  FRIT_ASSIGN_OR_RETURN(spec.feeds, ReadStrings("feeds", from.feeds, from.feed_count));
+  FRIT_ASSIGN_OR_RETURN(spec.fetches, ReadStrings("fetches", from.fetches, from.fetch_count));
+  FRIT_ASSIGN_OR_RETURN(spec.targets, ReadStrings("targets", from.targets, from.target_count));
+  return spec;
+}
+
+}  // namespace frit::api
+
+using namespace frit;
+using namespace frit::api;
+
+FritError* frit_session_prepare(FritSession* session, const FritCallSpec* spec, FritCall** call) {
+  return Guard(__func__, {session, call}, [&] {
+    FRIT_ASSIGN_OR_RETURN(const CallSpec wanted, ReadCallSpec(spec));
+    FRIT_ASSIGN_OR_RETURN(const Call* prepared, session->session->Prepare(wanted));
+    *call = new FritCall{session->session, prepared};
+    return absl::OkStatus();
+  });
+}
+
+void frit_call_free(FritCall* call) { delete call; }
+
+size_t frit_call_output_count(const FritCall* call) {
+  return call ? call->call->output_names().size() : 0;
+}
+
+const char* frit_call_output_name(const FritCall* call, size_t index) {
+  return index < frit_call_output_count(call) ? call->call->output_names()[index].c_str() : nullptr;
+}
+
+FritError* frit_call_run(const FritCall* call, const FritRunOptions* options,
+                         const FritTensor* const* inputs, size_t input_count, FritTensor** outputs,
+                         size_t output_count) {
+  return Guard(__func__, {call}, [&] {
+    FRIT_RETURN_IF_ERROR(call->call->CheckCounts(input_count, outputs ? output_count : 0));
+    absl::InlinedVector<const Tensor*, 8> feeds(input_count);
+    for (size_t i = 0; i < input_count; ++i) {
+      if (inputs == nullptr || inputs[i] == nullptr) {
+        return InvalidArgument("inputs[", i, "] is NULL");
+      }
+      feeds[i] = &inputs[i]->value;
+    }
+    absl::InlinedVector<Tensor, 4> results(frit_call_output_count(call));
+    FRIT_RETURN_IF_ERROR(RunWithOptions(*call->call, options, feeds, results));
+    GiveTensors(results, outputs);
+    return absl::OkStatus();
+  });
+}
+
+FritError* frit_cancellation_create(FritCancellation** cancellation) {
+  return Guard(__func__, {cancellation}, [&] {
+    *cancellation = new FritCancellation;
+    return absl::OkStatus();
+  });
+}
+
+void frit_cancellation_cancel(FritCancellation* cancellation) {
+  if (cancellation != nullptr) cancellation->cancellation.Cancel();
+}
+
+void frit_cancellation_free(FritCancellation* cancellation) { delete cancellation; }

@@ -1,0 +1,152 @@
+#include "cluster/launch_node.h"
+#include "jit/api/boundary.h"
+#include "jit/api/handles.h"
+#include "jit/api/host_ops.h"
+#include "jit/session/builtin_ops.h"
+#include "jit/session/model_note.h"
+#include "jit/session/rewrite.h"
+#include "runtime/formats/graph_def.h"
+
+namespace frit::api {
+namespace {
+
+struct LoadedModel {
+  Model model;
+  SessionOptions options;
+};
+
+absl::Status AddHostOps(const FritSessionOptions& options, OpRegistry& registry) {
+  for (size_t i = 0; i < options.host_op_count; ++i) {
+    FRIT_RETURN_IF_ERROR(AddHostOp(options.host_ops ? options.host_ops[i] : nullptr, registry));
+  }
+  return absl::OkStatus();
+}
+
+absl::StatusOr<LoadedModel> Load(const char* path, const FritSessionOptions* given) {
+  FRIT_ASSIGN_OR_RETURN(const FritSessionOptions options, ReadStruct(given));
+  FRIT_ASSIGN_OR_RETURN(const auto flags, ReadStrings("flags", options.flags, options.flag_count));
+  FRIT_ASSIGN_OR_RETURN(const auto tags, ReadStrings("tags", options.tags, options.tag_count));
+  LoadedModel loaded;
+  FRIT_ASSIGN_OR_RETURN(loaded.options.flags, ResolveFlags(flags));
+  loaded.options.add_ops = [options](OpRegistry& ops) { return AddHostOps(options, ops); };
+  FRIT_ASSIGN_OR_RETURN(loaded.model, LoadModel(path, tags));
+  FRIT_RETURN_IF_ERROR(Annotate(ReadModelNote(loaded.model), path));
+  return loaded;
+}
+
+template <typename Map>
+absl::StatusOr<const typename Map::value_type*> EntryAt(const char* what, const Map& map,
+                                                        size_t index) {
+  FRIT_RETURN_IF_ERROR(CheckIndex(what, index, map.size()));
+  return &*std::next(map.begin(), static_cast<ptrdiff_t>(index));
+}
+
+absl::Status Describe(const std::string& key, const std::string& tensor, DType dtype,
+                      const PartialShape& shape, FritTensorInfo* info) {
+  return WriteStruct({.key = key.c_str(),
+                      .tensor = tensor.c_str(),
+                      .dtype = ToApi(dtype),
+                      .rank = shape.dims ? static_cast<int32_t>(shape.dims->size()) : -1,
+                      .shape = shape.dims ? shape.dims->data() : nullptr},
+                     info);
+}
+
+absl::Status DescribeSignatureTensor(const FritSession& session, size_t signature,
+                                     decltype(&ModelSignature::inputs) side, size_t index,
+                                     FritTensorInfo* info) {
+  FRIT_ASSIGN_OR_RETURN(const auto* entry,
+                        EntryAt("signature", session.session->model().signatures, signature));
+  FRIT_ASSIGN_OR_RETURN(const auto* found, EntryAt("tensor", entry->second.*side, index));
+  const auto& [key, tensor] = *found;
+  return Describe(key, tensor.tensor, tensor.dtype, tensor.shape, info);
+}
+
+}  // namespace
+}  // namespace frit::api
+
+using namespace frit;
+using namespace frit::api;
+
+FritError* frit_session_open(const char* path, const FritSessionOptions* options,
+                             FritSession** session) {
+  return Guard(__func__, {path, session}, [&] {
+    FRIT_ASSIGN_OR_RETURN(LoadedModel loaded, Load(path, options));
+    std::vector<VariableInfo> variables = ListVariables(loaded.model.graph);
+    FRIT_ASSIGN_OR_RETURN(std::unique_ptr<Session> opened,
+                          Session::Create(std::move(loaded.model), loaded.options));
+    *session = new FritSession{std::move(opened), std::move(variables)};
+    return absl::OkStatus();
+  });
+}
+
+void frit_session_free(FritSession* session) { delete session; }
+
+FritError* frit_rewrite(const char* path, const FritSessionOptions* options,
+                        const FritCallSpec* spec, const char* output_path) {
+  return Guard(__func__, {path, output_path}, [&] {
+    FRIT_ASSIGN_OR_RETURN(CallSpec call, ReadCallSpec(spec));
+    FRIT_ASSIGN_OR_RETURN(const LoadedModel loaded, Load(path, options));
+    const Flags& flags = loaded.options.flags;
+    if (flags.report) ReportStatsAtExit(*flags.report);
+    OpRegistry registry = BuiltinOps();
+    AddLaunchOp(registry);
+    FRIT_RETURN_IF_ERROR(loaded.options.add_ops(registry));
+    FRIT_ASSIGN_OR_RETURN(const RewrittenModel rewritten,
+                          RewriteModel(loaded.model, std::move(call), registry, flags.clustering));
+    Stats::Process().Add(rewritten.report);
+    return WriteGraphDef(rewritten.graph, output_path);
+  });
+}
+
+size_t frit_session_signature_count(const FritSession* session) {
+  return session ? session->session->model().signatures.size() : 0;
+}
+
+FritError* frit_session_signature(const FritSession* session, size_t signature,
+                                  FritSignatureInfo* info) {
+  return Guard(__func__, {session, info}, [&] {
+    FRIT_ASSIGN_OR_RETURN(const auto* entry,
+                          EntryAt("signature", session->session->model().signatures, signature));
+    return WriteStruct({.key = entry->first.c_str(),
+                        .input_count = entry->second.inputs.size(),
+                        .output_count = entry->second.outputs.size()},
+                       info);
+  });
+}
+
+FritError* frit_session_signature_input(const FritSession* session, size_t signature, size_t input,
+                                        FritTensorInfo* info) {
+  return Guard(__func__, {session, info}, [&] {
+    return DescribeSignatureTensor(*session, signature, &ModelSignature::inputs, input, info);
+  });
+}
+
+FritError* frit_session_signature_output(const FritSession* session, size_t signature,
+                                         size_t output, FritTensorInfo* info) {
+  return Guard(__func__, {session, info}, [&] {
+    return DescribeSignatureTensor(*session, signature, &ModelSignature::outputs, output, info);
+  });
+}
+
+size_t frit_session_variable_count(const FritSession* session) {
+  return session ? session->variables.size() : 0;
+}
+
+FritError* frit_session_variable(const FritSession* session, size_t variable,
+                                 FritTensorInfo* info) {
+  return Guard(__func__, {session, info}, [&] {
+    FRIT_ASSIGN_OR_RETURN(const auto* found, EntryAt("variable", session->variables, variable));
+    return Describe(found->name, found->name, found->dtype, found->shape, info);
+  });
+}
+
+FritError* frit_session_get_variable(FritSession* session, const char* name, FritTensor** value) {
+  return Guard(__func__, {session, name, value},
+               [&] { return GiveTensor(ReadVariable(*session->session, name), value); });
+}
+
+FritError* frit_session_set_variable(FritSession* session, const char* name,
+                                     const FritTensor* value) {
+  return Guard(__func__, {session, name, value},
+               [&] { return AssignVariable(*session->session, name, value->value); });
+}

@@ -1,0 +1,108 @@
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+#include <memory>
+#include <mutex>
+#include <shared_mutex>
+#include <span>
+#include <unordered_map>
+#include <vector>
+
+#include "absl/functional/function_ref.h"
+#include "absl/status/statusor.h"
+#include "codegen/executable.h"
+#include "jit/cache/signature.h"
+#include "runtime/base/ref_ptr.h"
+
+namespace frit {
+
+// A cluster compiled for one signature.
+struct CompiledCluster {
+  std::unique_ptr<Executable> executable;
+  // As in LoweredGraph.
+  std::vector<int> parameter_arguments;
+  std::vector<int> updated_arguments;
+};
+
+// A signature that a cluster has seen, and what came of compiling for it. Thread-safe.
+class PlanEntry final : public RefCounted {
+ public:
+  using Result = absl::StatusOr<CompiledCluster>;
+
+  explicit PlanEntry(Signature signature) : signature_(std::move(signature)) {}
+
+  const Signature& signature() const { return signature_; }
+  // Null until a compilation has ended.
+  const Result* result() const {
+    return done_.load(std::memory_order_acquire) ? &result_ : nullptr;
+  }
+  // Counts a launch that found no result, and returns how many there have been.
+  int CountMiss() { return misses_.fetch_add(1, std::memory_order_relaxed) + 1; }
+
+ private:
+  friend class PlanCache;
+
+  const Signature signature_;
+  std::once_flag compile_once_;
+  Result result_;
+  std::atomic<bool> done_{false};
+  std::atomic<int> misses_{0};
+  std::atomic<uint64_t> last_use_{0};
+  int64_t charged_bytes_ = 0;  // Zero once it is evicted. Guarded by PlanBudget's mutex.
+};
+
+class PlanCache;
+
+// The memory that the plan caches of one session share. It must outlive them.
+class PlanBudget {
+ public:
+  explicit PlanBudget(int64_t max_bytes) : max_bytes_(max_bytes) {}
+
+  int64_t byte_size() const;
+
+ private:
+  friend class PlanCache;
+
+  const int64_t max_bytes_;
+  // Ticks at each insertion, so that a hit only has to read it.
+  std::atomic<uint64_t> clock_{0};
+  mutable std::mutex mutex_;  // Held for every change to any of the caches.
+  std::vector<PlanCache*> caches_;
+  int64_t bytes_ = 0;
+};
+
+// One cluster's plans, by signature. When the budget is spent, the least recently used plan of any
+// cluster goes; launches that are running it keep it alive. Thread-safe.
+class PlanCache {
+ public:
+  // However small the plans, a cluster that never sees a signature twice keeps no more.
+  static constexpr size_t kMaxEntries = 1024;
+
+  explicit PlanCache(PlanBudget& budget);
+  ~PlanCache();
+  PlanCache(const PlanCache&) = delete;
+  PlanCache& operator=(const PlanCache&) = delete;
+
+  // Null on a miss. Allocates nothing, and takes only this cluster's lock, shared.
+  RefPtr<PlanEntry> Find(std::span<const ArgumentView> arguments) const;
+  // Threads that insert the same signature get the same entry.
+  absl::StatusOr<RefPtr<PlanEntry>> Insert(std::span<const ArgumentView> arguments);
+  // Gives the entry its result. Of the threads that ask, one calls `compile` and the rest wait.
+  void Complete(PlanEntry& entry, absl::FunctionRef<PlanEntry::Result()> compile);
+
+ private:
+  using Entries = std::unordered_multimap<size_t, RefPtr<PlanEntry>>;
+  using Evicted = std::vector<RefPtr<PlanEntry>>;
+
+  // These need the budget's mutex.
+  void Charge(PlanEntry& entry, int64_t bytes, Evicted& evicted);
+  static bool EvictOldest(std::span<PlanCache* const> caches, const PlanEntry& spared,
+                          Evicted& evicted);
+
+  PlanBudget& budget_;
+  mutable std::shared_mutex mutex_;
+  Entries entries_;  // By the hash of the signature.
+};
+
+}  // namespace frit

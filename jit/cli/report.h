@@ -1,0 +1,31 @@
+#pragma once
+
+#include <nlohmann/json.hpp>
+#include <string>
+
+#include "absl/strings/str_format.h"
+#include "frit/frit.hpp"
+
+namespace frit::cli {
+
+using Json = nlohmann::ordered_json;
+
+// What a command has to say, in both forms. Only one is printed, and only if the command succeeds.
+class Report {
+ public:
+  Json json = Json::object();
+  std::string text;
+
+  template <typename... Arguments>
+  void Line(const absl::FormatSpec<Arguments...>& format, const Arguments&... arguments) {
+    absl::StrAppendFormat(&text, format, arguments...);
+    text += '\n';
+  }
+
+  void AddStats(const Stats& stats);
+};
+
+// The type, the shape and the first few elements: "float32[2,3] 1 2.5 3 ...".
+std::string Summarize(const Tensor& tensor);
+
+}  // namespace frit::cli

@@ -1,0 +1,58 @@
+#pragma once
+
+#include <chrono>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "frit/frit.hpp"
+#include "jit/cli/command_line.h"
+
+namespace frit::cli {
+
+class Stopwatch {
+ public:
+  double ElapsedMs() const {
+    return std::chrono::duration<double, std::milli>(Clock::now() - start_).count();
+  }
+
+ private:
+  using Clock = std::chrono::steady_clock;
+  Clock::time_point start_ = Clock::now();
+};
+
+SessionOptions SessionOptionsFrom(const CommandLine& line);
+// Without feeds.
+CallSpec CallSpecFrom(const CommandLine& line);
+
+// A session with the sets of inputs that the command line names. With none named, there is one
+// empty set.
+class Workload {
+ public:
+  explicit Workload(const CommandLine& line);
+
+  const Session& session() const { return *session_; }
+  double load_ms() const { return load_ms_; }
+  size_t input_sets() const { return sets_.size(); }
+
+  // Runs one set, and returns how many milliseconds that took.
+  double Step(size_t set);
+  // Of the last step.
+  Tensors outputs() const;
+
+ private:
+  struct InputSet {
+    CallSpec spec;
+    std::vector<Tensor> inputs;
+    std::optional<Call> call;  // Prepared by the first step.
+  };
+
+  std::vector<InputSet> sets_;
+  RunOptions run_options_;
+  std::optional<Session> session_;
+  double load_ms_ = 0;
+  size_t last_set_ = 0;
+  std::vector<Tensor> last_outputs_;
+};
+
+}  // namespace frit::cli

@@ -1,0 +1,58 @@
+#pragma once
+
+#include <array>
+#include <atomic>
+#include <cstdint>
+#include <string>
+
+namespace frit {
+
+struct ClusterReport;
+
+// The C API reports counters by position, so new ones go at the end.
+enum class Counter : uint8_t {
+  kNodes,
+  kNodesClustered,
+  kClusters,
+  kLaunches,
+  kFallbackRuns,
+  kPlans,
+  kKernelsCompiled,
+  kKernelsFromDisk,
+  kKernelsFromRemote,
+  kCompileTime,  // Added in nanoseconds, and reported in milliseconds.
+  kCompileFailures,
+};
+inline constexpr int kCounterCount = static_cast<int>(Counter::kCompileFailures) + 1;
+
+const char* CounterName(Counter counter);
+
+// What the JIT has done. Thread-safe.
+class Stats {
+ public:
+  // The sum over all sessions, past and present.
+  static Stats& Process();
+
+  // Whatever is added here is added to `total` too.
+  explicit Stats(Stats* total = nullptr) : total_(total) {}
+
+  void Add(Counter counter, int64_t amount = 1) {
+    counts_[static_cast<int>(counter)].fetch_add(amount, std::memory_order_relaxed);
+    if (total_ != nullptr) total_->Add(counter, amount);
+  }
+  void Add(const ClusterReport& report);
+  double Get(Counter counter) const;
+
+  std::string ToText() const;
+  std::string ToJson() const;
+
+ private:
+  std::array<std::atomic<int64_t>, kCounterCount> counts_{};
+  Stats* total_;
+};
+
+// Has the process's stats written when it exits: as JSON to `file`, or as text to standard error
+// if that is empty. Asking again for the same destination changes nothing.
+void ReportStatsAtExit(const std::string& file);
+
+}  // namespace frit

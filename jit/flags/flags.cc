@@ -1,0 +1,236 @@
+#include "jit/flags/flags.h"
+
+#include <algorithm>
+#include <array>
+#include <cstdlib>
+#include <limits>
+#include <mutex>
+#include <vector>
+
+#include "absl/strings/ascii.h"
+#include "absl/strings/match.h"
+#include "absl/strings/numbers.h"
+#include "absl/strings/str_join.h"
+#include "absl/strings/str_split.h"
+#include "absl/strings/strip.h"
+#include "jit/diagnostics/warning.h"
+#include "jit/flags/flag_text.h"
+#include "runtime/base/status.h"
+#include "runtime/base/suggest.h"
+
+namespace frit {
+namespace {
+
+using Text = absl::string_view;
+using Mode = ClusterOptions::Mode;
+
+constexpr int kMaxThreads = 4096;
+
+template <typename T>
+absl::Status SetInteger(Text text, T& target, T least, T most = std::numeric_limits<T>::max()) {
+  T value = 0;
+  if (!absl::SimpleAtoi(text, &value) || value < least || value > most) {
+    return InvalidArgument("expected a whole number from ", least, " to ", most);
+  }
+  target = value;
+  return absl::OkStatus();
+}
+
+absl::Status SetBytes(Text text, int64_t& target) {
+  const size_t unit =
+      text.empty() ? Text::npos : Text("KMG").find(absl::ascii_toupper(text.back()));
+  const int shift = unit == Text::npos ? 0 : 10 * static_cast<int>(unit + 1);
+  if (shift > 0) text.remove_suffix(1);
+  int64_t count = 0;
+  if (!SetInteger<int64_t>(text, count, 0, std::numeric_limits<int64_t>::max() >> shift).ok()) {
+    return InvalidArgument("expected a size in bytes, such as 4096, 64K, 512M or 2G");
+  }
+  target = count << shift;
+  return absl::OkStatus();
+}
+
+template <typename T>
+absl::Status SetChoice(Text text, T& target, std::initializer_list<std::pair<Text, T>> choices) {
+  std::vector<Text> names;
+  for (const auto& [name, value] : choices) {
+    if (text == name) {
+      target = value;
+      return absl::OkStatus();
+    }
+    names.push_back(name);
+  }
+  return InvalidArgument("expected one of ", absl::StrJoin(names, ", "), DidYouMean(text, names));
+}
+
+absl::Status SetList(Text text, std::vector<std::string>& target) {
+  target = absl::StrSplit(text, ',', absl::SkipWhitespace());
+  return absl::OkStatus();
+}
+
+template <typename T>
+absl::Status SetText(Text text, T& target) {
+  target = std::string(text);
+  return absl::OkStatus();
+}
+
+absl::Status SetAutoJit(Flags& flags, Text text) {
+  if (text == "0" || text == "1" || text == "2") text = "on";
+  if (text == "-1") text = "off";
+  return SetChoice(text, flags.clustering.mode,
+                   {{"on", Mode::kOn}, {"off", Mode::kOff}, {"fusible", Mode::kFusible}});
+}
+
+absl::Status SetCompile(Flags& flags, Text text) {
+  using enum CompileMode;
+  return SetChoice(text, flags.compile, {{"strict", kStrict}, {"lazy", kLazy}, {"async", kAsync}});
+}
+
+absl::Status SetDevice(Flags& flags, Text text) {
+  flags.device_ordinal = 0;
+  if (absl::ConsumePrefix(&text, "gpu:")) {
+    flags.device = DeviceKind::kGpu;
+    return SetInteger(text, flags.device_ordinal, 0);
+  }
+  return SetChoice(text, flags.device, {{"cpu", DeviceKind::kCpu}, {"gpu", DeviceKind::kGpu}});
+}
+
+constexpr auto kFlagDefs = std::to_array<FlagDef>({
+    {"auto_jit", "=on|off|fusible", "Whether to cluster and compile (default: on)", SetAutoJit},
+    {"min_cluster_size", "=N", "Leave smaller clusters uncompiled (default: 1)",
+     [](Flags& f, Text v) { return SetInteger(v, f.clustering.min_cluster_size, 0); }},
+    {"max_cluster_size", "=N", "Put at most N nodes in a cluster",
+     [](Flags& f, Text v) { return SetInteger(v, f.clustering.max_cluster_size, 1); }},
+    {"ops_to_cluster", "=A,B", "Cluster only these ops",
+     [](Flags& f, Text v) { return SetList(v, f.clustering.ops_to_cluster); }},
+    {"cluster_exclude_ops", "=A,B", "Never cluster these ops",
+     [](Flags& f, Text v) { return SetList(v, f.clustering.excluded_ops); }},
+    {"clustering_fuel", "=N", "Cluster only the first N nodes that could be, for bisecting",
+     [](Flags& f, Text v) { return SetInteger<int64_t>(v, f.clustering.fuel, 0); }},
+    {"compile", "=strict|lazy|async",
+     "Wait for the compiler always, for repeated shapes, or never (default: strict)", SetCompile},
+    {"threads", "=N", "Threads to compute with (default: the CPUs that the process may use)",
+     [](Flags& f, Text v) { return SetInteger(v, f.threads, 0, kMaxThreads); }},
+    {"device", "=cpu|gpu[:N]", "Where clusters run (default: cpu)", SetDevice},
+    {"memory_cache_max_bytes", "=N", "Memory for compiled plans; accepts K, M and G (default: 1G)",
+     [](Flags& f, Text v) { return SetBytes(v, f.memory_cache_max_bytes); }},
+    {"dump_dir", "=DIR", "Write graphs, the IR after each pass, and machine code here",
+     [](Flags& f, Text v) { return SetText(v, f.dump_dir); }},
+    {"report", "[=FILE]", "At exit, write the stats to standard error, or as JSON to FILE",
+     [](Flags& f, Text v) { return SetText(v, f.report); }},
+});
+
+// Flags of features that this version lacks. An empty value, which turns one off, is accepted.
+struct ReservedFlag {
+  Text name;
+  Text feature;
+};
+constexpr auto kReservedFlags = std::to_array<ReservedFlag>({
+    {"cache_dir", "disk cache"},
+    {"cache_max_bytes", "disk cache"},
+    {"cache_read_only", "disk cache"},
+    {"remote_cache", "remote cache"},
+    {"trusted_keys", "remote cache"},
+    {"signing_key", "remote cache"},
+    {"compile_service", "compile service"},
+    {"token_file", "compile service"},
+});
+
+struct ParsedFlag {
+  Text name;
+  std::optional<Text> value;
+};
+
+absl::StatusOr<bool> ParseBool(const ParsedFlag& flag) {
+  bool value = true;
+  if (flag.value && !absl::SimpleAtob(*flag.value, &value)) {
+    return InvalidArgument("expected true or false");
+  }
+  return value;
+}
+
+absl::Status ApplyOwnFlag(const ParsedFlag& flag, Flags& flags) {
+  for (const FlagDef& def : kFlagDefs) {
+    if (flag.name != def.name) continue;
+    if (!flag.value && def.value[0] == '=') {
+      return InvalidArgument("needs a value, as in --", def.name, def.value);
+    }
+    return def.set(flags, flag.value.value_or(""));
+  }
+  for (const ReservedFlag& reserved : kReservedFlags) {
+    if (flag.name != reserved.name) continue;
+    if (flag.value == "") return absl::OkStatus();
+    return Unimplemented("this version of Frit has no ", reserved.feature);
+  }
+  NameSuggester suggester(absl::StrCat("--", flag.name));
+  for (const FlagDef& def : kFlagDefs) suggester.Consider(absl::StrCat("--", def.name));
+  for (const ReservedFlag& known : kReservedFlags)
+    suggester.Consider(absl::StrCat("--", known.name));
+  return InvalidArgument("unknown flag", suggester.Hint());
+}
+
+// Takes a flag of TF_XLA_FLAGS, less its prefix.
+absl::Status ApplyTensorFlowFlag(const ParsedFlag& flag, Flags& flags) {
+  constexpr auto kSameName =
+      std::to_array<Text>({"auto_jit", "min_cluster_size", "max_cluster_size", "ops_to_cluster",
+                           "cluster_exclude_ops", "clustering_fuel"});
+  if (std::ranges::count(kSameName, flag.name) > 0) return ApplyOwnFlag(flag, flags);
+  if (flag.name == "persistent_cache_directory") {
+    return ApplyOwnFlag({"cache_dir", flag.value}, flags);
+  }
+  if (flag.name == "persistent_cache_read_only") {
+    FRIT_ASSIGN_OR_RETURN(const bool on, ParseBool(flag));
+    return on ? ApplyOwnFlag({"cache_read_only", {}}, flags) : absl::OkStatus();
+  }
+  if (flag.name == "enable_lazy_compilation") {
+    FRIT_ASSIGN_OR_RETURN(const bool on, ParseBool(flag));
+    return SetCompile(flags, on ? "lazy" : "strict");
+  }
+  if (flag.name == "async_compilation") {
+    FRIT_ASSIGN_OR_RETURN(const bool on, ParseBool(flag));
+    if (on || flags.compile == CompileMode::kAsync) return SetCompile(flags, on ? "async" : "lazy");
+    return absl::OkStatus();
+  }
+  static std::once_flag noticed;
+  std::call_once(noticed, [&] {
+    Warn(absl::StrCat("ignoring --tf_xla_", flag.name,
+                      ", and any other TensorFlow flag that Frit has no counterpart for"));
+  });
+  return absl::OkStatus();
+}
+
+absl::Status ApplyFlags(std::span<const std::string> words, Flags& flags) {
+  for (const std::string& word : words) FRIT_RETURN_IF_ERROR(ApplyFlag(word, flags));
+  return absl::OkStatus();
+}
+
+absl::Status ApplyEnvironment(Flags& flags) {
+  const char* value = std::getenv("FRIT_FLAGS");
+  FRIT_ASSIGN_OR_RETURN(const std::vector<std::string> words, ReadFlags(value ? value : ""));
+  return ApplyFlags(words, flags);
+}
+
+}  // namespace
+
+std::span<const FlagDef> FlagDefs() { return kFlagDefs; }
+
+absl::Status ApplyFlag(absl::string_view flag, Flags& flags) {
+  Text rest = flag;
+  if (!absl::ConsumePrefix(&rest, "--")) {
+    return InvalidArgument("'", flag, "' is not a flag; expected --name or --name=value");
+  }
+  const bool is_tensorflows = absl::ConsumePrefix(&rest, "tf_xla_");
+  const size_t equals = rest.find('=');
+  ParsedFlag parsed{rest.substr(0, equals), {}};
+  if (equals != Text::npos) parsed.value = rest.substr(equals + 1);
+  return Annotate(is_tensorflows ? ApplyTensorFlowFlag(parsed, flags) : ApplyOwnFlag(parsed, flags),
+                  flag);
+}
+
+absl::StatusOr<Flags> ResolveFlags(std::span<const std::string> overrides) {
+  Flags flags;
+  FRIT_RETURN_IF_ERROR(Annotate(ApplyEnvironment(flags), "FRIT_FLAGS"));
+  FRIT_RETURN_IF_ERROR(ApplyFlags(overrides, flags));
+  return flags;
+}
+
+}  // namespace frit

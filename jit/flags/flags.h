@@ -1,0 +1,49 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string>
+
+#include "absl/status/statusor.h"
+#include "absl/strings/string_view.h"
+#include "cluster/options.h"
+#include "runtime/device/device.h"
+
+namespace frit {
+
+// What a launch does when it has no plan for its signature.
+enum class CompileMode : uint8_t {
+  kStrict,  // Waits for the compiler.
+  kLazy,    // Waits for a cluster's first signature, and for others when they come again.
+  kAsync,   // Runs uncompiled while the compiler works in the background.
+};
+
+struct Flags {
+  ClusterOptions clustering;
+  CompileMode compile = CompileMode::kStrict;
+  int threads = 0;  // Zero for the CPUs that the process may use.
+  DeviceKind device = DeviceKind::kCpu;
+  int device_ordinal = 0;
+  int64_t memory_cache_max_bytes = int64_t{1} << 30;
+  std::string dump_dir;
+  std::optional<std::string> report;  // Empty for standard error.
+};
+
+struct FlagDef {
+  const char* name;
+  const char* value;  // What follows the name: "=N", "[=FILE]" or "".
+  const char* help;
+  absl::Status (*set)(Flags& flags, absl::string_view value);
+};
+
+// The flags that this version implements.
+std::span<const FlagDef> FlagDefs();
+
+// Applies one flag, "--name" or "--name=value". Errors name the flag and what it would take.
+absl::Status ApplyFlag(absl::string_view flag, Flags& flags);
+
+// The defaults, overridden by the environment's FRIT_FLAGS, overridden by `overrides`.
+absl::StatusOr<Flags> ResolveFlags(std::span<const std::string> overrides);
+
+}  // namespace frit

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <condition_variable>
+#include <deque>
+#include <functional>
+#include <mutex>
+#include <thread>
+
+namespace frit {
+
+// Runs the compilations that nobody waits for, in order, on one thread that exists only while there
+// is work. At exit, it drops what is queued and lets the running job end. Thread-safe.
+class BackgroundCompiler {
+ public:
+  static BackgroundCompiler& Process();
+
+  BackgroundCompiler() = default;
+  ~BackgroundCompiler() { Drain(); }
+
+  // Does nothing if a job for the same `subject` is waiting already, or too many others are.
+  // `job` must not throw.
+  void Submit(const void* owner, const void* subject, std::function<void()> job);
+  // Drops the owner's queued jobs, and waits for its running one.
+  void Cancel(const void* owner);
+  // The same for all owners, after which there is no thread.
+  void Drain();
+
+ private:
+  struct Job {
+    const void* owner;
+    const void* subject;
+    std::function<void()> run;
+  };
+
+  void Work();
+
+  std::mutex mutex_;
+  std::condition_variable job_ended_;
+  std::deque<Job> queue_;
+  const void* running_owner_ = nullptr;
+  bool working_ = false;
+  std::thread thread_;
+};
+
+}  // namespace frit

@@ -1,0 +1,89 @@
+#include "jit/launch/compiler.h"
+
+#include <algorithm>
+#include <chrono>
+
+#include "codegen/lowering/lower_graph.h"
+#include "jit/cache/kernel_cache.h"
+#include "jit/diagnostics/dump.h"
+#include "runtime/base/status.h"
+
+namespace frit {
+namespace {
+
+// Each variable's new value may overwrite its old one, if it had one of the same type.
+std::vector<CompileOptions::Update> InPlaceUpdates(const LoweredGraph& lowered) {
+  const ir::Function& function = lowered.function;
+  const std::vector<int>& parameters = lowered.parameter_arguments;
+  std::vector<CompileOptions::Update> updates;
+  int result = static_cast<int>(function.results().size() - lowered.updated_arguments.size());
+  for (const int argument : lowered.updated_arguments) {
+    const int parameter = std::ranges::find(parameters, argument) - parameters.begin();
+    if (parameter < std::ssize(parameters) &&
+        function.parameters()[parameter]->type == function.results()[result]->type) {
+      updates.push_back({result, parameter});
+    }
+    ++result;
+  }
+  return updates;
+}
+
+}  // namespace
+
+ClusterCompiler::ClusterCompiler(std::unique_ptr<Backend> backend, const Flags& flags, Stats& stats)
+    : backend_(std::move(backend)),
+      flags_(flags),
+      stats_(stats),
+      plan_budget_(flags.memory_cache_max_bytes),
+      prepared_(MakePreparedStore()) {}
+
+absl::StatusOr<CompiledCluster> ClusterCompiler::Compile(const std::string& name,
+                                                         const Cluster& cluster,
+                                                         const Signature& signature,
+                                                         ThreadPool* pool) {
+  const auto start = std::chrono::steady_clock::now();
+  const DumpSink dump = OpenDump(flags_.dump_dir, name);
+  if (dump) dump("signature.txt", SignatureToString(signature));
+  absl::StatusOr<CompiledCluster> compiled = LowerAndCompile(cluster, signature, pool, dump);
+  const std::chrono::nanoseconds elapsed = std::chrono::steady_clock::now() - start;
+  stats_.Add(Counter::kCompileTime, elapsed.count());
+  stats_.Add(compiled.ok() ? Counter::kPlans : Counter::kCompileFailures);
+  return compiled;
+}
+
+absl::StatusOr<CompiledCluster> ClusterCompiler::LowerAndCompile(const Cluster& cluster,
+                                                                 const Signature& signature,
+                                                                 ThreadPool* pool,
+                                                                 const DumpSink& dump) {
+  FRIT_ASSIGN_OR_RETURN(LoweredGraph lowered, LowerGraph(cluster.body, signature));
+  CompileOptions options;
+  options.updates = InPlaceUpdates(lowered);
+  options.kernels = [this, pool, dump](std::span<const Kernel* const> kernels) {
+    return ProvideKernels(kernels, pool, dump);
+  };
+  options.prepared = prepared_;
+  options.dump = dump;
+  FRIT_ASSIGN_OR_RETURN(std::unique_ptr<Executable> executable,
+                        Executable::Compile(std::move(lowered.function), *backend_, options));
+  return CompiledCluster{std::move(executable), std::move(lowered.parameter_arguments),
+                         std::move(lowered.updated_arguments)};
+}
+
+absl::StatusOr<std::vector<std::shared_ptr<const LoadedKernel>>> ClusterCompiler::ProvideKernels(
+    std::span<const Kernel* const> kernels, ThreadPool* pool, const DumpSink& dump) {
+  // With the dump directory in the key, each kernel is written there once, even if a session that
+  // dumps nothing has compiled it before.
+  const std::string scope =
+      absl::StrCat(backend_->target().Key(), "\n", device().name(), "\n", flags_.dump_dir, "\n");
+  std::vector<std::string> keys;
+  for (const Kernel* kernel : kernels) keys.push_back(scope + KernelText(*kernel));
+
+  const auto compile = [&](int i) -> absl::StatusOr<KernelCache::Code> {
+    FRIT_ASSIGN_OR_RETURN(const std::string code, backend_->Compile(*kernels[i], dump));
+    stats_.Add(Counter::kKernelsCompiled);
+    return backend_->Load(code);
+  };
+  return KernelCache::Process().GetOrProduce(keys, compile, pool, flags_.memory_cache_max_bytes);
+}
+
+}  // namespace frit

@@ -1,0 +1,87 @@
+#include "jit/launch/launch_arguments.h"
+
+#include <algorithm>
+#include <array>
+
+#include "runtime/base/status.h"
+
+namespace frit {
+namespace {
+
+using Kind = ArgumentSpec::Kind;
+
+// Whether a tensor is a constant or a variable's value, which first-generation variables and
+// unclustered reads hand over as an ordinary argument.
+bool IsStoredValue(Output tensor) {
+  constexpr auto kForwarding = std::to_array<absl::string_view>({"Identity", "Enter", "RefEnter"});
+  constexpr auto kStores =
+      std::to_array<absl::string_view>({"Const", "ReadVariableOp", "Variable", "VariableV2"});
+  while (std::ranges::count(kForwarding, tensor.node->op) > 0) tensor = tensor.node->inputs[0];
+  return std::ranges::count(kStores, tensor.node->op) > 0;
+}
+
+uint64_t AddressOf(const void* pointer) { return reinterpret_cast<uintptr_t>(pointer); }
+
+}  // namespace
+
+InputHistory::InputHistory(const Node& launch, const Cluster& cluster)
+    : trackers_(cluster.num_inputs()) {
+  const int first_variable = cluster.num_constants + cluster.num_arguments;
+  for (int i = cluster.num_constants; i < cluster.num_inputs(); ++i) {
+    if (i < first_variable ? IsStoredValue(launch.inputs[i])
+                           : !cluster.writes_resource[i - first_variable]) {
+      trackers_[i] = std::make_unique<StabilityTracker>();
+    }
+  }
+}
+
+absl::Status LaunchArguments::FindVariables() {
+  variables_.reserve(cluster_.num_resources());
+  for (const Tensor& handle : inputs_.subspan(first_variable())) {
+    FRIT_ASSIGN_OR_RETURN(variables_.emplace_back(), VariableFromHandle(handle));
+  }
+  return absl::OkStatus();
+}
+
+void LaunchArguments::Lock(InputHistory& history) {
+  views_.assign(inputs_.size(), {});
+  ViewTensors(history);
+  if (variables_.empty()) return;
+
+  absl::InlinedVector<VariableTransaction::Access, 8> accesses(variables_.size());
+  for (int i = 0; i < std::ssize(variables_); ++i) {
+    accesses[i] = {variables_[i].get(), cluster_.writes_resource[i]};
+  }
+  transaction_.emplace(accesses);
+  ViewVariables(history);
+}
+
+void LaunchArguments::ViewTensors(InputHistory& history) {
+  for (int i = 0; i < first_variable(); ++i) {
+    ArgumentView& view = views_[i];
+    view.kind = i < cluster_.num_constants ? Kind::kConstant : Kind::kTensor;
+    view.value = &inputs_[i];
+    if (StabilityTracker* tracker = history.tracker(i)) {
+      const Buffer* buffer = view.value->buffer().get();
+      view.stable = !buffer->IsBorrowed() && tracker->Observe(AddressOf(buffer));
+    }
+  }
+}
+
+void LaunchArguments::ViewVariables(InputHistory& history) {
+  for (int i = 0; i < std::ssize(variables_); ++i) {
+    ArgumentView& view = views_[first_variable() + i];
+    view.kind = Kind::kVariable;
+    view.value = &transaction_->value(i);
+    view.variable = variables_[i].get();
+    if (const int first = transaction_->first_alias(i); first != i) {
+      view.alias_of = first_variable() + first;
+      if (cluster_.writes_resource[i]) views_[view.alias_of].stable = false;
+    } else if (StabilityTracker* tracker = history.tracker(first_variable() + i)) {
+      // The same handle may lead to another variable next time.
+      view.stable = tracker->Observe((AddressOf(view.variable) << 16) + transaction_->version(i));
+    }
+  }
+}
+
+}  // namespace frit

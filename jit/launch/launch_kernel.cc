@@ -1,0 +1,155 @@
+#include "jit/launch/launch_kernel.h"
+
+#include <atomic>
+#include <mutex>
+
+#include "jit/diagnostics/warning.h"
+#include "jit/launch/background_compiler.h"
+#include "jit/launch/launch_arguments.h"
+#include "runtime/base/status.h"
+#include "runtime/device/cpu_device.h"
+#include "runtime/exec/executor.h"
+
+namespace frit {
+namespace {
+
+// Whether an error comes from the circumstances of a run and not from the graph's own checks, so
+// that running the graph again would not explain it.
+bool IsCircumstantial(const absl::Status& error) {
+  return absl::IsCancelled(error) || absl::IsDeadlineExceeded(error) ||
+         absl::IsResourceExhausted(error) || absl::IsUnavailable(error) || absl::IsInternal(error);
+}
+
+class LaunchKernel final : public OpKernel {
+ public:
+  LaunchKernel(const Node& node, Cluster cluster, KernelEnvironment environment,
+               ClusterCompiler& compiler)
+      : name_(node.name),
+        cluster_(std::move(cluster)),
+        environment_(std::move(environment)),
+        compiler_(compiler),
+        mode_(cluster_.must_compile ? CompileMode::kStrict : compiler.flags().compile),
+        history_(node, cluster_),
+        plans_(compiler.plan_budget()) {}
+
+  ~LaunchKernel() override {
+    if (mode_ == CompileMode::kAsync) BackgroundCompiler::Process().Cancel(this);
+  }
+
+  bool NamesItsErrors() const override { return true; }
+
+  absl::Status Compute(KernelContext& context) override {
+    LaunchArguments arguments(cluster_, context.inputs);
+    // The body will say which node has the bad handle.
+    if (!arguments.FindVariables().ok()) return RunUncompiled(context);
+
+    arguments.Lock(history_);
+    RefPtr<PlanEntry> plan = plans_.Find(arguments.views());
+    while (!plan || plan->result() == nullptr) {
+      if (!plan) {
+        FRIT_ASSIGN_OR_RETURN(plan, plans_.Insert(arguments.views()));
+      }
+      arguments.Unlock();
+      if (!HandleMiss(plan)) return RunUncompiled(context);
+      // While they were unlocked, the variables may have been given other shapes.
+      arguments.Lock(history_);
+      if (!Matches(plan->signature(), arguments.views())) plan = plans_.Find(arguments.views());
+    }
+
+    if (!plan->result()->ok()) {
+      arguments.Unlock();
+      return RunAfterCompileFailure(plan->result()->status(), context);
+    }
+    const absl::Status status = RunCompiled(**plan->result(), arguments, context);
+    if (status.ok() || IsCircumstantial(status)) return status;
+    arguments.Unlock();
+    return RunUncompiled(context);
+  }
+
+ private:
+  // Compiles now, later or not yet, and returns whether the entry has its result.
+  bool HandleMiss(const RefPtr<PlanEntry>& plan) {
+    switch (mode_) {
+      case CompileMode::kStrict: break;
+      case CompileMode::kLazy:
+        if (plan->CountMiss() == 1 && has_missed_.exchange(true)) return false;
+        break;
+      case CompileMode::kAsync:
+        // Each miss asks, as a job may be refused or dropped; one for a complete entry is a no-op.
+        BackgroundCompiler::Process().Submit(this, plan.get(),
+                                             [this, plan] { Compile(*plan, nullptr); });
+        return false;
+    }
+    Compile(*plan, &environment_.host->pool());
+    return true;
+  }
+
+  void Compile(PlanEntry& plan, ThreadPool* pool) {
+    plans_.Complete(plan,
+                    [&] { return compiler_.Compile(name_, cluster_, plan.signature(), pool); });
+  }
+
+  absl::Status RunCompiled(const CompiledCluster& compiled, LaunchArguments& arguments,
+                           KernelContext& context) {
+    absl::InlinedVector<const Tensor*, 16> parameters(compiled.parameter_arguments.size());
+    for (size_t i = 0; i < parameters.size(); ++i) {
+      parameters[i] = arguments.views()[compiled.parameter_arguments[i]].value;
+    }
+    compiler_.stats().Add(Counter::kLaunches);
+    const std::vector<int>& updated = compiled.updated_arguments;
+    if (updated.empty()) return compiled.executable->Run(parameters, context.outputs);
+
+    const size_t outputs = context.outputs.size();
+    absl::InlinedVector<Tensor, 4> results(outputs + updated.size());
+    FRIT_RETURN_IF_ERROR(compiled.executable->Run(parameters, results));
+    std::move(results.begin(), results.begin() + outputs, context.outputs.begin());
+    for (size_t i = 0; i < updated.size(); ++i) {
+      FRIT_RETURN_IF_ERROR(arguments.Assign(updated[i], std::move(results[outputs + i])));
+    }
+    return absl::OkStatus();
+  }
+
+  // Only running the body tells a mistake in the graph from a limit of the compiler.
+  absl::Status RunAfterCompileFailure(const absl::Status& failure, KernelContext& context) {
+    if (cluster_.must_compile) return Annotate(failure, "'", name_, "' must be compiled");
+    FRIT_RETURN_IF_ERROR(RunUncompiled(context));
+    if (!has_warned_.exchange(true)) {
+      Warn(absl::StrCat("'", name_, "' runs uncompiled, and so more slowly: ", failure.message()));
+    }
+    return absl::OkStatus();
+  }
+
+  absl::Status RunUncompiled(KernelContext& context) {
+    std::call_once(fallback_once_,
+                   [&] { fallback_ = Executor::Create(cluster_.body.Clone(), environment_); });
+    FRIT_RETURN_IF_ERROR(fallback_.status());
+    compiler_.stats().Add(Counter::kFallbackRuns);
+    return (*fallback_)->Run(context.inputs, context.outputs, context.run);
+  }
+
+  const std::string name_;
+  const Cluster cluster_;
+  const KernelEnvironment environment_;
+  ClusterCompiler& compiler_;
+  const CompileMode mode_;
+  InputHistory history_;
+  PlanCache plans_;
+  std::atomic<bool> has_missed_{false};
+  std::atomic<bool> has_warned_{false};
+  std::once_flag fallback_once_;
+  absl::StatusOr<std::unique_ptr<Executor>> fallback_;
+};
+
+}  // namespace
+
+KernelFactory LaunchKernelFactory(ClusterCompiler& compiler) {
+  return [&compiler](
+             const Node& node,
+             const KernelEnvironment& environment) -> absl::StatusOr<std::unique_ptr<OpKernel>> {
+    FRIT_ASSIGN_OR_RETURN(Cluster cluster,
+                          DecodeLaunch(node, *environment.registry, environment.library));
+    return std::make_unique<LaunchKernel>(node, std::move(cluster), environment, compiler);
+  };
+}
+
+}  // namespace frit

@@ -1,0 +1,115 @@
+#include "jit/session/session.h"
+
+#include "cluster/cluster_graph.h"
+#include "jit/diagnostics/dump.h"
+#include "jit/launch/launch_kernel.h"
+#include "jit/session/builtin_ops.h"
+#include "runtime/base/status.h"
+#include "runtime/formats/graph_def.h"
+
+namespace frit {
+namespace {
+
+absl::StatusOr<std::unique_ptr<Backend>> CreateBackend(const Flags& flags, CpuDevice& host) {
+  if (flags.device == DeviceKind::kGpu) {
+    return Unimplemented("--device=gpu: this version of Frit has no GPU back end");
+  }
+  return CreateCpuBackend(host);
+}
+
+void DumpGraph(const DumpSink& dump, const std::string& name, const Graph& graph) {
+  if (!dump) return;
+  const absl::StatusOr<std::string> text = SerializeGraphDef(graph, Encoding::kText);
+  dump(name, text.ok() ? *text : text.status().ToString());
+}
+
+}  // namespace
+
+absl::StatusOr<std::unique_ptr<Session>> Session::Create(Model model,
+                                                         const SessionOptions& options) {
+  std::unique_ptr<Session> session(new Session(std::move(model), options.flags));
+  FRIT_RETURN_IF_ERROR(session->SetUp(options));
+  for (const SetupStep& step : session->model_.setup) {
+    FRIT_RETURN_IF_ERROR(Annotate(session->RunOnce(step.feeds, step.target), step.description));
+  }
+  return session;
+}
+
+Session::Session(Model model, const Flags& flags)
+    : model_(std::move(model)), flags_(flags), host_(flags.threads), registry_(BuiltinOps()) {}
+
+absl::Status Session::SetUp(const SessionOptions& options) {
+  if (flags_.report) ReportStatsAtExit(*flags_.report);
+  if (!flags_.dump_dir.empty()) FRIT_RETURN_IF_ERROR(CreateDumpRoot(flags_.dump_dir));
+
+  FRIT_ASSIGN_OR_RETURN(std::unique_ptr<Backend> backend, options.create_backend
+                                                              ? options.create_backend(host_)
+                                                              : CreateBackend(flags_, host_));
+  compiler_ = std::make_unique<ClusterCompiler>(std::move(backend), flags_, stats_);
+  AddLaunchOp(registry_, LaunchKernelFactory(*compiler_));
+  if (options.add_ops) FRIT_RETURN_IF_ERROR(options.add_ops(registry_));
+
+  environment_.registry = &registry_;
+  environment_.resources = &resources_;
+  environment_.host = &host_;
+  environment_.library = model_.graph.library;
+  environment_.optimize_body = [this](Graph& body) { return Cluster(body, "body").status(); };
+  return absl::OkStatus();
+}
+
+absl::StatusOr<const Call*> Session::Prepare(const CallSpec& spec) {
+  if (const Call* call = FindCall(spec)) return call;
+  const std::scoped_lock preparing(preparing_);
+  if (const Call* call = FindCall(spec)) return call;
+  FRIT_ASSIGN_OR_RETURN(std::unique_ptr<Call> call, MakeCall(spec));
+  const std::scoped_lock lock(calls_mutex_);
+  return calls_.emplace(spec, std::move(call)).first->second.get();
+}
+
+const Call* Session::FindCall(const CallSpec& spec) const {
+  const std::shared_lock lock(calls_mutex_);
+  const auto found = calls_.find(spec);
+  return found == calls_.end() ? nullptr : found->second.get();
+}
+
+absl::StatusOr<std::unique_ptr<Call>> Session::MakeCall(const CallSpec& spec) {
+  FRIT_ASSIGN_OR_RETURN(BoundCall bound, BindCall(model_, spec));
+  FRIT_ASSIGN_OR_RETURN(Subgraph subgraph, Extract(bound));
+  FRIT_ASSIGN_OR_RETURN(ClusterReport report, Cluster(subgraph.graph, "graph"));
+  return Call::Create(std::move(bound), std::move(subgraph), std::move(report), environment_);
+}
+
+absl::StatusOr<Subgraph> Session::Extract(const BoundCall& call) const {
+  absl::StatusOr<Subgraph> subgraph = ExtractSubgraph(model_.graph, call.request, registry_);
+  if (!absl::IsInvalidArgument(subgraph.status())) return subgraph;
+  return InvalidArgument(subgraph.status().message(), call.unfed_note);
+}
+
+absl::StatusOr<ClusterReport> Session::Cluster(Graph& graph, absl::string_view dump_subject) {
+  const DumpSink dump = OpenDump(flags_.dump_dir, dump_subject);
+  DumpGraph(dump, "before_clustering.pbtxt", graph);
+  FRIT_ASSIGN_OR_RETURN(ClusterReport report, ClusterGraph(graph, registry_, flags_.clustering));
+  DumpGraph(dump, "after_clustering.pbtxt", graph);
+  stats_.Add(report);
+  return report;
+}
+
+absl::Status Session::RunOnce(const NamedTensors& feeds, const std::string& target) {
+  BoundCall bound;
+  std::vector<const Tensor*> inputs;
+  for (const auto& [name, value] : feeds) {
+    bound.request.feeds.push_back({name, value.dtype()});
+    bound.input_names.push_back(name);
+    inputs.push_back(&value);
+  }
+  bound.request.targets.emplace_back(SplitTensorName(target).first);
+  FRIT_ASSIGN_OR_RETURN(Subgraph subgraph, Extract(bound));
+
+  KernelEnvironment uncompiled = environment_;
+  uncompiled.optimize_body = nullptr;
+  FRIT_ASSIGN_OR_RETURN(const std::unique_ptr<Call> call,
+                        Call::Create(std::move(bound), std::move(subgraph), {}, uncompiled));
+  return call->Run(inputs, {});
+}
+
+}  // namespace frit

@@ -1,0 +1,72 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <mutex>
+#include <shared_mutex>
+#include <string>
+#include <vector>
+
+#include "absl/container/flat_hash_map.h"
+#include "absl/status/statusor.h"
+#include "jit/diagnostics/stats.h"
+#include "jit/flags/flags.h"
+#include "jit/launch/compiler.h"
+#include "jit/session/call.h"
+#include "jit/session/call_spec.h"
+#include "runtime/device/cpu_device.h"
+#include "runtime/formats/model.h"
+#include "runtime/resources/resource_manager.h"
+
+namespace frit {
+
+struct SessionOptions {
+  Flags flags;
+  // Adds the user's own ops. May be empty.
+  std::function<absl::Status(OpRegistry&)> add_ops;
+  // Stands in for the back end that the flags choose. May be empty.
+  std::function<absl::StatusOr<std::unique_ptr<Backend>>(CpuDevice& host)> create_backend;
+};
+
+// A model, its variables and other resources, and the code compiled for it. Thread-safe.
+class Session {
+ public:
+  // Restores the model's variables and runs its initialiser.
+  static absl::StatusOr<std::unique_ptr<Session>> Create(Model model,
+                                                         const SessionOptions& options);
+
+  const Model& model() const { return model_; }
+  const Flags& flags() const { return flags_; }
+  const Stats& stats() const { return stats_; }
+  const KernelEnvironment& environment() const { return environment_; }
+
+  // Equal specs give the same call, which lives as long as the session.
+  absl::StatusOr<const Call*> Prepare(const CallSpec& spec);
+
+  // Runs `target` once, uncompiled and uncounted. For restoring, initialising and saving.
+  absl::Status RunOnce(const NamedTensors& feeds, const std::string& target);
+
+ private:
+  Session(Model model, const Flags& flags);
+
+  absl::Status SetUp(const SessionOptions& options);
+  const Call* FindCall(const CallSpec& spec) const;
+  absl::StatusOr<std::unique_ptr<Call>> MakeCall(const CallSpec& spec);
+  absl::StatusOr<Subgraph> Extract(const BoundCall& call) const;
+  absl::StatusOr<ClusterReport> Cluster(Graph& graph, absl::string_view dump_subject);
+
+  const Model model_;
+  const Flags flags_;
+  Stats stats_{&Stats::Process()};
+  CpuDevice host_;
+  std::unique_ptr<ClusterCompiler> compiler_;
+  ResourceManager resources_;
+  OpRegistry registry_;
+  KernelEnvironment environment_;
+
+  std::mutex preparing_;  // Apart from `calls_mutex_`, so that lookups never wait for it.
+  mutable std::shared_mutex calls_mutex_;
+  absl::flat_hash_map<CallSpec, std::unique_ptr<Call>> calls_;
+};
+
+}  // namespace frit

@@ -1,0 +1,26 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "jit/session/session.h"
+
+namespace frit {
+
+// A variable as the graph declares it. Its name is that of its node.
+struct VariableInfo {
+  std::string name;
+  DType dtype = DType::kInvalid;
+  PartialShape shape;
+};
+
+// In the graph's order.
+std::vector<VariableInfo> ListVariables(const Graph& graph);
+
+// A snapshot on the host, which later runs leave as it is.
+absl::StatusOr<Tensor> ReadVariable(Session& session, const std::string& name);
+// The value must have the declared type and shape.
+absl::Status AssignVariable(Session& session, const std::string& name, const Tensor& value);
+
+}  // namespace frit
