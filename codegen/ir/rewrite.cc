@@ -1,5 +1,7 @@
 #include "codegen/ir/rewrite.h"
 
+#include <algorithm>
+
 namespace frit::ir {
 
 bool Rewrite(Function& function, RewriteRule rule) {
@@ -27,6 +29,17 @@ bool Rewrite(Function& function, RewriteRule rule) {
   RemoveDeadCode(out);
   function = std::move(out);
   return changed;
+}
+
+bool RewriteWhere(Function& function, absl::FunctionRef<bool(const Instruction&)> applies,
+                  RewriteRule rule) {
+  std::vector<bool> chosen(function.size());
+  for (const auto& op : function.instructions()) chosen[op->id] = applies(*op);
+  if (std::find(chosen.begin(), chosen.end(), true) == chosen.end()) return false;
+  return Rewrite(function,
+                 [&](Function& out, const Instruction& old, std::span<const Value> operands) {
+                   return chosen[old.id] ? rule(out, old, operands) : Value();
+                 });
 }
 
 Value CloneWith(Function& out, const Instruction& old, std::span<const Value> operands) {

@@ -18,6 +18,11 @@ using RewriteRule = absl::FunctionRef<Value(Function& out, const Instruction& ol
 // origin of the one they replace. Returns whether the rule replaced anything.
 bool Rewrite(Function& function, RewriteRule rule);
 
+// Rewrite, offering `rule` only the instructions that `applies` accepts. If there are none, the
+// function is not rebuilt.
+bool RewriteWhere(Function& function, absl::FunctionRef<bool(const Instruction&)> applies,
+                  RewriteRule rule);
+
 // `old` as it is, on other operands.
 Value CloneWith(Function& out, const Instruction& old, std::span<const Value> operands);
 

@@ -1,0 +1,248 @@
+#include "codegen/passes/expand_conv_gradients.h"
+
+#include <algorithm>
+#include <numeric>
+#include <vector>
+
+#include "codegen/ir/rewrite.h"
+#include "codegen/passes/patterns.h"
+
+namespace frit::ir {
+namespace {
+
+// More pieces than this cost more to compile than the alternatives cost to run.
+constexpr int64_t kMostPieces = 16;
+
+Dims Joined(std::initializer_list<std::span<const int64_t>> parts) {
+  Dims joined;
+  for (const auto part : parts) joined.insert(joined.end(), part.begin(), part.end());
+  return joined;
+}
+
+Value Zeros(Value like, const Shape& shape) {
+  return Broadcast(Scalar(like.function(), like.dtype(), 0), shape, {});
+}
+
+// Positions [start, start + size) along `axis`, with zeros where `x` has none. `start` is not
+// negative.
+Value CropOrPad(Value x, int axis, int64_t start, int64_t size) {
+  const int64_t present = std::clamp<int64_t>(x.dim(axis) - start, 0, size);
+  Dims high(x.rank(), 0);
+  high[axis] = size - present;
+  return Pad(SliceAxis(x, axis, start, present), 0.0, Dims(x.rank(), 0), high);
+}
+
+// Builds conv_input_grad with one convolution for each phase.
+class PhaseExpansion {
+ public:
+  PhaseExpansion(const Shape& input, const ConvAttrs& forward)
+      : input_(input), forward_(forward), spatial_(static_cast<int>(input.size()) - 2) {}
+
+  Value Build(Value gradient, Value filter) const {
+    // [taps..., channels, groups * features] becomes [taps..., features, groups * channels].
+    const Dims& taps = forward_.window.sizes;
+    const int64_t features = filter.dim(-1) / forward_.groups;
+    filter = Reshape(filter, Joined({taps, Dims{filter.dim(-2), forward_.groups, features}}));
+    filter = Transpose(filter,
+                       Joined({Sequence(0, spatial_), Dims{spatial_ + 2, spatial_ + 1, spatial_}}));
+    filter = Reshape(filter, Joined({taps, Dims{features, input_.back()}}));
+    return Interleave(0, gradient, filter, {.groups = forward_.groups});
+  }
+
+ private:
+  int64_t PhaseCount(int axis) const {
+    return std::min(forward_.window.strides[axis], input_[axis + 1]);
+  }
+  int64_t PhaseExtent(int axis) const { return CeilDiv(input_[axis + 1], PhaseCount(axis)); }
+
+  // The result's shape once a phase is chosen along each of the first `axes` spatial axes.
+  Shape PhaseShape(int axes) const {
+    Shape shape = input_;
+    for (int axis = 0; axis < axes; ++axis) shape[axis + 1] = PhaseExtent(axis);
+    return shape;
+  }
+
+  // All the phases along the axes from `axis` on. `conv` has the window of those before it.
+  Value Interleave(int axis, Value gradient, Value filter, const ConvAttrs& conv) const {
+    if (axis == spatial_) return Conv(gradient, filter, conv);
+    if (PhaseCount(axis) == 1) return Phase(axis, 0, gradient, filter, conv);
+    Shape shape = PhaseShape(axis + 1);
+    Shape piece_shape = shape;
+    piece_shape.insert(piece_shape.begin() + axis + 2, 1);
+    std::vector<Value> pieces;
+    pieces.reserve(PhaseCount(axis));
+    for (int64_t phase = 0; phase < PhaseCount(axis); ++phase) {
+      pieces.push_back(Reshape(Phase(axis, phase, gradient, filter, conv), piece_shape));
+    }
+    shape[axis + 1] *= PhaseCount(axis);
+    return SliceAxis(Reshape(Concat(pieces, axis + 2), shape), axis + 1, 0, input_[axis + 1]);
+  }
+
+  // Input `j * stride + phase` meets output `j + (phase + low - tap * dilation) / stride`, for the
+  // taps where that division is exact.
+  Value Phase(int axis, int64_t phase, Value gradient, Value filter, ConvAttrs conv) const {
+    const Window& window = forward_.window;
+    const int64_t stride = window.strides[axis];
+    const int64_t common = std::gcd(stride, window.dilations[axis]);
+    const auto distance = [&](int64_t tap) {
+      return phase + window.low[axis] - tap * window.dilations[axis];
+    };
+    int64_t last_tap = window.sizes[axis] - 1;
+    while (last_tap >= 0 && distance(last_tap) % stride != 0) --last_tap;
+    if (last_tap < 0) return Zeros(gradient, PhaseShape(axis + 1));
+
+    const int64_t tap_step = stride / common;
+    const int64_t taps = last_tap / tap_step + 1;
+    const int64_t dilation = window.dilations[axis] / common;
+    // The outputs that the phase reads, and those of them that exist.
+    const int64_t begin = distance(last_tap) / stride;
+    const int64_t end = begin + PhaseExtent(axis) + (taps - 1) * dilation;
+    const int64_t real_begin = std::max<int64_t>(begin, 0);
+    const int64_t real_end = std::min(end, gradient.dim(axis + 1));
+    if (real_begin >= real_end) return Zeros(gradient, PhaseShape(axis + 1));
+
+    conv.window.dilations.push_back(dilation);
+    conv.window.low.push_back(real_begin - begin);
+    conv.window.high.push_back(end - real_end);
+    gradient = SliceAxis(gradient, axis + 1, real_begin, real_end - real_begin);
+    return Interleave(axis + 1, gradient, SliceAxis(filter, axis, last_tap, taps, -tap_step), conv);
+  }
+
+  const Shape& input_;
+  const ConvAttrs& forward_;
+  int spatial_;
+};
+
+// Builds an undilated conv_input_grad as one convolution whose features are the phases, and then
+// moves those into space. Nothing is wasted if the strides divide the filter's sizes.
+Value InputGradientWithPhasesAsFeatures(Value gradient, Value filter, const Shape& input,
+                                        const ConvAttrs& forward) {
+  const Dims& strides = forward.window.strides;
+  const auto spatial = static_cast<int>(strides.size());
+  const int64_t groups = forward.groups;
+  const int64_t channels = filter.dim(-2);
+  const int64_t features = filter.dim(-1) / groups;
+  Dims taps;        // For each phase.
+  Shape split;      // [taps, phases] for each axis.
+  Dims tap_axes;    // Within `split`.
+  Dims phase_axes;  // Likewise.
+  ConvAttrs conv{.groups = groups};
+  for (int axis = 0; axis < spatial; ++axis) {
+    taps.push_back(CeilDiv(filter.dim(axis), strides[axis]));
+    filter = CropOrPad(filter, axis, 0, taps[axis] * strides[axis]);
+    split.insert(split.end(), {taps[axis], strides[axis]});
+    tap_axes.push_back(2 * axis);
+    phase_axes.push_back(2 * axis + 1);
+    conv.window.low.push_back(taps[axis] - 1);
+  }
+  conv.window.high = conv.window.low;
+  filter = Reverse(Reshape(filter, Joined({split, Dims{channels, groups, features}})), tap_axes);
+  filter = Transpose(filter, Joined({tap_axes, Dims{2 * spatial + 2, 2 * spatial + 1}, phase_axes,
+                                     Dims{2 * spatial}}));
+  filter = Reshape(filter, Joined({taps, Dims{features, NumElements(strides) * input.back()}}));
+
+  Value result = Conv(gradient, filter, conv);
+  Shape shape = result.shape();
+  result = Reshape(
+      result, Joined({std::span(shape).first(spatial + 1), Dims{groups}, strides, Dims{channels}}));
+  Dims order = {0};
+  for (int axis = 0; axis < spatial; ++axis) {
+    order.insert(order.end(), {1 + axis, spatial + 2 + axis});
+    shape[1 + axis] *= strides[axis];
+  }
+  shape.back() = input.back();
+  result = Reshape(Transpose(result, Joined({order, Dims{spatial + 1, 2 * spatial + 2}})), shape);
+  for (int axis = 0; axis < spatial; ++axis) {
+    result = CropOrPad(result, 1 + axis, forward.window.low[axis], input[1 + axis]);
+  }
+  return result;
+}
+
+Value InputGradient(Value gradient, Value filter, const Shape& input, const ConvAttrs& conv) {
+  const Window& window = conv.window;
+  const int64_t phases = NumElements(window.strides);
+  const bool strides_divide =
+      std::ranges::equal(window.sizes, window.strides,
+                         [](int64_t size, int64_t stride) { return size % stride == 0; });
+  if (phases > 1 && AllEqual(window.dilations, 1) &&
+      (phases > kMostPieces || (strides_divide && conv.groups == 1))) {
+    return InputGradientWithPhasesAsFeatures(gradient, filter, input, conv);
+  }
+  return PhaseExpansion(input, conv).Build(gradient, filter);
+}
+
+// Replaces a padded spatial axis with the window's positions along it, and puts its taps in front
+// of the channels, in the last axis.
+Value UnfoldAxis(Value x, int axis, int64_t positions, const Window& window) {
+  const int64_t taps = window.sizes[axis - 1];
+  const int64_t stride = window.strides[axis - 1];
+  const int64_t dilation = window.dilations[axis - 1];
+  const int last = x.rank() - 1;
+  if (taps <= kMostPieces) {
+    std::vector<Value> pieces;
+    pieces.reserve(taps);
+    for (int64_t tap = 0; tap < taps; ++tap)
+      pieces.push_back(SliceAxis(x, axis, tap * dilation, positions, stride));
+    return Concat(pieces, last);
+  }
+  Function& function = x.function();
+  const auto steps = [&](int along, int64_t step) {
+    const Value iota = Iota(function, {DType::kInt64, {positions, taps}}, along);
+    return iota * IntegerScalar(function, DType::kInt64, step);
+  };
+  const Value starts = steps(0, stride);
+  const Value gathered = Gather(x, starts + steps(1, dilation), axis);
+  Shape shape = x.shape();
+  shape[axis] = positions;
+  shape[last] *= taps;
+  const Dims order =
+      Joined({Sequence(0, axis + 1), Sequence(axis + 2, last + 1), Dims{axis + 1, last + 1}});
+  return Reshape(Transpose(gathered, order), shape);
+}
+
+Value FilterGradient(Value input, Value gradient, const Shape& filter, const ConvAttrs& conv) {
+  const Window& window = conv.window;
+  Value patches = Pad(input, 0.0, Joined({Dims{0}, window.low, Dims{0}}),
+                      Joined({Dims{0}, window.high, Dims{0}}));
+  for (int axis = input.rank() - 2; axis >= 1; --axis) {
+    patches = UnfoldAxis(patches, axis, gradient.dim(axis), window);
+  }
+  const int64_t rows = gradient.size() / gradient.dim(-1);
+  if (conv.groups == 1) {
+    patches = Reshape(patches, {rows, patches.dim(-1)});
+    return Reshape(Dot(patches, Reshape(gradient, {rows, filter.back()}), {2, 0}, {2, 1}, 2),
+                   filter);
+  }
+  const int64_t taps = NumElements(window.sizes);
+  const int64_t channels = input.dim(-1) / conv.groups;
+  const int64_t features = filter.back() / conv.groups;
+  patches = Reshape(patches, {rows, taps, conv.groups, channels});
+  if (channels > 1) {
+    gradient = Reshape(gradient, {rows, conv.groups, features});
+    return Reshape(Dot(patches, gradient, {4, 0, 2, 1}, {4, 2, 3}, 4), filter);
+  }
+  const DType wide = AccumulatorType(input.dtype());
+  patches = Convert(patches, wide);
+  gradient = Convert(Reshape(gradient, {rows, 1, conv.groups, features}), wide);
+  return Convert(Reshape(ReduceSum(patches * gradient, {0}), filter), input.dtype());
+}
+
+bool IsConvGradient(const Instruction& op) {
+  return op.opcode == Opcode::kConvInputGrad || op.opcode == Opcode::kConvFilterGrad;
+}
+
+}  // namespace
+
+bool ExpandConvGradients(Function& function) {
+  return RewriteWhere(
+      function, IsConvGradient,
+      [](Function&, const Instruction& old, std::span<const Value> operands) {
+        if (old.type.size() == 0 || operands[0].size() == 0 || operands[1].size() == 0) {
+          return Zeros(operands[0], old.type.shape);
+        }
+        const auto expand = old.opcode == Opcode::kConvInputGrad ? InputGradient : FilterGradient;
+        return expand(operands[0], operands[1], old.type.shape, old.attrs<ConvAttrs>());
+      });
+}
+
+}  // namespace frit::ir

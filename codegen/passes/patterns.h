@@ -1,0 +1,36 @@
+#pragma once
+
+#include <optional>
+
+#include "codegen/ir/builder.h"
+
+// What the passes ask about values.
+namespace frit::ir {
+
+// Constants up to this many elements are folded, and compared by their contents. Larger ones are
+// weights: work on them is left to the prepare step, whose results all plans share.
+inline constexpr int64_t kSmallConstantElements = 1024;
+
+// Null unless `value` is a constant.
+const Tensor* ConstantOf(Value value);
+
+// The one-element constant that `value` is or broadcasts; else null.
+const Tensor* SplatOf(Value value);
+// Whether every element is known to equal `number`. The two zeros are equal.
+bool IsSplatOf(Value value, double number);
+// Whether every element is known to have the bits of the one in `scalar`.
+bool IsSplatOf(Value value, const Tensor& scalar);
+Value Splat(Function& function, const Tensor& scalar, const Shape& shape);
+
+// The contents of a value that a few cheap instructions compute from constants.
+std::optional<Tensor> TryEvaluate(Value value);
+
+// The elementwise instruction `model`, on operands that may have another shape.
+Value Reapply(Value model, std::span<const Value> operands);
+
+Shape WithoutUnitAxes(const Shape& shape);
+bool AllEqual(const Dims& values, int64_t expected);
+// The numbers from `begin` up to `end`.
+Dims Sequence(int64_t begin, int64_t end);
+
+}  // namespace frit::ir

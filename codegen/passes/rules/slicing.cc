@@ -1,0 +1,196 @@
+#include <algorithm>
+#include <vector>
+
+#include "codegen/passes/patterns.h"
+#include "codegen/passes/rules/rules.h"
+
+namespace frit::ir::rules {
+namespace {
+
+// The lowest and highest positions that a slice reads along an axis.
+std::pair<int64_t, int64_t> Reach(Value slice, int axis) {
+  const auto& attrs = slice->attrs<SliceAttrs>();
+  const int64_t first = attrs.starts[axis];
+  const int64_t last = first + (slice.dim(axis) - 1) * attrs.strides[axis];
+  return {std::min(first, last), std::max(first, last)};
+}
+
+Value SliceSlice(Value value, Value inner) {
+  SliceAttrs slice = value->attrs<SliceAttrs>();
+  const auto& first = inner->attrs<SliceAttrs>();
+  for (int axis = 0; axis < value.rank(); ++axis) {
+    slice.starts[axis] = first.starts[axis] + slice.starts[axis] * first.strides[axis];
+    slice.strides[axis] *= first.strides[axis];
+  }
+  return Slice(inner.operand(0), slice.starts, value.shape(), slice.strides);
+}
+
+Value SliceBroadcast(Value value, Value broadcast) {
+  const auto& slice = value->attrs<SliceAttrs>();
+  const Dims& axes = broadcast->attrs<AxesAttrs>().axes;
+  SliceAttrs inner;
+  Shape sizes;
+  for (const int64_t axis : axes) {
+    inner.starts.push_back(slice.starts[axis]);
+    inner.strides.push_back(slice.strides[axis]);
+    sizes.push_back(value.dim(axis));
+  }
+  return Broadcast(Slice(broadcast.operand(0), inner.starts, sizes, inner.strides), value.shape(),
+                   axes);
+}
+
+// Drops the pieces that the slice does not reach.
+Value SliceConcat(Value value, Value concat) {
+  const int axis = concat->attrs<AxisAttrs>().axis;
+  const auto [lowest, highest] = Reach(value, axis);
+  SliceAttrs slice = value->attrs<SliceAttrs>();
+  std::vector<Value> pieces;
+  int64_t end = 0;
+  for (int i = 0; end <= highest; ++i) {
+    end += concat.operand(i).dim(axis);
+    if (end <= lowest) {
+      slice.starts[axis] -= concat.operand(i).dim(axis);
+    } else {
+      pieces.push_back(concat.operand(i));
+    }
+  }
+  if (pieces.size() == concat->operands.size()) return {};
+  return Slice(Concat(pieces, axis), slice.starts, value.shape(), slice.strides);
+}
+
+// For a slice that reads no padding, or nothing else.
+Value SlicePad(Value value, Value padded) {
+  const auto& pad = padded->attrs<PadAttrs>();
+  SliceAttrs slice = value->attrs<SliceAttrs>();
+  bool inside = AllEqual(pad.interior, 0);
+  for (int axis = 0; axis < value.rank(); ++axis) {
+    const auto [lowest, highest] = Reach(value, axis);
+    const int64_t end = padded.dim(axis) - pad.high[axis];
+    if (highest < pad.low[axis] || lowest >= end)
+      return Broadcast(padded.operand(1), value.shape(), {});
+    inside = inside && lowest >= pad.low[axis] && highest < end;
+    slice.starts[axis] -= pad.low[axis];
+  }
+  return inside ? Slice(padded.operand(0), slice.starts, value.shape(), slice.strides) : Value();
+}
+
+Value SimplifySlice(Value value, Value x) {
+  const auto& slice = value->attrs<SliceAttrs>();
+  Dims strides = slice.strides;
+  for (int axis = 0; axis < value.rank(); ++axis) {
+    if (value.dim(axis) == 1) strides[axis] = 1;
+  }
+  if (strides != slice.strides) return Slice(x, slice.starts, value.shape(), strides);
+  if (value.shape() == x.shape() && AllEqual(strides, 1)) return x;
+  switch (x.opcode()) {
+    case Opcode::kSlice: return SliceSlice(value, x);
+    case Opcode::kBroadcast: return SliceBroadcast(value, x);
+    case Opcode::kConcat: return SliceConcat(value, x);
+    case Opcode::kPad: return SlicePad(value, x);
+    default: return {};
+  }
+}
+
+Value SimplifyPad(Value value, Value x, Value fill) {
+  if (value.shape() == x.shape()) return x;
+  if (x.opcode() == Opcode::kBroadcast && x.operand(0) == fill)
+    return Broadcast(fill, value.shape(), {});
+  PadAttrs pad = value->attrs<PadAttrs>();
+  if (x.opcode() != Opcode::kPad || x.operand(1) != fill || !AllEqual(pad.interior, 0)) return {};
+  const auto& first = x->attrs<PadAttrs>();
+  for (int axis = 0; axis < value.rank(); ++axis) {
+    pad.low[axis] += first.low[axis];
+    pad.high[axis] += first.high[axis];
+  }
+  return Pad(x.operand(0), fill, pad.low, pad.high, first.interior);
+}
+
+// Two neighbours in a concat as one value, if one instruction can produce both.
+Value JoinPieces(Value a, Value b, int axis) {
+  if (a.opcode() != b.opcode() || a->operands.size() != 1 || a.operand(0) != b.operand(0))
+    return {};
+  Shape shape = a.shape();
+  shape[axis] += b.dim(axis);
+  if (a.opcode() == Opcode::kBroadcast && a.operand(0).rank() == 0)
+    return Broadcast(a.operand(0), shape, {});
+  if (a.opcode() != Opcode::kSlice) return {};
+  const auto& slice = a->attrs<SliceAttrs>();
+  SliceAttrs continuation = slice;
+  continuation.starts[axis] += a.dim(axis) * slice.strides[axis];
+  if (b->attrs<SliceAttrs>() != continuation) return {};
+  return Slice(a.operand(0), slice.starts, shape, slice.strides);
+}
+
+Value SimplifyConcat(Value value) {
+  // Flattening a long chain of concats without a bound would take quadratic time.
+  constexpr size_t kMostFlattenedPieces = 32;
+  const int axis = value->attrs<AxisAttrs>().axis;
+  std::vector<Value> pieces;
+  bool changed = value->operands.size() == 1;
+  for (int i = 0; i < std::ssize(value->operands); ++i) {
+    const Value piece = value.operand(i);
+    if (piece.opcode() == Opcode::kConcat && piece->attributes == value->attributes &&
+        piece->operands.size() + value->operands.size() <= kMostFlattenedPieces) {
+      for (const Instruction* inner : piece->operands) pieces.emplace_back(value.function(), inner);
+      changed = true;
+    } else if (const Value joined =
+                   pieces.empty() ? Value() : JoinPieces(pieces.back(), piece, axis)) {
+      pieces.back() = joined;
+      changed = true;
+    } else {
+      pieces.push_back(piece);
+    }
+  }
+  return changed ? Concat(pieces, axis) : Value();
+}
+
+int64_t ClampedIndex(const Tensor& indices, int64_t i, int64_t highest) {
+  const int64_t index = indices.IntegerAt(i);
+  if (index < 0 && indices.dtype() == DType::kUInt64) return highest;
+  return std::clamp<int64_t>(index, 0, highest);
+}
+
+Value SimplifyDynamicSlice(Value value, Value x) {
+  Dims starts(x.rank(), 0);
+  for (int axis = 0; axis < x.rank(); ++axis) {
+    const int64_t slack = x.dim(axis) - value.dim(axis);
+    if (slack == 0) continue;
+    const Tensor* start = ConstantOf(value.operand(1 + axis));
+    if (start == nullptr) return {};
+    starts[axis] = ClampedIndex(*start, 0, slack);
+  }
+  return Slice(x, starts, value.shape());
+}
+
+Value SimplifyGather(Value value, Value x) {
+  if (const Tensor* splat = SplatOf(x)) return Splat(value.function(), *splat, value.shape());
+  const auto& gather = value->attrs<GatherAttrs>();
+  if (gather.batch_axes != 0) return {};
+  const std::optional<Tensor> indices = TryEvaluate(value.operand(1));
+  if (!indices) return {};
+  const auto index = [&](int64_t i) { return ClampedIndex(*indices, i, x.dim(gather.axis) - 1); };
+  const int64_t count = indices->size();
+  const int64_t step = count == 1 ? 1 : index(1) - index(0);
+  if (step == 0) return {};
+  for (int64_t i = 2; i < count; ++i) {
+    if (index(i) != index(i - 1) + step) return {};
+  }
+  return Reshape(SliceAxis(x, gather.axis, index(0), count, step), value.shape());
+}
+
+}  // namespace
+
+Value SimplifySlicing(Value value) {
+  switch (value.opcode()) {
+    case Opcode::kSlice: return SimplifySlice(value, value.operand(0));
+    case Opcode::kPad: return SimplifyPad(value, value.operand(0), value.operand(1));
+    case Opcode::kConcat: return SimplifyConcat(value);
+    case Opcode::kDynamicSlice: return SimplifyDynamicSlice(value, value.operand(0));
+    case Opcode::kDynamicUpdateSlice:
+      return value.operand(1).shape() == value.shape() ? value.operand(1) : Value();
+    case Opcode::kGather: return SimplifyGather(value, value.operand(0));
+    default: return {};
+  }
+}
+
+}  // namespace frit::ir::rules

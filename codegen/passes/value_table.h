@@ -1,0 +1,20 @@
+#pragma once
+
+#include <cstddef>
+
+#include "absl/container/flat_hash_map.h"
+#include "codegen/ir/builder.h"
+
+namespace frit::ir {
+
+// Two instructions are the same work if they have the same opcode, type, operands and attributes.
+// Large constants must share their buffer, so that weights are never read.
+struct SameWork {
+  size_t operator()(const Instruction* instruction) const;
+  bool operator()(const Instruction* a, const Instruction* b) const;
+};
+
+// The value that stands for each piece of work seen so far: common subexpression elimination.
+using ValueTable = absl::flat_hash_map<const Instruction*, Value, SameWork, SameWork>;
+
+}  // namespace frit::ir
