@@ -25,6 +25,8 @@ using Clock = std::chrono::steady_clock;
 
 // About what it costs to wake another thread and move a step's inputs to its cache.
 constexpr std::chrono::microseconds kSlowStep(20);
+// Each nested run takes some of the thread's stack.
+constexpr int kMaxDepth = 200;
 
 absl::Status Dereference(Tensor& reference) {
   FRIT_ASSIGN_OR_RETURN(const RefPtr<Variable> variable, VariableFromHandle(reference));
@@ -65,7 +67,7 @@ class Execution {
         arguments_(arguments),
         results_(results),
         stop_(std::nullopt, caller.cancellation),
-        context_{&stop_, caller.observer},
+        context_{&stop_, caller.observer, caller.depth + 1},
         propagator_(program, first_tasks_) {}
 
   absl::Status Run() {
@@ -269,6 +271,9 @@ class DataflowExecutor final : public Executor {
       return InvalidArgument("the graph takes ", program_->num_arguments, " arguments and gives ",
                              program_->results.size(), " results, but was called with ",
                              arguments.size(), " and ", results.size());
+    }
+    if (context != nullptr && context->depth > kMaxDepth) {
+      return ResourceExhausted("functions call one another more than ", kMaxDepth, " deep");
     }
     return Execution(*program_, pool_, arguments, results,
                      context == nullptr ? RunContext() : *context)

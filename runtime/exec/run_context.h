@@ -47,10 +47,11 @@ class NodeObserver {
   virtual void NodeRan(const Node& node, std::chrono::nanoseconds elapsed) = 0;
 };
 
-// What one run shares with the graphs that its kernels run. Either member may be null.
+// What one run shares with the graphs that its kernels run. Either pointer may be null.
 struct RunContext {
   const Cancellation* cancellation = nullptr;
   NodeObserver* observer = nullptr;
+  int depth = 0;  // How many graphs this one runs inside.
 };
 
 inline absl::Status CheckNotCancelled(const RunContext* run) {

@@ -4,9 +4,14 @@
 
 namespace frit {
 
-// The parts of RegisterHostOps, each in the file of its name.
+// The parts of RegisterHostOps.
 void RegisterCheckpointOps(OpRegistry& registry);
 void RegisterGraphOps(OpRegistry& registry);
 void RegisterVariableOps(OpRegistry& registry);
+void RegisterFunctionalOps(OpRegistry& registry);
+void RegisterOptionalOps(OpRegistry& registry);
+void RegisterTensorListOps(OpRegistry& registry);
+void RegisterTensorArrayOps(OpRegistry& registry);
+void RegisterQueueOps(OpRegistry& registry);
 
 }  // namespace frit

@@ -8,6 +8,11 @@ void RegisterHostOps(OpRegistry& registry) {
   RegisterCheckpointOps(registry);
   RegisterGraphOps(registry);
   RegisterVariableOps(registry);
+  RegisterFunctionalOps(registry);
+  RegisterOptionalOps(registry);
+  RegisterTensorListOps(registry);
+  RegisterTensorArrayOps(registry);
+  RegisterQueueOps(registry);
 }
 
 }  // namespace frit
