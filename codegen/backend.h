@@ -54,6 +54,8 @@ class Backend {
 
 // The canonical text of a kernel: equal for kernels that can share code.
 std::string KernelText(const Kernel& kernel);
+// Its style and a hash of that text, for dumps and profiles: "rows_1f0c52e9".
+std::string KernelName(const Kernel& kernel);
 
 class CpuDevice;
 absl::StatusOr<std::unique_ptr<Backend>> CreateCpuBackend(CpuDevice& device);

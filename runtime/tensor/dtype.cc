@@ -31,7 +31,7 @@ int ByteWidth(DType dtype) { return Info(dtype).bytes; }
 const char* DTypeName(DType dtype) { return Info(dtype).name; }
 const char* ShortDTypeName(DType dtype) { return Info(dtype).short_name; }
 
-std::optional<DType> ParseDType(std::string_view name) {
+std::optional<DType> ParseDType(absl::string_view name) {
   for (size_t i = 1; i < kDTypes.size(); ++i) {
     if (name == kDTypes[i].name || name == kDTypes[i].short_name) return static_cast<DType>(i);
   }

@@ -1,0 +1,89 @@
+#include "codegen/backend.h"
+#include "codegen/cpu/cpu_compiler.h"
+#include "codegen/cpu/cpu_target.h"
+#include "codegen/cpu/object_loader.h"
+#include "codegen/cpu/runner.h"
+#include "codegen/plan/plan.h"
+#include "runtime/base/float_mode.h"
+#include "runtime/base/status.h"
+#include "runtime/device/cpu_device.h"
+
+namespace frit {
+namespace {
+
+using Code = std::vector<std::shared_ptr<const LoadedKernel>>;
+
+std::vector<cpu::KernelFunction> EntryPoints(const Code& code) {
+  std::vector<cpu::KernelFunction> functions;
+  for (const auto& kernel : code) {
+    functions.push_back(
+        reinterpret_cast<cpu::KernelFunction>(static_cast<const LoadedObject&>(*kernel).entry()));
+  }
+  return functions;
+}
+
+void RunOnPool(void* pool, int64_t count, void (*task)(void*, int64_t), void* context) {
+  static_cast<ThreadPool*>(pool)->ParallelFor(count, [&](int64_t i) { task(context, i); });
+}
+
+class CpuProgram final : public Program {
+ public:
+  CpuProgram(std::shared_ptr<const Plan> plan, Code code, ThreadPool& pool)
+      : plan_(std::move(plan)),
+        code_(std::move(code)),
+        pool_(pool),
+        runner_(plan_->waves, EntryPoints(code_), pool.size()) {}
+
+  absl::Status Run(std::span<void* const> slots) override {
+    uint32_t failed_check = kNoFailedCheck;
+    const auto run = [&] {
+      const ScopedFloatMode float_mode;
+      failed_check = runner_.Run(slots.data(), {RunOnPool, &pool_});
+    };
+    if (runner_.IsParallel()) {
+      pool_.Enter(run);
+    } else {
+      run();
+    }
+    return plan_->Outcome(failed_check);
+  }
+
+ private:
+  std::shared_ptr<const Plan> plan_;
+  Code code_;
+  ThreadPool& pool_;
+  cpu::Runner runner_;
+};
+
+class CpuBackend final : public Backend {
+ public:
+  explicit CpuBackend(CpuDevice& device) : device_(device), target_(HostCpuTarget()) {}
+
+  const Target& target() const override { return target_; }
+  Device& device() const override { return device_; }
+
+  absl::StatusOr<std::string> Compile(const Kernel& kernel, const DumpSink& dump) const override {
+    return cpu::CompileKernel(kernel, target_, dump);
+  }
+
+  absl::StatusOr<std::shared_ptr<const LoadedKernel>> Load(absl::string_view code) const override {
+    return LoadObject(code, cpu::kEntryName);
+  }
+
+  absl::StatusOr<std::unique_ptr<Program>> Link(std::shared_ptr<const Plan> plan,
+                                                Code kernels) const override {
+    return std::make_unique<CpuProgram>(std::move(plan), std::move(kernels), device_.pool());
+  }
+
+ private:
+  CpuDevice& device_;
+  Target target_;
+};
+
+}  // namespace
+
+absl::StatusOr<std::unique_ptr<Backend>> CreateCpuBackend(CpuDevice& device) {
+  return std::make_unique<CpuBackend>(device);
+}
+
+}  // namespace frit

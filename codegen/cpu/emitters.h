@@ -1,0 +1,14 @@
+#pragma once
+
+#include "codegen/emit/node_emitter.h"
+
+// The loops of a CPU kernel. Each emitter covers the work items in `items`, as schedule.h defines
+// them.
+namespace frit::cpu {
+
+void EmitLoopNest(Builder& builder, const Kernel& kernel, NodeEmitter& nodes,
+                  const LoopRange& items);
+void EmitProduct(Builder& builder, const Kernel& kernel, NodeEmitter& nodes,
+                 const LoopRange& items);
+
+}  // namespace frit::cpu

@@ -1,0 +1,191 @@
+#include <algorithm>
+
+#include "codegen/cpu/emitters.h"
+#include "codegen/cpu/tuning.h"
+#include "codegen/kernel/stages.h"
+
+namespace frit::cpu {
+namespace {
+
+class LoopEmitter {
+ public:
+  LoopEmitter(Builder& builder, const Kernel& kernel, NodeEmitter& nodes)
+      : builder_(builder),
+        kernel_(kernel),
+        schedule_(kernel.schedule),
+        nodes_(nodes),
+        along_rows_(schedule_.style == Schedule::Style::kRows),
+        stages_(kernel, kSaveAboveCost, schedule_.saved_turns > 0 ? kMaxSavedValues : 0) {
+    for (const NodeId id : stages_.saved) {
+      // A tail stores whole vectors, hence the extra turn.
+      saved_.push_back(EmitStackArray(builder, SavedType(id, 1),
+                                      int64_t{schedule_.saved_turns + 1} * schedule_.lanes));
+    }
+  }
+
+  void Emit(const LoopRange& items) {
+    const NodeId vector_loop = along_rows_ ? -1 : kernel_.VectorLoop();
+    const auto scalar_loops = std::span(kernel_.outer_loops)
+                                  .first(kernel_.outer_loops.size() - (vector_loop < 0 ? 0 : 1));
+    Values extents = nodes_.Extents(scalar_loops);
+    llvm::Value* block =
+        schedule_.blocks.empty() ? nullptr : nodes_.NumberValue(schedule_.blocks[0]);
+    if (block != nullptr)
+      extents.push_back(EmitCeilDiv(builder_, nodes_.Extent(vector_loop), block));
+
+    nodes_.Hoist();
+    Values position = EmitCoordinates(builder_, items.begin, extents);
+    EmitLoop(builder_, items, position, [&](llvm::Value*) {
+      const NodeEmitter::Scope scope(nodes_);
+      for (size_t i = 0; i < scalar_loops.size(); ++i) nodes_.Bind(scalar_loops[i], position[i]);
+      nodes_.Hoist();
+      if (vector_loop < 0) {
+        EmitPoint(1);
+      } else {
+        llvm::Value* begin = builder_.getInt64(0);
+        llvm::Value* end = nodes_.Extent(vector_loop);
+        if (block != nullptr) {
+          begin = builder_.CreateNSWMul(position.back(), block);
+          end = EmitMin(builder_, end, builder_.CreateNSWAdd(begin, block));
+        }
+        Values no_state;
+        EmitVectors(begin, end, no_state, [&](llvm::Value*, int lanes, bool) { EmitPoint(lanes); });
+      }
+      EmitIncrement(builder_, position, extents);
+    });
+  }
+
+ private:
+  using VectorBody = llvm::function_ref<void(llvm::Value* first, int lanes, bool is_tail)>;
+
+  // Whole vectors, and then masked ones.
+  void EmitVectors(llvm::Value* begin, llvm::Value* end, Values& state, VectorBody body) {
+    const NodeId loop = kernel_.VectorLoop();
+    const auto emit_turn = [&](llvm::Value* first, int lanes, bool is_tail) {
+      const NodeEmitter::Scope scope(nodes_);
+      nodes_.BindVector(loop, first, lanes,
+                        is_tail ? nodes_.MaskBelow(first, end, lanes) : nullptr);
+      body(first, lanes, is_tail);
+    };
+    if (kernel_[loop].number.IsFixed()) {
+      emit_turn(begin, schedule_.lanes, false);
+      return;
+    }
+    const bool has_tail = schedule_.tail_lanes > 0;
+    llvm::Value* whole_end = has_tail ? builder_.CreateAnd(end, -int64_t{schedule_.lanes}) : end;
+    EmitLoop(builder_, {begin, whole_end, schedule_.lanes, has_tail}, state,
+             [&](llvm::Value* first) { emit_turn(first, schedule_.lanes, false); });
+    if (!has_tail) return;
+    EmitLoop(builder_, {whole_end, end, schedule_.tail_lanes, true}, state,
+             [&](llvm::Value* first) { emit_turn(first, schedule_.tail_lanes, true); });
+  }
+
+  // One point of the outer loops, or one vector of them.
+  void EmitPoint(int lanes) {
+    for (const Stage& stage : stages_.sweeps) {
+      nodes_.Hoist();
+      // The reductions' accumulators, then either the scans' or, along rows, those of the tail.
+      Values state;
+      for (const NodeId id : stage.reductions) {
+        state.push_back(nodes_.Identity(id, along_rows_ ? schedule_.lanes : lanes));
+      }
+      for (const NodeId id : stage.scans) state.push_back(nodes_.Identity(id, lanes));
+      const bool has_tail = along_rows_ && schedule_.tail_lanes > 0;
+      if (has_tail) {
+        for (const NodeId id : stage.reductions)
+          state.push_back(nodes_.Identity(id, schedule_.tail_lanes));
+      }
+      EmitRowLoops(stage, 0, builder_.getInt64(0), state);
+
+      for (size_t i = 0; i < stage.reductions.size(); ++i) {
+        const NodeId id = stage.reductions[i];
+        llvm::Value* result = along_rows_ ? nodes_.CombineLanes(id, state[i]) : state[i];
+        if (has_tail) {
+          result = nodes_.Combine(id, result,
+                                  nodes_.CombineLanes(id, state[stage.reductions.size() + i]));
+        }
+        nodes_.Bind(id, result);
+      }
+    }
+    nodes_.EmitSinks(stages_.final_sinks);
+  }
+
+  // `position` counts the points of the row loops outside `depth`.
+  void EmitRowLoops(const Stage& stage, size_t depth, llvm::Value* position, Values& state) {
+    if (depth == kernel_.row_loops.size()) {
+      EmitRowPoint(stage, state, 0);
+      return;
+    }
+    const NodeId loop = kernel_.row_loops[depth];
+    llvm::Value* zero = builder_.getInt64(0);
+    llvm::Value* extent = nodes_.Extent(loop);
+    llvm::Value* start = builder_.CreateNSWMul(position, extent);
+    if (loop == kernel_.VectorLoop()) {
+      EmitVectors(zero, extent, state, [&](llvm::Value* first, int lanes, bool is_tail) {
+        llvm::Value* place = builder_.CreateNSWAdd(start, first);
+        for (const NodeId id : stage.restores) Restore(id, place, lanes);
+        for (const NodeId id : stage.saves) Save(id, place);
+        EmitRowPoint(stage, state, is_tail ? stage.reductions.size() : 0);
+      });
+      return;
+    }
+    EmitLoop(builder_, {zero, extent}, state, [&](llvm::Value* i) {
+      const NodeEmitter::Scope scope(nodes_);
+      nodes_.Bind(loop, i);
+      EmitRowLoops(stage, depth + 1, builder_.CreateNSWAdd(start, i), state);
+    });
+  }
+
+  void EmitRowPoint(const Stage& stage, Values& state, size_t first_accumulator) {
+    for (size_t i = 0; i < stage.scans.size(); ++i) {
+      llvm::Value*& running = state[stage.reductions.size() + i];
+      running = nodes_.Accumulate(stage.scans[i], running);
+      nodes_.Bind(stage.scans[i], running);
+    }
+    for (size_t i = 0; i < stage.reductions.size(); ++i) {
+      llvm::Value*& accumulator = state[first_accumulator + i];
+      accumulator = nodes_.Accumulate(stage.reductions[i], accumulator);
+    }
+    nodes_.EmitSinks(stage.sinks);
+  }
+
+  llvm::Type* SavedType(NodeId id, int lanes) {
+    return nodes_.elementwise().MemoryType(kernel_[id].dtype, lanes);
+  }
+
+  llvm::Value* SavedAddress(NodeId id, llvm::Value* place) {
+    llvm::Value* row = saved_[std::ranges::find(stages_.saved, id) - stages_.saved.begin()];
+    return builder_.CreateGEP(SavedType(id, 1), row, place);
+  }
+
+  void Save(NodeId id, llvm::Value* place) {
+    builder_.CreateAlignedStore(
+        nodes_.elementwise().ToMemory(nodes_.GetWide(id), kernel_[id].dtype),
+        SavedAddress(id, place), llvm::Align(1));
+  }
+
+  void Restore(NodeId id, llvm::Value* place, int lanes) {
+    // A value that does not vary along the lanes is expected as a scalar.
+    const bool varies = (kernel_[id].loops & LoopBit(kernel_.VectorLoop())) != 0;
+    llvm::Value* value = builder_.CreateAlignedLoad(SavedType(id, varies ? lanes : 1),
+                                                    SavedAddress(id, place), llvm::Align(1));
+    nodes_.Bind(id, nodes_.elementwise().FromMemory(value, kernel_[id].dtype));
+  }
+
+  Builder& builder_;
+  const Kernel& kernel_;
+  const Schedule& schedule_;
+  NodeEmitter& nodes_;
+  bool along_rows_;
+  Stages stages_;
+  Values saved_;  // A row on the stack for each of stages_.saved.
+};
+
+}  // namespace
+
+void EmitLoopNest(Builder& builder, const Kernel& kernel, NodeEmitter& nodes,
+                  const LoopRange& items) {
+  LoopEmitter(builder, kernel, nodes).Emit(items);
+}
+
+}  // namespace frit::cpu

@@ -1,0 +1,125 @@
+#include "codegen/cpu/pack_operands.h"
+
+#include <algorithm>
+#include <numeric>
+
+#include "codegen/cpu/tuning.h"
+#include "codegen/ir/rewrite.h"
+#include "codegen/kernel/access.h"
+#include "codegen/plan/hoist_preparations.h"
+
+namespace frit {
+namespace {
+
+using ir::Instruction;
+using ir::Opcode;
+using ir::Value;
+
+// With fewer rows than this, packing would cost more than the product.
+constexpr int64_t kMinRowsToPack = 4;
+// A strided panel is as good as a packed one if few tiles read it, or if it is short.
+constexpr int64_t kMaxRowsUnpacked = 48;
+constexpr int64_t kMaxDepthUnpacked = 256;
+// With fewer input channels, a tile would spend its time on addresses. Once the input is padded,
+// each row of the window is one run.
+constexpr int64_t kMinChannelsPerTap = 16;
+
+// `summed` lists the axes that run along a panel, slowest first.
+Value Pack(Value operand, int column_axis, const Dims& summed, int64_t width) {
+  const int rank = operand.rank();
+  const int64_t columns = operand.dim(column_axis);
+  Dims high(rank);
+  high[column_axis] = RoundUp(columns, width) - columns;
+  const Value padded = Pad(operand, 0.0, Dims(rank), high);
+
+  Shape split = padded.shape();
+  split[column_axis] /= width;
+  split.insert(split.begin() + column_axis + 1, width);
+  const auto moved = [&](int64_t axis) { return axis > column_axis ? axis + 1 : axis; };
+  Dims order;
+  for (int axis = 0; axis < rank; ++axis) {
+    if (axis != column_axis && std::ranges::count(summed, axis) == 0) order.push_back(moved(axis));
+  }
+  order.push_back(column_axis);
+  for (const int64_t axis : summed) order.push_back(moved(axis));
+  order.push_back(column_axis + 1);
+  Dims back(order.size());
+  for (int64_t i = 0; i < std::ssize(order); ++i) back[order[i]] = i;
+
+  const Value panels = Copy(Transpose(Reshape(padded, split), order));
+  return SliceAxis(Reshape(Transpose(panels, back), padded.shape()), column_axis, 0, columns);
+}
+
+Value PackDot(const Instruction& dot, std::span<const Value> operands,
+              const std::vector<bool>& stable, const Target& target) {
+  const int rank = dot.type.rank();
+  if (rank == 0 || dot.type.shape.back() == 1) return {};
+  auto [lhs_labels, rhs_labels] = dot.attrs<ir::DotAttrs>();
+  // The right operand is the one that the result's last axis comes from.
+  const bool swapped = std::ranges::count(lhs_labels, rank - 1) > 0;
+  if (swapped) std::swap(lhs_labels, rhs_labels);
+  if (std::ranges::count(lhs_labels, rank - 1) > 0) return {};
+  Value lhs = operands[swapped ? 1 : 0];
+  Value rhs = operands[swapped ? 0 : 1];
+
+  int column_axis = -1;
+  Dims summed(std::ranges::count_if(rhs_labels, [&](int64_t label) { return label >= rank; }));
+  for (int axis = 0; axis < rhs.rank(); ++axis) {
+    if (rhs_labels[axis] == rank - 1) column_axis = axis;
+    if (rhs_labels[axis] >= rank) summed[rhs_labels[axis] - rank] = axis;
+  }
+  if (column_axis < 0) return {};
+  const int64_t depth = TermCount(dot);
+  const int64_t rows = dot.type.size() / (rhs.size() / depth);
+  const int64_t width = cpu::PanelColumns(target, dot.type.dtype, dot.type.shape.back());
+  const std::optional<Dims> strides = ViewStrides(*rhs.get());
+  const bool is_contiguous =
+      strides && (*strides)[column_axis] == 1 && rhs.dim(column_axis) % width == 0;
+  const bool is_good_enough =
+      rows < kMinRowsToPack ||
+      (is_contiguous && (rows <= kMaxRowsUnpacked || depth <= kMaxDepthUnpacked));
+  if (stable[dot.operand(swapped ? 0 : 1).id] || !is_good_enough) {
+    rhs = Pack(rhs, column_axis, summed, width);
+  }
+  if (!ViewStrides(*lhs.get())) lhs = Copy(lhs);
+  return Dot(lhs, rhs, lhs_labels, rhs_labels, rank);
+}
+
+Value PackConv(const Instruction& conv, std::span<const Value> operands, const Target& target) {
+  ir::ConvAttrs attrs = conv.attrs<ir::ConvAttrs>();
+  const int64_t outputs = conv.type.shape.back();
+  if (attrs.groups != 1 || outputs == 1) return {};
+  Value input = operands[0];
+  const int rank = input.rank();
+  const int64_t channels = input.dim(-1);
+  if (channels < kMinChannelsPerTap || channels * ByteWidth(input.dtype()) > cpu::kZeroBytes) {
+    Dims low(rank);
+    Dims high(rank);
+    for (int axis = 1; axis < rank - 1; ++axis) {
+      low[axis] = std::exchange(attrs.window.low[axis - 1], 0);
+      high[axis] = std::exchange(attrs.window.high[axis - 1], 0);
+    }
+    input = Pad(input, 0.0, low, high);
+  }
+  if (IsStridedView(WithoutReshapes(*input.get()))) input = Copy(input);
+
+  Dims summed(rank - 1);
+  std::iota(summed.begin(), summed.end(), 0);
+  const int64_t width = cpu::PanelColumns(target, conv.type.dtype, outputs);
+  return Conv(input, Pack(operands[1], rank - 1, summed, width), attrs);
+}
+
+}  // namespace
+
+bool PackOperands(ir::Function& function, const Target& target) {
+  const std::vector<bool> stable = FindStableValues(function);
+  return Rewrite(function, [&](ir::Function&, const Instruction& old,
+                               std::span<const Value> operands) {
+    const bool is_tiled = old.type.dtype == DType::kFloat32 || old.type.dtype == DType::kFloat64;
+    if (!is_tiled || !IsContraction(old)) return Value();
+    return old.opcode == Opcode::kDot ? PackDot(old, operands, stable, target)
+                                      : PackConv(old, operands, target);
+  });
+}
+
+}  // namespace frit

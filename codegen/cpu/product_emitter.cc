@@ -1,0 +1,219 @@
+#include <array>
+
+#include "codegen/cpu/emitters.h"
+#include "codegen/cpu/tuning.h"
+#include "codegen/kernel/product.h"
+#include "codegen/kernel/stages.h"
+
+namespace frit::cpu {
+namespace {
+
+// The first tiles of a block each fetch a share of the next panel, so that weights arrive from
+// memory while the arithmetic runs.
+constexpr int64_t kPrefetchingTiles = 4;
+
+// A tile of sums stays in registers over the whole depth. Each step loads one row of the panel,
+// and broadcasts one element from each of the tile's rows. Rows have an address each, so a
+// convolution needs no im2col buffer: a padded tap points at zeros.
+class ProductEmitter {
+ public:
+  ProductEmitter(Builder& builder, const Kernel& kernel, NodeEmitter& nodes)
+      : builder_(builder),
+        kernel_(kernel),
+        schedule_(kernel.schedule),
+        nodes_(nodes),
+        product_(*FindProduct(kernel)),
+        dtype_(kernel[product_.sum].dtype),
+        element_(nodes.elementwise().RegisterType(dtype_, 1)),
+        tile_row_(nodes.elementwise().RegisterType(dtype_, schedule_.tile_columns)),
+        batch_loops_(std::span(kernel.outer_loops).first(schedule_.batch_loops)),
+        row_loops_(kernel.outer_loops.begin() + schedule_.batch_loops,
+                   kernel.outer_loops.end() - 1),
+        column_loop_(kernel.outer_loops.back()),
+        row_extents_(nodes.Extents(row_loops_)),
+        tile_(EmitStackArray(builder, element_, schedule_.tile_rows * schedule_.tile_columns)) {
+    nodes.set_zero_bytes(kZeroBytes);
+  }
+
+  void Emit(const LoopRange& items) {
+    llvm::Value* rows = builder_.getInt64(1);
+    for (llvm::Value* extent : row_extents_) rows = builder_.CreateNSWMul(rows, extent);
+    llvm::Value* block = nodes_.NumberValue(schedule_.blocks[0]);
+    llvm::Value* width = builder_.getInt64(schedule_.tile_columns);
+    Values extents = nodes_.Extents(batch_loops_);
+    extents.push_back(EmitCeilDiv(builder_, rows, block));
+    extents.push_back(EmitCeilDiv(builder_, nodes_.Extent(column_loop_), width));
+
+    Values position = EmitCoordinates(builder_, items.begin, extents);
+    EmitLoop(builder_, items, position, [&](llvm::Value*) {
+      const NodeEmitter::Scope scope(nodes_);
+      for (size_t i = 0; i < batch_loops_.size(); ++i) nodes_.Bind(batch_loops_[i], position[i]);
+      llvm::Value* first = builder_.CreateNSWMul(position[batch_loops_.size()], block);
+      llvm::Value* end = EmitMin(builder_, rows, builder_.CreateNSWAdd(first, block));
+      EmitBlock(first, end, builder_.CreateNSWMul(position.back(), width));
+      EmitIncrement(builder_, position, extents);
+    });
+  }
+
+ private:
+  struct Tile {
+    std::vector<Values> rows;  // The coordinates of each.
+    llvm::Value* column;
+    llvm::Value* prefetch_share;
+  };
+
+  void EmitBlock(llvm::Value* first, llvm::Value* end, llvm::Value* column) {
+    // The next row's coordinates, and last the tile's number.
+    Values state = EmitCoordinates(builder_, first, row_extents_);
+    state.push_back(builder_.getInt64(0));
+    EmitLoop(builder_, {first, end, schedule_.tile_rows}, state, [&](llvm::Value* row) {
+      llvm::Value* number = state.pop_back_val();
+      llvm::Value* count =
+          EmitMin(builder_, builder_.CreateSub(end, row), builder_.getInt64(schedule_.tile_rows));
+      Tile tile{
+          {state}, column, EmitMin(builder_, number, builder_.getInt64(kPrefetchingTiles - 1))};
+      for (int i = 1; i < schedule_.tile_rows; ++i) {
+        // Rows past the end repeat the first, and are not stored.
+        EmitIncrement(builder_, state, row_extents_);
+        llvm::Value* exists = builder_.CreateICmpSLT(builder_.getInt64(i), count);
+        Values coordinates = state;
+        for (size_t j = 0; j < state.size(); ++j) {
+          coordinates[j] = builder_.CreateSelect(exists, state[j], tile.rows[0][j]);
+        }
+        tile.rows.push_back(coordinates);
+      }
+      EmitIncrement(builder_, state, row_extents_);
+      state.push_back(builder_.CreateNSWAdd(number, builder_.getInt64(1)));
+
+      Values sums(schedule_.tile_rows, llvm::Constant::getNullValue(tile_row_));
+      EmitDepthLoops(tile, 0, sums);
+      for (int i = 0; i < schedule_.tile_rows; ++i) {
+        builder_.CreateAlignedStore(sums[i], TileRow(builder_.getInt64(i)), ElementAlignment());
+      }
+      EmitEpilogue(tile, count);
+    });
+  }
+
+  void BindRow(const Values& coordinates) {
+    for (size_t i = 0; i < row_loops_.size(); ++i) nodes_.Bind(row_loops_[i], coordinates[i]);
+  }
+
+  llvm::Value* PanelAddress(llvm::Value* column) {
+    const NodeEmitter::Scope scope(nodes_);
+    nodes_.Bind(column_loop_, column);
+    return nodes_.Address(product_.rhs);
+  }
+
+  void EmitDepthLoops(const Tile& tile, size_t depth, Values& sums) {
+    const NodeId loop = kernel_.row_loops[depth];
+    const LoopRange range{builder_.getInt64(0), nodes_.Extent(loop)};
+    if (depth + 1 < kernel_.row_loops.size()) {
+      EmitLoop(builder_, range, sums, [&](llvm::Value* i) {
+        const NodeEmitter::Scope scope(nodes_);
+        nodes_.Bind(loop, i);
+        EmitDepthLoops(tile, depth + 1, sums);
+      });
+      return;
+    }
+    const NodeEmitter::Scope scope(nodes_);
+    nodes_.Bind(loop, range.begin);
+    Values lhs;
+    for (const Values& row : tile.rows) {
+      const NodeEmitter::Scope row_scope(nodes_);
+      BindRow(row);
+      lhs.push_back(nodes_.Address(product_.lhs));
+    }
+    llvm::Value* rhs = PanelAddress(tile.column);
+    const Number& lhs_stride = *kernel_.StrideAlong(kernel_[product_.lhs].operands[0], loop);
+    const Number& rhs_stride = *kernel_.StrideAlong(kernel_[product_.rhs].operands[0], loop);
+    const Number share_stride{schedule_.tile_columns / kPrefetchingTiles};
+    llvm::Value* next_panel = nullptr;
+    if (rhs_stride.Is(schedule_.tile_columns) && schedule_.tile_rows > 1) {
+      next_panel = Step(
+          PanelAddress(builder_.CreateAdd(tile.column, builder_.getInt64(schedule_.tile_columns))),
+          builder_.CreateMul(tile.prefetch_share, range.end), share_stride);
+    }
+
+    EmitLoop(builder_, range, sums, [&](llvm::Value* k) {
+      llvm::Value* weights =
+          builder_.CreateAlignedLoad(tile_row_, Step(rhs, k, rhs_stride), ElementAlignment());
+      if (next_panel != nullptr) Prefetch(Step(next_panel, k, share_stride));
+      for (size_t i = 0; i < sums.size(); ++i) {
+        llvm::Value* input = builder_.CreateVectorSplat(
+            schedule_.tile_columns, builder_.CreateLoad(element_, Step(lhs[i], k, lhs_stride)));
+        sums[i] = nodes_.elementwise().Emit(ir::Opcode::kFma, dtype_, dtype_,
+                                            std::array{input, weights, sums[i]});
+      }
+    });
+  }
+
+  // Runs over the stored tile, row by row, so its code exists once and has every register.
+  void EmitEpilogue(const Tile& tile, llvm::Value* row_count) {
+    const std::vector<NodeId> sinks = Stages(kernel_, 0, 0).final_sinks;
+    const auto emit_rows = [&](llvm::Value* mask) {
+      const NodeEmitter::Scope scope(nodes_);
+      nodes_.BindVector(column_loop_, tile.column, schedule_.tile_columns, mask);
+      nodes_.Hoist();
+      Values row = tile.rows[0];
+      EmitLoop(builder_, {builder_.getInt64(0), row_count}, row, [&](llvm::Value* i) {
+        const NodeEmitter::Scope row_scope(nodes_);
+        BindRow(row);
+        nodes_.Bind(product_.sum,
+                    builder_.CreateAlignedLoad(tile_row_, TileRow(i), ElementAlignment()));
+        nodes_.EmitSinks(sinks);
+        EmitIncrement(builder_, row, row_extents_);
+      });
+    };
+    if (schedule_.tail_lanes == 0) {
+      emit_rows(nullptr);
+      return;
+    }
+    llvm::Value* columns = nodes_.Extent(column_loop_);
+    llvm::Value* tile_end =
+        builder_.CreateNSWAdd(tile.column, builder_.getInt64(schedule_.tile_columns));
+    EmitIf(
+        builder_, builder_.CreateICmpSLE(tile_end, columns), [&] { emit_rows(nullptr); },
+        [&] { emit_rows(nodes_.MaskBelow(tile.column, columns, schedule_.tile_columns)); });
+  }
+
+  llvm::Value* Step(llvm::Value* address, llvm::Value* count, const Number& stride) {
+    return builder_.CreateGEP(element_, address,
+                              builder_.CreateNSWMul(count, nodes_.NumberValue(stride)));
+  }
+
+  llvm::Value* TileRow(llvm::Value* i) { return Step(tile_, i, {schedule_.tile_columns}); }
+
+  llvm::Align ElementAlignment() const { return llvm::Align(ByteWidth(dtype_)); }
+
+  void Prefetch(llvm::Value* address) {
+    constexpr int kRead = 0;
+    constexpr int kIntoL2 = 2;
+    constexpr int kData = 1;
+    builder_.CreateIntrinsic(
+        llvm::Intrinsic::prefetch, {address->getType()},
+        {address, builder_.getInt32(kRead), builder_.getInt32(kIntoL2), builder_.getInt32(kData)});
+  }
+
+  Builder& builder_;
+  const Kernel& kernel_;
+  const Schedule& schedule_;
+  NodeEmitter& nodes_;
+  Product product_;
+  DType dtype_;
+  llvm::Type* element_;
+  llvm::Type* tile_row_;
+  std::span<const NodeId> batch_loops_;
+  std::span<const NodeId> row_loops_;  // Of the result. The kernel's row loops are the depth.
+  NodeId column_loop_;
+  Values row_extents_;
+  llvm::Value* tile_;  // On the stack.
+};
+
+}  // namespace
+
+void EmitProduct(Builder& builder, const Kernel& kernel, NodeEmitter& nodes,
+                 const LoopRange& items) {
+  ProductEmitter(builder, kernel, nodes).Emit(items);
+}
+
+}  // namespace frit::cpu

@@ -1,0 +1,52 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "codegen/plan/step.h"
+
+// Runs a plan's waves on a CPU. It needs only the standard library.
+namespace frit::cpu {
+
+// Does work items `begin` to `end` - 1, of which there is at least one.
+using KernelFunction = void (*)(void* const* buffers, const int64_t* parameters, int64_t begin,
+                                int64_t end, uint32_t* error_word);
+
+// The host's threads: calls `task(context, i)` for each i below `count`, with denormals flushed,
+// and returns when all are done.
+struct ParallelFor {
+  void (*run)(void* pool, int64_t count, void (*task)(void* context, int64_t i), void* context);
+  void* pool;
+};
+
+class Runner {
+ public:
+  // The waves must outlive it. `threads` decides how work is cut up, and never the results.
+  Runner(std::span<const Wave> waves, std::span<const KernelFunction> kernels, int threads);
+
+  bool IsParallel() const { return is_parallel_; }
+
+  // Stops after a wave in which a check failed, and returns the error word. Allocates nothing.
+  uint32_t Run(void* const* slots, const ParallelFor& parallel_for) const;
+
+ private:
+  struct Task {
+    const Step* step;
+    KernelFunction function;
+    int64_t begin;
+    int64_t end;
+  };
+  struct Batch {
+    std::vector<Task> tasks;
+    // Where each share of the tasks starts, and last where they end. A share is one thread's turn.
+    std::vector<size_t> shares;
+  };
+
+  static void RunShare(const Batch& batch, int64_t share, void* const* slots, uint32_t* error_word);
+
+  std::vector<Batch> batches_;
+  bool is_parallel_ = false;
+};
+
+}  // namespace frit::cpu

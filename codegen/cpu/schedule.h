@@ -1,0 +1,15 @@
+#pragma once
+
+#include "codegen/kernel/kernel_builder.h"
+#include "codegen/plan/step.h"
+#include "codegen/target.h"
+
+namespace frit {
+
+// Tiles a product, and vectorises any other kernel along whichever loop costs least.
+//
+// A work item is, by style: for a map, one block of the last outer loop; for rows, one row; and for
+// a product, one panel of columns by one block of rows.
+Work ScheduleForCpu(BuiltKernel& built, const Target& target);
+
+}  // namespace frit

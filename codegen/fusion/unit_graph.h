@@ -1,0 +1,28 @@
+#pragma once
+
+#include <vector>
+
+#include "codegen/kernel/kernel_builder.h"
+
+namespace frit {
+
+// A function as fusion sees it: the units of work, and which of them read each other.
+//
+// Views, and a few simple operations on broadcasts, have no unit. Each kernel that needs one
+// recomputes it, so an edge passes through them to the value that they read.
+struct UnitGraph {
+  struct Edge {
+    int unit;
+    // Whether the reader needs the value in memory, and so cannot share its kernel.
+    bool through_memory;
+  };
+
+  explicit UnitGraph(const ir::Function& function);
+
+  std::vector<Unit> units;                 // Writers before their readers.
+  std::vector<std::vector<Edge>> readers;  // By unit.
+  std::vector<bool> always_stored;         // By unit: a result, a part or a check.
+  std::vector<bool> recomputed;            // By instruction.
+};
+
+}  // namespace frit

@@ -1,0 +1,66 @@
+#include "codegen/kernel/domain.h"
+
+#include "codegen/kernel/access.h"
+
+namespace frit {
+namespace {
+
+using ir::Opcode;
+
+Domain MakeDomain(const RowSplit& split, bool is_contraction = false) {
+  const auto nest = [](int64_t extent) { return extent == 1 ? Dims{} : Dims{extent}; };
+  return {nest(split.before), nest(split.length), nest(split.after), is_contraction};
+}
+
+// The domain that a unit insists on, if it has row loops.
+std::optional<Domain> OwnDomain(const Unit& unit) {
+  const ir::Instruction& instruction = *unit.instruction;
+  const int64_t size = instruction.type.size();
+  if (instruction.opcode == Opcode::kScatter && unit.part == 1) {
+    const int64_t updates = instruction.operand(1).type.size();
+    return MakeDomain({1, updates, unit.value().type.size() / updates});
+  }
+  if (instruction.opcode == Opcode::kScan) {
+    const int64_t axis = instruction.attrs<ir::ReduceAttrs>().axes[0];
+    return MakeDomain(SplitAround(instruction.type.shape, axis, axis));
+  }
+  if (!NeedsRowLoops(instruction)) return std::nullopt;
+  const int64_t terms = TermCount(instruction);
+  if (IsContraction(instruction)) {
+    const int64_t columns = instruction.type.rank() == 0 ? 1 : instruction.type.shape.back();
+    return MakeDomain({size / columns, terms, columns}, /*is_contraction=*/true);
+  }
+  if (instruction.opcode == Opcode::kReduceWindow) return MakeDomain({size, terms, 1});
+  const Dims& axes = instruction.attrs<ir::ReduceAttrs>().axes;
+  const int64_t after =
+      SplitAround(instruction.operand(0).type.shape, axes.front(), axes.back()).after;
+  return MakeDomain({size / after, terms, after <= kMaxComponents ? 1 : after});
+}
+
+}  // namespace
+
+void Domain::Split(int loop, int64_t inner_extent) {
+  for (Dims* nest : {&before, &row, &after}) {
+    if (loop < std::ssize(*nest)) {
+      (*nest)[loop] /= inner_extent;
+      nest->insert(nest->begin() + loop + 1, inner_extent);
+      return;
+    }
+    loop -= static_cast<int>(nest->size());
+  }
+}
+
+std::optional<Domain> ChooseDomain(std::span<const Unit> members, std::span<const Unit> sinks) {
+  std::optional<Domain> chosen;
+  bool must_be_alone = false;
+  for (const Unit& member : members) {
+    const std::optional<Domain> own = OwnDomain(member);
+    if (!own) continue;
+    must_be_alone = must_be_alone || own->is_contraction || !member.IsWhole();
+    if (chosen && (must_be_alone || own->row != chosen->row)) return std::nullopt;
+    if (!chosen) chosen = own;
+  }
+  return chosen ? chosen : MakeDomain({sinks.front().value().type.size(), 1, 1});
+}
+
+}  // namespace frit

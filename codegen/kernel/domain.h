@@ -1,0 +1,30 @@
+#pragma once
+
+#include <optional>
+#include <span>
+
+#include "codegen/kernel/kernel_builder.h"
+
+namespace frit {
+
+// A value may have this many elements for each point of the loops, which are then written out.
+// That is how the three coordinates of a position share one pass over their common terms.
+inline constexpr int64_t kMaxComponents = 4;
+
+// The loops of a kernel. The value that its reductions read is laid out as [before, row, after],
+// and their results as [before, after]. Each of the three is a nest of loops, none of extent 1.
+struct Domain {
+  Dims before;
+  Dims row;
+  Dims after;
+  // Then `after` is the result's last axis, which must stay one loop to be tiled.
+  bool is_contraction = false;
+
+  // Makes two loops of one, counting through before, row and after.
+  void Split(int loop, int64_t inner_extent);
+};
+
+// The fewest loops that could serve the members; nothing if they need different ones.
+std::optional<Domain> ChooseDomain(std::span<const Unit> members, std::span<const Unit> sinks);
+
+}  // namespace frit

@@ -1,0 +1,78 @@
+#include "codegen/kernel/kernel.h"
+
+#include <algorithm>
+
+namespace frit {
+
+using Kind = KernelNode::Kind;
+
+LoopSet Kernel::RowLoopSet() const {
+  LoopSet set = 0;
+  for (const NodeId loop : row_loops) set |= LoopBit(loop);
+  return set;
+}
+
+NodeId Kernel::VectorLoop() const {
+  const auto& loops = schedule.style == Schedule::Style::kRows ? row_loops : outer_loops;
+  return loops.empty() ? -1 : loops.back();
+}
+
+bool Kernel::Has(Kind kind) const {
+  return std::ranges::any_of(nodes, [&](const KernelNode& node) { return node.kind == kind; });
+}
+
+const Number* Kernel::StrideAlong(NodeId index, NodeId loop) const {
+  static constexpr Number kZero;
+  const KernelNode& sum = nodes[index];
+  const Number* stride = &kZero;
+  for (size_t i = 0; i < sum.operands.size(); ++i) {
+    if (sum.operands[i] == loop) {
+      stride = &sum.factors[i];
+    } else if ((nodes[sum.operands[i]].loops & LoopBit(loop)) != 0) {
+      return nullptr;
+    }
+  }
+  return stride;
+}
+
+int64_t Kernel::Points(const std::vector<NodeId>& loops) const {
+  int64_t points = 1;
+  for (const NodeId loop : loops) points *= Extent(loop);
+  return points;
+}
+
+int OperationCost(ir::Opcode opcode) {
+  using enum ir::Opcode;
+  switch (opcode) {
+    case kDiv:
+    case kSqrt: return 5;
+    case kRsqrt: return 8;
+    case kExp:
+    case kExpm1:
+    case kLog:
+    case kLog1p:
+    case kTanh:
+    case kLogistic:
+    case kErf:
+    case kRem: return 16;
+    case kErfc:
+    case kSin:
+    case kCos:
+    case kTan:
+    case kAtan2: return 28;
+    case kPow: return 60;
+    default: return 1;
+  }
+}
+
+int NodeCost(const KernelNode& node) {
+  switch (node.kind) {
+    case Kind::kLoop:
+    case Kind::kConstant:
+    case Kind::kIndex: return 0;
+    case Kind::kElementwise: return OperationCost(node.opcode);
+    default: return 1;
+  }
+}
+
+}  // namespace frit

@@ -1,0 +1,131 @@
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "absl/container/inlined_vector.h"
+#include "codegen/ir/opcode.h"
+#include "runtime/tensor/dtype.h"
+
+// A kernel is a loop nest around a graph of scalar operations:
+//
+//   for each point of the outer loops, in parallel:
+//     for each stage (see stages.h):
+//       for each point of the row loops, in order: feed reductions, store rows
+//     store what the reductions gave
+//
+// One form serves elementwise chains, softmax, pooling, convolution and matrix products, on CPUs
+// and GPUs. A schedule then says how the loops map to lanes and threads.
+namespace frit {
+
+// An integer that is either part of the machine code or passed to it at run time.
+struct Number {
+  static constexpr int kFixed = -1;
+
+  int64_t value = 0;  // Meaningless to an emitter unless it is fixed.
+  int parameter = kFixed;
+
+  bool IsFixed() const { return parameter == kFixed; }
+  bool Is(int64_t fixed_value) const { return IsFixed() && value == fixed_value; }
+  bool operator==(const Number&) const = default;
+};
+
+using NodeId = int;
+// One bit for each loop, numbered as its node is. Loops are a kernel's first nodes.
+using LoopSet = uint64_t;
+constexpr LoopSet LoopBit(NodeId loop) { return LoopSet{1} << loop; }
+
+struct KernelNode {
+  enum class Kind : uint8_t {
+    kLoop,         // Counts from 0 to `number` - 1.
+    kConstant,     // `number` holds the bits.
+    kIndex,        // `number`, plus each integer operand times its factor.
+    kElementwise,  // `opcode` of the operands.
+    kLoad,         // index, [guard]. Where the guard is false, it gives zero and reads nothing.
+    kReduce,       // The operand, combined by `opcode` over the row loops.
+    kScan,         // The same, up to and including the current point.
+    kStore,        // index, value, [guard].
+    kCheck,        // If the operand is false, reports check `number`.
+  };
+
+  Kind kind = Kind::kConstant;
+  DType dtype = DType::kInvalid;
+  ir::Opcode opcode = ir::Opcode::kCopy;
+  int buffer = -1;
+  Number number;
+  absl::InlinedVector<NodeId, 3> operands;
+  absl::InlinedVector<Number, 3> factors;
+  LoopSet loops = 0;  // The loops along which it varies.
+  // For a load or store: each vector of the schedule starts at a multiple of its size.
+  bool aligned = false;
+
+  bool IsSink() const { return kind == Kind::kStore || kind == Kind::kCheck; }
+  bool IsAccess() const { return kind == Kind::kLoad || kind == Kind::kStore; }
+  // Of a load or store; -1 if it has none.
+  NodeId guard() const {
+    const size_t position = kind == Kind::kLoad ? 1 : 2;
+    return operands.size() > position ? operands[position] : -1;
+  }
+  bool operator==(const KernelNode&) const = default;
+};
+
+struct KernelBuffer {
+  DType dtype = DType::kInvalid;
+  bool written = false;
+  int64_t elements = 0;  // For planning only; the code does not depend on it.
+};
+
+struct Schedule {
+  enum class Style : uint8_t {
+    kMap,   // Lanes run along the last outer loop.
+    kRows,  // Lanes run along the last row loop, and are combined at its end.
+    // One sum of products of two loads, in tiles. The outer loops are `batch_loops` that both
+    // factors share, then the tile's rows, and last its columns.
+    kProduct,
+  };
+
+  Style style = Style::kMap;
+  int lanes = 1;
+  int tail_lanes = 0;  // For what is left of the loop; 0 if `lanes` divides it.
+  int batch_loops = 0;
+  int tile_rows = 0;
+  int tile_columns = 0;
+  // On a GPU, the threads that share a row, or a tile.
+  int threads = 0;
+  // How many turns of the row loop keep their values for later stages; 0 if those recompute.
+  int saved_turns = 0;
+  // The extents of a work item, whose meaning is the emitter's.
+  std::vector<Number> blocks;
+};
+
+struct Kernel {
+  std::vector<KernelNode> nodes;  // Operands first.
+  std::vector<NodeId> outer_loops;
+  std::vector<NodeId> row_loops;
+  std::vector<KernelBuffer> buffers;
+  Schedule schedule;
+  int parameter_count = 0;
+
+  int size() const { return static_cast<int>(nodes.size()); }
+  const KernelNode& operator[](NodeId id) const { return nodes[id]; }
+  LoopSet RowLoopSet() const;
+  // The loop that lanes run along; -1 if the schedule's kind of loop is absent.
+  NodeId VectorLoop() const;
+  bool Has(KernelNode::Kind kind) const;
+  // The factor of `loop` in an index node; null if the index varies along it in any other way.
+  const Number* StrideAlong(NodeId index, NodeId loop) const;
+
+  // These two are for kernels whose numbers are still all known.
+  int64_t Extent(NodeId loop) const { return nodes[loop].number.value; }
+  int64_t Points(const std::vector<NodeId>& loops) const;
+};
+
+// Roughly the instructions that one elementwise operation takes.
+int OperationCost(ir::Opcode opcode);
+int NodeCost(const KernelNode& node);
+
+// Replaces the numbers that code need not be specialised on by parameters, and returns their
+// values. Kernels that differ only in those then have the same text, and share machine code.
+std::vector<int64_t> Generalize(Kernel& kernel);
+
+}  // namespace frit

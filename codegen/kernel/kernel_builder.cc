@@ -1,0 +1,376 @@
+#include "codegen/kernel/kernel_builder.h"
+
+#include <algorithm>
+#include <array>
+#include <tuple>
+
+#include "codegen/ir/builder.h"
+#include "codegen/kernel/access.h"
+#include "codegen/kernel/domain.h"
+#include "codegen/kernel/node_builder.h"
+
+namespace frit {
+namespace {
+
+using ir::Instruction;
+using ir::Opcode;
+using Kind = KernelNode::Kind;
+
+// Drops the nodes that no sink needs.
+void RemoveUnusedNodes(Kernel& kernel) {
+  std::vector<bool> used(kernel.size());
+  for (NodeId id = kernel.size() - 1; id >= 0; --id) {
+    if (kernel[id].IsSink() || kernel[id].kind == Kind::kLoop) used[id] = true;
+    if (!used[id]) continue;
+    for (const NodeId operand : kernel[id].operands) used[operand] = true;
+  }
+  std::vector<NodeId> new_id(kernel.size());
+  NodeId next = 0;
+  for (NodeId id = 0; id < kernel.size(); ++id) {
+    if (!used[id]) continue;
+    for (NodeId& operand : kernel.nodes[id].operands) operand = new_id[operand];
+    if (next != id) kernel.nodes[next] = std::move(kernel.nodes[id]);
+    new_id[id] = next++;
+  }
+  kernel.nodes.resize(next);
+}
+
+// One attempt at a kernel, over one domain.
+class KernelBuilder {
+ public:
+  KernelBuilder(const Domain& domain, std::span<const Unit> members,
+                const std::vector<bool>& recomputed)
+      : recomputed_(recomputed) {
+    Kernel& kernel = built_.kernel;
+    built_.is_contraction = domain.is_contraction;
+    const Affine before = AddLoops(domain.before, true, kernel.outer_loops);
+    row_ = AddLoops(domain.row, true, kernel.row_loops);
+    const Affine after = AddLoops(domain.after, !domain.is_contraction, kernel.outer_loops);
+    row_loops_ = kernel.RowLoopSet();
+    row_length_ = NumElements(domain.row);
+    after_ = NumElements(domain.after);
+    outer_points_ = NumElements(domain.before) * after_;
+    outer_ = before * after_ + after;
+    full_ = (before * row_length_ + row_) * after_ + after;
+    for (const Unit& member : members) {
+      if (member.IsWhole()) evaluations_[member.instruction] = 0;
+    }
+  }
+
+  void AddSink(const Unit& sink) {
+    const int64_t size = sink.value().type.size();
+    if (sink.instruction->opcode == Opcode::kScatter && sink.part == 1) {
+      AddScatter(*sink.instruction);
+      return;
+    }
+    const bool is_row_kernel = row_length_ > 1 && !built_.is_contraction;
+    const bool spans_rows = is_row_kernel && size >= outer_points_ * row_length_;
+    const int64_t points = spans_rows ? outer_points_ * row_length_ : outer_points_;
+    const int64_t components = size / points;
+    if (size % points != 0 || components > (is_row_kernel && after_ == 1 ? kMaxComponents : 1)) {
+      fits_ = false;
+      return;
+    }
+    for (int64_t component = 0; component < components; ++component) {
+      AddSinkAt(sink, (spans_rows ? full_ : outer_) * components + component);
+    }
+  }
+
+  const std::optional<NodeBuilder::Split>& wanted_split() const { return nodes_.wanted_split(); }
+
+  std::optional<BuiltKernel> Finish() && {
+    if (!fits_) return std::nullopt;
+    // In doubles, since a hopeless fusion's count may not fit an integer.
+    double largest = 1;
+    for (const auto& [instruction, count] : evaluations_) {
+      const auto size = static_cast<double>(instruction->type.size());
+      const int64_t cost =
+          std::max<int64_t>(TermCount(*instruction) * 2, OperationCost(instruction->opcode));
+      built_.waste += std::max(0.0, count - size) * static_cast<double>(cost);
+      largest = std::max(largest, size);
+    }
+    built_.waste /= largest;
+    built_.kernel.nodes = nodes_.TakeNodes();
+    RemoveUnusedNodes(built_.kernel);
+    return std::move(built_);
+  }
+
+ private:
+  // Returns the linear index over the new loops.
+  Affine AddLoops(const Dims& extents, bool may_split, std::vector<NodeId>& loops) {
+    Affine index;
+    for (const int64_t extent : extents) {
+      loops.push_back(nodes_.AddLoop(extent, may_split));
+      index = index * extent + Affine::Of(loops.back());
+    }
+    return index;
+  }
+
+  LoopSet OuterLoops() const { return nodes_.LoopsOf(outer_); }
+
+  // How often a node runs, once it is hoisted as far as the emitters take it.
+  int64_t Trips(LoopSet loops) const {
+    if ((loops & row_loops_) != 0) return outer_points_ * row_length_;
+    if (loops == 0) return 1;
+    const NodeId last = built_.kernel.outer_loops.back();
+    return (loops & LoopBit(last)) != 0 ? outer_points_ : outer_points_ / nodes_[last].number.value;
+  }
+
+  int BufferOf(const Instruction& value) {
+    const auto found = std::ranges::find(built_.buffers, &value);
+    if (found != built_.buffers.end()) return static_cast<int>(found - built_.buffers.begin());
+    built_.buffers.push_back(&value);
+    built_.kernel.buffers.push_back({value.type.dtype, false, value.type.size()});
+    return static_cast<int>(built_.buffers.size()) - 1;
+  }
+
+  NodeId Load(const Instruction& value, const Affine& index, NodeId guard) {
+    KernelNode load{.kind = Kind::kLoad,
+                    .dtype = value.type.dtype,
+                    .buffer = BufferOf(value),
+                    .operands = {nodes_.Index(index)}};
+    if (guard != kAlways) load.operands.push_back(guard);
+    return nodes_.Add(std::move(load));
+  }
+
+  // `loops` overrides the ones that the operands vary along.
+  void Store(const Instruction& destination, const Affine& index, NodeId value,
+             NodeId guard = kAlways, LoopSet loops = 0) {
+    KernelNode store{.kind = Kind::kStore,
+                     .dtype = destination.type.dtype,
+                     .buffer = BufferOf(destination),
+                     .operands = {nodes_.Index(index), value},
+                     .loops = loops};
+    if (guard != kAlways) store.operands.push_back(guard);
+    built_.kernel.buffers[store.buffer].written = true;
+    nodes_.Add(std::move(store));
+  }
+
+  void AddSinkAt(const Unit& sink, const Affine& index) {
+    const Instruction& instruction = *sink.instruction;
+    const NodeId value = Evaluate(sink.value(), index, kAlways);
+    if (instruction.opcode == Opcode::kCheck) {
+      nodes_.Add({.kind = Kind::kCheck,
+                  .number = {instruction.id},
+                  .operands = {value},
+                  .loops = nodes_.LoopsOf(index)});
+    } else if (instruction.opcode == Opcode::kConcat && !sink.IsWhole()) {
+      Store(instruction, ConcatDestination(nodes_, instruction, sink.part, index), value);
+    } else if (instruction.opcode == Opcode::kDynamicUpdateSlice && sink.part == 1) {
+      Store(instruction, DynamicBlock(instruction, sink.value().type.shape, index), value);
+    } else {
+      Store(instruction, index, value);
+    }
+  }
+
+  // Updates are the row loop, so they take effect in order, and lanes never meet.
+  void AddScatter(const Instruction& scatter) {
+    const int64_t rows = scatter.type.shape[0];
+    const NodeId wanted =
+        nodes_.Convert(Evaluate(scatter.operand(1), row_, kAlways), DType::kUInt64);
+    const NodeId in_range =
+        nodes_.Binary(Opcode::kLt, wanted, nodes_.Integer(DType::kUInt64, rows));
+    const Affine index = nodes_.Clamp(wanted, rows - 1) * after_ + outer_;
+    NodeId value = Evaluate(scatter.operand(2), full_, kAlways);
+    const Opcode combine = scatter.attrs<ir::ScatterAttrs>().combine;
+    const LoopSet every_loop = nodes_.LoopsOf(full_);
+    if (combine != Opcode::kCopy) {
+      const NodeId old = nodes_.Add({.kind = Kind::kLoad,
+                                     .dtype = scatter.type.dtype,
+                                     .buffer = BufferOf(scatter),
+                                     .operands = {nodes_.Index(index)},
+                                     .loops = every_loop});
+      value = nodes_.Binary(combine, old, value);
+    }
+    Store(scatter, index, value, in_range, every_loop);
+  }
+
+  // The element of `value` at `index`. Where `guard` is false the index may be anything, and the
+  // result is unused.
+  NodeId Evaluate(const Instruction& value, const Affine& index, NodeId guard) {
+    if (guard == kNever || !fits_ || wanted_split()) return nodes_.Integer(value.type.dtype, 0);
+    const bool is_member = evaluations_.contains(&value);
+    if (!is_member && !recomputed_[value.id]) return Load(value, index, guard);
+    const auto key = std::make_tuple(&value, index, guard);
+    if (const auto found = known_.find(key); found != known_.end()) return found->second;
+    const NodeId node = Compute(value, index, guard);
+    if (is_member) evaluations_[&value] += static_cast<double>(Trips(nodes_[node].loops));
+    return known_[key] = node;
+  }
+
+  NodeId EvaluateOr(const Instruction& value, const Access& access, NodeId guard, NodeId fill) {
+    const NodeId element = Evaluate(value, access.index, nodes_.Both(guard, access.guard));
+    return nodes_.Select(access.guard, element, fill);
+  }
+
+  NodeId Compute(const Instruction& value, const Affine& index, NodeId guard) {
+    if (IsStridedView(value)) {
+      return Evaluate(value.operand(0), ViewAccess(nodes_, value, index), guard);
+    }
+    if (IsElementwise(value.opcode)) {
+      absl::InlinedVector<NodeId, 3> operands;
+      for (const Instruction* operand : value.operands) {
+        operands.push_back(Evaluate(*operand, index, guard));
+      }
+      return nodes_.Elementwise(value.opcode, value.type.dtype, operands);
+    }
+    switch (value.opcode) {
+      case Opcode::kConstant: return nodes_.Constant(value.attrs<ir::ConstantAttrs>().value);
+      case Opcode::kIota: return ComputeIota(value, index);
+      case Opcode::kPad:
+        return EvaluateOr(value.operand(0), PadAccess(nodes_, value, index), guard,
+                          Evaluate(value.operand(1), 0, kAlways));
+      case Opcode::kConcat: return ComputeConcat(value, index, guard);
+      case Opcode::kDynamicSlice:
+        return Evaluate(value.operand(0), DynamicBlock(value, value.type.shape, index), guard);
+      case Opcode::kGather: return ComputeGather(value, index, guard);
+      case Opcode::kScan: return ComputeScan(value, index, guard);
+      default: return ComputeReduction(value, index, guard);
+    }
+  }
+
+  NodeId ComputeIota(const Instruction& iota, const Affine& index) {
+    const int axis = iota.attrs<ir::AxisAttrs>().axis;
+    const DType counter = iota.type.shape[axis] <= INT32_MAX ? DType::kInt32 : DType::kInt64;
+    return nodes_.Convert(nodes_.Index(nodes_.Coordinate(index, iota.type.shape, axis), counter),
+                          iota.type.dtype);
+  }
+
+  NodeId ComputeConcat(const Instruction& concat, const Affine& index, NodeId guard) {
+    NodeId result = nodes_.Integer(concat.type.dtype, 0);
+    for (int piece = 0; piece < std::ssize(concat.operands); ++piece) {
+      result = EvaluateOr(concat.operand(piece), ConcatAccess(nodes_, concat, piece, index), guard,
+                          result);
+    }
+    return result;
+  }
+
+  // The starts are the instruction's last operands.
+  Affine DynamicBlock(const Instruction& instruction, const Shape& block, const Affine& index) {
+    const Shape& whole = instruction.operand(0).type.shape;
+    const Dims strides = RowMajorStrides(whole);
+    const auto starts = std::span(instruction.operands).last(whole.size());
+    Affine position = BlockAccess(nodes_, block, whole, index);
+    for (size_t axis = 0; axis < whole.size(); ++axis) {
+      const NodeId start = Evaluate(*starts[axis], 0, kAlways);
+      position = position + nodes_.Clamp(start, whole[axis] - block[axis]) * strides[axis];
+    }
+    return position;
+  }
+
+  NodeId ComputeGather(const Instruction& gather, const Affine& index, NodeId guard) {
+    const auto& attrs = gather.attrs<ir::GatherAttrs>();
+    const Shape& table = gather.operand(0).type.shape;
+    const auto [outer, rows, inner] = SplitAround(table, attrs.axis, attrs.axis);
+    const int64_t batches = NumElements(std::span(table).first(attrs.batch_axes));
+    const int64_t picks = gather.operand(1).type.size() / batches;
+    using Axes = std::initializer_list<NodeBuilder::Axis>;
+    const Affine pick =
+        nodes_.Remap(index, Axes{{batches, picks}, {outer / batches, 0}, {picks, 1}, {inner, 0}});
+    const Affine row = nodes_.Clamp(Evaluate(gather.operand(1), pick, guard), rows - 1);
+    const Affine rest = nodes_.Remap(index, Axes{{outer, rows * inner}, {picks, 0}, {inner, 1}});
+    return Evaluate(gather.operand(0), rest + row * inner, guard);
+  }
+
+  NodeId ComputeScan(const Instruction& scan, const Affine& index, NodeId guard) {
+    const auto& attrs = scan.attrs<ir::ReduceAttrs>();
+    const RowSplit split = SplitAround(scan.type.shape, attrs.axes[0], attrs.axes[0]);
+    if (index != full_ || guard != kAlways || split.length != row_length_ ||
+        split.after != after_) {
+      fits_ = false;
+    }
+    const NodeId element = Evaluate(scan.operand(0), index, guard);
+    if (split.length == 1) return element;
+    return nodes_.Add({.kind = Kind::kScan,
+                       .dtype = scan.type.dtype,
+                       .opcode = attrs.combine,
+                       .operands = {element},
+                       .loops = nodes_.LoopsOf(full_)});
+  }
+
+  NodeId ComputeReduction(const Instruction& value, const Affine& index, NodeId guard) {
+    const DType dtype = value.type.dtype;
+    const bool multiplies = value.operands.size() == 2;
+    Opcode combine = Opcode::kAdd;
+    if (value.opcode == Opcode::kReduce) combine = value.attrs<ir::ReduceAttrs>().combine;
+    if (value.opcode == Opcode::kReduceWindow)
+      combine = value.attrs<ir::ReduceWindowAttrs>().combine;
+    const NodeId padding =
+        multiplies ? nodes_.Integer(dtype, 0) : nodes_.Constant(ir::IdentityOf(combine, dtype));
+    const auto read = [&](int operand, const Affine& term) {
+      return EvaluateOr(value.operand(operand), TermAccess(nodes_, value, operand, index, term),
+                        guard, padding);
+    };
+    const auto whole_term = [&](const Affine& term) {
+      const NodeId first = read(0, term);
+      return multiplies ? nodes_.Binary(Opcode::kMul, first, read(1, term)) : first;
+    };
+
+    if (!NeedsRowLoops(value)) {
+      NodeId result = whole_term(0);
+      for (int64_t term = 1; term < TermCount(value); ++term) {
+        result = multiplies && IsFloat(dtype)
+                     ? nodes_.Elementwise(Opcode::kFma, dtype,
+                                          std::array{read(0, term), read(1, term), result})
+                     : nodes_.Binary(combine, result, whole_term(term));
+      }
+      return result;
+    }
+    const LoopSet varies = nodes_.LoopsOf(index) | (guard < 0 ? 0 : nodes_[guard].loops);
+    const bool is_tileable = index == outer_ && guard == kAlways;
+    if ((varies & row_loops_) != 0 || (IsContraction(value) && !is_tileable)) fits_ = false;
+    return nodes_.Add({.kind = Kind::kReduce,
+                       .dtype = dtype,
+                       .opcode = combine,
+                       .operands = {whole_term(row_)},
+                       .loops = OuterLoops()});
+  }
+
+  const std::vector<bool>& recomputed_;
+  NodeBuilder nodes_;
+  BuiltKernel built_;
+  bool fits_ = true;
+
+  // Linear indices over the row loops, the outer loops, and all loops.
+  Affine row_;
+  Affine outer_;
+  Affine full_;
+  LoopSet row_loops_ = 0;
+  int64_t row_length_ = 1;
+  int64_t after_ = 1;
+  int64_t outer_points_ = 1;
+
+  absl::flat_hash_map<const Instruction*, double> evaluations_;  // Of each whole member.
+  absl::flat_hash_map<std::tuple<const Instruction*, Affine, NodeId>, NodeId> known_;
+};
+
+}  // namespace
+
+const Instruction& Unit::value() const {
+  if (instruction->opcode == Opcode::kCheck) return instruction->operand(0);
+  if (IsWhole()) return *instruction;
+  return instruction->operand(instruction->opcode == Opcode::kScatter && part == 1 ? 2 : part);
+}
+
+std::span<const Instruction* const> Unit::operands() const {
+  const std::span<const Instruction* const> all = instruction->operands;
+  if (instruction->opcode == Opcode::kCheck) return all.first(1);
+  if (IsWhole()) return all;
+  return instruction->opcode == Opcode::kConcat || part == 0 ? all.subspan(part, 1)
+                                                             : all.subspan(1);
+}
+
+std::optional<BuiltKernel> BuildKernel(std::span<const Unit> members, std::span<const Unit> sinks,
+                                       const std::vector<bool>& recomputed) {
+  std::optional<Domain> domain = ChooseDomain(members, sinks);
+  if (!domain) return std::nullopt;
+  while (true) {
+    KernelBuilder builder(*domain, members, recomputed);
+    for (const Unit& sink : sinks) builder.AddSink(sink);
+    const std::optional<NodeBuilder::Split> split = builder.wanted_split();
+    if (!split) return std::move(builder).Finish();
+    domain->Split(split->loop, split->inner_extent);
+  }
+}
+
+}  // namespace frit

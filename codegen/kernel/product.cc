@@ -1,0 +1,54 @@
+#include "codegen/kernel/product.h"
+
+#include <algorithm>
+
+namespace frit {
+
+using Kind = KernelNode::Kind;
+
+std::optional<Product> FindProduct(const Kernel& kernel) {
+  if (kernel.outer_loops.empty()) return std::nullopt;
+  const LoopSet row_loops = kernel.RowLoopSet();
+  NodeId sum = -1;
+  for (NodeId id = 0; id < kernel.size(); ++id) {
+    if (kernel[id].IsSink() && (kernel[id].loops & row_loops) != 0) return std::nullopt;
+    if (kernel[id].kind != Kind::kReduce) continue;
+    if (sum >= 0) return std::nullopt;
+    sum = id;
+  }
+  if (sum < 0 || kernel[sum].opcode != ir::Opcode::kAdd) return std::nullopt;
+  if (kernel[sum].dtype != DType::kFloat32 && kernel[sum].dtype != DType::kFloat64) {
+    return std::nullopt;
+  }
+  const KernelNode& term = kernel[kernel[sum].operands[0]];
+  if (term.kind != Kind::kElementwise || term.opcode != ir::Opcode::kMul) return std::nullopt;
+
+  const LoopSet columns = LoopBit(kernel.outer_loops.back());
+  Product product{sum, term.operands[0], term.operands[1]};
+  if ((kernel[product.lhs].loops & columns) != 0) std::swap(product.lhs, product.rhs);
+  const KernelNode& lhs = kernel[product.lhs];
+  const KernelNode& rhs = kernel[product.rhs];
+  if (lhs.kind != Kind::kLoad || rhs.kind != Kind::kLoad || (lhs.loops & columns) != 0 ||
+      (rhs.loops & columns) == 0) {
+    return std::nullopt;
+  }
+  return product;
+}
+
+ProductShape ArrangeProduct(Kernel& kernel, const Product& product) {
+  std::vector<NodeId>& loops = kernel.outer_loops;
+  const auto is_batch = [&](NodeId loop) {
+    return (kernel[product.rhs].loops & LoopBit(loop)) != 0;
+  };
+  std::ranges::sort(loops.begin(), loops.end() - 1, {},
+                    [&](NodeId loop) { return std::pair(!is_batch(loop), loop); });
+  const auto first_row = std::partition_point(loops.begin(), loops.end() - 1, is_batch);
+  kernel.schedule.style = Schedule::Style::kProduct;
+  kernel.schedule.batch_loops = static_cast<int>(first_row - loops.begin());
+  return {.batches = kernel.Points({loops.begin(), first_row}),
+          .rows = kernel.Points({first_row, loops.end() - 1}),
+          .columns = kernel.Extent(loops.back()),
+          .depth = kernel.Points(kernel.row_loops)};
+}
+
+}  // namespace frit

@@ -1,0 +1,30 @@
+#pragma once
+
+#include <optional>
+
+#include "codegen/kernel/kernel.h"
+
+namespace frit {
+
+// A kernel's one reduction, when that sums products of two loads and only one of them varies
+// along the last outer loop: a matrix product or a convolution, with whatever follows it.
+struct Product {
+  NodeId sum;
+  NodeId lhs;  // The same for every column.
+  NodeId rhs;
+};
+
+std::optional<Product> FindProduct(const Kernel& kernel);
+
+struct ProductShape {
+  int64_t batches = 1;
+  int64_t rows = 1;
+  int64_t columns = 1;
+  int64_t depth = 1;
+};
+
+// Gives the kernel the product style: puts first the outer loops, the last apart, that `rhs` varies
+// along. The rest are rows.
+ProductShape ArrangeProduct(Kernel& kernel, const Product& product);
+
+}  // namespace frit

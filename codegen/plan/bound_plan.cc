@@ -1,0 +1,67 @@
+#include "codegen/plan/bound_plan.h"
+
+#include "runtime/base/status.h"
+
+namespace frit {
+
+absl::StatusOr<std::vector<std::shared_ptr<const BoundPlan>>> BoundPlan::BindAll(
+    std::vector<Plan> plans, const Backend& backend, const KernelProvider& provider) {
+  std::vector<const Kernel*> kernels;
+  for (const Plan& plan : plans) {
+    for (const Kernel& kernel : plan.kernels) kernels.push_back(&kernel);
+  }
+  FRIT_ASSIGN_OR_RETURN(const auto code, provider(kernels));
+
+  std::vector<std::shared_ptr<const BoundPlan>> all;
+  auto next = code.begin();
+  for (Plan& plan : plans) {
+    auto bound = std::make_shared<BoundPlan>();
+    bound->device_ = &backend.device();
+    for (const Tensor& constant : plan.constants) {
+      FRIT_ASSIGN_OR_RETURN(bound->constants_.emplace_back(),
+                            TransferTo(backend.device(), constant));
+    }
+    const auto first = next;
+    next += std::ssize(plan.kernels);
+    bound->plan_ = std::make_shared<const Plan>(std::move(plan));
+    FRIT_ASSIGN_OR_RETURN(bound->program_, backend.Link(bound->plan_, {first, next}));
+    all.push_back(std::move(bound));
+  }
+  return all;
+}
+
+absl::Status BoundPlan::Run(std::span<const Tensor* const> arguments,
+                            std::span<const Tensor> prepared, std::span<Tensor> results) const {
+  const Plan& plan = *plan_;
+  absl::InlinedVector<Buffer*, 128> buffers;
+  buffers.reserve(plan.arena_slot());
+  for (const Tensor* argument : arguments) buffers.push_back(argument->buffer().get());
+  for (const Tensor& value : prepared) buffers.push_back(value.buffer().get());
+  for (const Tensor& constant : constants_) buffers.push_back(constant.buffer().get());
+
+  absl::InlinedVector<RefPtr<Buffer>, 16> allocated;
+  for (const Plan::Output& output : plan.outputs) {
+    if (output.may_overwrite >= 0 && arguments[output.may_overwrite]->IsExclusive()) {
+      buffers.push_back(arguments[output.may_overwrite]->buffer().get());
+      continue;
+    }
+    FRIT_ASSIGN_OR_RETURN(allocated.emplace_back(), device_->Allocate(output.type.byte_size()));
+    buffers.push_back(allocated.back().get());
+  }
+
+  absl::InlinedVector<void*, 128> slots(buffers.size() + 1);
+  for (size_t slot = 0; slot < buffers.size(); ++slot) slots[slot] = buffers[slot]->data();
+  if (plan.arena_bytes > 0) {
+    FRIT_ASSIGN_OR_RETURN(allocated.emplace_back(), device_->Allocate(plan.arena_bytes));
+    slots.back() = allocated.back()->data();
+  }
+  FRIT_RETURN_IF_ERROR(program_->Run(slots));
+
+  for (size_t i = 0; i < results.size(); ++i) {
+    const Plan::Result& result = plan.results[i];
+    results[i] = Tensor(result.type.dtype, result.type.shape, RefPtr<Buffer>(buffers[result.slot]));
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace frit

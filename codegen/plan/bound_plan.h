@@ -1,0 +1,31 @@
+#pragma once
+
+#include <memory>
+#include <span>
+
+#include "codegen/executable.h"
+#include "codegen/plan/plan.h"
+
+namespace frit {
+
+// A plan with its code and its constants on a device. It runs on tensors. Thread-safe.
+class BoundPlan {
+ public:
+  // Asks `provider` for the kernels of all the plans at once, so that they compile side by side.
+  static absl::StatusOr<std::vector<std::shared_ptr<const BoundPlan>>> BindAll(
+      std::vector<Plan> plans, const Backend& backend, const KernelProvider& provider);
+
+  const Plan& plan() const { return *plan_; }
+
+  // The parameters are `arguments` and then `prepared`. See Executable::Run.
+  absl::Status Run(std::span<const Tensor* const> arguments, std::span<const Tensor> prepared,
+                   std::span<Tensor> results) const;
+
+ private:
+  Device* device_ = nullptr;
+  std::shared_ptr<const Plan> plan_;
+  std::vector<Tensor> constants_;
+  std::unique_ptr<Program> program_;
+};
+
+}  // namespace frit

@@ -1,0 +1,131 @@
+#include "codegen/plan/hoist_preparations.h"
+
+#include <algorithm>
+
+#include "absl/container/btree_set.h"
+#include "absl/container/flat_hash_map.h"
+#include "codegen/ir/rewrite.h"
+#include "codegen/kernel/access.h"
+#include "codegen/passes/patterns.h"
+
+namespace frit {
+namespace {
+
+using ir::Instruction;
+using ir::Opcode;
+
+// How much larger than its largest source a prepared value may be.
+constexpr int64_t kMaxGrowth = 16;
+
+// Small constants are folded afresh for each plan, so they are known by their contents instead.
+bool IsSource(const Instruction& instruction) {
+  return instruction.opcode == Opcode::kParameter ||
+         (instruction.opcode == Opcode::kConstant &&
+          instruction.type.size() > ir::kSmallConstantElements);
+}
+
+std::vector<bool> FindHoistable(const ir::Function& function) {
+  const std::vector<bool> stable = FindStableValues(function);
+  std::vector<bool> hoistable(function.size());
+  std::vector<int64_t> largest_source(function.size());
+  for (const auto& instruction : function.instructions()) {
+    int64_t& largest = largest_source[instruction->id];
+    const bool is_table = instruction->opcode == Opcode::kConstant && instruction->type.size() > 1;
+    if (is_table || IsSource(*instruction)) largest = instruction->type.size();
+    for (const Instruction* operand : instruction->operands) {
+      largest = std::max(largest, largest_source[operand->id]);
+    }
+    hoistable[instruction->id] = stable[instruction->id] && !instruction->operands.empty() &&
+                                 !IsStridedView(*instruction) &&
+                                 instruction->type.size() <= largest * kMaxGrowth;
+  }
+  return hoistable;
+}
+
+Preparation Extract(const ir::Function& function, const Instruction& value) {
+  absl::btree_set<int> needed = {value.id};
+  for (std::vector<const Instruction*> pending = {&value}; !pending.empty();) {
+    const Instruction* next = pending.back();
+    pending.pop_back();
+    for (const Instruction* operand : next->operands) {
+      if (needed.insert(operand->id).second) pending.push_back(operand);
+    }
+  }
+  Preparation preparation;
+  absl::flat_hash_map<int, ir::Value> copies;
+  for (const int id : needed) {
+    const Instruction& old = function.at(id);
+    if (!IsSource(old)) {
+      std::vector<ir::Value> operands;
+      for (const Instruction* operand : old.operands) operands.push_back(copies.at(operand->id));
+      copies[id] = CloneWith(preparation.function, old, operands);
+      continue;
+    }
+    copies[id] = Parameter(preparation.function, old.type);
+    Preparation::Source& source = preparation.sources.emplace_back();
+    if (old.opcode == Opcode::kConstant) {
+      source.constant = old.attrs<ir::ConstantAttrs>().value;
+    } else {
+      const auto& parameters = function.parameters();
+      source.parameter = static_cast<int>(
+          std::ranges::lower_bound(parameters, id, {}, &Instruction::id) - parameters.begin());
+    }
+  }
+  preparation.function.AddResult(copies.at(value.id).get());
+  return preparation;
+}
+
+// By id, what the results and checks need when hoistable values are taken as given.
+std::vector<bool> FindNeeded(const ir::Function& function, const std::vector<bool>& hoistable) {
+  std::vector<bool> needed(function.size());
+  for (const Instruction* result : function.results()) needed[result->id] = true;
+  for (int id = function.size() - 1; id >= 0; --id) {
+    if (function.at(id).opcode == Opcode::kCheck) needed[id] = true;
+    if (!needed[id] || hoistable[id]) continue;
+    for (const Instruction* operand : function.at(id).operands) needed[operand->id] = true;
+  }
+  return needed;
+}
+
+}  // namespace
+
+std::vector<bool> FindStableValues(const ir::Function& function) {
+  std::vector<bool> stable(function.size());
+  for (const auto& instruction : function.instructions()) {
+    if (instruction->opcode == Opcode::kParameter) {
+      stable[instruction->id] = instruction->attrs<ir::ParameterAttrs>().stable;
+    } else if (instruction->opcode != Opcode::kCheck) {
+      stable[instruction->id] = std::ranges::all_of(
+          instruction->operands, [&](const Instruction* operand) { return stable[operand->id]; });
+    }
+  }
+  return stable;
+}
+
+std::vector<Preparation> HoistPreparations(ir::Function& function) {
+  const std::vector<bool> hoistable = FindHoistable(function);
+  const std::vector<bool> needed = FindNeeded(function, hoistable);
+  std::vector<Preparation> preparations;
+  ir::Function rest;
+  std::vector<ir::Value> copies(function.size());
+  for (const Instruction* parameter : function.parameters()) {
+    copies[parameter->id] = CloneWith(rest, *parameter, {});
+  }
+  for (const auto& old : function.instructions()) {
+    if (!needed[old->id] || old->opcode == Opcode::kParameter) continue;
+    if (hoistable[old->id]) {
+      preparations.push_back(Extract(function, *old));
+      copies[old->id] = Parameter(rest, old->type, /*stable=*/true);
+      continue;
+    }
+    std::vector<ir::Value> operands;
+    for (const Instruction* operand : old->operands) operands.push_back(copies[operand->id]);
+    rest.SetOrigin(old->origin);
+    copies[old->id] = CloneWith(rest, *old, operands);
+  }
+  for (const Instruction* result : function.results()) rest.AddResult(copies[result->id].get());
+  function = std::move(rest);
+  return preparations;
+}
+
+}  // namespace frit

@@ -1,0 +1,63 @@
+#include "codegen/plan/pipeline.h"
+
+#include "absl/strings/str_format.h"
+#include "codegen/ir/check_message.h"
+#include "codegen/ir/rewrite.h"
+#include "codegen/ir/text.h"
+#include "codegen/passes/canonicalize_reductions.h"
+#include "codegen/passes/contract_fma.h"
+#include "codegen/passes/expand_conv_gradients.h"
+#include "codegen/passes/simplify.h"
+#include "codegen/passes/widen_half_products.h"
+#include "codegen/plan/policy.h"
+
+namespace frit {
+namespace {
+
+// A kernel reports only which check failed, so the values in the message need not be computed.
+bool DropCheckDetails(ir::Function& function) {
+  return Rewrite(
+      function, [](ir::Function&, const ir::Instruction& old, std::span<const ir::Value> operands) {
+        if (old.opcode != ir::Opcode::kCheck) return ir::Value();
+        const auto& check = old.attrs<ir::CheckAttrs>();
+        const std::vector<ir::MessagePiece> pieces = *ir::ParseCheckMessage(check.message);
+        std::string message;
+        for (const ir::MessagePiece& piece : pieces) {
+          message += piece.kind == ir::MessagePiece::kText ? piece.text : "?";
+        }
+        Check(operands[0], check.code, ir::EscapeCheckMessage(message));
+        return operands[0];
+      });
+}
+
+}  // namespace
+
+void Optimize(ir::Function& function, const Target& target, const DumpSink& dump) {
+  const Policy& policy = PolicyFor(target);
+  int stage = 0;
+  bool is_simple = false;
+  const auto record = [&](const char* name, bool changed) {
+    is_simple = is_simple && !changed;
+    if (!dump || !changed) return;
+    dump(absl::StrFormat("%02d_%s.ir", stage++, name),
+         Print(function, {.max_constant_elements = 16, .origins = true}));
+  };
+  const auto simplify = [&] {
+    if (!is_simple) record("simplify", Simplify(function));
+    is_simple = true;
+  };
+
+  record("lowered", true);
+  record("drop_check_details", DropCheckDetails(function));
+  simplify();
+  record("widen_half_products", WidenHalfProducts(function));
+  record("expand_conv_gradients", ExpandConvGradients(function));
+  simplify();
+  record("canonicalize_reductions", CanonicalizeReductions(function));
+  record("split_reductions", SplitReductions(function, policy.splits));
+  simplify();
+  if (target.has_fma) record("contract_fma", ContractFma(function));
+  record("lay_out", policy.lay_out(function, target));
+}
+
+}  // namespace frit

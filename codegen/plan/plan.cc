@@ -1,0 +1,48 @@
+#include "codegen/plan/plan.h"
+
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
+#include "codegen/backend.h"
+
+namespace frit {
+namespace {
+
+std::string BufferName(const Plan& plan, const BufferRef& buffer) {
+  if (buffer.slot == plan.arena_slot()) return absl::StrCat("arena+", buffer.offset);
+  if (buffer.slot >= plan.first_output_slot()) {
+    return absl::StrCat("output", buffer.slot - plan.first_output_slot());
+  }
+  if (buffer.slot >= plan.first_constant_slot()) {
+    return absl::StrCat("constant", buffer.slot - plan.first_constant_slot());
+  }
+  return absl::StrCat("parameter", buffer.slot);
+}
+
+}  // namespace
+
+std::string PlanText(const Plan& plan) {
+  std::string text = absl::StrCat("arena: ", plan.arena_bytes, " bytes\n");
+  for (size_t i = 0; i < plan.outputs.size(); ++i) {
+    const Plan::Output& output = plan.outputs[i];
+    absl::StrAppend(&text, "output", i, ": ", output.type.ToString());
+    if (output.may_overwrite >= 0) absl::StrAppend(&text, " over parameter", output.may_overwrite);
+    text += "\n";
+  }
+  const auto append_buffer = [&](std::string* out, const BufferRef& buffer) {
+    out->append(BufferName(plan, buffer));
+  };
+  for (size_t i = 0; i < plan.waves.size(); ++i) {
+    for (const Step& step : plan.waves[i]) {
+      absl::StrAppend(&text, "wave ", i, ": ", KernelName(plan.kernels[step.kernel]), "(",
+                      absl::StrJoin(step.buffers, ", ", append_buffer), ") [",
+                      absl::StrJoin(step.parameters, ","), "] items=", step.work.items,
+                      " cycles=", step.work.cycles, "\n");
+    }
+  }
+  for (const Kernel& kernel : plan.kernels) {
+    absl::StrAppend(&text, "\n", KernelName(kernel), " = ", KernelText(kernel));
+  }
+  return text;
+}
+
+}  // namespace frit

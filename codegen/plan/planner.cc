@@ -1,0 +1,231 @@
+#include "codegen/plan/planner.h"
+
+#include <algorithm>
+
+#include "absl/container/flat_hash_map.h"
+#include "codegen/fusion/fusion.h"
+#include "codegen/kernel/access.h"
+#include "codegen/plan/arena.h"
+#include "codegen/plan/policy.h"
+#include "runtime/base/contractible_dag.h"
+#include "runtime/base/status.h"
+
+namespace frit {
+namespace {
+
+using ir::Instruction;
+using ir::Opcode;
+using Kind = KernelNode::Kind;
+
+// The indices at which a kernel loads or stores a value; sorted.
+std::vector<NodeId> AccessIndices(const FusedKernel& fused, Kind kind, const Instruction* value) {
+  std::vector<NodeId> indices;
+  for (const KernelNode& node : fused.kernel.nodes) {
+    if (node.kind == kind && fused.buffers[node.buffer] == value)
+      indices.push_back(node.operands[0]);
+  }
+  std::ranges::sort(indices);
+  indices.erase(std::unique(indices.begin(), indices.end()), indices.end());
+  return indices;
+}
+
+// Whether a kernel reads each element of `from` only where it writes that element of `to`.
+bool CanOverwrite(const FusedKernel& fused, const Instruction* from, const Instruction* to) {
+  const std::vector<NodeId> loads = AccessIndices(fused, Kind::kLoad, from);
+  if (loads.empty()) return true;
+  // A scatter may come back to an element.
+  if (!AccessIndices(fused, Kind::kLoad, to).empty()) return false;
+  return std::ranges::includes(AccessIndices(fused, Kind::kStore, to), loads);
+}
+
+bool IsCopy(const FusedKernel& fused) {
+  const Kernel& kernel = fused.kernel;
+  const KernelNode& store = kernel.nodes.back();
+  if (kernel.buffers.size() != 2 || store.kind != Kind::kStore || store.guard() >= 0) return false;
+  const KernelNode& load = kernel[store.operands[1]];
+  return std::ranges::count_if(kernel.nodes, &KernelNode::IsSink) == 1 &&
+         load.kind == Kind::kLoad && load.guard() < 0 && load.operands[0] == store.operands[0];
+}
+
+class Planner {
+ public:
+  Planner(const ir::Function& function, std::vector<FusedKernel> kernels)
+      : function_(function),
+        kernels_(std::move(kernels)),
+        order_(static_cast<int>(kernels_.size())),
+        values_(function.size()) {
+    for (int k = 0; k < std::ssize(kernels_); ++k) {
+      const FusedKernel& fused = kernels_[k];
+      for (const int before : fused.predecessors) order_.AddEdge(before, k);
+      for (size_t i = 0; i < fused.buffers.size(); ++i) {
+        Value& value = values_[fused.buffers[i]->id];
+        (fused.kernel.buffers[i].written ? value.writers : value.readers).push_back(k);
+      }
+      if (fused.kernel.Has(Kind::kCheck)) checkers_.push_back(k);
+    }
+  }
+
+  Plan Build(const Target& target, std::span<const CompileOptions::Update> updates) && {
+    AssignSlots();
+    for (const CompileOptions::Update& update : updates) TryInPlace(update);
+    AssignWaves();
+    AssignArena();
+    AddSteps(target);
+    for (const auto& instruction : function_.instructions()) {
+      if (instruction->opcode != Opcode::kCheck) continue;
+      const auto& check = instruction->attrs<ir::CheckAttrs>();
+      const absl::Status error(check.code, check.message);
+      plan_.check_errors[instruction->id] =
+          instruction->origin ? Annotate(error, *instruction->origin) : error;
+    }
+    return std::move(plan_);
+  }
+
+ private:
+  struct Value {
+    std::vector<int> writers;
+    std::vector<int> readers;
+    bool is_result = false;
+    BufferRef place{.slot = -1};
+    int block = -1;  // In the arena.
+  };
+
+  void AssignSlots() {
+    for (const Instruction* result : function_.results()) {
+      values_[WithoutReshapes(*result).id].is_result = true;
+    }
+    int slot = 0;
+    for (const Instruction* parameter : function_.parameters())
+      values_[parameter->id].place.slot = slot++;
+    plan_.parameter_count = slot;
+    for (const auto& instruction : function_.instructions()) {
+      Value& value = values_[instruction->id];
+      if (instruction->opcode != Opcode::kConstant || (value.readers.empty() && !value.is_result))
+        continue;
+      value.place.slot = slot++;
+      plan_.constants.push_back(instruction->attrs<ir::ConstantAttrs>().value);
+    }
+    for (const Instruction* result : function_.results()) {
+      Value& value = values_[WithoutReshapes(*result).id];
+      if (value.place.slot < 0) {
+        value.place.slot = slot++;
+        plan_.outputs.push_back({result->type});
+      }
+      plan_.results.push_back({value.place.slot, result->type});
+    }
+  }
+
+  // An edge that is added before a refusal only orders the kernels a little more strictly.
+  void TryInPlace(const CompileOptions::Update& update) {
+    const Instruction* from = function_.parameters()[update.parameter];
+    const Instruction* to = &WithoutReshapes(*function_.results()[update.result]);
+    const int index = values_[to->id].place.slot - plan_.first_output_slot();
+    if (index < 0 || plan_.outputs[index].may_overwrite >= 0 || values_[from->id].is_result ||
+        from->type.dtype != to->type.dtype || from->type.size() != to->type.size()) {
+      return;
+    }
+    for (const int writer : values_[to->id].writers) {
+      if (!CanOverwrite(kernels_[writer], from, to)) return;
+      for (const int checker : checkers_) {
+        if (checker == writer || !order_.AddEdge(checker, writer)) return;
+      }
+      for (const int reader : values_[from->id].readers) {
+        if (!order_.AddEdge(reader, writer)) return;
+      }
+    }
+    plan_.outputs[index].may_overwrite = update.parameter;
+  }
+
+  void AssignWaves() {
+    wave_.resize(kernels_.size());
+    for (const int k : order_.TopologicalOrder()) {
+      for (const int before : order_.Predecessors(k))
+        wave_[k] = std::max(wave_[k], wave_[before] + 1);
+      if (wave_[k] >= std::ssize(plan_.waves)) plan_.waves.emplace_back();
+    }
+  }
+
+  // The block of an input that dies in the one kernel that writes `to`. It is still in cache.
+  int DyingBlock(const Instruction& to) const {
+    const std::vector<int>& writers = values_[to.id].writers;
+    if (writers.size() != 1) return -1;
+    const int k = writers[0];
+    for (const Instruction* from : kernels_[k].buffers) {
+      const Value& value = values_[from->id];
+      const auto is_done = [&](int reader) { return reader == k || wave_[reader] < wave_[k]; };
+      if (value.block >= 0 && owners_[value.block] == from && from->type.dtype == to.type.dtype &&
+          from->type.size() == to.type.size() && std::ranges::count(value.readers, k) > 0 &&
+          std::ranges::all_of(value.readers, is_done) && CanOverwrite(kernels_[k], from, &to)) {
+        return value.block;
+      }
+    }
+    return -1;
+  }
+
+  void AssignArena() {
+    std::vector<ArenaBlock> blocks;
+    for (const auto& instruction : function_.instructions()) {
+      Value& value = values_[instruction->id];
+      if (value.writers.empty() || value.place.slot >= 0) continue;
+      value.block = DyingBlock(*instruction);
+      if (value.block < 0) {
+        value.block = static_cast<int>(blocks.size());
+        blocks.push_back({instruction->type.byte_size(), INT32_MAX, 0});
+        owners_.emplace_back();
+      }
+      owners_[value.block] = instruction.get();
+      ArenaBlock& block = blocks[value.block];
+      for (const std::vector<int>* users : {&value.writers, &value.readers}) {
+        for (const int k : *users) {
+          block.first_wave = std::min(block.first_wave, wave_[k]);
+          block.last_wave = std::max(block.last_wave, wave_[k]);
+        }
+      }
+    }
+    plan_.arena_bytes = PlaceInArena(blocks);
+    for (Value& value : values_) {
+      if (value.block >= 0) value.place = {plan_.arena_slot(), blocks[value.block].offset};
+    }
+  }
+
+  void AddSteps(const Target& target) {
+    absl::flat_hash_map<std::string, int> kernel_numbers;
+    for (size_t k = 0; k < kernels_.size(); ++k) {
+      FusedKernel& fused = kernels_[k];
+      Step& step = plan_.waves[wave_[k]].emplace_back();
+      for (const Instruction* value : fused.buffers)
+        step.buffers.push_back(values_[value->id].place);
+      step.is_copy = IsCopy(fused);
+      step.has_checks = fused.kernel.Has(Kind::kCheck);
+      step.work = PolicyFor(target).schedule(fused, target);
+      step.parameters = Generalize(fused.kernel);
+      const auto [entry, is_new] =
+          kernel_numbers.try_emplace(KernelText(fused.kernel), plan_.kernels.size());
+      if (is_new) plan_.kernels.push_back(std::move(fused.kernel));
+      step.kernel = entry->second;
+    }
+  }
+
+  const ir::Function& function_;
+  std::vector<FusedKernel> kernels_;
+  ContractibleDag order_;
+  std::vector<Value> values_;               // By instruction.
+  std::vector<int> checkers_;               // The kernels that can fail.
+  std::vector<int> wave_;                   // By kernel.
+  std::vector<const Instruction*> owners_;  // The last value to be given each arena block.
+  Plan plan_;
+};
+
+}  // namespace
+
+absl::StatusOr<Plan> MakePlan(const ir::Function& function, const Target& target,
+                              std::span<const CompileOptions::Update> updates) {
+  FRIT_ASSIGN_OR_RETURN(std::vector<FusedKernel> kernels, Fuse(function));
+  for (const FusedKernel& fused : kernels) {
+    if (fused.buffers.size() > kMaxStepBuffers)
+      return Unimplemented("a kernel needs too many buffers");
+  }
+  return Planner(function, std::move(kernels)).Build(target, updates);
+}
+
+}  // namespace frit

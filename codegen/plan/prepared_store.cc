@@ -1,0 +1,37 @@
+#include "codegen/plan/prepared_store.h"
+
+#include "runtime/base/status.h"
+
+namespace frit {
+
+std::shared_ptr<PreparedStore> MakePreparedStore() { return std::make_shared<PreparedStore>(); }
+
+std::shared_ptr<const BoundPlan> PreparedStore::FindRecipe(const Device& device,
+                                                           const std::string& text) {
+  return recipes_.Find({&device, text});
+}
+
+std::shared_ptr<const BoundPlan> PreparedStore::AddRecipe(const Device& device,
+                                                          const std::string& text,
+                                                          std::shared_ptr<const BoundPlan> recipe) {
+  return recipes_.Add({&device, text}, std::move(recipe));
+}
+
+absl::StatusOr<std::shared_ptr<const PreparedValue>> PreparedStore::Prepare(
+    Device& device, const std::shared_ptr<const BoundPlan>& recipe, std::vector<Tensor> sources) {
+  std::vector<const void*> key = {recipe.get()};
+  for (const Tensor& source : sources) key.push_back(source.buffer().get());
+  if (std::shared_ptr<const PreparedValue> known = values_.Find(key)) return known;
+
+  std::vector<Tensor> on_device(sources.size());
+  std::vector<const Tensor*> arguments;
+  for (size_t i = 0; i < sources.size(); ++i) {
+    FRIT_ASSIGN_OR_RETURN(on_device[i], TransferTo(device, sources[i]));
+    arguments.push_back(&on_device[i]);
+  }
+  auto prepared = std::make_shared<PreparedValue>(PreparedValue{recipe, std::move(sources)});
+  FRIT_RETURN_IF_ERROR(recipe->Run(arguments, {}, {&prepared->value, 1}));
+  return values_.Add(key, std::move(prepared));
+}
+
+}  // namespace frit

@@ -1,0 +1,68 @@
+#pragma once
+
+#include <memory>
+#include <mutex>
+#include <string>
+#include <vector>
+
+#include "absl/container/flat_hash_map.h"
+#include "codegen/plan/bound_plan.h"
+
+namespace frit {
+
+// A preparation's result. Holding its sources keeps their contents, and their addresses, as they
+// were.
+struct PreparedValue {
+  std::shared_ptr<const BoundPlan> recipe;
+  std::vector<Tensor> sources;
+  Tensor value;
+};
+
+// Remembers, for as long as somebody uses them, how to prepare values and what that gave.
+class PreparedStore {
+ public:
+  // By the text of a preparation's function. Null if there is none.
+  std::shared_ptr<const BoundPlan> FindRecipe(const Device& device, const std::string& text);
+  // Returns the one to use, which is another's if that came first.
+  std::shared_ptr<const BoundPlan> AddRecipe(const Device& device, const std::string& text,
+                                             std::shared_ptr<const BoundPlan> recipe);
+
+  // Runs the recipe, unless its result for these very buffers is at hand. The sources may be on
+  // the host.
+  absl::StatusOr<std::shared_ptr<const PreparedValue>> Prepare(
+      Device& device, const std::shared_ptr<const BoundPlan>& recipe, std::vector<Tensor> sources);
+
+ private:
+  // A map that forgets values once nobody else holds them.
+  template <typename Key, typename T>
+  class WeakMap {
+   public:
+    std::shared_ptr<const T> Find(const Key& key) {
+      const std::scoped_lock lock(mutex_);
+      const auto found = entries_.find(key);
+      return found == entries_.end() ? nullptr : found->second.lock();
+    }
+    std::shared_ptr<const T> Add(const Key& key, std::shared_ptr<const T> value) {
+      const std::scoped_lock lock(mutex_);
+      if (entries_.size() >= sweep_at_) {
+        absl::erase_if(entries_, [](const auto& entry) { return entry.second.expired(); });
+        sweep_at_ = (2 * entries_.size()) + 64;
+      }
+      std::weak_ptr<const T>& entry = entries_[key];
+      if (std::shared_ptr<const T> earlier = entry.lock()) return earlier;
+      entry = value;
+      return value;
+    }
+
+   private:
+    std::mutex mutex_;
+    absl::flat_hash_map<Key, std::weak_ptr<const T>> entries_;
+    size_t sweep_at_ = 0;
+  };
+
+  WeakMap<std::pair<const Device*, std::string>, BoundPlan> recipes_;
+  // By the addresses of the recipe and of each source's buffer.
+  WeakMap<std::vector<const void*>, PreparedValue> values_;
+};
+
+}  // namespace frit

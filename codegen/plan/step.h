@@ -1,0 +1,39 @@
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+// The part of a plan that a runner reads. It needs only the standard library.
+namespace frit {
+
+struct BufferRef {
+  int slot = 0;
+  int64_t offset = 0;  // In bytes.
+};
+
+// How much there is to a kernel's run. Any ranges of items may run at once.
+struct Work {
+  int64_t items = 1;
+  int64_t cycles = 0;  // An estimate for all of them, on one core.
+};
+
+inline constexpr int kMaxStepBuffers = 256;
+
+// One run of one kernel.
+struct Step {
+  int kernel = 0;
+  std::vector<BufferRef> buffers;
+  std::vector<int64_t> parameters;
+  Work work;
+  // It only copies its first buffer to its second, so is skipped when they are the same.
+  bool is_copy = false;
+  bool has_checks = false;
+};
+
+// Steps that do not depend on each other.
+using Wave = std::vector<Step>;
+
+// The error channel is one word. A kernel lowers it to the number of each check that fails.
+inline constexpr uint32_t kNoFailedCheck = UINT32_MAX;
+
+}  // namespace frit
