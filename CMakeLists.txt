@@ -3,6 +3,7 @@ project(frit VERSION 0.1.0 LANGUAGES C CXX)
 
 option(FRIT_BUILD_TESTS "Build the tests and benchmarks" ${PROJECT_IS_TOP_LEVEL})
 option(FRIT_WERROR "Treat compiler warnings as errors" OFF)
+set(FRIT_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
 
 if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
@@ -18,6 +19,11 @@ set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
 
+if(FRIT_SANITIZE)
+  add_compile_options(-fsanitize=${FRIT_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer -g1)
+  add_link_options(-fsanitize=${FRIT_SANITIZE})
+endif()
+
 include(GNUInstallDirs)
 include(cmake/Dependencies.cmake)
 include(cmake/Floors.cmake)
@@ -26,6 +32,10 @@ add_subdirectory(runtime)
 add_subdirectory(codegen)
 add_subdirectory(cluster)
 add_subdirectory(jit)
+
+if(PROJECT_IS_TOP_LEVEL OR FRIT_BUILD_TESTS)
+  add_subdirectory(examples)
+endif()
 
 if(FRIT_BUILD_TESTS)
   enable_testing()

@@ -1,8 +1,5 @@
 frit_add_floor(frit_jit EXCLUDE "^(api|cli)/")
 target_link_libraries(frit_jit PUBLIC frit_cluster frit_codegen)
-if(NOT EXISTS ${PROJECT_SOURCE_DIR}/codegen/executable.cc)
-  target_sources(frit_jit PRIVATE ../cmake/evaluated_executable.cc)
-endif()
 
 # libfrit.so: everything, LLVM included, behind the C API.
 file(GLOB api_sources CONFIGURE_DEPENDS api/*.cc)
@@ -11,6 +8,7 @@ set(exports ${CMAKE_CURRENT_SOURCE_DIR}/api/exports.map)
 add_library(frit SHARED ${api_sources})
 add_library(frit::frit ALIAS frit)
 target_sources(frit PUBLIC FILE_SET HEADERS BASE_DIRS api/include FILES ${public_headers})
+target_compile_features(frit INTERFACE cxx_std_20)
 target_compile_definitions(frit PRIVATE FRIT_VERSION="${PROJECT_VERSION}")
 target_link_libraries(frit PRIVATE frit_jit)
 # Threads and exit handlers outlive any dlclose, so the library is never unloaded.

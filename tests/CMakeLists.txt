@@ -3,15 +3,20 @@ add_library(frit_test_options INTERFACE)
 target_compile_options(frit_test_options INTERFACE -O0)
 target_compile_definitions(frit_test_options INTERFACE FRIT_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 target_link_libraries(frit_test_options INTERFACE frit_options GTest::gmock)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
+
+# frit_add_test(<name> <command>...): a test that the user's own flags cannot affect.
+function(frit_add_test name)
+  add_test(NAME ${name} COMMAND ${ARGN})
+  set_tests_properties(${name} PROPERTIES ENVIRONMENT "FRIT_VERIFY_LLVM=1;FRIT_FLAGS=")
+endfunction()
 
 # Each directory that holds *_test.cc files becomes one program, named after it:
 # tests/runtime/formats gives runtime_formats_test. It links the floor that it mirrors, and the
-# helpers in tests/support/<floor> of that floor and those below.
+# helpers in tests/support/<floor> of that floor and those below. The tests of the front doors link
+# only libfrit.so, as users do.
 set(below frit_test_options)
 foreach(floor runtime codegen cluster jit)
-  if(NOT TARGET frit_${floor})
-    continue()
-  endif()
   file(GLOB helpers CONFIGURE_DEPENDS support/${floor}/*.cc)
   if(helpers)
     add_library(frit_${floor}_testing STATIC ${helpers})
@@ -25,14 +30,42 @@ foreach(floor runtime codegen cluster jit)
     string(REPLACE / _ program ${directory}_test)
     if(NOT TARGET ${program})
       add_executable(${program})
-      set_target_properties(${program} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
-      target_link_libraries(${program} PRIVATE ${below} frit_${floor} GTest::gmock_main)
+      if(directory MATCHES "^jit/(api|cli)$")
+        target_link_libraries(${program} PRIVATE frit_test_options frit GTest::gmock_main)
+      else()
+        target_link_libraries(${program} PRIVATE ${below} frit_${floor} GTest::gmock_main)
+      endif()
       if(floor STREQUAL codegen)
         target_link_libraries(${program} PRIVATE frit_llvm)
       endif()
-      add_test(NAME ${program} COMMAND ${program} --gtest_brief=1)
-      set_tests_properties(${program} PROPERTIES ENVIRONMENT "FRIT_VERIFY_LLVM=1;FRIT_FLAGS=")
+      frit_add_test(${program} ${program} --gtest_brief=1)
     endif()
     target_sources(${program} PRIVATE ${test})
   endforeach()
 endforeach()
+
+add_dependencies(jit_cli_test frit_cli)
+target_compile_definitions(jit_cli_test PRIVATE FRIT_PROGRAM="$<TARGET_FILE:frit_cli>")
+target_link_libraries(jit_cli_test PRIVATE nlohmann_json::nlohmann_json)
+
+add_executable(jit_c_api_test jit/api/c_api_test.c)
+target_compile_options(jit_c_api_test PRIVATE -std=c11 -Wpedantic)
+target_compile_definitions(jit_c_api_test PRIVATE FRIT_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
+target_link_libraries(jit_c_api_test PRIVATE frit_options frit)
+frit_add_test(jit_c_api_test jit_c_api_test)
+
+frit_add_test(jit_library_test ${CMAKE_COMMAND}
+  -DBUILD=${PROJECT_BINARY_DIR} -DSOURCE=${PROJECT_SOURCE_DIR} -DLIBRARY=$<TARGET_FILE:frit>
+  -DNM=${CMAKE_NM} -DCXX=${CMAKE_CXX_COMPILER}
+  -DCXX_FLAGS=$<$<BOOL:${FRIT_SANITIZE}>:-fsanitize=${FRIT_SANITIZE}>
+  -P ${CMAKE_CURRENT_SOURCE_DIR}/jit/api/library_test.cmake)
+
+set(models ${PROJECT_SOURCE_DIR}/examples/models)
+frit_add_test(example_demo demo ${models}/encoder)
+frit_add_test(example_update_variables update_variables ${models}/regression)
+set_tests_properties(example_update_variables PROPERTIES
+  PASS_REGULAR_EXPRESSION "weights 1.00 2.00 3.00, bias 4.00")
+
+file(GLOB benchmarks CONFIGURE_DEPENDS benchmarks/*.cc)
+add_executable(frit_benchmarks ${benchmarks})
+target_link_libraries(frit_benchmarks PRIVATE $<LINK_ONLY:${below}> frit_jit benchmark::benchmark_main)

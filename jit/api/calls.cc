@@ -17,14 +17,29 @@ absl::StatusOr<std::optional<Cancellation::Clock::time_point>> DeadlineAfter(dou
                                           std::chrono::duration<double>(seconds));
 }
 
+class CallbackObserver final : public NodeObserver {
+ public:
+  explicit CallbackObserver(const FritRunOptions& options) : options_(options) {}
+
+  void NodeRan(const Node& node, std::chrono::nanoseconds elapsed) override {
+    options_.on_node(options_.user_data, node.name.c_str(), node.op.c_str(),
+                     std::chrono::duration<double>(elapsed).count());
+  }
+
+ private:
+  const FritRunOptions& options_;
+};
+
 absl::Status RunWithOptions(const Call& call, const FritRunOptions* given,
                             std::span<const Tensor* const> inputs, std::span<Tensor> outputs) {
   FRIT_ASSIGN_OR_RETURN(const FritRunOptions options, ReadStruct(given));
   FRIT_ASSIGN_OR_RETURN(const auto deadline, DeadlineAfter(options.timeout_seconds));
-  if (!deadline && options.cancellation == nullptr) return call.Run(inputs, outputs);
   const Cancellation cancellation(
       deadline, options.cancellation ? &options.cancellation->cancellation : nullptr);
-  const RunContext context{.cancellation = &cancellation};
+  CallbackObserver observer(options);
+  RunContext context;
+  if (deadline || options.cancellation != nullptr) context.cancellation = &cancellation;
+  if (options.on_node != nullptr) context.observer = &observer;
   return call.Run(inputs, outputs, &context);
 }
 

@@ -27,6 +27,43 @@ const std::vector<ListedOp>& ListedOps() {
 using namespace frit;
 using namespace frit::api;
 
+size_t frit_call_cluster_count(const FritCall* call) {
+  return call ? call->call->report().clusters.size() : 0;
+}
+
+FritError* frit_call_cluster(const FritCall* call, size_t cluster, FritClusterInfo* info) {
+  return Guard(__func__, {call, info}, [&] {
+    FRIT_RETURN_IF_ERROR(CheckIndex("cluster", cluster, frit_call_cluster_count(call)));
+    const ClusterSummary& summary = call->call->report().clusters[cluster];
+    return WriteStruct({.name = summary.name.c_str(),
+                        .node_count = summary.nodes.size(),
+                        .constant_count = static_cast<size_t>(summary.constants),
+                        .argument_count = static_cast<size_t>(summary.arguments),
+                        .variable_count = static_cast<size_t>(summary.resources),
+                        .result_count = static_cast<size_t>(summary.results)},
+                       info);
+  });
+}
+
+const char* frit_call_cluster_node(const FritCall* call, size_t cluster, size_t node) {
+  if (cluster >= frit_call_cluster_count(call)) return nullptr;
+  const std::vector<std::string>& nodes = call->call->report().clusters[cluster].nodes;
+  return node < nodes.size() ? nodes[node].c_str() : nullptr;
+}
+
+size_t frit_call_refusal_count(const FritCall* call) {
+  return call ? call->call->report().refusals.size() : 0;
+}
+
+FritError* frit_call_refusal(const FritCall* call, size_t refusal, FritRefusalInfo* info) {
+  return Guard(__func__, {call, info}, [&] {
+    FRIT_RETURN_IF_ERROR(CheckIndex("refusal", refusal, frit_call_refusal_count(call)));
+    const Refusal& found = call->call->report().refusals[refusal];
+    return WriteStruct(
+        {.node = found.node.c_str(), .op = found.op.c_str(), .reason = found.reason.c_str()}, info);
+  });
+}
+
 size_t frit_counter_count(void) { return kCounterCount; }
 
 const char* frit_counter_name(size_t counter) {

@@ -150,3 +150,13 @@ FritError* frit_session_set_variable(FritSession* session, const char* name,
   return Guard(__func__, {session, name, value},
                [&] { return AssignVariable(*session->session, name, value->value); });
 }
+
+FritError* frit_session_save(FritSession* session, const char* prefix) {
+  return Guard(__func__, {session, prefix},
+               [&] { return SaveVariables(*session->session, prefix); });
+}
+
+FritError* frit_session_restore(FritSession* session, const char* prefix) {
+  return Guard(__func__, {session, prefix},
+               [&] { return RestoreVariables(*session->session, prefix); });
+}

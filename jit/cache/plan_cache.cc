@@ -62,7 +62,7 @@ void PlanCache::Complete(PlanEntry& entry, absl::FunctionRef<PlanEntry::Result()
     Evicted evicted;
     const std::scoped_lock lock(budget_.mutex_);
     if (entry.result_.ok() && entry.charged_bytes_ > 0) {
-      Charge(entry, entry.result_->executable->byte_size(), evicted);
+      Charge(entry, entry.result_->byte_size, evicted);
     }
   });
 }

@@ -23,6 +23,7 @@ struct CompiledCluster {
   // As in LoweredGraph.
   std::vector<int> parameter_arguments;
   std::vector<int> updated_arguments;
+  int64_t byte_size = 0;  // What it is charged for.
 };
 
 // A signature that a cluster has seen, and what came of compiling for it. Thread-safe.

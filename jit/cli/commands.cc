@@ -1,6 +1,8 @@
 #include "jit/cli/commands.h"
 
 #include <algorithm>
+#include <map>
+#include <mutex>
 
 #include "jit/cli/report.h"
 #include "jit/cli/workload.h"
@@ -23,6 +25,7 @@ void Run(const CommandLine& line, Report& report) {
   }
   const Tensors outputs = workload.outputs();
   if (line.Has("outputs")) WriteNpz(line.Text("outputs"), outputs);
+  if (line.Has("save")) workload.session().Save(line.Text("save"));
 
   for (const auto& [name, value] : outputs) report.Line("%s: %s", name, Summarize(value));
   report.Line("load: %.1f ms; first result: %.1f ms", workload.load_ms(), step_ms.front());
@@ -47,6 +50,27 @@ std::vector<double> Repeat(Workload& workload, double ms, size_t least) {
   return step_ms;
 }
 
+void Profile(Workload& workload, double ms, Report& report) {
+  constexpr size_t kShown = 30;
+  std::mutex mutex;
+  std::map<std::pair<std::string, std::string>, double> totals;
+  workload.run_options().on_node = [&](const char* node, const char* op, double seconds) {
+    const std::scoped_lock lock(mutex);
+    totals[{node, op}] += 1e3 * seconds;
+  };
+  const auto steps = static_cast<double>(Repeat(workload, ms, 1).size());
+  workload.run_options().on_node = nullptr;
+
+  std::multimap<double, const std::pair<std::string, std::string>*, std::greater<>> slowest;
+  for (const auto& [node, total] : totals) slowest.emplace(total / steps, &node);
+  Json& nodes = report.json["profile"] = Json::array();
+  report.Line("\n%10s  %-24s %s", "ms/step", "op", "node");
+  for (const auto& [step_ms, node] : slowest) {
+    if (nodes.size() < kShown) report.Line("%10.4f  %-24s %s", step_ms, node->second, node->first);
+    nodes.push_back({{"node", node->first}, {"op", node->second}, {"ms", step_ms}});
+  }
+}
+
 void Bench(const CommandLine& line, Report& report) {
   const double ms = 1e3 * line.PositiveNumber("seconds", 1);
   Workload workload(line);
@@ -63,6 +87,55 @@ void Bench(const CommandLine& line, Report& report) {
   report.json["min_ms"] = least;
   report.json["steps"] = step_ms.size();
   report.AddStats(workload.session().stats());
+  if (line.Has("profile")) Profile(workload, ms / 2, report);
+}
+
+// What the command line names, or else the signature's inputs.
+std::vector<std::string> FeedsFor(const CommandLine& line, const Session& session) {
+  std::vector<std::string> feeds = line.All("feed");
+  if (line.Has("inputs")) {
+    for (const auto& [name, value] : ReadNpz(line.Text("inputs"))) feeds.push_back(name);
+  }
+  const std::map<std::string, Signature> signatures = session.signatures();
+  const auto found =
+      signatures.find(line.Has("signature") ? line.Text("signature") : "serving_default");
+  if (feeds.empty() && found != signatures.end()) {
+    for (const TensorInfo& input : found->second.inputs) feeds.push_back(input.key);
+  }
+  return feeds;
+}
+
+void Explain(const CommandLine& line, Report& report) {
+  const Session session(line.model(), SessionOptionsFrom(line));
+  CallSpec spec = CallSpecFrom(line);
+  spec.feeds = FeedsFor(line, session);
+  const Call call = session.Prepare(spec);
+  report.AddStats(session.stats());
+
+  Json& clusters = report.json["clusters"] = Json::array();
+  for (const auto& [name, nodes, constants, arguments, variables, results] : call.clusters()) {
+    report.Line(
+        "  %s: %d nodes; takes %d constants, %d arguments and %d variables; gives %d results", name,
+        nodes.size(), constants, arguments, variables, results);
+    clusters.push_back({{"name", name},
+                        {"nodes", nodes},
+                        {"constants", constants},
+                        {"arguments", arguments},
+                        {"variables", variables},
+                        {"results", results}});
+  }
+  Json& refusals = report.json["refusals"] = Json::array();
+  std::map<std::pair<std::string, std::string>, std::vector<std::string>> alike;
+  for (const auto& [node, op, reason] : call.refusals()) {
+    alike[{op, reason}].push_back(node);
+    refusals.push_back({{"node", node}, {"op", op}, {"reason", reason}});
+  }
+  report.Line("outside: %d nodes", refusals.size());
+  for (const auto& [kind, nodes] : alike) {
+    report.Line("  %s '%s'%s: %s", kind.first, nodes[0],
+                nodes.size() > 1 ? absl::StrFormat(" and %d more", nodes.size() - 1) : "",
+                kind.second);
+  }
 }
 
 void RewriteModel(const CommandLine& line, Report& report) {
@@ -74,9 +147,18 @@ void RewriteModel(const CommandLine& line, Report& report) {
   report.AddStats(ProcessStats());
 }
 
+constexpr const char* kOpsPageHeading = R"(# Ops
+
+A *compiled* op can join a cluster; outside one, it runs on the evaluator. A *host* op runs between
+clusters. The last column gives what each type attribute may be. `frit ops --markdown` writes this page.
+
+| Op | Runs | Types |
+|---|---|---|
+)";
+
 void ListOps(const CommandLine& line, Report& report) {
   const bool markdown = line.Has("markdown");
-  if (markdown) report.Line("| Op | Runs | Types |\n|---|---|---|");
+  if (markdown) report.text = kOpsPageHeading;
   Json& ops = report.json["ops"];
   for (size_t i = 0; i < frit_op_count(); ++i) {
     const auto op = detail::Query<FritOpInfo>(frit_op_info, i);
@@ -110,17 +192,27 @@ std::vector<Command> MakeCommands() {
        "Arrays to feed, by signature key or tensor name. Given several files, each step goes "
        "through all of them in order"},
       {"init", "NODE", "Run this node once, first, as a GraphDef's initialiser; repeatable"},
+      {"restore", "PREFIX", "Start from the variables in this checkpoint"},
       {"timeout", "SECONDS", "Fail if one run takes longer"}};
   return {
       {"run", "MODEL --inputs F.npz [--outputs F.npz] [--steps N]", "Run a model",
        Join({{{"outputs", "F.npz", "Write the last step's outputs here"},
+              {"save", "PREFIX", "Afterwards, write the variables as a checkpoint"},
               {"steps", "N", "How many times to run (default: 1)"}},
              running,
              selecting}),
        true, Run},
       {"bench", "MODEL --inputs F.npz [--seconds S]", "Time a model's warm steps",
-       Join({{{"seconds", "S", "How long to measure for (default: 1)"}}, running, selecting}), true,
-       Bench},
+       Join({{{"seconds", "S", "How long to measure for (default: 1)"},
+              {"profile", nullptr, "Add the time of each launch and host op"}},
+             running,
+             selecting}),
+       true, Bench},
+      {"explain", "MODEL", "Show the clusters, and why each other node stayed out",
+       Join({{{"inputs", "F.npz", "Feed the tensors that this file names"},
+              {"feed", "TENSOR", "Feed this tensor (default: the signature's inputs); repeatable"}},
+             selecting}),
+       true, Explain},
       {"rewrite", "MODEL -o GRAPH", "Write the graph with a launch node for each cluster",
        Join({{{"output", "GRAPH", "The GraphDef to write; as text if it ends in .pbtxt", 'o'},
               {"feed", "TENSOR", "Keep this tensor outside clusters, to be fed; repeatable"}},
@@ -129,7 +221,7 @@ std::vector<Command> MakeCommands() {
       {"ops",
        "[--markdown]",
        "List the supported ops, their types, and which are compiled",
-       {{"markdown", nullptr, "Print a Markdown table"}},
+       {{"markdown", nullptr, "Print a Markdown page"}},
        false,
        ListOps},
   };

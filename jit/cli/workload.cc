@@ -36,6 +36,7 @@ Workload::Workload(const CommandLine& line) {
   for (const std::string& target : line.All("init")) {
     session_->Run({}, {.targets = {target}}, run_options_);
   }
+  if (line.Has("restore")) session_->Restore(line.Text("restore"));
   load_ms_ = stopwatch.ElapsedMs();
 }
 

@@ -33,6 +33,7 @@ class Workload {
 
   const Session& session() const { return *session_; }
   double load_ms() const { return load_ms_; }
+  RunOptions& run_options() { return run_options_; }
   size_t input_sets() const { return sets_.size(); }
 
   // Runs one set, and returns how many milliseconds that took.

@@ -65,8 +65,9 @@ absl::StatusOr<CompiledCluster> ClusterCompiler::LowerAndCompile(const Cluster& 
   options.dump = dump;
   FRIT_ASSIGN_OR_RETURN(std::unique_ptr<Executable> executable,
                         Executable::Compile(std::move(lowered.function), *backend_, options));
+  const int64_t byte_size = executable->byte_size();
   return CompiledCluster{std::move(executable), std::move(lowered.parameter_arguments),
-                         std::move(lowered.updated_arguments)};
+                         std::move(lowered.updated_arguments), byte_size};
 }
 
 absl::StatusOr<std::vector<std::shared_ptr<const LoadedKernel>>> ClusterCompiler::ProvideKernels(

@@ -4,6 +4,7 @@
 
 #include "runtime/base/status.h"
 #include "runtime/base/suggest.h"
+#include "runtime/formats/checkpoint.h"
 #include "runtime/resources/variable.h"
 
 namespace frit {
@@ -42,6 +43,36 @@ absl::StatusOr<RefPtr<Variable>> OpenVariable(Session& session, const Node& decl
   return VariableFromHandle(handle[0]);
 }
 
+absl::Status SaveByName(Session& session, const std::string& prefix) {
+  std::vector<CheckpointEntry> entries;
+  for (const VariableInfo& variable : ListVariables(session.model().graph)) {
+    FRIT_ASSIGN_OR_RETURN(Tensor value, ReadVariable(session, variable.name));
+    entries.push_back({variable.name, std::move(value)});
+  }
+  return WriteCheckpoint(prefix, entries);
+}
+
+absl::Status RestoreByName(Session& session, const std::string& prefix) {
+  FRIT_ASSIGN_OR_RETURN(const auto checkpoint, CheckpointReader::Open(prefix));
+  // All are read and checked first, so that the wrong checkpoint changes nothing.
+  NamedTensors values;
+  for (const auto& [name, dtype, shape] : ListVariables(session.model().graph)) {
+    FRIT_ASSIGN_OR_RETURN(Tensor value, checkpoint->Read(name));
+    FRIT_RETURN_IF_ERROR(CheckType("variable", name, dtype, shape, value));
+    values.emplace_back(name, std::move(value));
+  }
+  for (const auto& [name, value] : values) {
+    FRIT_RETURN_IF_ERROR(AssignVariable(session, name, value));
+  }
+  return absl::OkStatus();
+}
+
+absl::Status RunSaver(Session& session, const std::string& prefix, const std::string& target) {
+  NamedTensors feeds = session.model().assets;
+  feeds.emplace_back(session.model().saver->filename_tensor, Tensor::Scalar(prefix));
+  return session.RunOnce(feeds, target);
+}
+
 }  // namespace
 
 std::vector<VariableInfo> ListVariables(const Graph& graph) {
@@ -65,6 +96,21 @@ absl::Status AssignVariable(Session& session, const std::string& name, const Ten
   FRIT_RETURN_IF_ERROR(CheckType("variable", name, declared.dtype, declared.shape, value));
   FRIT_ASSIGN_OR_RETURN(const RefPtr<Variable> variable, OpenVariable(session, *node));
   return variable->Assign(value);
+}
+
+absl::Status SaveVariables(Session& session, const std::string& prefix) {
+  const std::optional<Saver>& saver = session.model().saver;
+  if (prefix.empty()) return InvalidArgument("a checkpoint's prefix must not be empty");
+  return Annotate(
+      saver ? RunSaver(session, prefix, saver->save_tensor) : SaveByName(session, prefix),
+      "saving to '", prefix, "'");
+}
+
+absl::Status RestoreVariables(Session& session, const std::string& prefix) {
+  const std::optional<Saver>& saver = session.model().saver;
+  return Annotate(
+      saver ? RunSaver(session, prefix, saver->restore_op) : RestoreByName(session, prefix),
+      "restoring from '", prefix, "'");
 }
 
 }  // namespace frit

@@ -23,4 +23,9 @@ absl::StatusOr<Tensor> ReadVariable(Session& session, const std::string& name);
 // The value must have the declared type and shape.
 absl::Status AssignVariable(Session& session, const std::string& name, const Tensor& value);
 
+// Through the model's saver, so that the keys are those of its own checkpoint. Without one, each
+// variable goes under its name.
+absl::Status SaveVariables(Session& session, const std::string& prefix);
+absl::Status RestoreVariables(Session& session, const std::string& prefix);
+
 }  // namespace frit

@@ -241,6 +241,12 @@ FRIT_API FritError* frit_session_get_variable(FritSession* session, const char* 
 FRIT_API FritError* frit_session_set_variable(FritSession* session, const char* name,
                                               const FritTensor* value);
 
+/* Writes the variables as a checkpoint that TensorFlow restores: under the keys of the model's own
+ * checkpoint, or for a GraphDef under their nodes' names. Whenever the process stops, `prefix`
+ * names either the checkpoint that it named before or the new one. */
+FRIT_API FritError* frit_session_save(FritSession* session, const char* prefix);
+FRIT_API FritError* frit_session_restore(FritSession* session, const char* prefix);
+
 /* ---- Running ---- */
 
 /* One way of running a session: what is fed, and what is fetched. */
@@ -283,6 +289,9 @@ typedef struct FritRunOptions {
   size_t struct_size;
   double timeout_seconds; /* By default there is none. */
   const FritCancellation* cancellation;
+  /* For profiling: called after each launch or host op, on the thread that ran it. */
+  void (*on_node)(void* user_data, const char* node, const char* op, double seconds);
+  void* user_data;
 } FritRunOptions;
 
 /* Takes a tensor for each feed and gives a new one for each output, copying neither. `options` may
@@ -298,6 +307,32 @@ FRIT_API FritError* frit_rewrite(const char* path, const FritSessionOptions* opt
                                  const FritCallSpec* spec, const char* output_path);
 
 /* ---- Looking inside ---- */
+
+/* Nodes that are compiled together, and run as one. */
+typedef struct FritClusterInfo {
+  size_t struct_size;
+  const char* name; /* Of its launch node. */
+  size_t node_count;
+  size_t constant_count; /* Inputs whose values the code is specialised on. */
+  size_t argument_count;
+  size_t variable_count;
+  size_t result_count;
+} FritClusterInfo;
+
+/* A node that stayed out of every cluster. */
+typedef struct FritRefusalInfo {
+  size_t struct_size;
+  const char* node;
+  const char* op;
+  const char* reason;
+} FritRefusalInfo;
+
+FRIT_API size_t frit_call_cluster_count(const FritCall* call);
+FRIT_API FritError* frit_call_cluster(const FritCall* call, size_t cluster, FritClusterInfo* info);
+/* NULL past the end. */
+FRIT_API const char* frit_call_cluster_node(const FritCall* call, size_t cluster, size_t node);
+FRIT_API size_t frit_call_refusal_count(const FritCall* call);
+FRIT_API FritError* frit_call_refusal(const FritCall* call, size_t refusal, FritRefusalInfo* info);
 
 /* Counters, such as "launches" and "compile_ms", are numbered from zero. */
 FRIT_API size_t frit_counter_count(void);

@@ -56,6 +56,8 @@ class Cancellation {
 struct RunOptions {
   std::chrono::duration<double> timeout = {};  // Zero for none.
   std::optional<Cancellation> cancellation = {};
+  // Called after each launch or host op, on the thread that ran it. It must not throw.
+  std::function<void(const char* node, const char* op, double seconds)> on_node = {};
 };
 
 struct TensorInfo {
@@ -70,7 +72,31 @@ struct Signature {
   std::vector<TensorInfo> outputs;
 };
 
+// Nodes that are compiled together, and run as one.
+struct ClusterInfo {
+  std::string name;
+  std::vector<std::string> nodes;
+  size_t constants = 0, arguments = 0, variables = 0, results = 0;
+};
+
+// Why a node stayed out of every cluster.
+struct Refusal {
+  std::string node, op, reason;
+};
+
 namespace detail {
+
+inline FritRunOptions ToC(const RunOptions& options) {
+  FritRunOptions c = {sizeof(c), options.timeout.count(), nullptr, nullptr,
+                      const_cast<RunOptions*>(&options)};
+  if (options.cancellation) c.cancellation = options.cancellation->handle();
+  if (options.on_node) {
+    c.on_node = [](void* self, const char* node, const char* op, double seconds) noexcept {
+      static_cast<const RunOptions*>(self)->on_node(node, op, seconds);
+    };
+  }
+  return c;
+}
 
 // These hold what a C struct points to, so they cannot be copied.
 class CallSpecView {
@@ -141,12 +167,31 @@ class Call {
     for (size_t i = 0; i < inputs.size(); ++i) feeds[i] = inputs[i].handle();
     std::vector<FritTensor*> results(frit_call_output_count(handle()));
     std::vector<Tensor> outputs(results.size());
-    const FritRunOptions run = {sizeof(run), options.timeout.count(),
-                                options.cancellation ? options.cancellation->handle() : nullptr};
+    const FritRunOptions run = detail::ToC(options);
     detail::Check(
         frit_call_run(handle(), &run, feeds.data(), feeds.size(), results.data(), results.size()));
     for (size_t i = 0; i < results.size(); ++i) outputs[i] = Tensor::Adopt(results[i]);
     return outputs;
+  }
+
+  std::vector<ClusterInfo> clusters() const {
+    std::vector<ClusterInfo> all(frit_call_cluster_count(handle()));
+    for (size_t i = 0; i < all.size(); ++i) {
+      const auto c = detail::Query<FritClusterInfo>(frit_call_cluster, handle(), i);
+      all[i] = {c.name, {}, c.constant_count, c.argument_count, c.variable_count, c.result_count};
+      for (size_t node = 0; node < c.node_count; ++node) {
+        all[i].nodes.emplace_back(frit_call_cluster_node(handle(), i, node));
+      }
+    }
+    return all;
+  }
+  std::vector<Refusal> refusals() const {
+    std::vector<Refusal> all(frit_call_refusal_count(handle()));
+    for (size_t i = 0; i < all.size(); ++i) {
+      const auto c = detail::Query<FritRefusalInfo>(frit_call_refusal, handle(), i);
+      all[i] = {c.node, c.op, c.reason};
+    }
+    return all;
   }
 
   const FritCall* handle() const { return handle_.get(); }
@@ -212,6 +257,13 @@ class Session {
   }
   void SetVariable(const std::string& name, const Tensor& value) const {
     detail::Check(frit_session_set_variable(handle(), name.c_str(), value.handle()));
+  }
+  // The variables, as a checkpoint that TensorFlow reads too.
+  void Save(const std::string& prefix) const {
+    detail::Check(frit_session_save(handle(), prefix.c_str()));
+  }
+  void Restore(const std::string& prefix) const {
+    detail::Check(frit_session_restore(handle(), prefix.c_str()));
   }
 
   Stats stats() const { return detail::StatsOf(handle()); }

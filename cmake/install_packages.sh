@@ -1,0 +1,39 @@
+#!/usr/bin/env bash
+# Installs the Debian 12 packages of the named groups that are missing, saying so first.
+set -euo pipefail
+
+declare -A groups=(
+  [build]="ccache clang-22 cmake g++ lld-22 llvm-22-dev ninja-build
+           libabsl-dev libeigen3-dev libfarmhash-dev libkissfft-dev libprotobuf-dev libre2-dev
+           libsnappy-dev libtbb-dev libzip-dev libzstd-dev nlohmann-json3-dev protobuf-compiler
+           zlib1g-dev"
+  [test]="libbenchmark-dev libgmock-dev libgtest-dev"
+  [sanitize]="libclang-rt-22-dev"
+  [python]="python3 python3-venv"
+  [lint]="clang-format-22 clang-tidy-22 git make"
+)
+
+if ! command -v dpkg-query >/dev/null; then
+  echo "This is not Debian, so nothing is installed; CMake will name what is missing." >&2
+  exit 0
+fi
+
+missing=()
+for group in "$@"; do
+  for package in ${groups[$group]}; do
+    status=$(dpkg-query --show --showformat='${db:Status-Status}\n' "$package" 2>/dev/null || true)
+    grep -qx installed <<<"$status" || missing+=("$package")
+  done
+done
+((${#missing[@]} > 0)) || exit 0
+
+as_root=()
+((EUID == 0)) || as_root=(sudo)
+echo "Installing missing Debian packages${as_root:+ with sudo}: ${missing[*]}"
+if ((EUID != 0)) && ! command -v sudo >/dev/null; then
+  echo "There is no sudo here. As root, run: apt-get install ${missing[*]}" >&2
+  exit 1
+fi
+"${as_root[@]}" apt-get update -qq
+"${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
+  apt-get install -y -qq --no-install-recommends "${missing[@]}"

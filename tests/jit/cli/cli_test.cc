@@ -1,0 +1,180 @@
+#include <gmock/gmock.h>
+#include <sys/wait.h>
+
+#include <frit/frit.hpp>
+#include <nlohmann/json.hpp>
+#include <sstream>
+
+#include "tests/support/runtime/scratch_directory.h"
+
+namespace frit {
+namespace {
+
+using ::testing::HasSubstr;
+using Json = nlohmann::json;
+
+std::string Contents(const std::string& path) {
+  return (std::ostringstream() << std::ifstream(path).rdbuf()).str();
+}
+
+// Runs the program in a scratch directory that has copies of the example models.
+class CliTest : public testing::Test {
+ protected:
+  CliTest() {
+    std::filesystem::copy(FRIT_SOURCE_DIR "/examples/models", scratch_.root(),
+                          std::filesystem::copy_options::recursive);
+    WriteNpz(scratch_.Path("batch.npz"),
+             {{"x", Tensor::Of<float>({1, 3}, {1, 2, 3})}, {"y", Tensor::Of<float>({1}, {10})}});
+  }
+
+  int Frit(const std::string& arguments, const std::string& environment = "") {
+    const std::string command = "cd '" + scratch_.root() + "' && FRIT_FLAGS='" + environment +
+                                "' '" FRIT_PROGRAM "' " + arguments + " >out 2>err";
+    const int status = std::system(command.c_str());  // NOLINT(bugprone-command-processor)
+    out_ = Contents(scratch_.Path("out"));
+    err_ = Contents(scratch_.Path("err"));
+    return WIFEXITED(status) ? WEXITSTATUS(status) : -1;
+  }
+
+  Json Succeed(const std::string& arguments, const std::string& environment = "") {
+    EXPECT_EQ(Frit(arguments + " --json", environment), 0) << err_;
+    return Json::parse(out_);
+  }
+
+  void ExpectFailure(int status, const std::string& arguments, const std::string& mention) {
+    EXPECT_EQ(Frit(arguments + " --json"), status) << arguments;
+    EXPECT_THAT(Json::parse(out_)["error"]["message"].get<std::string>(), HasSubstr(mention));
+    EXPECT_THAT(err_, HasSubstr(mention));
+  }
+
+  void ExpectTensorFlowsResult(const std::string& file) {
+    const Tensor got = ReadNpz(scratch_.Path(file)).at("encoded");
+    const Tensor expected = ReadNpz(scratch_.Path("encoder/expected.npz")).at("encoded");
+    ASSERT_EQ(got.shape(), expected.shape());
+    for (size_t i = 0; i < got.size(); ++i) {
+      ASSERT_NEAR(got.values<float>()[i], expected.values<float>()[i], 1e-5) << i;
+    }
+  }
+
+  float Loss(const std::string& arguments) {
+    Succeed("run " + arguments + " --signature train --inputs batch.npz --outputs loss.npz");
+    return ReadNpz(scratch_.Path("loss.npz")).at("loss").scalar<float>();
+  }
+
+  ScratchDirectory scratch_;
+  std::string out_, err_;
+};
+
+TEST_F(CliTest, RunsWithAndWithoutTheJit) {
+  const std::string run = "run encoder --inputs encoder/inputs.npz --outputs=y.npz --cache_dir=";
+  const Json on =
+      Succeed(run + " --steps 2 --inputs encoder/inputs.npz --auto_jit on", "--auto_jit=off");
+  ExpectTensorFlowsResult("y.npz");
+  EXPECT_EQ(on["step_ms"].size(), 4);
+  EXPECT_EQ(on["first_result_ms"], on["step_ms"][0]);
+  EXPECT_EQ(on["stats"]["clusters"], 1);
+  EXPECT_EQ(on["stats"]["launches"], 4);
+  EXPECT_GT(on["stats"]["kernels_compiled"], 0);
+
+  EXPECT_EQ(Succeed(run, "--auto_jit=off")["stats"]["clusters"], 0);
+  ExpectTensorFlowsResult("y.npz");
+}
+
+TEST_F(CliTest, ExitsCleanlyWhileCompilingAndReports) {
+  Succeed("run encoder --inputs encoder/inputs.npz --compile=async --report=stats.json --report");
+  EXPECT_THAT(err_, HasSubstr("fallback_runs"));
+  Succeed("run encoder --inputs encoder/inputs.npz --compile=async --report=stats.json");
+  EXPECT_EQ(Json::parse(Contents(scratch_.Path("stats.json")))["fallback_runs"], 1);
+}
+
+TEST_F(CliTest, BenchGivesTimesAndAProfile) {
+  const Json bench =
+      Succeed("bench regression --signature train --inputs batch.npz --seconds 0.01 --profile");
+  EXPECT_LE(bench["min_ms"], bench["median_ms"]);
+  EXPECT_GT(bench["stats"]["launches"], bench["steps"]);
+  EXPECT_EQ(bench["profile"][0]["op"], "_FritLaunch");
+}
+
+TEST_F(CliTest, ARewrittenModelRunsAsTheModelDoes) {
+  EXPECT_EQ(Succeed("rewrite encoder -o graph.pbtxt")["stats"]["clusters"], 1);
+  EXPECT_THAT(Contents(scratch_.Path("graph.pbtxt")), HasSubstr("_FritLaunch"));
+  const Json run = Succeed("run graph.pbtxt --inputs encoder/inputs.npz --outputs y.npz");
+  EXPECT_EQ(run["stats"]["launches"], 1);
+  ExpectTensorFlowsResult("y.npz");
+
+  Succeed("rewrite regression --signature train -o once.pb");
+  EXPECT_EQ(Loss("once.pb --steps 3"), Loss("regression --steps 3"));
+  Succeed("rewrite once.pb --signature train -o twice.pb");
+  EXPECT_EQ(Contents(scratch_.Path("twice.pb")), Contents(scratch_.Path("once.pb")));
+}
+
+TEST_F(CliTest, TrainingResumesFromASavedCheckpoint) {
+  Loss("regression --steps 2 --save saved/step");
+  EXPECT_EQ(Loss("regression --restore saved/step"), Loss("regression --steps 3"));
+}
+
+TEST_F(CliTest, ExplainsClustersAndRefusals) {
+  const Json explained = Succeed("explain encoder --cluster_exclude_ops=Softmax");
+  EXPECT_EQ(explained["clusters"].size(), 2);
+  EXPECT_THAT(explained["refusals"].dump(), HasSubstr("\"Softmax\""));
+}
+
+TEST_F(CliTest, ListsOpsAsCompiledOrHost) {
+  std::map<std::string, bool> compiled;
+  const Json listed = Succeed("ops");
+  for (const Json& op : listed["ops"]) compiled[op["name"]] = op["compiled"];
+  EXPECT_TRUE(compiled.at("MatMul"));
+  EXPECT_FALSE(compiled.at("RestoreV2"));
+}
+
+TEST_F(CliTest, HelpAndDocsCoverEveryFlag) {
+  EXPECT_EQ(Frit("--help"), 0);
+  EXPECT_THAT(out_, HasSubstr("rewrite"));
+  EXPECT_EQ(Frit("run --help"), 0);
+  for (size_t i = 0; i < frit_flag_count(); ++i) {
+    const std::string flag =
+        std::string("--") + detail::Query<FritFlagInfo>(frit_flag_info, i).name;
+    EXPECT_THAT(out_, HasSubstr(flag));
+    EXPECT_NE(Contents(FRIT_SOURCE_DIR "/docs/flags.md").find(flag), std::string::npos) << flag;
+  }
+}
+
+TEST_F(CliTest, WrongUsageExitsWithTwo) {
+  ExpectFailure(2, "rnu encoder", "did you mean 'run'");
+  ExpectFailure(2, "run", "MODEL");
+  ExpectFailure(2, "run encoder extra", "'extra'");
+  ExpectFailure(2, "run encoder --input x.npz", "did you mean '--inputs'");
+  ExpectFailure(2, "run encoder --treads=2", "did you mean '--threads'");
+  ExpectFailure(2, "run encoder --inputs", "--inputs needs a value");
+  ExpectFailure(2, "run encoder --steps 0", "--steps=0");
+  ExpectFailure(2, "run encoder --compile=eager", "strict, lazy, async");
+  ExpectFailure(2, "run encoder --remote_cache=somewhere", "no remote cache");
+  ExpectFailure(2, "bench encoder --seconds nan", "--seconds");
+  ExpectFailure(2, "rewrite encoder", "-o GRAPH");
+  ExpectFailure(2, "ops -x", "'-x'");
+  EXPECT_EQ(Frit("run encoder", "--bogus"), 2);
+  EXPECT_THAT(err_, HasSubstr("FRIT_FLAGS: --bogus"));
+}
+
+TEST_F(CliTest, BadFilesAndFeedsExitWithOne) {
+  scratch_.Write("noise", "\xff\xfe not a model");
+  WriteNpz(scratch_.Path("narrow.npz"), {{"tokens", Tensor(DType::kFloat32, {2, 31})}});
+  ExpectFailure(1, "run absent", "absent");
+  ExpectFailure(1, "run noise --fetch y", "noise");
+  ExpectFailure(1, "run encoder --inputs noise", "noise");
+  ExpectFailure(1, "run encoder", "'tokens' (float32[?,32])");
+  ExpectFailure(1, "run encoder --inputs batch.npz", "'x' is neither");
+  ExpectFailure(1, "run encoder --inputs narrow.npz",
+                "must be float32[?,32], but is float32[2,31]");
+  ExpectFailure(1, "run encoder --signature other", "serving_default");
+  ExpectFailure(1, "run encoder --tags train", "serve");
+  ExpectFailure(1, "run encoder --dump_dir noise/dump", "--dump_dir");
+  ExpectFailure(1, "run encoder --inputs encoder/inputs.npz --outputs noise/y.npz", "noise/y.npz");
+  std::filesystem::resize_file(scratch_.Path("encoder/variables/variables.data-00000-of-00001"),
+                               99);
+  ExpectFailure(1, "run encoder --inputs encoder/inputs.npz", "variables.data");
+  EXPECT_EQ(Json::parse(out_)["error"]["code"], "DATA_LOSS");
+}
+
+}  // namespace
+}  // namespace frit
