@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chrono>
 #include <functional>
 #include <memory>
 #include <span>
@@ -19,6 +20,9 @@ struct Plan;
 // nobody asked for dumps.
 using DumpSink = std::function<void(const std::string& name, const std::string& text)>;
 
+// Hears how long each step of a run took. The steps then run one at a time.
+using StepObserver = std::function<void(const std::string& step, std::chrono::nanoseconds elapsed)>;
+
 // Machine code that is ready to run, and is unmapped when the last reference goes.
 class LoadedKernel {
  public:
@@ -31,8 +35,8 @@ class Program {
  public:
   virtual ~Program() = default;
   // `slots` holds the address of each of the plan's slots. Thread-safe. On a device with a stream,
-  // the work may still be queued on return.
-  virtual absl::Status Run(std::span<void* const> slots) = 0;
+  // the work may still be queued on return. `observer` may be null.
+  virtual absl::Status Run(std::span<void* const> slots, const StepObserver* observer) = 0;
 };
 
 // Turns kernels into machine code, and runs plans on one device. Thread-safe.

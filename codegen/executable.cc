@@ -39,13 +39,14 @@ class PlannedExecutable final : public Executable {
         steps_(std::move(steps)),
         store_(std::move(store)) {}
 
-  absl::Status Run(std::span<const Tensor* const> arguments, std::span<Tensor> results) override {
-    if (steps_.empty()) return main_->Run(arguments, {}, results);
+  absl::Status Run(std::span<const Tensor* const> arguments, std::span<Tensor> results,
+                   const StepObserver* observer) override {
+    if (steps_.empty()) return main_->Run(arguments, {}, results, observer);
     std::shared_ptr<const Prepared> prepared = Latest();
     if (prepared == nullptr || !prepared->IsFor(arguments)) {
       FRIT_ASSIGN_OR_RETURN(prepared, Prepare(arguments));
     }
-    return main_->Run(arguments, prepared->values, results);
+    return main_->Run(arguments, prepared->values, results, observer);
   }
 
   int64_t byte_size() const override {

@@ -46,7 +46,8 @@ class Executable {
   // `updates` is overwritten, and becomes that result, if the plan allows and it IsExclusive().
   // After an error, no argument has changed. A failed check gives its code and origin; only the
   // evaluator fills in the details of its message.
-  virtual absl::Status Run(std::span<const Tensor* const> arguments, std::span<Tensor> results) = 0;
+  virtual absl::Status Run(std::span<const Tensor* const> arguments, std::span<Tensor> results,
+                           const StepObserver* observer = nullptr) = 0;
 
   // Roughly the memory that it keeps alive, code and shared prepared results apart.
   virtual int64_t byte_size() const = 0;

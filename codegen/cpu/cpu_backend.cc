@@ -34,11 +34,12 @@ class CpuProgram final : public Program {
         pool_(pool),
         runner_(plan_->waves, EntryPoints(code_), pool.size()) {}
 
-  absl::Status Run(std::span<void* const> slots) override {
+  absl::Status Run(std::span<void* const> slots, const StepObserver* observer) override {
     uint32_t failed_check = kNoFailedCheck;
     const auto run = [&] {
       const ScopedFloatMode float_mode;
-      failed_check = runner_.Run(slots.data(), {RunOnPool, &pool_});
+      failed_check = observer == nullptr ? runner_.Run(slots.data(), {RunOnPool, &pool_})
+                                         : RunStepByStep(slots, *observer);
     };
     if (runner_.IsParallel()) {
       pool_.Enter(run);
@@ -49,6 +50,27 @@ class CpuProgram final : public Program {
   }
 
  private:
+  uint32_t RunStepByStep(std::span<void* const> slots, const StepObserver& observer) const {
+    // Nothing else is done between the steps, or the other threads would fall asleep.
+    std::vector<Wave> alone;
+    for (const Wave& wave : plan_->waves) {
+      for (const Step& step : wave) alone.push_back({step});
+    }
+    std::vector<cpu::Runner> runners;
+    const std::vector<cpu::KernelFunction> functions = EntryPoints(code_);
+    for (const Wave& wave : alone)
+      runners.emplace_back(std::span(&wave, 1), functions, pool_.size());
+    std::vector times = {std::chrono::steady_clock::now()};
+    for (const cpu::Runner& runner : runners) {
+      const uint32_t failed_check = runner.Run(slots.data(), {RunOnPool, &pool_});
+      if (failed_check != kNoFailedCheck) return failed_check;
+      times.push_back(std::chrono::steady_clock::now());
+    }
+    for (size_t i = 0; i < alone.size(); ++i)
+      observer(plan_->Describe(alone[i][0]), times[i + 1] - times[i]);
+    return kNoFailedCheck;
+  }
+
   std::shared_ptr<const Plan> plan_;
   Code code_;
   ThreadPool& pool_;

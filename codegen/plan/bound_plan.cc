@@ -31,7 +31,8 @@ absl::StatusOr<std::vector<std::shared_ptr<const BoundPlan>>> BoundPlan::BindAll
 }
 
 absl::Status BoundPlan::Run(std::span<const Tensor* const> arguments,
-                            std::span<const Tensor> prepared, std::span<Tensor> results) const {
+                            std::span<const Tensor> prepared, std::span<Tensor> results,
+                            const StepObserver* observer) const {
   const Plan& plan = *plan_;
   absl::InlinedVector<Buffer*, 128> buffers;
   buffers.reserve(plan.arena_slot());
@@ -55,7 +56,7 @@ absl::Status BoundPlan::Run(std::span<const Tensor* const> arguments,
     FRIT_ASSIGN_OR_RETURN(allocated.emplace_back(), device_->Allocate(plan.arena_bytes));
     slots.back() = allocated.back()->data();
   }
-  FRIT_RETURN_IF_ERROR(program_->Run(slots));
+  FRIT_RETURN_IF_ERROR(program_->Run(slots, observer));
 
   for (size_t i = 0; i < results.size(); ++i) {
     const Plan::Result& result = plan.results[i];

@@ -19,7 +19,7 @@ class BoundPlan {
 
   // The parameters are `arguments` and then `prepared`. See Executable::Run.
   absl::Status Run(std::span<const Tensor* const> arguments, std::span<const Tensor> prepared,
-                   std::span<Tensor> results) const;
+                   std::span<Tensor> results, const StepObserver* observer = nullptr) const;
 
  private:
   Device* device_ = nullptr;

@@ -20,6 +20,10 @@ std::string BufferName(const Plan& plan, const BufferRef& buffer) {
 
 }  // namespace
 
+std::string Plan::Describe(const Step& step) const {
+  return absl::StrCat(KernelName(kernels[step.kernel]), " ", step.origin);
+}
+
 std::string PlanText(const Plan& plan) {
   std::string text = absl::StrCat("arena: ", plan.arena_bytes, " bytes\n");
   for (size_t i = 0; i < plan.outputs.size(); ++i) {
@@ -36,7 +40,7 @@ std::string PlanText(const Plan& plan) {
       absl::StrAppend(&text, "wave ", i, ": ", KernelName(plan.kernels[step.kernel]), "(",
                       absl::StrJoin(step.buffers, ", ", append_buffer), ") [",
                       absl::StrJoin(step.parameters, ","), "] items=", step.work.items,
-                      " cycles=", step.work.cycles, "\n");
+                      " cycles=", step.work.cycles, "  # ", step.origin, "\n");
     }
   }
   for (const Kernel& kernel : plan.kernels) {

@@ -41,6 +41,9 @@ struct Plan {
   int first_output_slot() const { return parameter_count + static_cast<int>(constants.size()); }
   int arena_slot() const { return first_output_slot() + static_cast<int>(outputs.size()); }
 
+  // For profiles.
+  std::string Describe(const Step& step) const;
+
   // The outcome that the error channel's word stands for.
   absl::Status Outcome(uint32_t failed_check) const {
     return failed_check == kNoFailedCheck ? absl::OkStatus() : check_errors.at(failed_check);

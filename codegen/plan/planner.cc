@@ -47,6 +47,17 @@ bool IsCopy(const FusedKernel& fused) {
          load.kind == Kind::kLoad && load.guard() < 0 && load.operands[0] == store.operands[0];
 }
 
+std::string DescribeOrigin(const FusedKernel& fused) {
+  const Instruction& main =
+      **std::ranges::max_element(fused.members, {}, [](const Instruction* member) {
+        return std::max<int64_t>(TermCount(*member), OperationCost(member->opcode));
+      });
+  std::string text = absl::StrCat(OpcodeName(main.opcode), " ", main.type.ToString());
+  if (TermCount(main) > 0) absl::StrAppend(&text, " over ", TermCount(main));
+  if (main.origin != nullptr) absl::StrAppend(&text, " from ", *main.origin);
+  return text;
+}
+
 class Planner {
  public:
   Planner(const ir::Function& function, std::vector<FusedKernel> kernels)
@@ -195,6 +206,7 @@ class Planner {
       Step& step = plan_.waves[wave_[k]].emplace_back();
       for (const Instruction* value : fused.buffers)
         step.buffers.push_back(values_[value->id].place);
+      step.origin = DescribeOrigin(fused);
       step.is_copy = IsCopy(fused);
       step.has_checks = fused.kernel.Has(Kind::kCheck);
       step.work = PolicyFor(target).schedule(fused, target);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <string>
 #include <vector>
 
 // The part of a plan that a runner reads. It needs only the standard library.
@@ -28,6 +29,7 @@ struct Step {
   // It only copies its first buffer to its second, so is skipped when they are the same.
   bool is_copy = false;
   bool has_checks = false;
+  std::string origin;  // Its costliest instruction, and where that came from.
 };
 
 // Steps that do not depend on each other.
