@@ -81,6 +81,9 @@ Expr SaturatingExpm1(Expr x) {
   return Fma(power, Expm1NearZero(r), power - 1);
 }
 
+// z + z * excess. A product by itself could be flushed to zero where the sum is not.
+Expr Stretch(Expr z, Expr excess) { return z.has_fma() ? Fma(z, excess, z) : z * (excess + 1); }
+
 // For z that is not negative.
 Expr ErfcOfMagnitude(Expr z) {
   z = AtMost(z, std::sqrt(-UnderflowLimit(z)));
@@ -93,7 +96,7 @@ Expr ErfcOfMagnitude(Expr z) {
   const Expr p = Polynomial(z, FRIT_COEFFICIENTS(z, kErfc));
   const Expr q = Polynomial(z, FRIT_COEFFICIENTS(z, kErfcDivisor));
   constexpr double kRootPi = 1.772453850905516027298;
-  return Quotient(mantissa, Fma(z, kRootPi, Quotient(p, q))) * octave.Power();
+  return Quotient(mantissa, Fma(z, kRootPi + RoughQuotient(p, q), 1)) * octave.Power();
 }
 
 }  // namespace
@@ -133,10 +136,10 @@ Expr Erf(Expr x) {
   const std::span<const double> table = FRIT_COEFFICIENTS(x, kErf);
   if (x.is_single()) {
     const Expr z = AtMost(Abs(x), 4);
-    return WithSignOf(Abs(SaturatingExpm1(-Fma(z, Polynomial(z, table), z))), x);
+    return WithSignOf(Abs(SaturatingExpm1(-Stretch(z, Polynomial(z, table)))), x);
   }
   const Expr z = Abs(x);
-  const Expr near_zero = Fma(z, Polynomial(z * z, table), z);
+  const Expr near_zero = Stretch(z, Polynomial(z * z, table));
   return WithSignOf(Select(z < 1, near_zero, 1 - ErfcOfMagnitude(z)), x);
 }
 

@@ -209,6 +209,10 @@ Expr Quotient(Expr a, Expr b) {
   return Fma(Fma(-estimate, b, a), reciprocal, estimate);
 }
 
+Expr RoughQuotient(Expr a, Expr b) {
+  return a.on_gpu() && a.is_single() ? a * Reciprocal(b) : a / b;
+}
+
 Expr Reciprocal(Expr x) {
   // The CPUs' estimates differ by vendor, so they divide.
   if (!x.on_gpu() || !x.is_single()) return 1 / x;

@@ -124,6 +124,8 @@ Expr Fma(Term a, Term b, Term c);
 Expr CancellingFma(Term a, Term b, Term c);
 // a / b for a finite a and a normal b, by the quickest way that rounds about as well as division.
 Expr Quotient(Expr a, Expr b);
+// a / b within two ULP.
+Expr RoughQuotient(Expr a, Expr b);
 // 1 / x within one ULP.
 Expr Reciprocal(Expr x);
 // The constant term comes first.

@@ -206,14 +206,13 @@ def error_function_fits(single: bool) -> Iterator[Fit]:
     slope = round_to(32 if single else 64, ROOT_PI)
     yield Fit(
         "Erfc",
-        "erfc(z) = exp(-z^2) / (sqrt(pi) z + P(z) / Q(z)), until it underflows.",
-        lambda z: 1 / scaled_erfc(z) - slope * z,
-        scaled_erfc,
+        "erfc(z) = exp(-z^2) / (1 + z (sqrt(pi) + P(z) / Q(z))), until it underflows.",
+        lambda z: (1 / scaled_erfc(z) - 1) / z - slope,
+        lambda z: z * scaled_erfc(z),
         Decimal(0),
         Decimal("9.2" if single else "26.6"),
         4 if single else 10,
-        5 if single else 11,
-        is_one_at_zero=True,
+        5 if single else 10,
     )
     if single:
         yield Fit(
@@ -223,7 +222,7 @@ def error_function_fits(single: bool) -> Iterator[Fit]:
             lambda z: z * (1 - erf(z)) / erf(z),
             Decimal(0),
             Decimal(4),
-            9,
+            8,
         )
     else:
         yield Fit(

@@ -30,7 +30,7 @@ Decomposition Decompose(Expr x) {
 Expr LogOfNormal(Expr x, const Expr* correction = nullptr) {
   const auto [exponent, mantissa] = Decompose(x);
   const Expr f = mantissa - 1;
-  const Expr s = f * Reciprocal(mantissa + 1);
+  const Expr s = RoughQuotient(f, mantissa + 1);
   const Expr square = s * s;
   // 2s = f - s f, so the leading term is exact and the error of s is of second order.
   const Expr slope = Fma(square, Polynomial(square, FRIT_COEFFICIENTS(x, kLog)), -f);
@@ -106,7 +106,7 @@ Expr Log(Expr x) { return WithSpecialCasesOfLog(LogOfNormal(x), x); }
 
 Expr Log1p(Expr x) {
   const Expr sum = 1 + x;
-  const Expr correction = (x - (sum - 1)) * Reciprocal(sum);
+  const Expr correction = RoughQuotient(x - (sum - 1), sum);
   return Select(sum == 1, x, WithSpecialCasesOfLog(LogOfNormal(sum, &correction), sum));
 }
 
