@@ -1,5 +1,6 @@
 #include "runtime/exec/control_flow.h"
 
+#include <algorithm>
 #include <map>
 #include <utility>
 
@@ -64,7 +65,7 @@ absl::StatusOr<Frames> AnalyzeFrames(std::span<Node* const> order) {
   for (const Node* node : order) {
     int frame = Frames::kRoot;
     for (const Node* source : Sources(*node)) {
-      if (!IsBackEdgeSource(source)) frame = frames.outputs_to[source->id];
+      if (!IsBackEdgeSource(source)) frame = std::max(frame, frames.outputs_to[source->id]);
     }
     frames.runs_in[node->id] = frames.outputs_to[node->id] = frame;
 

@@ -1,0 +1,52 @@
+#include "runtime/device/thread_pool.h"
+
+#include <gmock/gmock.h>
+
+#include <atomic>
+#include <limits>
+#include <mutex>
+#include <thread>
+#include <vector>
+
+namespace frit {
+namespace {
+
+TEST(ThreadPoolTest, NestedLoopsRunEachTaskOnce) {
+  ThreadPool pool(3);
+  std::vector<int> runs(37 * 11);
+  pool.ParallelFor(
+      37, [&](int64_t i) { pool.ParallelFor(11, [&](int64_t j) { ++runs[i * 11 + j]; }); });
+  EXPECT_THAT(runs, testing::Each(1));
+}
+
+TEST(ThreadPoolTest, EveryTaskFlushesDenormals) {
+  for (const int threads : {1, 2}) {
+    std::vector<float> halves(64, std::numeric_limits<float>::min());
+    ThreadPool(threads).ParallelFor(64, [&](int64_t i) { halves[i] /= 2; });
+    EXPECT_THAT(halves, testing::Each(0.0F));
+  }
+}
+
+TEST(ThreadPoolTest, ACallerThatHoldsALockNeverWaitsForASeat) {
+  ThreadPool pool(2);
+  std::mutex mutex;
+  std::atomic<int> tasks = 0;
+  const auto locked_loop = [&] {
+    const std::lock_guard lock(mutex);
+    pool.ParallelFor(4, [&](int64_t) { ++tasks; });
+  };
+  std::vector<std::thread> callers(8);
+  for (std::thread& caller : callers) {
+    caller = std::thread([&] {
+      for (int i = 0; i < 50; ++i) {
+        locked_loop();
+        pool.ParallelFor(2, [&](int64_t) { locked_loop(); });
+      }
+    });
+  }
+  for (std::thread& caller : callers) caller.join();
+  EXPECT_EQ(tasks, 8 * 50 * 3 * 4);
+}
+
+}  // namespace
+}  // namespace frit

@@ -1,0 +1,34 @@
+#include "tests/support/runtime/graph_runner.h"
+#include "tests/support/runtime/results_matcher.h"
+#include "tests/support/status_matchers.h"
+
+namespace frit {
+namespace {
+
+TEST(VariableOpsTest, HandlesOfOneNameShareAVariableUntilItIsDestroyed) {
+  GraphRunner runner;
+  const std::string handle = "h = VarHandleOp() {dtype: i32, shared_name: 'v'}\n";
+  const std::string ask = handle + "is = VarIsInitializedOp(h)\n r = _Retval(is)";
+  EXPECT_THAT(runner.Run(ask), Gives("bool[](0)"));
+  ASSERT_OK(
+      runner.Run(handle + "x = _Arg() {T: i32}\n set = AssignVariableOp(h, x)", {"i32[](1)"}));
+  EXPECT_THAT(runner.Run(ask), Gives("bool[](1)"));
+  ASSERT_OK(runner.Run(handle + "destroy = DestroyResourceOp(h)"));
+  EXPECT_THAT(runner.Run(ask), Gives("bool[](0)"));
+}
+
+TEST(VariableOpsTest, AssignValidatesTheShapeUnlessToldNotTo) {
+  const std::string graph = R"(
+    v = VariableV2() {dtype: i32}
+    scalar = Const() {value: i32[](1)}
+    pair = Const() {value: i32[2](2, 3)}
+    first = Assign(v, scalar)
+    r = _Retval(second)
+    second = Assign(first, pair) )";
+  EXPECT_THAT(GraphRunner().Run(graph),
+              FailsWith(absl::StatusCode::kInvalidArgument, "cannot assign int32[2]"));
+  EXPECT_THAT(GraphRunner().Run(graph + "{validate_shape: false}"), Gives("i32[2](2, 3)"));
+}
+
+}  // namespace
+}  // namespace frit
