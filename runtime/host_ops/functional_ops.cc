@@ -8,7 +8,6 @@
 #include "runtime/base/status.h"
 #include "runtime/exec/executor.h"
 #include "runtime/host_ops/families.h"
-#include "runtime/host_ops/host_kernel.h"
 #include "runtime/transforms/inline_calls.h"
 
 namespace frit {
@@ -214,14 +213,6 @@ class WhileKernel final : public OpKernel {
   Callee body_;
 };
 
-// Stands for an intermediate value of the branch that was not taken.
-absl::Status FakeParam(const Node& node, KernelContext& context) {
-  Shape shape = node.attr<PartialShape>("shape").dims.value_or(Shape());
-  for (int64_t& extent : shape) extent = std::max<int64_t>(extent, 0);
-  FRIT_ASSIGN_OR_RETURN(context.outputs[0], Tensor::Zeros(node.output_types[0], shape));
-  return absl::OkStatus();
-}
-
 }  // namespace
 
 void RegisterFunctionalOps(OpRegistry& registry) {
@@ -243,12 +234,6 @@ void RegisterFunctionalOps(OpRegistry& registry) {
                      "While(input: T) -> (output: T) {T: list(type), cond: func, body: func}"),
         WhileKernel::Make);
   }
-  registry.Add("FakeParam() -> (output: dtype) {dtype: type, shape: shape}", HostKernel(FakeParam));
-  registry.Add("ToBool(input: T) -> (output: bool) {T: type}",
-               CheapHostKernel([](const Node&, KernelContext& context) {
-                 context.outputs[0] = Tensor::Scalar(IsTrue(context.inputs[0]));
-                 return absl::OkStatus();
-               }));
 }
 
 }  // namespace frit
