@@ -1,0 +1,147 @@
+#include "codegen/passes/canonicalize_reductions.h"
+#include "codegen/passes/split_reductions.h"
+#include "codegen/passes/widen_half_products.h"
+#include "tests/support/codegen/ir_matchers.h"
+
+namespace frit::ir {
+namespace {
+
+TEST(CanonicalizeReductionsTest, ReducesTheLargestRunFirst) {
+  EXPECT_THAT(R"(
+    func(%x: f32[7,5,3,9]) {
+      %r = reduce %x axes=[0,1,3]
+      return %r
+    })",
+              RewritesTo(CanonicalizeReductions, R"(
+    func(%x: f32[7,5,3,9]) {
+      %a = reduce %x axes=[0,1]
+      %r = reduce %a axes=[1]
+      return %r
+    })"));
+}
+
+TEST(CanonicalizeReductionsTest, ARunSpansUnitAxes) {
+  EXPECT_THAT(R"(
+    func(%x: f32[7,1,5]) {
+      %r = reduce %x axes=[0,2]
+      return %r
+    })",
+              RewritesTo(CanonicalizeReductions, R"(
+    func(%x: f32[7,1,5]) {
+      %a = reduce %x axes=[0,1,2]
+      %r = reshape %a : f32[1]
+      return %r
+    })"));
+}
+
+TEST(CanonicalizeReductionsTest, AShortRunBecomesSlices) {
+  EXPECT_THAT(R"(
+    func(%x: f32[7,2]) {
+      %r = reduce %x combine=max axes=[1]
+      return %r
+    })",
+              RewritesTo(CanonicalizeReductions, R"(
+    func(%x: f32[7,2]) {
+      %a = slice %x starts=[0,0] : f32[7,1]
+      %b = slice %x starts=[0,1] : f32[7,1]
+      %m = max %a, %b
+      %r = reshape %m : f32[7]
+      return %r
+    })"));
+}
+
+TEST(CanonicalizeReductionsTest, KeepsOneLongRun) {
+  EXPECT_THAT(R"(
+    func(%x: f32[7,5,3,9]) {
+      %r = reduce %x axes=[1,2]
+      return %r
+    })",
+              IsKeptBy(CanonicalizeReductions));
+}
+
+TEST(SplitReductionsTest, SplitsByADivisor) {
+  EXPECT_THAT(R"(
+    func(%x: i32[35000]) {
+      %r = reduce %x axes=[0]
+      return %r
+    })",
+              RewritesTo(SplitReductions, R"(
+    func(%x: i32[35000]) {
+      %blocks = reshape %x : i32[4,8750]
+      %partial = reduce %blocks axes=[1]
+      %r = reduce %partial axes=[0]
+      return %r
+    })"));
+}
+
+TEST(SplitReductionsTest, ReducesATailApart) {
+  EXPECT_THAT(R"(
+    func(%x: i32[1009,33]) {
+      %r = reduce %x axes=[0]
+      return %r
+    })",
+              RewritesTo(SplitReductions, R"(
+    func(%x: i32[1009,33]) {
+      %main = slice %x starts=[0,0] : i32[759,33]
+      %blocks = reshape %main : i32[3,253,33]
+      %partial = reduce %blocks axes=[1]
+      %a = reduce %partial axes=[0]
+      %tail = slice %x starts=[759,0] : i32[250,33]
+      %b = reduce %tail axes=[0]
+      %r = add %a, %b
+      return %r
+    })"));
+}
+
+TEST(SplitReductionsTest, UsesALeadingAxisAsItIs) {
+  EXPECT_THAT(R"(
+    func(%x: i32[3,11001]) {
+      %r = reduce %x axes=[0,1]
+      return %r
+    })",
+              RewritesTo(SplitReductions, R"(
+    func(%x: i32[3,11001]) {
+      %partial = reduce %x axes=[1]
+      %r = reduce %partial axes=[0]
+      return %r
+    })"));
+}
+
+TEST(SplitReductionsTest, KeepsShortRowsAndManyColumns) {
+  EXPECT_THAT(R"(
+    func(%x: i8[129,257]) {
+      %rows = reduce %x axes=[1]
+      %columns = reduce %x axes=[0]
+      return %rows, %columns
+    })",
+              IsKeptBy(SplitReductions));
+}
+
+TEST(WidenHalfProductsTest, ComputesBetweenConversions) {
+  EXPECT_THAT(R"(
+    func(%a: f16[3,5], %b: f16[5]) {
+      %d = dot %a, %b lhs=[0,1] rhs=[1] : f16[3]
+      return %d
+    })",
+              RewritesTo(WidenHalfProducts, R"(
+    func(%a: f16[3,5], %b: f16[5]) {
+      %wa = convert %a : f32[3,5]
+      %wb = convert %b : f32[5]
+      %wd = dot %wa, %wb lhs=[0,1] rhs=[1] : f32[3]
+      %d = convert %wd : f16[3]
+      return %d
+    })"));
+}
+
+TEST(WidenHalfProductsTest, KeepsElementwiseWorkAndSorts) {
+  EXPECT_THAT(R"(
+    func(%x: bf16[5]) {
+      %e = exp %x
+      %order = arg_sort %x axis=0
+      return %e, %order
+    })",
+              IsKeptBy(WidenHalfProducts));
+}
+
+}  // namespace
+}  // namespace frit::ir
