@@ -7,6 +7,8 @@
 namespace frit::cpu {
 namespace {
 
+constexpr int kMinGuardsToSplit = 3;
+
 class LoopEmitter {
  public:
   LoopEmitter(Builder& builder, const Kernel& kernel, NodeEmitter& nodes)
@@ -48,8 +50,7 @@ class LoopEmitter {
           begin = builder_.CreateNSWMul(position.back(), block);
           end = EmitMin(builder_, end, builder_.CreateNSWAdd(begin, block));
         }
-        Values no_state;
-        EmitVectors(begin, end, no_state, [&](llvm::Value*, int lanes, bool) { EmitPoint(lanes); });
+        EmitRun(begin, end);
       }
       EmitIncrement(builder_, position, extents);
     });
@@ -57,6 +58,32 @@ class LoopEmitter {
 
  private:
   using VectorBody = llvm::function_ref<void(llvm::Value* first, int lanes, bool is_tail)>;
+
+  // A run along the vector loop of a map. Most runs of a stencil touch no padding, and get a copy
+  // of the loop that does not test for it.
+  void EmitRun(llvm::Value* begin, llvm::Value* end) {
+    const auto emit = [&] {
+      Values no_state;
+      EmitVectors(begin, end, no_state, [&](llvm::Value*, int lanes, bool) { EmitPoint(lanes); });
+    };
+    std::vector<NodeId> guards;
+    for (const KernelNode& node : kernel_.nodes) {
+      const NodeId guard = node.kind == KernelNode::Kind::kLoad ? node.guard() : -1;
+      if (guard >= 0 && nodes_.IsKnown(guard)) guards.push_back(guard);
+    }
+    if (std::ssize(guards) < kMinGuardsToSplit) {
+      emit();
+      return;
+    }
+    llvm::Value* is_inside = builder_.getTrue();
+    for (const NodeId guard : guards) is_inside = builder_.CreateAnd(nodes_.Get(guard), is_inside);
+    const auto emit_inside = [&] {
+      const NodeEmitter::Scope scope(nodes_);
+      for (const NodeId guard : guards) nodes_.Bind(guard, builder_.getTrue());
+      emit();
+    };
+    EmitIf(builder_, is_inside, emit_inside, emit);
+  }
 
   // Whole vectors, and then masked ones.
   void EmitVectors(llvm::Value* begin, llvm::Value* end, Values& state, VectorBody body) {

@@ -25,7 +25,8 @@ class ProductEmitter {
         product_(*FindProduct(kernel)),
         dtype_(kernel[product_.sum].dtype),
         element_(nodes.elementwise().RegisterType(dtype_, 1)),
-        tile_row_(nodes.elementwise().RegisterType(dtype_, schedule_.tile_columns)),
+        vector_(nodes.elementwise().RegisterType(dtype_, schedule_.lanes)),
+        vectors_(schedule_.tile_columns / schedule_.lanes),
         batch_loops_(std::span(kernel.outer_loops).first(schedule_.batch_loops)),
         row_loops_(kernel.outer_loops.begin() + schedule_.batch_loops,
                    kernel.outer_loops.end() - 1),
@@ -85,12 +86,12 @@ class ProductEmitter {
       EmitIncrement(builder_, state, row_extents_);
       state.push_back(builder_.CreateNSWAdd(number, builder_.getInt64(1)));
 
-      Values sums(schedule_.tile_rows, llvm::Constant::getNullValue(tile_row_));
+      Values sums(schedule_.tile_rows * vectors_, llvm::Constant::getNullValue(vector_));
       EmitDepthLoops(tile, 0, sums);
-      for (int i = 0; i < schedule_.tile_rows; ++i) {
-        builder_.CreateAlignedStore(sums[i], TileRow(builder_.getInt64(i)), ElementAlignment());
+      for (size_t i = 0; i < sums.size(); ++i) {
+        builder_.CreateAlignedStore(sums[i], VectorAt(tile_, i), ElementAlignment());
       }
-      EmitEpilogue(tile, count);
+      for (int v = 0; v < vectors_; ++v) EmitEpilogue(tile, count, v);
     });
   }
 
@@ -135,31 +136,35 @@ class ProductEmitter {
     }
 
     EmitLoop(builder_, range, sums, [&](llvm::Value* k) {
-      llvm::Value* weights =
-          builder_.CreateAlignedLoad(tile_row_, Step(rhs, k, rhs_stride), ElementAlignment());
+      Values weights;
+      for (int v = 0; v < vectors_; ++v) weights.push_back(LoadVector(Step(rhs, k, rhs_stride), v));
       if (next_panel != nullptr) Prefetch(Step(next_panel, k, share_stride));
-      for (size_t i = 0; i < sums.size(); ++i) {
+      for (size_t i = 0; i < lhs.size(); ++i) {
         llvm::Value* input = builder_.CreateVectorSplat(
-            schedule_.tile_columns, builder_.CreateLoad(element_, Step(lhs[i], k, lhs_stride)));
-        sums[i] = nodes_.elementwise().Emit(ir::Opcode::kFma, dtype_, dtype_,
-                                            std::array{input, weights, sums[i]});
+            schedule_.lanes, builder_.CreateLoad(element_, Step(lhs[i], k, lhs_stride)));
+        for (int v = 0; v < vectors_; ++v) {
+          llvm::Value*& sum = sums[(i * vectors_) + v];
+          sum = nodes_.elementwise().Emit(ir::Opcode::kFma, dtype_, dtype_,
+                                          std::array{input, weights[v], sum});
+        }
       }
     });
   }
 
   // Runs over the stored tile, row by row, so its code exists once and has every register.
-  void EmitEpilogue(const Tile& tile, llvm::Value* row_count) {
+  void EmitEpilogue(const Tile& tile, llvm::Value* row_count, int vector) {
+    llvm::Value* column =
+        builder_.CreateNSWAdd(tile.column, builder_.getInt64(vector * schedule_.lanes));
     const std::vector<NodeId> sinks = Stages(kernel_, 0, 0).final_sinks;
     const auto emit_rows = [&](llvm::Value* mask) {
       const NodeEmitter::Scope scope(nodes_);
-      nodes_.BindVector(column_loop_, tile.column, schedule_.tile_columns, mask);
+      nodes_.BindVector(column_loop_, column, schedule_.lanes, mask);
       nodes_.Hoist();
       Values row = tile.rows[0];
       EmitLoop(builder_, {builder_.getInt64(0), row_count}, row, [&](llvm::Value* i) {
         const NodeEmitter::Scope row_scope(nodes_);
         BindRow(row);
-        nodes_.Bind(product_.sum,
-                    builder_.CreateAlignedLoad(tile_row_, TileRow(i), ElementAlignment()));
+        nodes_.Bind(product_.sum, LoadVector(Step(tile_, i, {schedule_.tile_columns}), vector));
         nodes_.EmitSinks(sinks);
         EmitIncrement(builder_, row, row_extents_);
       });
@@ -169,11 +174,10 @@ class ProductEmitter {
       return;
     }
     llvm::Value* columns = nodes_.Extent(column_loop_);
-    llvm::Value* tile_end =
-        builder_.CreateNSWAdd(tile.column, builder_.getInt64(schedule_.tile_columns));
+    llvm::Value* tile_end = builder_.CreateNSWAdd(column, builder_.getInt64(schedule_.lanes));
     EmitIf(
         builder_, builder_.CreateICmpSLE(tile_end, columns), [&] { emit_rows(nullptr); },
-        [&] { emit_rows(nodes_.MaskBelow(tile.column, columns, schedule_.tile_columns)); });
+        [&] { emit_rows(nodes_.MaskBelow(column, columns, schedule_.lanes)); });
   }
 
   llvm::Value* Step(llvm::Value* address, llvm::Value* count, const Number& stride) {
@@ -181,7 +185,13 @@ class ProductEmitter {
                               builder_.CreateNSWMul(count, nodes_.NumberValue(stride)));
   }
 
-  llvm::Value* TileRow(llvm::Value* i) { return Step(tile_, i, {schedule_.tile_columns}); }
+  llvm::Value* VectorAt(llvm::Value* address, size_t vector) {
+    return builder_.CreateConstGEP1_64(element_, address, vector * schedule_.lanes);
+  }
+
+  llvm::Value* LoadVector(llvm::Value* address, int vector) {
+    return builder_.CreateAlignedLoad(vector_, VectorAt(address, vector), ElementAlignment());
+  }
 
   llvm::Align ElementAlignment() const { return llvm::Align(ByteWidth(dtype_)); }
 
@@ -201,7 +211,8 @@ class ProductEmitter {
   Product product_;
   DType dtype_;
   llvm::Type* element_;
-  llvm::Type* tile_row_;
+  llvm::Type* vector_;
+  int vectors_;  // In each row of the tile.
   std::span<const NodeId> batch_loops_;
   std::span<const NodeId> row_loops_;  // Of the result. The kernel's row loops are the depth.
   NodeId column_loop_;

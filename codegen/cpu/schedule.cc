@@ -75,8 +75,10 @@ Work ScheduleProduct(Kernel& kernel, const Product& product, int width, const Ta
   const int bytes = ByteWidth(kernel[product.sum].dtype);
   const int vectors = width / cpu::NativeLanes(target, bytes);
   Schedule& schedule = kernel.schedule;
-  schedule.lanes = schedule.tile_columns = width;
-  schedule.tail_lanes = shape.columns % width == 0 ? 0 : width;
+  schedule.tile_columns = width;
+  // LLVM splits only powers of two into whole registers.
+  schedule.lanes = std::has_single_bit<unsigned>(width) ? width : width / vectors;
+  schedule.tail_lanes = shape.columns % width == 0 ? 0 : schedule.lanes;
   schedule.tile_rows = std::min<int64_t>(shape.rows, cpu::MaxTileRows(target, vectors));
 
   // A block of rows stays in L2 while the panels pass over it. Overlapping windows share memory.

@@ -163,14 +163,13 @@ llvm::Value* NodeEmitter::UnguardedAddress(const KernelNode& access) {
 
   llvm::Type* element = elementwise_.MemoryType(access.dtype, 1);
   llvm::Value* address = arguments_.buffers[access.buffer];
-  if (!index.number.IsFixed())
-    address = builder_.CreateGEP(element, address, NumberValue(index.number));
+
   for (const size_t i : order) {
     if (index.operands[i] != state_.vector_loop && Varies(index.operands[i])) continue;
     address = builder_.CreateGEP(element, address, Term(index, i, builder_.getInt64Ty()));
   }
   // Last, so that neighbouring accesses share the rest.
-  if (index.number.IsFixed() && index.number.value != 0) {
+  if (!index.number.Is(0)) {
     address = builder_.CreateGEP(element, address, NumberValue(index.number));
   }
   return address;
@@ -338,7 +337,7 @@ llvm::Value* NodeEmitter::Accumulate(NodeId reduction, llvm::Value* accumulator)
   const KernelNode& term = kernel_[node.operands[0]];
   const bool sums_products = node.opcode == ir::Opcode::kAdd && IsFloat(node.dtype) &&
                              term.kind == Kind::kElementwise && term.opcode == ir::Opcode::kMul &&
-                             state_.values[node.operands[0]] == nullptr;
+                             !IsKnown(node.operands[0]);
   llvm::Value* next = sums_products
                           ? elementwise_.Emit(ir::Opcode::kFma, node.dtype, node.dtype,
                                               std::array{GetWide(term.operands[0]),

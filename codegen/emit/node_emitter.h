@@ -53,6 +53,7 @@ class NodeEmitter {
 
   // Emits every value that what is bound allows, so that inner loops do not repeat it.
   void Hoist();
+  bool IsKnown(NodeId id) const { return state_.values[id] != nullptr; }
   llvm::Value* Get(NodeId id);
   // With the scope's lanes, even if it does not vary.
   llvm::Value* GetWide(NodeId id);

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <map>
 #include <utility>
 
 #include "codegen/kernel/kernel.h"
@@ -53,6 +54,8 @@ std::vector<int64_t> Generalize(Kernel& kernel) {
   const bool is_product = schedule.style == Schedule::Style::kProduct;
   const std::vector<bool> fixed_constants = FindFixedConstants(kernel);
   const std::vector<KernelNode> original = kernel.nodes;
+  // Accesses that step alike along a loop share the parameter, and so the multiplication.
+  std::map<std::pair<NodeId, int64_t>, Number> strides;
 
   for (NodeId id = 0; id < kernel.size(); ++id) {
     KernelNode& node = kernel.nodes[id];
@@ -74,7 +77,11 @@ std::vector<int64_t> Generalize(Kernel& kernel) {
       const int64_t factor = node.factors[i].value;
       const bool steps_through_panel = is_product && factor == schedule.tile_columns &&
                                        node.operands[i] == kernel.row_loops.back();
-      if (!IsSmall(factor) && !steps_through_panel) pass_at_run_time(node.factors[i]);
+      if (IsSmall(factor) || steps_through_panel) continue;
+      const auto [stride, is_new] =
+          strides.try_emplace({node.operands[i], factor}, node.factors[i]);
+      if (is_new) pass_at_run_time(stride->second);
+      node.factors[i] = stride->second;
     }
   }
   for (Number& block : kernel.schedule.blocks) pass_at_run_time(block);
