@@ -1,6 +1,7 @@
 #include "absl/container/inlined_vector.h"
 #include "jit/api/boundary.h"
 #include "jit/api/handles.h"
+#include "jit/launch/launch_observer.h"
 
 struct FritCancellation {
   frit::Cancellation cancellation;
@@ -17,13 +18,20 @@ absl::StatusOr<std::optional<Cancellation::Clock::time_point>> DeadlineAfter(dou
                                           std::chrono::duration<double>(seconds));
 }
 
-class CallbackObserver final : public NodeObserver {
+class CallbackObserver final : public LaunchObserver {
  public:
   explicit CallbackObserver(const FritRunOptions& options) : options_(options) {}
 
   void NodeRan(const Node& node, std::chrono::nanoseconds elapsed) override {
+    if (options_.on_node == nullptr) return;
     options_.on_node(options_.user_data, node.name.c_str(), node.op.c_str(),
                      std::chrono::duration<double>(elapsed).count());
+  }
+  void KernelRan(const std::string& launch, const std::string& description,
+                 std::chrono::nanoseconds elapsed) override {
+    if (options_.on_kernel == nullptr) return;
+    options_.on_kernel(options_.user_data, launch.c_str(), description.c_str(),
+                       std::chrono::duration<double>(elapsed).count());
   }
 
  private:
@@ -39,7 +47,7 @@ absl::Status RunWithOptions(const Call& call, const FritRunOptions* given,
   CallbackObserver observer(options);
   RunContext context;
   if (deadline || options.cancellation != nullptr) context.cancellation = &cancellation;
-  if (options.on_node != nullptr) context.observer = &observer;
+  if (options.on_node != nullptr || options.on_kernel != nullptr) context.observer = &observer;
   return call.Run(inputs, outputs, &context);
 }
 

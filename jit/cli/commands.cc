@@ -1,8 +1,8 @@
 #include "jit/cli/commands.h"
 
 #include <algorithm>
+#include <functional>
 #include <map>
-#include <mutex>
 
 #include "jit/cli/report.h"
 #include "jit/cli/workload.h"
@@ -51,24 +51,15 @@ std::vector<double> Repeat(Workload& workload, double ms, size_t least) {
 }
 
 void Profile(Workload& workload, double ms, Report& report) {
-  constexpr size_t kShown = 30;
-  std::mutex mutex;
-  std::map<std::pair<std::string, std::string>, double> totals;
-  workload.run_options().on_node = [&](const char* node, const char* op, double seconds) {
-    const std::scoped_lock lock(mutex);
-    totals[{node, op}] += 1e3 * seconds;
-  };
-  const auto steps = static_cast<double>(Repeat(workload, ms, 1).size());
-  workload.run_options().on_node = nullptr;
-
-  std::multimap<double, const std::pair<std::string, std::string>*, std::greater<>> slowest;
-  for (const auto& [node, total] : totals) slowest.emplace(total / steps, &node);
-  Json& nodes = report.json["profile"] = Json::array();
-  report.Line("\n%10s  %-24s %s", "ms/step", "op", "node");
-  for (const auto& [step_ms, node] : slowest) {
-    if (nodes.size() < kShown) report.Line("%10.4f  %-24s %s", step_ms, node->second, node->first);
-    nodes.push_back({{"node", node->first}, {"op", node->second}, {"ms", step_ms}});
-  }
+  TimeTable nodes("node", "op");
+  TimeTable kernels("launch", "kernel");
+  const RunOptions plain = workload.run_options();
+  workload.run_options().on_node = std::bind_front(&TimeTable::Add, &nodes);
+  workload.run_options().on_kernel = std::bind_front(&TimeTable::Add, &kernels);
+  const size_t steps = Repeat(workload, ms, 1).size();
+  workload.run_options() = plain;
+  report.json["profile"] = {{"nodes", nodes.Print(steps, report)},
+                            {"kernels", kernels.Print(steps, report)}};
 }
 
 void Bench(const CommandLine& line, Report& report) {
@@ -204,7 +195,7 @@ std::vector<Command> MakeCommands() {
        true, Run},
       {"bench", "MODEL --inputs F.npz [--seconds S]", "Time a model's warm steps",
        Join({{{"seconds", "S", "How long to measure for (default: 1)"},
-              {"profile", nullptr, "Add the time of each launch and host op"}},
+              {"profile", nullptr, "Add the time of each launch, kernel and host op"}},
              running,
              selecting}),
        true, Bench},

@@ -62,6 +62,25 @@ void Report::AddStats(const Stats& stats) {
        stats.at("kernels_compiled"), stats.at("compile_ms"));
 }
 
+void TimeTable::Add(const char* name, const char* detail, double seconds) {
+  const std::scoped_lock lock(mutex_);
+  seconds_[{name, detail}] += seconds;
+}
+
+Json TimeTable::Print(size_t steps, Report& report) const {
+  constexpr size_t kShown = 30;
+  std::multimap<double, std::pair<std::string, std::string>, std::greater<>> slowest;
+  for (const auto& [row, seconds] : seconds_) slowest.emplace(1e3 * seconds / steps, row);
+  Json rows = Json::array();
+  if (!slowest.empty()) report.Line("\n%10s  %-24s %s", "ms/step", name_, detail_);
+  for (const auto& [ms, row] : slowest) {
+    if (rows.size() < kShown) report.Line("%10.4f  %-24s %s", ms, row.first, row.second);
+    rows.push_back({{name_, row.first}, {detail_, row.second}, {"ms", ms}});
+  }
+  if (rows.size() > kShown) report.Line("%10s  and %d more", "", rows.size() - kShown);
+  return rows;
+}
+
 std::string Summarize(const Tensor& tensor) {
   constexpr size_t kShown = 6;
   std::string text =

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <map>
+#include <mutex>
 #include <nlohmann/json.hpp>
 #include <string>
 
@@ -23,6 +25,22 @@ class Report {
   }
 
   void AddStats(const Stats& stats);
+};
+
+// Adds up times by a name and a detail, which head the columns. Threads may add at once.
+class TimeTable {
+ public:
+  TimeTable(const char* name, const char* detail) : name_(name), detail_(detail) {}
+
+  void Add(const char* name, const char* detail, double seconds);
+  // Prints the slowest rows, and returns all of them as JSON.
+  Json Print(size_t steps, Report& report) const;
+
+ private:
+  const char* name_;
+  const char* detail_;
+  std::mutex mutex_;
+  std::map<std::pair<std::string, std::string>, double> seconds_;
 };
 
 // The type, the shape and the first few elements: "float32[2,3] 1 2.5 3 ...".

@@ -6,6 +6,7 @@
 #include "jit/diagnostics/warning.h"
 #include "jit/launch/background_compiler.h"
 #include "jit/launch/launch_arguments.h"
+#include "jit/launch/launch_observer.h"
 #include "runtime/base/status.h"
 #include "runtime/device/cpu_device.h"
 #include "runtime/exec/executor.h"
@@ -97,16 +98,27 @@ class LaunchKernel final : public OpKernel {
     }
     compiler_.stats().Add(Counter::kLaunches);
     const std::vector<int>& updated = compiled.updated_arguments;
-    if (updated.empty()) return compiled.executable->Run(parameters, context.outputs);
+    if (updated.empty())
+      return Execute(*compiled.executable, parameters, context.outputs, context.run);
 
     const size_t outputs = context.outputs.size();
     absl::InlinedVector<Tensor, 4> results(outputs + updated.size());
-    FRIT_RETURN_IF_ERROR(compiled.executable->Run(parameters, results));
+    FRIT_RETURN_IF_ERROR(Execute(*compiled.executable, parameters, results, context.run));
     std::move(results.begin(), results.begin() + outputs, context.outputs.begin());
     for (size_t i = 0; i < updated.size(); ++i) {
       FRIT_RETURN_IF_ERROR(arguments.Assign(updated[i], std::move(results[outputs + i])));
     }
     return absl::OkStatus();
+  }
+
+  absl::Status Execute(Executable& executable, std::span<const Tensor* const> parameters,
+                       std::span<Tensor> results, const RunContext* run) const {
+    auto* observer = dynamic_cast<LaunchObserver*>(run != nullptr ? run->observer : nullptr);
+    if (observer == nullptr) return executable.Run(parameters, results);
+    const StepObserver tell = [&](const std::string& step, std::chrono::nanoseconds elapsed) {
+      observer->KernelRan(name_, step, elapsed);
+    };
+    return executable.Run(parameters, results, &tell);
   }
 
   // Only running the body tells a mistake in the graph from a limit of the compiler.

@@ -28,7 +28,7 @@ void Kernel(benchmark::State& state) {
   const std::unique_ptr<Backend> backend = *CreateCpuBackend(host);
   const std::array specs = {ArgumentSpec{.type = {x.dtype(), x.shape()}}};
   const std::unique_ptr<Executable> executable =
-      *Executable::Compile(LowerGraph(body, specs)->function, *backend, {});
+      *Executable::Compile(std::move(LowerGraph(body, specs)->function), *backend, {});
   const ScopedFloatMode float_mode;
   for ([[maybe_unused]] auto _ : state) {
     std::array<Tensor, 1> y;

@@ -92,7 +92,8 @@ TEST_F(CliTest, BenchGivesTimesAndAProfile) {
       Succeed("bench regression --signature train --inputs batch.npz --seconds 0.01 --profile");
   EXPECT_LE(bench["min_ms"], bench["median_ms"]);
   EXPECT_GT(bench["stats"]["launches"], bench["steps"]);
-  EXPECT_EQ(bench["profile"][0]["op"], "_FritLaunch");
+  EXPECT_EQ(bench["profile"]["nodes"][0]["op"], "_FritLaunch");
+  EXPECT_EQ(bench["profile"]["kernels"][0]["launch"], bench["profile"]["nodes"][0]["node"]);
 }
 
 TEST_F(CliTest, ARewrittenModelRunsAsTheModelDoes) {
@@ -125,6 +126,11 @@ TEST_F(CliTest, ListsOpsAsCompiledOrHost) {
   for (const Json& op : listed["ops"]) compiled[op["name"]] = op["compiled"];
   EXPECT_TRUE(compiled.at("MatMul"));
   EXPECT_FALSE(compiled.at("RestoreV2"));
+}
+
+TEST_F(CliTest, TheOpsPageIsUpToDate) {
+  EXPECT_EQ(Frit("ops --markdown"), 0);
+  EXPECT_TRUE(out_ == Contents(FRIT_SOURCE_DIR "/docs/ops.md")) << "Run `make docs`.";
 }
 
 TEST_F(CliTest, HelpAndDocsCoverEveryFlag) {

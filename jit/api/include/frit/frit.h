@@ -289,8 +289,10 @@ typedef struct FritRunOptions {
   size_t struct_size;
   double timeout_seconds; /* By default there is none. */
   const FritCancellation* cancellation;
-  /* For profiling: called after each launch or host op, on the thread that ran it. */
+  /* For profiling: called after each launch or host op, and after each kernel of a launch, on the
+   * thread that ran it. With either, a launch runs its kernels one at a time. */
   void (*on_node)(void* user_data, const char* node, const char* op, double seconds);
+  void (*on_kernel)(void* user_data, const char* launch, const char* kernel, double seconds);
   void* user_data;
 } FritRunOptions;
 

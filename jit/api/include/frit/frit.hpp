@@ -56,8 +56,10 @@ class Cancellation {
 struct RunOptions {
   std::chrono::duration<double> timeout = {};  // Zero for none.
   std::optional<Cancellation> cancellation = {};
-  // Called after each launch or host op, on the thread that ran it. It must not throw.
+  // Called after each launch or host op, and each kernel, on the thread that ran it. They must not
+  // throw.
   std::function<void(const char* node, const char* op, double seconds)> on_node = {};
+  std::function<void(const char* launch, const char* kernel, double seconds)> on_kernel = {};
 };
 
 struct TensorInfo {
@@ -87,12 +89,17 @@ struct Refusal {
 namespace detail {
 
 inline FritRunOptions ToC(const RunOptions& options) {
-  FritRunOptions c = {sizeof(c), options.timeout.count(), nullptr, nullptr,
-                      const_cast<RunOptions*>(&options)};
+  FritRunOptions c = {sizeof(c), options.timeout.count(),          nullptr, nullptr,
+                      nullptr,   const_cast<RunOptions*>(&options)};
   if (options.cancellation) c.cancellation = options.cancellation->handle();
   if (options.on_node) {
     c.on_node = [](void* self, const char* node, const char* op, double seconds) noexcept {
       static_cast<const RunOptions*>(self)->on_node(node, op, seconds);
+    };
+  }
+  if (options.on_kernel) {
+    c.on_kernel = [](void* self, const char* launch, const char* kernel, double seconds) noexcept {
+      static_cast<const RunOptions*>(self)->on_kernel(launch, kernel, seconds);
     };
   }
   return c;
