@@ -11,8 +11,9 @@ namespace {
 absl::StatusOr<std::vector<bool>> Flag(const Graph& graph, const std::vector<std::string>& names) {
   std::vector<bool> flags(graph.size());
   for (const std::string& name : names) {
-    FRIT_ASSIGN_OR_RETURN(const Output output, graph.FindOutput(name));
-    flags[output.node->id] = true;
+    const Node* node = graph.FindNode(SplitTensorName(name).first);
+    if (node == nullptr) return graph.FindOutput(name).status();
+    flags[node->id] = true;
   }
   return flags;
 }

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "runtime/base/status.h"
+#include "runtime/device/device.h"
 
 namespace frit {
 
@@ -15,7 +16,15 @@ absl::Status UninitializedVariableError(const std::string& name) {
 absl::StatusOr<Tensor> Variable::Read() const {
   const std::lock_guard lock(mutex_);
   if (!value_.valid()) return UninitializedVariableError(name_);
-  return value_;
+  return TransferToHost(value_);
+}
+
+absl::Status Variable::MoveTo(Device& device) {
+  const std::lock_guard lock(mutex_);
+  if (IsPlain(value_.dtype()) && value_.device() != &device) {
+    FRIT_ASSIGN_OR_RETURN(value_, TransferTo(device, value_));
+  }
+  return absl::OkStatus();
 }
 
 absl::Status Variable::Assign(Tensor value) {
@@ -94,6 +103,15 @@ VariableTransaction::~VariableTransaction() {
 const Tensor& VariableTransaction::value(int i) const {
   const Entry& entry = entries_[first_alias(i)];
   return entry.holds_lock ? entry.variable->value_ : entry.snapshot;
+}
+
+absl::Status VariableTransaction::MoveToHost() {
+  for (Entry& entry : entries_) {
+    Tensor& value = entry.holds_lock ? entry.variable->value_ : entry.snapshot;
+    if (!value.valid() || value.device() == nullptr) continue;
+    FRIT_ASSIGN_OR_RETURN(value, TransferToHost(value));
+  }
+  return absl::OkStatus();
 }
 
 absl::Status VariableTransaction::Assign(int i, Tensor value) {

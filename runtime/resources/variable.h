@@ -22,13 +22,15 @@ class Variable final : public Resource {
   const std::string& name() const { return name_; }
   DType dtype() const { return dtype_; }
 
-  // FailedPrecondition if it was never assigned.
+  // In host memory. FailedPrecondition if it was never assigned.
   absl::StatusOr<Tensor> Read() const;
   // The type must be the variable's. Borrowed memory is copied.
   absl::Status Assign(Tensor value);
   bool IsInitialized() const;
   // Drops the value, as if it had never been assigned.
   void Reset();
+  // Keeps the value in the device's memory from now on. This counts as no assignment.
+  absl::Status MoveTo(Device& device);
 
  private:
   friend class VariableTransaction;
@@ -73,6 +75,8 @@ class VariableTransaction {
   // Some access to the variable must have `writes`. Call it after an update in place too.
   // Borrowed memory is copied.
   absl::Status Assign(int i, Tensor value);
+  // For kernels that compute on the host: brings every value(i) there.
+  absl::Status MoveToHost();
 
  private:
   struct Entry {
