@@ -11,6 +11,8 @@ function(frit_add_test name)
   set_tests_properties(${name} PROPERTIES ENVIRONMENT "FRIT_VERIFY_LLVM=1;FRIT_FLAGS=")
 endfunction()
 
+add_subdirectory(driver_double)
+
 # Each directory that holds *_test.cc files becomes one program, named after it:
 # tests/runtime/formats gives runtime_formats_test. It links the floor that it mirrors, and the
 # helpers in tests/support/<floor> of that floor and those below. The tests of the front doors link
@@ -37,6 +39,9 @@ foreach(floor runtime codegen cluster jit)
       endif()
       if(floor STREQUAL codegen)
         target_link_libraries(${program} PRIVATE frit_llvm)
+      endif()
+      if(directory MATCHES "/(gpu|llvm)$")
+        add_dependencies(${program} frit_driver_double)
       endif()
       frit_add_test(${program} ${program} --gtest_brief=1)
     endif()

@@ -1,0 +1,395 @@
+// The functions that libcuda exports, as far as Frit uses them.
+
+#include <algorithm>
+#include <cstdio>
+#include <cstring>
+#include <mutex>
+
+#include "tests/driver_double/context.h"
+
+namespace frit::cuda {
+
+#define FRIT_DECLARE(name, suffix, parameters) \
+  extern "C" __attribute__((visibility("default"))) Result name##suffix parameters;
+FRIT_CUDA_FUNCTIONS(FRIT_DECLARE)
+#undef FRIT_DECLARE
+
+namespace {
+
+namespace model = driver_double;
+using model::Fail;
+using model::Operation;
+
+struct Process {
+  std::mutex mutex;
+  bool is_initialized = false;
+  int context_references = 0;
+  std::unique_ptr<model::Context> context;
+};
+
+// Never destroyed, since buffers may be freed while the process exits.
+Process& GetProcess() {
+  static Process& process = *new Process;
+  return process;
+}
+
+thread_local int context_depth = 0;
+// The real driver's explanations are fixed. These say what went wrong, and where.
+thread_local char explanation[2048] = "";
+
+template <typename Body>
+Result Guarded(const Body& body) {
+  Process& process = GetProcess();
+  const std::lock_guard lock(process.mutex);
+  try {
+    if (!process.is_initialized) Fail(Result::kNotInitialized, "cuInit has not succeeded");
+    body(process);
+    return Result::kSuccess;
+  } catch (const model::Fault& fault) {
+    std::snprintf(explanation, sizeof(explanation), "%s", fault.message.c_str());
+    return fault.result;
+  }
+}
+
+template <typename Body>
+Result InContext(const Body& body) {
+  return Guarded([&](Process& process) {
+    if (context_depth == 0 || process.context == nullptr) {
+      Fail(Result::kInvalidContext, "the thread has no current context");
+    }
+    if (const auto& fault = process.context->fault) Fail(fault->result, fault->message);
+    body(*process.context);
+  });
+}
+
+using Resolver = uint8_t* (model::GlobalMemory::*)(uint64_t, uint64_t);
+constexpr Resolver kOnDevice = &model::GlobalMemory::DeviceBytes;
+constexpr Resolver kOnHost = &model::GlobalMemory::PinnedBytes;
+
+Result Copy(Resolver to_side, Address to, Resolver from_side, Address from, size_t bytes,
+            Stream stream) {
+  return InContext([&](model::Context& context) {
+    context.Enqueue(stream, {Operation::kCopy, [=, &memory = context.memory] {
+                               std::memmove((memory.*to_side)(to, bytes),
+                                            (memory.*from_side)(from, bytes), bytes);
+                             }});
+  });
+}
+
+}  // namespace
+
+Result cuDriverGetVersion(int* version) {
+  *version = static_cast<int>(model::Setting("VERSION", 13000));
+  return Result::kSuccess;
+}
+
+Result cuGetErrorName(Result /*error*/, const char** name) {
+  *name = "an error of the driver double";
+  return Result::kSuccess;
+}
+
+Result cuGetErrorString(Result /*error*/, const char** text) {
+  *text = explanation;
+  return Result::kSuccess;
+}
+
+Result cuInit(unsigned /*flags*/) {
+  {
+    const std::lock_guard lock(GetProcess().mutex);
+    GetProcess().is_initialized = true;
+  }
+  return Guarded([](Process&) {
+    if (model::Setting("HIDE_DEVICE", 0) != 0) Fail(Result::kNoDevice, "the device is hidden");
+  });
+}
+
+Result cuDeviceGetCount(int* count) {
+  return Guarded([&](Process&) { *count = 1; });
+}
+
+Result cuDeviceGet(int* device, int ordinal) {
+  return Guarded([&](Process&) {
+    if (ordinal != 0) Fail(Result::kInvalidDevice, "there is one device");
+    *device = 0;
+  });
+}
+
+Result cuDeviceGetName(char* name, int size, int /*device*/) {
+  return Guarded([&](Process&) { std::snprintf(name, size, "Frit driver double"); });
+}
+
+Result cuDeviceGetAttribute(int* value, DeviceAttribute attribute, int /*device*/) {
+  using enum DeviceAttribute;
+  // An H100's, but with few multiprocessors, so that grids that are sized by them stay small.
+  const std::map<DeviceAttribute, int> values = {
+      {kMultiprocessorCount, 4},
+      {kL2CacheSize, 50 << 20},
+      {kComputeCapabilityMajor, 9},
+      {kComputeCapabilityMinor, 0},
+      {kMaxSharedMemoryPerBlockOptIn, model::Context::kMaxSharedBytes},
+      {kMemoryPoolsSupported, 1}};
+  return Guarded([&](Process&) {
+    if (!values.contains(attribute)) Fail(Result::kInvalidValue, "unknown attribute");
+    *value = values.at(attribute);
+  });
+}
+
+Result cuDevicePrimaryCtxRetain(Context* context, int /*device*/) {
+  return Guarded([&](Process& process) {
+    if (process.context_references++ == 0) process.context = std::make_unique<model::Context>();
+    *context = reinterpret_cast<Context>(process.context.get());
+  });
+}
+
+Result cuDevicePrimaryCtxRelease_v2(int /*device*/) {
+  return Guarded([](Process& process) {
+    if (--process.context_references == 0) process.context.reset();
+  });
+}
+
+Result cuCtxPushCurrent_v2(Context context) {
+  return Guarded([&](Process& process) {
+    if (context == nullptr || context != reinterpret_cast<Context>(process.context.get())) {
+      Fail(Result::kInvalidContext, "the context does not exist");
+    }
+    ++context_depth;
+  });
+}
+
+Result cuCtxPopCurrent_v2(Context* context) {
+  return Guarded([&](Process& process) {
+    if (context_depth == 0) Fail(Result::kInvalidContext, "the thread has no current context");
+    --context_depth;
+    *context = reinterpret_cast<Context>(process.context.get());
+  });
+}
+
+Result cuMemGetInfo_v2(size_t* free, size_t* total) {
+  return InContext([&](model::Context& context) {
+    *total = context.capacity;
+    *free = context.capacity - std::min(context.capacity, context.memory.used_bytes());
+  });
+}
+
+Result cuMemPoolCreate(MemoryPool* pool, const MemoryPoolProperties* /*properties*/) {
+  return InContext([&](model::Context& context) { *pool = context.pools.Add(); });
+}
+
+Result cuMemPoolDestroy(MemoryPool pool) {
+  return InContext([&](model::Context& context) { context.pools.Remove(pool); });
+}
+
+Result cuMemPoolSetAttribute(MemoryPool pool, int /*attribute*/, void* /*value*/) {
+  return InContext([&](model::Context& context) { context.pools[pool]; });
+}
+
+Result cuMemPoolTrimTo(MemoryPool pool, size_t /*bytes_to_keep*/) {
+  return InContext([&](model::Context& context) { context.pools[pool]; });
+}
+
+Result cuMemAllocFromPoolAsync(Address* address, size_t bytes, MemoryPool pool, Stream stream) {
+  return InContext([&](model::Context& context) {
+    context.pools[pool];
+    model::GlobalMemory& memory = context.memory;
+    if (bytes > context.capacity || memory.used_bytes() > context.capacity - bytes) {
+      Fail(Result::kOutOfMemory, "out of memory");
+    }
+    *address = memory.Reserve(bytes);
+    context.Enqueue(stream, {.run = [&memory, reserved = *address] { memory.Commit(reserved); }});
+  });
+}
+
+Result cuMemFreeAsync(Address address, Stream stream) {
+  return InContext([&](model::Context& context) {
+    context.Enqueue(stream, {.run = [&context, address] { context.memory.Free(address); }});
+  });
+}
+
+Result cuMemHostAlloc(void** data, size_t bytes, unsigned /*flags*/) {
+  return InContext([&](model::Context& context) {
+    if (bytes > uint64_t{8} << 30) Fail(Result::kOutOfMemory, "out of memory");
+    *data = context.memory.AllocatePinned(bytes);
+  });
+}
+
+Result cuMemFreeHost(void* data) {
+  return InContext([&](model::Context& context) { context.memory.FreePinned(data); });
+}
+
+Result cuMemcpyHtoDAsync_v2(Address to, const void* from, size_t bytes, Stream stream) {
+  return Copy(kOnDevice, to, kOnHost, reinterpret_cast<Address>(from), bytes, stream);
+}
+
+Result cuMemcpyDtoHAsync_v2(void* to, Address from, size_t bytes, Stream stream) {
+  return Copy(kOnHost, reinterpret_cast<Address>(to), kOnDevice, from, bytes, stream);
+}
+
+Result cuMemcpyDtoDAsync_v2(Address to, Address from, size_t bytes, Stream stream) {
+  return Copy(kOnDevice, to, kOnDevice, from, bytes, stream);
+}
+
+Result cuMemsetD8Async(Address to, unsigned char value, size_t bytes, Stream stream) {
+  return InContext([&](model::Context& context) {
+    context.Enqueue(stream, {Operation::kFill, [=, &context] {
+                               std::fill_n(context.memory.Bytes(to, bytes), bytes, value);
+                             }});
+  });
+}
+
+Result cuStreamCreate(Stream* stream, unsigned /*flags*/) {
+  return InContext([&](model::Context& context) { *stream = context.streams.Add(); });
+}
+
+Result cuStreamDestroy_v2(Stream stream) {
+  return InContext([&](model::Context& context) {
+    context.RunUntil(context.Record(stream));
+    context.streams.Remove(stream);
+  });
+}
+
+Result cuStreamSynchronize(Stream stream) {
+  return InContext([&](model::Context& context) { context.RunUntil(context.Record(stream)); });
+}
+
+Result cuStreamWaitEvent(Stream stream, Event event, unsigned /*flags*/) {
+  return InContext([&](model::Context& context) {
+    context.Enqueue(
+        stream, {.run = [&context, point = *context.events[event]] { context.RunUntil(point); }});
+  });
+}
+
+Result cuEventCreate(Event* event, unsigned /*flags*/) {
+  return InContext([&](model::Context& context) { *event = context.events.Add(); });
+}
+
+Result cuEventDestroy_v2(Event event) {
+  return InContext([&](model::Context& context) { context.events.Remove(event); });
+}
+
+Result cuEventRecord(Event event, Stream stream) {
+  return InContext(
+      [&](model::Context& context) { *context.events[event] = context.Record(stream); });
+}
+
+Result cuEventQuery(Event event) {
+  bool is_pending = false;
+  const Result result = InContext([&](model::Context& context) {
+    const model::Event& point = *context.events[event];
+    is_pending = point.stream != nullptr && point.stream->finished < point.position;
+  });
+  return is_pending ? Result::kNotReady : result;
+}
+
+Result cuEventSynchronize(Event event) {
+  return InContext([&](model::Context& context) { context.RunUntil(*context.events[event]); });
+}
+
+// Each operation between the events counts as a microsecond.
+Result cuEventElapsedTime(float* milliseconds, Event start, Event end) {
+  return InContext([&](model::Context& context) {
+    *milliseconds =
+        1e-3F * static_cast<float>(context.events[end]->position - context.events[start]->position);
+  });
+}
+
+Result cuModuleLoadDataEx(Module* module, const void* image, unsigned /*count*/,
+                          JitOption* /*options*/, void** /*values*/) {
+  return InContext([&](model::Context& context) {
+    *module = context.LoadModule(static_cast<const char*>(image));
+  });
+}
+
+Result cuModuleUnload(Module module) {
+  return InContext([&](model::Context& context) { context.UnloadModule(module); });
+}
+
+Result cuModuleGetFunction(Function* function, Module module, const char* name) {
+  return InContext([&](model::Context& context) {
+    const auto& functions = context.modules[module]->functions;
+    if (!functions.contains(name)) Fail(Result::kNotFound, "the module has no entry ", name);
+    *function = reinterpret_cast<Function>(functions.at(name).get());
+  });
+}
+
+Result cuFuncSetAttribute(Function function, int attribute, int value) {
+  return InContext([&](model::Context& context) {
+    model::Function& kernel = *context.functions[function];
+    if (attribute != kFunctionMaxDynamicSharedBytes || value < 0 ||
+        kernel.program.shared_bytes + value > model::Context::kMaxSharedBytes) {
+      Fail(Result::kInvalidValue, "attribute ", attribute, " cannot be ", value);
+    }
+    kernel.max_dynamic_shared_bytes = value;
+  });
+}
+
+Result cuLaunchKernel(Function function, unsigned grid_x, unsigned grid_y, unsigned grid_z,
+                      unsigned block_x, unsigned block_y, unsigned block_z, unsigned shared_bytes,
+                      Stream stream, void** parameters, void** extra) {
+  return InContext([&](model::Context& context) {
+    if (parameters != nullptr) Fail(Result::kInvalidValue, "parameters must come packed");
+    const uint8_t* bytes = nullptr;
+    size_t size = 0;
+    for (void** item = extra; item != nullptr && *item != nullptr; item += 2) {
+      const auto key = reinterpret_cast<uintptr_t>(item[0]);
+      if (key == kLaunchParameterBuffer) bytes = static_cast<const uint8_t*>(item[1]);
+      if (key == kLaunchParameterSize) size = *static_cast<const size_t*>(item[1]);
+    }
+    context.EnqueueLaunch(stream, function,
+                          {{grid_x, grid_y, grid_z},
+                           {block_x, block_y, block_z},
+                           shared_bytes,
+                           {bytes, bytes + size}});
+  });
+}
+
+Result cuStreamBeginCapture_v2(Stream stream, int /*mode*/) {
+  return InContext([&](model::Context& context) {
+    std::optional<model::Graph>& capture = context.streams[stream]->capture;
+    if (capture) Fail(Result::kIllegalState, "the stream is already capturing");
+    capture.emplace();
+  });
+}
+
+Result cuStreamEndCapture(Stream stream, Graph* graph) {
+  return InContext([&](model::Context& context) {
+    std::optional<model::Graph>& capture = context.streams[stream]->capture;
+    if (!capture) Fail(Result::kIllegalState, "the stream is not capturing");
+    *graph = context.graphs.Add(std::make_shared<model::Graph>(*std::move(capture)));
+    capture.reset();
+  });
+}
+
+Result cuGraphInstantiateWithFlags(GraphExec* executable, Graph graph, uint64_t /*flags*/) {
+  return InContext([&](model::Context& context) {
+    *executable = context.executables.Add(std::make_shared<model::Graph>(*context.graphs[graph]));
+  });
+}
+
+Result cuGraphExecUpdate_v2(GraphExec executable, Graph graph, GraphUpdateInfo* /*info*/) {
+  return InContext([&](model::Context& context) {
+    std::vector<Operation>& old = context.executables[executable]->operations;
+    const std::vector<Operation>& fresh = context.graphs[graph]->operations;
+    if (!std::ranges::equal(old, fresh, {}, &Operation::kind, &Operation::kind)) {
+      Fail(Result::kGraphExecUpdateFailure, "the graph's structure has changed");
+    }
+    old = fresh;
+  });
+}
+
+Result cuGraphLaunch(GraphExec executable, Stream stream) {
+  return InContext([&](model::Context& context) {
+    for (const Operation& operation : context.executables[executable]->operations) {
+      context.Enqueue(stream, operation);
+    }
+  });
+}
+
+Result cuGraphDestroy(Graph graph) {
+  return InContext([&](model::Context& context) { context.graphs.Remove(graph); });
+}
+
+Result cuGraphExecDestroy(GraphExec executable) {
+  return InContext([&](model::Context& context) { context.executables.Remove(executable); });
+}
+
+}  // namespace frit::cuda
