@@ -7,6 +7,7 @@
 #include "codegen/passes/canonicalize_reductions.h"
 #include "codegen/passes/contract_fma.h"
 #include "codegen/passes/expand_conv_gradients.h"
+#include "codegen/passes/expand_sorts.h"
 #include "codegen/passes/simplify.h"
 #include "codegen/passes/split_reductions.h"
 #include "codegen/passes/widen_half_products.h"
@@ -36,6 +37,7 @@ void RunAllPasses(Function& function) {
   Simplify(function);
   WidenHalfProducts(function);
   ExpandConvGradients(function);
+  ExpandSorts(function);
   Simplify(function);
   CanonicalizeReductions(function);
   // Small enough that the random functions meet it.

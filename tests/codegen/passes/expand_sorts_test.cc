@@ -1,0 +1,21 @@
+#include "codegen/passes/expand_sorts.h"
+
+#include "absl/strings/str_cat.h"
+#include "tests/support/codegen/ir_matchers.h"
+
+namespace frit::ir {
+namespace {
+
+TEST(ExpandSortsTest, ShortAndLongRunsOfEveryTypeKeepTheirOrder) {
+  for (const char* dtype :
+       {"bool", "i8", "i32", "i64", "u16", "u32", "u64", "f16", "bf16", "f32", "f64"}) {
+    for (const int length : {1, 7, 256, 257, 512, 700}) {
+      const std::string text = absl::StrCat("func(%x: ", dtype, "[2,", length,
+                                            ",3]) { %r = arg_sort %x axis=1 return %r }");
+      EXPECT_THAT(text, LosesOpcode(ExpandSorts, Opcode::kArgSort));
+    }
+  }
+}
+
+}  // namespace
+}  // namespace frit::ir

@@ -1,0 +1,114 @@
+#include "tests/support/codegen/compiled_runner.h"
+
+#include <map>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "codegen/executable.h"
+#include "runtime/base/status.h"
+#include "tests/support/codegen/tensor_checks.h"
+
+namespace frit::ir {
+namespace {
+
+using Tensors = std::vector<Tensor>;
+using Code = std::shared_ptr<const LoadedKernel>;
+
+KernelProvider SharedKernels(const Backend& backend) {
+  constexpr size_t kMostKept = 2000;
+  return [&backend, cache = std::make_shared<std::map<std::string, Code>>()](
+             std::span<const Kernel* const> kernels) -> absl::StatusOr<std::vector<Code>> {
+    if (cache->size() > kMostKept) cache->clear();
+    std::vector<Code> found;
+    for (const Kernel* kernel : kernels) {
+      Code& code = (*cache)[KernelText(*kernel)];
+      if (code == nullptr) {
+        FRIT_ASSIGN_OR_RETURN(const std::string object, backend.Compile(*kernel, {}));
+        FRIT_ASSIGN_OR_RETURN(code, backend.Load(object));
+      }
+      found.push_back(code);
+    }
+    return found;
+  };
+}
+
+std::vector<CompileOptions::Update> PossibleUpdates(const Function& function) {
+  std::vector<CompileOptions::Update> updates;
+  std::vector<bool> taken(function.parameters().size());
+  for (int result = 0; result < std::ssize(function.results()); ++result) {
+    for (int parameter = static_cast<int>(taken.size()) - 1; parameter >= 0; --parameter) {
+      const Instruction& old = *function.parameters()[parameter];
+      if (taken[parameter] || old.attrs<ParameterAttrs>().stable ||
+          old.type != function.results()[result]->type) {
+        continue;
+      }
+      taken[parameter] = true;
+      updates.push_back({result, parameter});
+      break;
+    }
+  }
+  return updates;
+}
+
+class Trial {
+ public:
+  Trial(Executable& executable, Device& device, size_t result_count)
+      : executable_(executable), device_(device), result_count_(result_count) {}
+
+  absl::StatusOr<Tensors> Run(std::span<const Tensor> arguments, bool may_overwrite) const {
+    Tensors copies;
+    for (const Tensor& argument : arguments) {
+      FRIT_ASSIGN_OR_RETURN(const Tensor clone, argument.Clone());
+      FRIT_ASSIGN_OR_RETURN(copies.emplace_back(), TransferTo(device_, clone));
+    }
+    const Tensors other_owner = may_overwrite ? Tensors() : copies;
+    std::vector<const Tensor*> pointers;
+    for (const Tensor& copy : copies) pointers.push_back(&copy);
+
+    Tensors results(result_count_);
+    const absl::Status status = executable_.Run(pointers, results);
+    for (size_t i = 0; i < copies.size() && !(may_overwrite && status.ok()); ++i) {
+      FRIT_ASSIGN_OR_RETURN(const Tensor now, TransferToHost(copies[i]));
+      if (!now.IsIdenticalTo(arguments[i])) return Internal("argument ", i, " was overwritten");
+    }
+    FRIT_RETURN_IF_ERROR(status);
+    for (Tensor& result : results) {
+      FRIT_ASSIGN_OR_RETURN(result, TransferToHost(result));
+    }
+    return results;
+  }
+
+ private:
+  Executable& executable_;
+  Device& device_;
+  size_t result_count_;
+};
+
+}  // namespace
+
+Runner CompiledOn(const Backend& backend) {
+  return
+      [&backend, kernels = SharedKernels(backend), prepared = MakePreparedStore()](
+          const Function& function, std::span<const Tensor> arguments) -> absl::StatusOr<Tensors> {
+        const CompileOptions options{
+            .updates = PossibleUpdates(function), .kernels = kernels, .prepared = prepared};
+        FRIT_ASSIGN_OR_RETURN(const auto executable,
+                              Executable::Compile(CloneFunction(function), backend, options));
+        const Trial trial(*executable, backend.device(), function.results().size());
+        // Leaves behind prepared results and scratch memory that must not be trusted.
+        trial.Run(RandomArguments(function, /*seed=*/~0U), /*may_overwrite=*/true).IgnoreError();
+
+        absl::StatusOr<Tensors> fresh = trial.Run(arguments, /*may_overwrite=*/false);
+        const absl::StatusOr<Tensors> in_place = trial.Run(arguments, /*may_overwrite=*/true);
+        if (absl::IsInternal(fresh.status())) return fresh;
+        if (fresh.status() != in_place.status())
+          return Internal("in place: ", in_place.status().ToString());
+        if (!fresh.ok()) return fresh;
+        if (const auto same = TensorsAgree(*in_place, *fresh); !same)
+          return Internal("in place: ", same.message());
+        return fresh;
+      };
+}
+
+}  // namespace frit::ir
