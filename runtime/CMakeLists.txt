@@ -8,7 +8,8 @@ add_custom_command(
           -I${Protobuf_INCLUDE_DIR} ${wire_schema}
   DEPENDS ${wire_schema} protobuf::protoc)
 target_sources(frit_runtime PRIVATE ${wire_code}.cc ${wire_code}.h)
-target_include_directories(frit_runtime SYSTEM PRIVATE ${PROJECT_BINARY_DIR})
+# Of KISS FFT, only the template in its header is used.
+target_include_directories(frit_runtime SYSTEM PRIVATE ${PROJECT_BINARY_DIR} ${FRIT_kissfft-float_INCLUDE_DIR})
 
 target_link_libraries(frit_runtime
   PUBLIC absl::btree absl::flat_hash_map absl::flat_hash_set absl::inlined_vector absl::statusor

@@ -13,5 +13,19 @@ void RegisterOptionalOps(OpRegistry& registry);
 void RegisterTensorListOps(OpRegistry& registry);
 void RegisterTensorArrayOps(OpRegistry& registry);
 void RegisterQueueOps(OpRegistry& registry);
+void RegisterStringOps(OpRegistry& registry);
+void RegisterNumberTextOps(OpRegistry& registry);
+void RegisterEncodingOps(OpRegistry& registry);
+void RegisterHashingOps(OpRegistry& registry);
+void RegisterTableOps(OpRegistry& registry);
+void RegisterParsingOps(OpRegistry& registry);
+void RegisterSparseOps(OpRegistry& registry);
+void RegisterSegmentOps(OpRegistry& registry);
+void RegisterSelectionOps(OpRegistry& registry);
+void RegisterRaggedOps(OpRegistry& registry);
+void RegisterFourierOps(OpRegistry& registry);
+void RegisterAudioOps(OpRegistry& registry);
+void RegisterBoxOps(OpRegistry& registry);
+void RegisterResamplingOps(OpRegistry& registry);
 
 }  // namespace frit

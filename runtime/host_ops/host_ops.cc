@@ -13,6 +13,20 @@ void RegisterHostOps(OpRegistry& registry) {
   RegisterTensorListOps(registry);
   RegisterTensorArrayOps(registry);
   RegisterQueueOps(registry);
+  RegisterStringOps(registry);
+  RegisterNumberTextOps(registry);
+  RegisterEncodingOps(registry);
+  RegisterHashingOps(registry);
+  RegisterTableOps(registry);
+  RegisterParsingOps(registry);
+  RegisterSparseOps(registry);
+  RegisterSegmentOps(registry);
+  RegisterSelectionOps(registry);
+  RegisterRaggedOps(registry);
+  RegisterFourierOps(registry);
+  RegisterAudioOps(registry);
+  RegisterBoxOps(registry);
+  RegisterResamplingOps(registry);
 }
 
 }  // namespace frit
