@@ -1,0 +1,95 @@
+#include "codegen/plan/planner.h"
+
+#include <gtest/gtest.h>
+
+#include <array>
+#include <set>
+
+#include "codegen/cpu/cpu_target.h"
+#include "codegen/plan/hoist_preparations.h"
+#include "codegen/plan/pipeline.h"
+#include "tests/support/codegen/motifs.h"
+
+namespace frit::ir {
+namespace {
+
+using Values = std::vector<Value>;
+
+// Result 0 is the new value of parameter 0, where their types agree.
+Plan PlanOf(Function function) {
+  const Target target = *NamedCpuTarget("haswell");
+  Optimize(function, target);
+  HoistPreparations(function);
+  return *MakePlan(function, target, std::array{CompileOptions::Update{0, 0}});
+}
+
+bool UpdatesInPlace(const std::function<Values(const Values&)>& body) {
+  const Plan plan = PlanOf(BuildFunction({{37, 37}, {37, 37}}, body));
+  return plan.outputs[0].may_overwrite == 0;
+}
+
+std::set<std::string> KernelTexts(Function function) {
+  std::set<std::string> texts;
+  for (const Kernel& kernel : PlanOf(std::move(function)).kernels) texts.insert(KernelText(kernel));
+  return texts;
+}
+
+TEST(PlannerTest, ElementwiseUpdateIsInPlace) {
+  EXPECT_TRUE(UpdatesInPlace([](const Values& x) { return Values{x[0] - x[1] * 0.1}; }));
+  EXPECT_TRUE(UpdatesInPlace([](const Values& x) { return Values{Softmax(x[0])}; }));
+}
+
+TEST(PlannerTest, OtherReadersOfTheOldValueGoFirst) {
+  const Plan plan = PlanOf(BuildFunction(
+      {{37, 37}}, [](const Values& x) { return Values{x[0] + 1, ReduceSum(x[0], {0})}; }));
+  EXPECT_EQ(plan.outputs[0].may_overwrite, 0);
+  ASSERT_EQ(plan.waves.size(), 2);
+  EXPECT_EQ(plan.waves[1][0].buffers.back().slot, plan.first_output_slot());
+}
+
+TEST(PlannerTest, UpdateThatReadsOtherElementsIsNotInPlace) {
+  EXPECT_FALSE(UpdatesInPlace([](const Values& x) { return Values{Transpose(x[0], {1, 0}) + 1}; }));
+  EXPECT_FALSE(UpdatesInPlace([](const Values& x) { return Values{MatMul(x[0], x[1])}; }));
+}
+
+TEST(PlannerTest, OldValueThatIsReturnedIsNotOverwritten) {
+  EXPECT_FALSE(UpdatesInPlace([](const Values& x) { return Values{x[0] + 1, x[0]}; }));
+}
+
+TEST(PlannerTest, UpdateThatACheckDependsOnIsNotInPlace) {
+  EXPECT_FALSE(UpdatesInPlace([](const Values& x) {
+    const Value updated = x[0] + x[1];
+    Check(Eq(updated, updated), absl::StatusCode::kInvalidArgument, "NaN");
+    return Values{updated};
+  }));
+}
+
+TEST(PlannerTest, EqualLayersShareAKernelAndReuseMemory) {
+  const Plan plan = PlanOf(BuildFunction(
+      {{64, 48}, {48, 48}},
+      [](const Values& x) {
+        Value hidden = x[0];
+        for (int layer = 0; layer < 6; ++layer) hidden = Tanh(MatMul(hidden, x[1]));
+        return Values{hidden};
+      },
+      /*first_stable=*/1));
+  EXPECT_EQ(plan.waves.size(), 6);
+  EXPECT_EQ(plan.kernels.size(), 1);
+  EXPECT_EQ(plan.arena_bytes, 2 * 64 * 48 * 4);
+}
+
+TEST(PlannerTest, NewLengthsNeedNoNewKernels) {
+  const auto encoder = [](int64_t length) {
+    return KernelTexts(BuildFunction(
+        {{length, 96}, {96, 96}},
+        [](const Values& x) {
+          const Value projected = MatMul(x[0], x[1]);
+          return Values{Normalize(x[0] + Attention(projected, x[0], x[0], 3))};
+        },
+        /*first_stable=*/1));
+  };
+  for (const int64_t length : {43, 77, 201}) EXPECT_EQ(encoder(length), encoder(37)) << length;
+}
+
+}  // namespace
+}  // namespace frit::ir

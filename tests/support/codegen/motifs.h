@@ -1,0 +1,25 @@
+#pragma once
+
+#include <functional>
+#include <vector>
+
+#include "codegen/ir/builder.h"
+
+// Pieces of models, for the tests of fusion, planning and the back ends.
+namespace frit::ir {
+
+// A function of f32 parameters of these shapes. Those from `first_stable` on are weights.
+Function BuildFunction(const std::vector<Shape>& shapes,
+                       const std::function<std::vector<Value>(const std::vector<Value>&)>& body,
+                       size_t first_stable = SIZE_MAX);
+
+Value MatMul(Value a, Value b);
+// Both over the last axis.
+Value Softmax(Value x);
+Value Normalize(Value x);
+// Pads so that a stride of 1 keeps the image's size.
+Value SameConv(Value image, Value filter, int64_t stride = 1, int64_t groups = 1);
+// Takes [length, heads * width] each.
+Value Attention(Value q, Value k, Value v, int64_t heads);
+
+}  // namespace frit::ir
