@@ -62,6 +62,8 @@ std::string KernelText(const Kernel& kernel);
 std::string KernelName(const Kernel& kernel);
 
 class CpuDevice;
+class GpuDevice;
 absl::StatusOr<std::unique_ptr<Backend>> CreateCpuBackend(CpuDevice& device);
+absl::StatusOr<std::unique_ptr<Backend>> CreateGpuBackend(GpuDevice& device);
 
 }  // namespace frit

@@ -39,7 +39,7 @@ class LoopEmitter {
     Values position = EmitCoordinates(builder_, items.begin, extents);
     EmitLoop(builder_, items, position, [&](llvm::Value*) {
       const NodeEmitter::Scope scope(nodes_);
-      for (size_t i = 0; i < scalar_loops.size(); ++i) nodes_.Bind(scalar_loops[i], position[i]);
+      nodes_.BindAll(scalar_loops, position);
       nodes_.Hoist();
       if (vector_loop < 0) {
         EmitPoint(1);
@@ -164,15 +164,8 @@ class LoopEmitter {
   }
 
   void EmitRowPoint(const Stage& stage, Values& state, size_t first_accumulator) {
-    for (size_t i = 0; i < stage.scans.size(); ++i) {
-      llvm::Value*& running = state[stage.reductions.size() + i];
-      running = nodes_.Accumulate(stage.scans[i], running);
-      nodes_.Bind(stage.scans[i], running);
-    }
-    for (size_t i = 0; i < stage.reductions.size(); ++i) {
-      llvm::Value*& accumulator = state[first_accumulator + i];
-      accumulator = nodes_.Accumulate(stage.reductions[i], accumulator);
-    }
+    nodes_.AccumulateAll(stage.reductions, stage.scans,
+                         std::span(state).subspan(first_accumulator));
     nodes_.EmitSinks(stage.sinks);
   }
 

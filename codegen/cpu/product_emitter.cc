@@ -27,29 +27,26 @@ class ProductEmitter {
         element_(nodes.elementwise().RegisterType(dtype_, 1)),
         vector_(nodes.elementwise().RegisterType(dtype_, schedule_.lanes)),
         vectors_(schedule_.tile_columns / schedule_.lanes),
-        batch_loops_(std::span(kernel.outer_loops).first(schedule_.batch_loops)),
-        row_loops_(kernel.outer_loops.begin() + schedule_.batch_loops,
-                   kernel.outer_loops.end() - 1),
+        loops_(kernel),
         column_loop_(kernel.outer_loops.back()),
-        row_extents_(nodes.Extents(row_loops_)),
+        row_extents_(nodes.Extents(loops_.rows)),
         tile_(EmitStackArray(builder, element_, schedule_.tile_rows * schedule_.tile_columns)) {
     nodes.set_zero_bytes(kZeroBytes);
   }
 
   void Emit(const LoopRange& items) {
-    llvm::Value* rows = builder_.getInt64(1);
-    for (llvm::Value* extent : row_extents_) rows = builder_.CreateNSWMul(rows, extent);
+    llvm::Value* rows = EmitProductOf(builder_, row_extents_);
     llvm::Value* block = nodes_.NumberValue(schedule_.blocks[0]);
     llvm::Value* width = builder_.getInt64(schedule_.tile_columns);
-    Values extents = nodes_.Extents(batch_loops_);
+    Values extents = nodes_.Extents(loops_.batches);
     extents.push_back(EmitCeilDiv(builder_, rows, block));
     extents.push_back(EmitCeilDiv(builder_, nodes_.Extent(column_loop_), width));
 
     Values position = EmitCoordinates(builder_, items.begin, extents);
     EmitLoop(builder_, items, position, [&](llvm::Value*) {
       const NodeEmitter::Scope scope(nodes_);
-      for (size_t i = 0; i < batch_loops_.size(); ++i) nodes_.Bind(batch_loops_[i], position[i]);
-      llvm::Value* first = builder_.CreateNSWMul(position[batch_loops_.size()], block);
+      nodes_.BindAll(loops_.batches, position);
+      llvm::Value* first = builder_.CreateNSWMul(position[loops_.batches.size()], block);
       llvm::Value* end = EmitMin(builder_, rows, builder_.CreateNSWAdd(first, block));
       EmitBlock(first, end, builder_.CreateNSWMul(position.back(), width));
       EmitIncrement(builder_, position, extents);
@@ -95,10 +92,6 @@ class ProductEmitter {
     });
   }
 
-  void BindRow(const Values& coordinates) {
-    for (size_t i = 0; i < row_loops_.size(); ++i) nodes_.Bind(row_loops_[i], coordinates[i]);
-  }
-
   llvm::Value* PanelAddress(llvm::Value* column) {
     const NodeEmitter::Scope scope(nodes_);
     nodes_.Bind(column_loop_, column);
@@ -121,7 +114,7 @@ class ProductEmitter {
     Values lhs;
     for (const Values& row : tile.rows) {
       const NodeEmitter::Scope row_scope(nodes_);
-      BindRow(row);
+      nodes_.BindAll(loops_.rows, row);
       lhs.push_back(nodes_.Address(product_.lhs));
     }
     llvm::Value* rhs = PanelAddress(tile.column);
@@ -163,7 +156,7 @@ class ProductEmitter {
       Values row = tile.rows[0];
       EmitLoop(builder_, {builder_.getInt64(0), row_count}, row, [&](llvm::Value* i) {
         const NodeEmitter::Scope row_scope(nodes_);
-        BindRow(row);
+        nodes_.BindAll(loops_.rows, row);
         nodes_.Bind(product_.sum, LoadVector(Step(tile_, i, {schedule_.tile_columns}), vector));
         nodes_.EmitSinks(sinks);
         EmitIncrement(builder_, row, row_extents_);
@@ -213,8 +206,7 @@ class ProductEmitter {
   llvm::Type* element_;
   llvm::Type* vector_;
   int vectors_;  // In each row of the tile.
-  std::span<const NodeId> batch_loops_;
-  std::span<const NodeId> row_loops_;  // Of the result. The kernel's row loops are the depth.
+  ProductLoops loops_;
   NodeId column_loop_;
   Values row_extents_;
   llvm::Value* tile_;  // On the stack.

@@ -129,11 +129,9 @@ double VectorCost(const Kernel& kernel, NodeId loop, int lanes) {
     const bool varies = (node.loops & bit) != 0;
     double runs = in_row ? all : outer;
     if (in_row || !along_row) runs *= varies || in_row ? per_lane : 1 / static_cast<double>(extent);
-    if (node.IsAccess() && varies) {
-      const Number* stride = kernel.StrideAlong(node.operands[0], loop);
+    if (node.IsAccess() && varies && !kernel.HasUnitStride(node, loop)) {
       // Lane by lane, and a store that leaps also wastes most of each cache line.
-      if (stride == nullptr || stride->value != 1)
-        runs *= (node.kind == Kind::kStore ? 3 : 2) / per_lane;
+      runs *= (node.kind == Kind::kStore ? 3 : 2) / per_lane;
     }
     cost += runs * NodeCost(node);
     if (node.kind == Kind::kReduce && along_row) cost += outer * kCombineLanesCost;
@@ -141,19 +139,12 @@ double VectorCost(const Kernel& kernel, NodeId loop, int lanes) {
   return cost;
 }
 
-// A scan's and a scatter's points must follow one another.
-bool HasOrderedRows(const Kernel& kernel) {
-  return std::ranges::any_of(kernel.nodes, [](const KernelNode& node) {
-    return node.kind == Kind::kScan || (node.kind == Kind::kStore && node.guard() >= 0);
-  });
-}
-
 // Moves the cheapest loop to the end of its nest, and returns its cost.
 double ChooseVectorLoop(Kernel& kernel, int lanes) {
   NodeId best = -1;
   double best_cost = VectorCost(kernel, -1, lanes);
   std::vector<NodeId> candidates(kernel.outer_loops.rbegin(), kernel.outer_loops.rend());
-  if (!HasOrderedRows(kernel)) {
+  if (!kernel.HasOrderedRows()) {
     candidates.insert(candidates.end(), kernel.row_loops.rbegin(), kernel.row_loops.rend());
   }
   for (const NodeId loop : candidates) {
@@ -164,12 +155,7 @@ double ChooseVectorLoop(Kernel& kernel, int lanes) {
       best_cost = cost;
     }
   }
-  if (best < 0) return best_cost;
-  const bool along_row = (kernel.RowLoopSet() & LoopBit(best)) != 0;
-  kernel.schedule.style = along_row ? Style::kRows : Style::kMap;
-  std::vector<NodeId>& nest = along_row ? kernel.row_loops : kernel.outer_loops;
-  std::erase(nest, best);
-  nest.push_back(best);
+  if (best >= 0) kernel.VectorizeAlong(best);
   return best_cost;
 }
 
@@ -187,9 +173,7 @@ void ChooseLanes(Kernel& kernel, int native) {
   for (const KernelNode& node : kernel.nodes) {
     if ((node.loops & LoopBit(loop)) == 0) continue;
     body += NodeCost(node);
-    const Number* stride = node.IsAccess() ? kernel.StrideAlong(node.operands[0], loop) : nullptr;
-    goes_lane_by_lane =
-        goes_lane_by_lane || (node.IsAccess() && (stride == nullptr || stride->value != 1));
+    if (node.IsAccess() && !kernel.HasUnitStride(node, loop)) goes_lane_by_lane = true;
   }
   // Several vectors at a time hide latency, but lane-by-lane accesses would only grow the code.
   schedule.lanes = goes_lane_by_lane ? native : 2 * native;

@@ -98,6 +98,12 @@ void EmitIncrement(Builder& builder, Values& coordinates, std::span<llvm::Value*
   }
 }
 
+llvm::Value* EmitProductOf(Builder& builder, std::span<llvm::Value* const> extents) {
+  llvm::Value* product = builder.getInt64(1);
+  for (llvm::Value* extent : extents) product = builder.CreateNSWMul(product, extent);
+  return product;
+}
+
 llvm::Value* EmitMin(Builder& builder, llvm::Value* a, llvm::Value* b) {
   return builder.CreateBinaryIntrinsic(llvm::Intrinsic::smin, a, b);
 }

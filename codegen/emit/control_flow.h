@@ -34,6 +34,7 @@ Values EmitCoordinates(Builder& builder, llvm::Value* index, std::span<llvm::Val
 // Steps them on by one, with no division.
 void EmitIncrement(Builder& builder, Values& coordinates, std::span<llvm::Value* const> extents);
 
+llvm::Value* EmitProductOf(Builder& builder, std::span<llvm::Value* const> extents);
 llvm::Value* EmitMin(Builder& builder, llvm::Value* a, llvm::Value* b);
 llvm::Value* EmitCeilDiv(Builder& builder, llvm::Value* a, llvm::Value* b);
 

@@ -202,9 +202,9 @@ llvm::Value* NodeEmitter::LaneMask(const KernelNode& access) {
 }
 
 bool NodeEmitter::IsContiguous(const KernelNode& access) const {
-  const Number* stride = kernel_.StrideAlong(access.operands[0], state_.vector_loop);
   // A GPU has no unaligned vectors.
-  return stride != nullptr && stride->Is(1) && (access.aligned || target_.kind == DeviceKind::kCpu);
+  return kernel_.HasUnitStride(access, state_.vector_loop) &&
+         (access.aligned || target_.kind == DeviceKind::kCpu);
 }
 
 llvm::Align NodeEmitter::Alignment(const KernelNode& access) const {
@@ -345,6 +345,17 @@ llvm::Value* NodeEmitter::Accumulate(NodeId reduction, llvm::Value* accumulator)
                           : Combine(reduction, accumulator, GetWide(node.operands[0]));
   const bool has_dead_lanes = state_.mask != nullptr && !Varies(reduction);
   return has_dead_lanes ? builder_.CreateSelect(state_.mask, next, accumulator) : next;
+}
+
+void NodeEmitter::AccumulateAll(std::span<const NodeId> reductions, std::span<const NodeId> scans,
+                                std::span<llvm::Value*> accumulators) {
+  for (size_t i = 0; i < scans.size(); ++i) {
+    llvm::Value*& running = accumulators[reductions.size() + i];
+    running = Accumulate(scans[i], running);
+    Bind(scans[i], running);
+  }
+  for (size_t i = 0; i < reductions.size(); ++i)
+    accumulators[i] = Accumulate(reductions[i], accumulators[i]);
 }
 
 llvm::Value* NodeEmitter::CombineLanes(NodeId reduction, llvm::Value* vector) {

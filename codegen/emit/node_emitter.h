@@ -46,6 +46,9 @@ class NodeEmitter {
   };
 
   void Bind(NodeId id, llvm::Value* value) { state_.values[id] = value; }
+  void BindAll(std::span<const NodeId> ids, std::span<llvm::Value* const> values) {
+    for (size_t i = 0; i < ids.size(); ++i) Bind(ids[i], values[i]);
+  }
   // The loop takes `lanes` values from `first` on. If `mask` is given, only its lanes exist.
   void BindVector(NodeId loop, llvm::Value* first, int lanes, llvm::Value* mask = nullptr);
   // The lanes from `first` on that lie below `end`.
@@ -59,6 +62,7 @@ class NodeEmitter {
   llvm::Value* GetWide(NodeId id);
   // Of a load or store, at the first lane. Where its guard is false, the address of zeros.
   llvm::Value* Address(NodeId access);
+  llvm::Value* OrZeros(llvm::Value* guard, llvm::Value* address);
   // All loads come before all stores.
   void EmitSinks(std::span<const NodeId> sinks);
 
@@ -67,6 +71,9 @@ class NodeEmitter {
   llvm::Value* Combine(NodeId reduction, llvm::Value* a, llvm::Value* b);
   // Takes in the operand's value in this scope.
   llvm::Value* Accumulate(NodeId reduction, llvm::Value* accumulator);
+  // `accumulators` are the reductions' and then the scans', whose new values are bound.
+  void AccumulateAll(std::span<const NodeId> reductions, std::span<const NodeId> scans,
+                     std::span<llvm::Value*> accumulators);
   llvm::Value* CombineLanes(NodeId reduction, llvm::Value* vector);
 
   llvm::Value* NumberValue(const Number& number) const;
@@ -83,7 +90,7 @@ class NodeEmitter {
   llvm::Value* Term(const KernelNode& index, size_t i, llvm::Type* type);
   llvm::Value* EmitIndex(const KernelNode& index, bool varies);
   llvm::Value* UnguardedAddress(const KernelNode& access);
-  llvm::Value* OrZeros(llvm::Value* guard, llvm::Value* address);
+
   // The tail's mask, and the guard if it varies; null if all lanes take part.
   llvm::Value* LaneMask(const KernelNode& access);
   bool IsContiguous(const KernelNode& access) const;

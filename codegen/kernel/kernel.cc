@@ -21,6 +21,20 @@ bool Kernel::Has(Kind kind) const {
   return std::ranges::any_of(nodes, [&](const KernelNode& node) { return node.kind == kind; });
 }
 
+bool Kernel::HasOrderedRows() const {
+  return std::ranges::any_of(nodes, [](const KernelNode& node) {
+    return node.kind == Kind::kScan || (node.kind == Kind::kStore && node.guard() >= 0);
+  });
+}
+
+void Kernel::VectorizeAlong(NodeId loop) {
+  const bool along_row = (RowLoopSet() & LoopBit(loop)) != 0;
+  schedule.style = along_row ? Schedule::Style::kRows : Schedule::Style::kMap;
+  std::vector<NodeId>& nest = along_row ? row_loops : outer_loops;
+  std::erase(nest, loop);
+  nest.push_back(loop);
+}
+
 const Number* Kernel::StrideAlong(NodeId index, NodeId loop) const {
   static constexpr Number kZero;
   const KernelNode& sum = nodes[index];

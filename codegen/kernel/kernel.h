@@ -90,12 +90,20 @@ struct Schedule {
   int batch_loops = 0;
   int tile_rows = 0;
   int tile_columns = 0;
-  // On a GPU, the threads that share a row, or a tile.
-  int threads = 0;
+
   // How many turns of the row loop keep their values for later stages; 0 if those recompute.
   int saved_turns = 0;
   // The extents of a work item, whose meaning is the emitter's.
   std::vector<Number> blocks;
+
+  // On a GPU only.
+  int block_threads = 0;
+  int row_threads = 0;  // Those of a block that share one row.
+  int tile_depth = 0;
+  // Neighbouring threads differ in the last outer loop but one, so that a transpose reads along
+  // its threads and writes along its lanes.
+  bool transposed = false;
+  int max_steps = 0;  // If not 0, one launch does up to this many steps.
 };
 
 struct Kernel {
@@ -112,8 +120,17 @@ struct Kernel {
   // The loop that lanes run along; -1 if the schedule's kind of loop is absent.
   NodeId VectorLoop() const;
   bool Has(KernelNode::Kind kind) const;
+  // Whether the row's points must follow one another, as a scan's and a scatter's do.
+  bool HasOrderedRows() const;
+  // Makes `loop` the vector loop: the last of its nest, with the style to match.
+  void VectorizeAlong(NodeId loop);
   // The factor of `loop` in an index node; null if the index varies along it in any other way.
   const Number* StrideAlong(NodeId index, NodeId loop) const;
+
+  bool HasUnitStride(const KernelNode& access, NodeId loop) const {
+    const Number* stride = StrideAlong(access.operands[0], loop);
+    return stride != nullptr && stride->Is(1);
+  }
 
   // These two are for kernels whose numbers are still all known.
   int64_t Extent(NodeId loop) const { return nodes[loop].number.value; }

@@ -66,7 +66,11 @@ void AppendSchedule(std::string* out, const Schedule& schedule) {
   append("batch_loops", schedule.batch_loops);
   append("tile_rows", schedule.tile_rows);
   append("tile_columns", schedule.tile_columns);
-  append("threads", schedule.threads);
+  append("block_threads", schedule.block_threads);
+  append("row_threads", schedule.row_threads);
+  append("tile_depth", schedule.tile_depth);
+  append("transposed", schedule.transposed ? 1 : 0);
+  append("max_steps", schedule.max_steps);
   append("saved_turns", schedule.saved_turns);
   absl::StrAppend(out, " blocks=[", absl::StrJoin(schedule.blocks, ",", AppendNumber), "]\n");
 }

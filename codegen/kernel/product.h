@@ -1,6 +1,7 @@
 #pragma once
 
 #include <optional>
+#include <span>
 
 #include "codegen/kernel/kernel.h"
 
@@ -26,5 +27,18 @@ struct ProductShape {
 // Gives the kernel the product style: puts first the outer loops, the last apart, that `rhs` varies
 // along. The rest are rows.
 ProductShape ArrangeProduct(Kernel& kernel, const Product& product);
+
+// The outer loops of an arranged product. The kernel's row loops are its depth.
+struct ProductLoops {
+  explicit ProductLoops(const Kernel& kernel)
+      : batches(std::span(kernel.outer_loops).first(kernel.schedule.batch_loops)),
+        rows(kernel.outer_loops.begin() + kernel.schedule.batch_loops,
+             kernel.outer_loops.end() - 1),
+        columns(std::span(kernel.outer_loops).last(1)) {}
+
+  std::span<const NodeId> batches;
+  std::span<const NodeId> rows;
+  std::span<const NodeId> columns;  // Just one.
+};
 
 }  // namespace frit

@@ -7,6 +7,7 @@
 #include "codegen/passes/canonicalize_reductions.h"
 #include "codegen/passes/contract_fma.h"
 #include "codegen/passes/expand_conv_gradients.h"
+#include "codegen/passes/expand_sorts.h"
 #include "codegen/passes/simplify.h"
 #include "codegen/passes/widen_half_products.h"
 #include "codegen/plan/policy.h"
@@ -52,12 +53,13 @@ void Optimize(ir::Function& function, const Target& target, const DumpSink& dump
   simplify();
   record("widen_half_products", WidenHalfProducts(function));
   record("expand_conv_gradients", ExpandConvGradients(function));
+  record("expand_sorts", ExpandSorts(function));
   simplify();
   record("canonicalize_reductions", CanonicalizeReductions(function));
   record("split_reductions", SplitReductions(function, policy.splits));
   simplify();
   if (target.has_fma) record("contract_fma", ContractFma(function));
-  record("lay_out", policy.lay_out(function, target));
+  if (policy.lay_out != nullptr) record("lay_out", policy.lay_out(function, target));
 }
 
 }  // namespace frit

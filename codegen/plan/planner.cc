@@ -199,22 +199,37 @@ class Planner {
     }
   }
 
+  Step MakeStep(FusedKernel& fused, const Target& target) const {
+    Step step{.is_copy = IsCopy(fused),
+              .has_checks = fused.kernel.Has(Kind::kCheck),
+              .origin = DescribeOrigin(fused)};
+    for (const Instruction* value : fused.buffers) step.buffers.push_back(values_[value->id].place);
+    step.work = PolicyFor(target).schedule(fused, target);
+    step.parameters = Generalize(fused.kernel);
+    return step;
+  }
+
   void AddSteps(const Target& target) {
+    std::vector<Step> steps;
+    std::vector<std::string> texts;
+    absl::flat_hash_map<std::pair<int, std::string>, int> uses_in_wave;
+    for (size_t k = 0; k < kernels_.size(); ++k) {
+      steps.push_back(MakeStep(kernels_[k], target));
+      texts.push_back(KernelText(kernels_[k].kernel));
+      ++uses_in_wave[{wave_[k], texts[k]}];
+    }
+    const auto share = PolicyFor(target).share;
     absl::flat_hash_map<std::string, int> kernel_numbers;
     for (size_t k = 0; k < kernels_.size(); ++k) {
-      FusedKernel& fused = kernels_[k];
-      Step& step = plan_.waves[wave_[k]].emplace_back();
-      for (const Instruction* value : fused.buffers)
-        step.buffers.push_back(values_[value->id].place);
-      step.origin = DescribeOrigin(fused);
-      step.is_copy = IsCopy(fused);
-      step.has_checks = fused.kernel.Has(Kind::kCheck);
-      step.work = PolicyFor(target).schedule(fused, target);
-      step.parameters = Generalize(fused.kernel);
-      const auto [entry, is_new] =
-          kernel_numbers.try_emplace(KernelText(fused.kernel), plan_.kernels.size());
-      if (is_new) plan_.kernels.push_back(std::move(fused.kernel));
-      step.kernel = entry->second;
+      Kernel& kernel = kernels_[k].kernel;
+      if (share != nullptr && uses_in_wave[{wave_[k], texts[k]}] > 1) {
+        share(kernel);
+        texts[k] = KernelText(kernel);
+      }
+      const auto [entry, is_new] = kernel_numbers.try_emplace(texts[k], plan_.kernels.size());
+      if (is_new) plan_.kernels.push_back(std::move(kernel));
+      steps[k].kernel = entry->second;
+      plan_.waves[wave_[k]].push_back(std::move(steps[k]));
     }
   }
 

@@ -9,14 +9,12 @@
 #include "codegen/plan/pipeline.h"
 #include "codegen/plan/planner.h"
 #include "runtime/device/cpu_device.h"
-#include "tests/support/codegen/motifs.h"
+#include "tests/support/codegen/kernel_cases.h"
 #include "tests/support/codegen/tensor_checks.h"
 #include "tests/support/status_matchers.h"
 
 namespace frit::ir {
 namespace {
-
-using Values = std::vector<Value>;
 
 // Memory with an unreadable page right after it, or right before it.
 class FencedBuffer final : public Buffer {
@@ -39,46 +37,7 @@ class FencedBuffer final : public Buffer {
   void* pages_;
 };
 
-struct Case {
-  const char* name;
-  std::vector<Shape> shapes;
-  Value (*body)(const Values&);
-
-  Function Build() const {
-    return BuildFunction(shapes, [&](const Values& x) { return Values{body(x)}; });
-  }
-};
-
-Value Product(const Values& x) { return Tanh(MatMul(x[0], x[1]) * 0.1); }
-Value Convolution(const Values& x) { return SameConv(x[0], x[1]); }
-
-const Case kCases[] = {
-    {"Elementwise", {{37}}, [](const Values& x) { return Exp(x[0]); }},
-    {"ShortRows", {{37, 3}, {3}}, [](const Values& x) { return x[0] - x[1]; }},
-    {"Transpose", {{37, 21}}, [](const Values& x) { return Transpose(x[0], {1, 0}); }},
-    {"Pad", {{5, 37}}, [](const Values& x) { return Pad(x[0], 1.0, {1, 3}, {2, 9}); }},
-    {"Softmax", {{5, 37}}, [](const Values& x) { return Softmax(x[0]); }},
-    {"LongRows", {{70, 9001}}, [](const Values& x) { return Softmax(x[0]); }},
-    {"ColumnSums", {{21, 37}}, [](const Values& x) { return ReduceSum(x[0], {0}); }},
-    {"WholeSum", {{100003}}, [](const Values& x) { return ReduceSum(Abs(x[0]), {0}); }},
-    {"Scan", {{21, 37}}, [](const Values& x) { return Scan(Opcode::kAdd, x[0], 1); }},
-    {"WildGather",
-     {{5, 37}, {21}},
-     [](const Values& x) { return Gather(x[0], Convert(x[1] * 9, DType::kInt32), 0); }},
-    {"Product", {{13, 21}, {21, 37}}, Product},
-    {"UnpackedProduct", {{13, 21}, {21, 32}}, Product},
-    {"ThreeVectorProduct", {{13, 21}, {21, 24}}, Product},
-    {"VectorTimesMatrix", {{1, 21}, {21, 37}}, Product},
-    {"MatrixTimesVector", {{13, 21}, {21, 1}}, Product},
-    {"Convolution", {{2, 7, 5, 17}, {3, 3, 17, 21}}, Convolution},
-    {"FirstLayer", {{2, 7, 5, 3}, {3, 5, 3, 21}}, Convolution},
-    {"Depthwise",
-     {{2, 7, 9, 21}, {3, 3, 1, 21}},
-     [](const Values& x) { return SameConv(x[0], x[1], 2, 21); }},
-    {"Attention", {{19, 48}}, [](const Values& x) { return Attention(x[0], x[0], x[0], 3); }},
-};
-
-class KernelsTest : public testing::TestWithParam<Case> {};
+class KernelsTest : public testing::TestWithParam<KernelCase> {};
 
 TEST_P(KernelsTest, AgreesWithTheEvaluatorAndStaysInsideItsArguments) {
   CpuDevice device(2);
@@ -109,7 +68,7 @@ TEST_P(KernelsTest, CompilesForOtherProcessors) {
   }
 }
 
-INSTANTIATE_TEST_SUITE_P(All, KernelsTest, testing::ValuesIn(kCases),
+INSTANTIATE_TEST_SUITE_P(All, KernelsTest, testing::ValuesIn(KernelCases()),
                          [](const auto& info) { return info.param.name; });
 
 }  // namespace

@@ -1,0 +1,215 @@
+#include "codegen/gpu/schedule.h"
+
+#include <algorithm>
+#include <bit>
+#include <cstdlib>
+
+#include "codegen/gpu/launch_block.h"
+#include "codegen/kernel/product.h"
+
+namespace frit {
+namespace {
+
+using Kind = KernelNode::Kind;
+using Style = Schedule::Style;
+
+constexpr int kWarp = 32;
+constexpr int kBlockThreads = 256;
+// About what a large device needs to hide the latency of memory, and to give each of its
+// multiprocessors a tile.
+constexpr int64_t kWantedThreads = int64_t{1} << 17;
+constexpr int64_t kWantedTiles = 128;
+constexpr int kVectorBytes = 16;
+// Memory is read in sectors of this many words, so a longer stride costs no more.
+constexpr int64_t kSectorWords = 8;
+// A row stays in registers if each of its threads takes no more turns than this.
+constexpr int kMaxSavedTurns = 8;
+// With fewer rows or columns, a tile would be mostly empty.
+constexpr int64_t kMinTileSide = 8;
+
+int PowerOfTwoAtLeast(int64_t value, int most) {
+  return static_cast<int>(std::bit_ceil<uint64_t>(std::clamp<int64_t>(value, 1, most)));
+}
+
+bool IsAligned(const Kernel& kernel, const KernelNode& access, NodeId loop, int lanes) {
+  if (!kernel.HasUnitStride(access, loop) || kernel.Extent(loop) % lanes != 0) return false;
+  if (access.guard() >= 0 && (kernel[access.guard()].loops & LoopBit(loop)) != 0) return false;
+  const KernelNode& index = kernel[access.operands[0]];
+  for (size_t i = 0; i < index.operands.size(); ++i) {
+    if (index.operands[i] != loop && index.factors[i].value % lanes != 0) return false;
+  }
+  return index.number.value % lanes == 0;
+}
+
+// Returns whether any access is.
+bool MarkAligned(Kernel& kernel, NodeId loop, int lanes) {
+  bool any = false;
+  for (KernelNode& node : kernel.nodes) {
+    node.aligned = lanes > 1 && node.IsAccess() && IsAligned(kernel, node, loop, lanes);
+    any = any || node.aligned;
+  }
+  return any;
+}
+
+std::optional<Work> ScheduleProduct(Kernel& kernel, const Product& product) {
+  Kernel tiled = kernel;
+  const ProductShape shape = ArrangeProduct(tiled, product);
+  if (shape.rows < kMinTileSide || shape.columns < kMinTileSide) return std::nullopt;
+  kernel = std::move(tiled);
+
+  const auto tiles = [&](int side) {
+    return shape.batches * CeilDiv(shape.rows, side) * CeilDiv(shape.columns, side);
+  };
+  const bool is_double = kernel[product.sum].dtype == DType::kFloat64;
+  int side = is_double ? 64 : 128;
+  while (side > 32 &&
+         (tiles(side) < kWantedTiles || std::min(shape.rows, shape.columns) <= side / 2)) {
+    side /= 2;
+  }
+  Schedule& schedule = kernel.schedule;
+  schedule.block_threads = kBlockThreads;
+  schedule.tile_rows = schedule.tile_columns = side;
+  // A small tile has little arithmetic to hide each fetch behind, so it fetches more at once.
+  schedule.tile_depth = side == 128 ? 16 : (side == 64 || shape.depth <= 32 ? 32 : 64);
+
+  constexpr int kOperandLanes = 4;
+  const NodeId columns = kernel.outer_loops.back();
+  const int lanes = std::min(kOperandLanes, side / 16);
+  schedule.lanes = shape.columns % lanes == 0 ? lanes : 1;
+  MarkAligned(kernel, columns, schedule.lanes);
+  const NodeId rows = kernel.outer_loops[kernel.outer_loops.size() - 2];
+  for (const auto& [load, across] :
+       {std::pair(product.lhs, rows), std::pair(product.rhs, columns)}) {
+    const NodeId along = kernel.HasUnitStride(kernel[load], kernel.row_loops.back())
+                             ? kernel.row_loops.back()
+                             : across;
+    kernel.nodes[load].aligned = IsAligned(kernel, kernel[load], along, kOperandLanes);
+  }
+  return Work{.items = tiles(side)};
+}
+
+// The sectors that accesses of `kind` would touch, if threads ran along `loop`.
+double SectorCost(const Kernel& kernel, NodeId loop, Kind kind) {
+  const LoopSet row_loops = kernel.RowLoopSet();
+  const auto row_length = static_cast<double>(kernel.Points(kernel.row_loops));
+  double cost = 0;
+  for (const KernelNode& node : kernel.nodes) {
+    if (node.kind != kind) continue;
+    const Number* stride = kernel.StrideAlong(node.operands[0], loop);
+    const int64_t words = stride == nullptr ? kSectorWords : std::abs(stride->value);
+    cost += static_cast<double>(std::clamp<int64_t>(words, 1, kSectorWords)) *
+            ((node.loops & row_loops) != 0 ? row_length : 1);
+  }
+  return cost;
+}
+
+// The loop with the least `cost`. Ties go to a row's, and then to the innermost.
+template <typename Cost>
+NodeId CheapestLoop(const Kernel& kernel, const Cost& cost) {
+  std::vector<NodeId> loops;
+  if (!kernel.HasOrderedRows()) loops.assign(kernel.row_loops.rbegin(), kernel.row_loops.rend());
+  loops.insert(loops.end(), kernel.outer_loops.rbegin(), kernel.outer_loops.rend());
+  return loops.empty() ? -1 : *std::ranges::min_element(loops, {}, cost);
+}
+
+int WidestLanes(const Kernel& kernel) {
+  int widest = 2;
+  for (const KernelNode& node : kernel.nodes) {
+    if (node.IsAccess()) widest = std::max(widest, ByteWidth(node.dtype));
+  }
+  return std::max(kVectorBytes / widest, 2);
+}
+
+// When loads and stores disagree, threads follow the loads, and each stores a whole sector.
+bool TryTranspose(Kernel& kernel) {
+  const auto cheapest = [&](Kind kind) {
+    return CheapestLoop(kernel, [&](NodeId loop) { return SectorCost(kernel, loop, kind); });
+  };
+  const NodeId reads = cheapest(Kind::kLoad);
+  const NodeId writes = cheapest(Kind::kStore);
+  if (reads == writes || kernel.Extent(reads) < kSectorWords ||
+      SectorCost(kernel, writes, Kind::kLoad) < 4 * SectorCost(kernel, reads, Kind::kLoad)) {
+    return false;
+  }
+  for (const int lanes : {2 * WidestLanes(kernel), WidestLanes(kernel)}) {
+    if (!MarkAligned(kernel, writes, lanes)) continue;
+    kernel.VectorizeAlong(reads);
+    kernel.VectorizeAlong(writes);
+    kernel.schedule.lanes = lanes;
+    return kernel.schedule.transposed = true;
+  }
+  return false;
+}
+
+void ChooseRowThreads(Kernel& kernel, int64_t points) {
+  Schedule& schedule = kernel.schedule;
+  const bool along_rows = schedule.style == Style::kRows;
+  const int64_t turns = kernel.Points(kernel.row_loops) / (along_rows ? schedule.lanes : 1);
+  const int to_fill_device = PowerOfTwoAtLeast(kWantedThreads / points, 1024);
+  if (!along_rows) {
+    // A warp across, so that each fetch is whole.
+    schedule.row_threads = std::min(to_fill_device, PowerOfTwoAtLeast(turns / 4, kWarp));
+    schedule.block_threads = std::max(kBlockThreads, kWarp * schedule.row_threads);
+    return;
+  }
+  const bool returns_to_row = std::ranges::any_of(kernel.nodes, [&](const KernelNode& node) {
+    return node.IsSink() && (node.loops & kernel.RowLoopSet()) != 0;
+  });
+  if (!returns_to_row) {
+    // Few choices, so that sums of different lengths can share a launch.
+    const bool is_short = turns <= 4 * kWarp && points > 1;
+    const bool are_many = to_fill_device <= kWarp;
+    schedule.row_threads =
+        is_short || are_many ? PowerOfTwoAtLeast(turns / 2, kWarp) : kBlockThreads;
+    return;
+  }
+  const int fewest =
+      PowerOfTwoAtLeast(std::max(CeilDiv(turns, 4), std::min<int64_t>(turns, kSectorWords)), 512);
+  schedule.row_threads =
+      std::max(fewest, std::min(to_fill_device, PowerOfTwoAtLeast(turns, kBlockThreads)));
+  schedule.block_threads = std::max(kBlockThreads / 2, schedule.row_threads);
+  const int64_t each = CeilDiv(turns, schedule.row_threads);
+  if (each <= kMaxSavedTurns)
+    schedule.saved_turns = each <= 4 ? static_cast<int>(each) : kMaxSavedTurns;
+}
+
+Work ScheduleLoops(Kernel& kernel) {
+  Schedule& schedule = kernel.schedule;
+  schedule.block_threads = kBlockThreads;
+  schedule.row_threads = 1;
+  const NodeId loop = CheapestLoop(kernel, [&](NodeId candidate) {
+    return SectorCost(kernel, candidate, Kind::kLoad) + SectorCost(kernel, candidate, Kind::kStore);
+  });
+  if (loop >= 0 && !(kernel.row_loops.empty() && TryTranspose(kernel))) {
+    kernel.VectorizeAlong(loop);
+    // Columns that are summed need all the threads that they can get.
+    const bool needs_threads = schedule.style == Style::kMap && !kernel.row_loops.empty() &&
+                               kernel.Points(kernel.outer_loops) < kWantedThreads / kSectorWords;
+    const int lanes = needs_threads ? 1 : WidestLanes(kernel);
+    if (MarkAligned(kernel, loop, lanes)) schedule.lanes = lanes;
+  }
+  const int64_t points =
+      kernel.Points(kernel.outer_loops) / (schedule.style == Style::kMap ? schedule.lanes : 1);
+  if (!kernel.row_loops.empty() && !kernel.HasOrderedRows()) ChooseRowThreads(kernel, points);
+  return {.items = CeilDiv(points, schedule.block_threads / schedule.row_threads)};
+}
+
+}  // namespace
+
+Work ScheduleForGpu(BuiltKernel& built, const Target& /*target*/) {
+  if (const std::optional<Product> product = FindProduct(built.kernel);
+      product && built.is_contraction) {
+    if (const std::optional<Work> work = ScheduleProduct(built.kernel, *product)) return *work;
+  }
+  return ScheduleLoops(built.kernel);
+}
+
+void ShareLaunch(Kernel& kernel) {
+  using gpu::LaunchBlock;
+  constexpr int kMaxSteps = 32;
+  const int fitting =
+      (LaunchBlock::kMaxWords - LaunchBlock::kHeaderWords) / LaunchBlock(kernel).entry_words;
+  if (fitting > 1) kernel.schedule.max_steps = std::min(fitting, kMaxSteps);
+}
+
+}  // namespace frit

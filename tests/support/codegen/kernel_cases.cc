@@ -1,0 +1,61 @@
+#include "tests/support/codegen/kernel_cases.h"
+
+#include "tests/support/codegen/motifs.h"
+
+namespace frit::ir {
+namespace {
+
+using Values = std::vector<Value>;
+
+Value Product(const Values& x) { return Tanh(MatMul(x[0], x[1]) * 0.1); }
+Value Convolution(const Values& x) { return SameConv(x[0], x[1]); }
+Value BatchedProduct(const Values& x) { return Dot(x[0], x[1], {0, 1, 3}, {0, 3, 2}, 3); }
+
+}  // namespace
+
+Function KernelCase::Build() const {
+  return BuildFunction(shapes, [&](const Values& x) { return Values{body(x)}; });
+}
+
+const std::vector<KernelCase>& KernelCases() {
+  static const std::vector<KernelCase> kCases = {
+      {"Elementwise", {{37}}, [](const Values& x) { return Exp(x[0]); }},
+      {"ShortRows", {{37, 3}, {3}}, [](const Values& x) { return x[0] - x[1]; }},
+      {"Transpose", {{37, 21}}, [](const Values& x) { return Transpose(x[0], {1, 0}); }},
+      {"Pad", {{5, 37}}, [](const Values& x) { return Pad(x[0], 1.0, {1, 3}, {2, 9}); }},
+      {"Softmax", {{5, 37}}, [](const Values& x) { return Softmax(x[0]); }},
+      {"LongRows", {{70, 9001}}, [](const Values& x) { return Softmax(x[0]); }},
+      {"ColumnSums", {{21, 37}}, [](const Values& x) { return ReduceSum(x[0], {0}); }},
+      {"WholeSum", {{100003}}, [](const Values& x) { return ReduceSum(Abs(x[0]), {0}); }},
+      {"Scan", {{21, 37}}, [](const Values& x) { return Scan(Opcode::kAdd, x[0], 1); }},
+      {"WildGather",
+       {{5, 37}, {21}},
+       [](const Values& x) { return Gather(x[0], Convert(x[1] * 9, DType::kInt32), 0); }},
+      {"Product", {{13, 21}, {21, 37}}, Product},
+      {"UnpackedProduct", {{13, 21}, {21, 32}}, Product},
+      {"ThreeVectorProduct", {{13, 21}, {21, 24}}, Product},
+      {"VectorTimesMatrix", {{1, 21}, {21, 37}}, Product},
+      {"MatrixTimesVector", {{13, 21}, {21, 1}}, Product},
+      {"Convolution", {{2, 7, 5, 17}, {3, 3, 17, 21}}, Convolution},
+      {"FirstLayer", {{2, 7, 5, 3}, {3, 5, 3, 21}}, Convolution},
+      {"Depthwise",
+       {{2, 7, 9, 21}, {3, 3, 1, 21}},
+       [](const Values& x) { return SameConv(x[0], x[1], 2, 21); }},
+      {"Attention", {{19, 48}}, [](const Values& x) { return Attention(x[0], x[0], x[0], 3); }},
+      {"AlignedTranspose", {{40, 72}}, [](const Values& x) { return Transpose(x[0], {1, 0}); }},
+      {"RowsInRegisters", {{9, 776}}, [](const Values& x) { return Normalize(x[0]); }},
+      {"RowsWithASummary",
+       {{3, 520}},
+       [](const Values& x) { return Softmax(x[0]) + ReduceSum(x[0], {0, 1}); }},
+      {"TallColumnSums", {{600, 40}}, [](const Values& x) { return ReduceSum(x[0] * 0.1, {0}); }},
+      {"ManyPieces", {{7, 5}}, [](const Values& x) { return Concat(Values(37, x[0]), 1); }},
+      {"MediumTiles", {{33, 100, 12}, {33, 12, 68}}, BatchedProduct},
+      {"LargeTiles", {{128, 68, 20}, {128, 20, 67}}, BatchedProduct},
+      {"TransposedProduct",
+       {{68, 36}, {44, 68}},
+       [](const Values& x) { return Dot(x[0], x[1], {2, 0}, {1, 2}, 2) * 0.1; }},
+  };
+  return kCases;
+}
+
+}  // namespace frit::ir
