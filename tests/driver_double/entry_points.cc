@@ -202,6 +202,7 @@ Result cuMemAllocFromPoolAsync(Address* address, size_t bytes, MemoryPool pool, 
 Result cuMemFreeAsync(Address address, Stream stream) {
   return InContext([&](model::Context& context) {
     context.Enqueue(stream, {.run = [&context, address] { context.memory.Free(address); }});
+    context.memory.OfferForReuse(address);
   });
 }
 

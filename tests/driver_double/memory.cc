@@ -20,8 +20,13 @@ uint8_t* CheckedBytes(uint8_t* base, uint64_t limit, uint64_t offset, uint64_t s
 }
 
 uint64_t GlobalMemory::Reserve(uint64_t bytes) {
-  allocations_[++next_id_].size = bytes;
   used_bytes_ += bytes;
+  if (std::vector<uint64_t>& reusable = reusable_[bytes]; !reusable.empty()) {
+    const uint64_t address = reusable.back();
+    reusable.pop_back();
+    return address;
+  }
+  allocations_[++next_id_].size = bytes;
   return next_id_ << kOffsetBits;
 }
 
@@ -31,10 +36,15 @@ void GlobalMemory::Commit(uint64_t address) {
   allocation.bytes.assign(allocation.size, kPoison);
 }
 
+void GlobalMemory::OfferForReuse(uint64_t address) {
+  reusable_[Find(address).size].push_back(address);
+}
+
 void GlobalMemory::Free(uint64_t address) {
-  used_bytes_ -= Find(address).size;
-  allocations_.erase(address >> kOffsetBits);
-  last_ = nullptr;
+  DeviceBytes(address, 0);
+  Allocation& allocation = Find(address);
+  used_bytes_ -= allocation.size;
+  allocation = {.size = allocation.size};
 }
 
 void* GlobalMemory::AllocatePinned(uint64_t bytes) {
@@ -56,7 +66,7 @@ GlobalMemory::Allocation& GlobalMemory::Find(uint64_t address) {
   const auto found = allocations_.find(id);
   if (found == allocations_.end()) {
     Fail(Result::kIllegalAddress, "address 0x", std::hex, address,
-         " is out of bounds of all device memory, or has been freed");
+         " is out of bounds of all device memory");
   }
   last_id_ = id;
   last_ = &found->second;
@@ -66,7 +76,8 @@ GlobalMemory::Allocation& GlobalMemory::Find(uint64_t address) {
 uint8_t* GlobalMemory::DeviceBytes(uint64_t address, uint64_t size) {
   Allocation& allocation = Find(address);
   if (!allocation.is_committed) {
-    Fail(Result::kIllegalAddress, "memory was used before its stream reached its allocation");
+    Fail(Result::kIllegalAddress,
+         "the memory has been freed, or is used before its stream reached its allocation");
   }
   const uint64_t offset = address & ((uint64_t{1} << kOffsetBits) - 1);
   return CheckedBytes(allocation.bytes.data(), allocation.size, offset, size, "device memory");
