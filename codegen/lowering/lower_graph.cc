@@ -21,10 +21,10 @@ bool TouchesComplexNumbers(const Node& node, std::span<const Operand> inputs) {
 
 std::vector<Operand> ApplyLowering(const Lowering& lowering, const Node& node, Function& function,
                                    std::span<const Operand> inputs) {
-  if (lowering.forwards) return {inputs.begin(), inputs.end()};
   const bool complex = TouchesComplexNumbers(node, inputs);
   OpContext context(node, function, inputs);
-  if (complex && lowering.lower_complex) return lowering.lower_complex(context);
+  if (!lowering.lower || (complex && lowering.lower_operands))
+    return lowering.lower_operands(context);
 
   std::vector<Operand> outputs;
   for (const Value value : lowering.lower(context)) outputs.push_back({value});

@@ -48,6 +48,13 @@ absl::StatusOr<LoweredGraph> LowerGraph(const Graph& graph,
 Tensor AsIrTensor(const Tensor& tensor);
 Tensor FromIrTensor(Tensor tensor, DType dtype);
 
+// Gives each random op that keeps a hidden counter that counter as a variable, so that it can be
+// compiled. Takes and leaves a resolved graph, which only Frit's own executor can then run.
+absl::Status ExposeRandomState(Graph& graph, const OpRegistry& registry);
+
+// The resource container of those counters, which are no part of a model's checkpoint.
+inline constexpr const char* kRandomStateContainer = "_frit_random";
+
 // Adds every op that has a lowering. Outside clusters they run on the evaluator.
 void RegisterLoweredOps(OpRegistry& registry);
 

@@ -12,12 +12,10 @@ namespace frit {
 
 // How one op becomes IR. OpTable fills it in.
 struct Lowering {
-  // Returns a value for each output.
+  // Returns a value for each output. Empty if `lower_operands` serves for every node.
   std::function<ops::Values(ops::OpContext&)> lower;
   // If set, it takes the place of `lower` wherever an input or output is complex.
-  std::function<std::vector<ops::Operand>(ops::OpContext&)> lower_complex;
-  // Each output is the input at its position, whatever that holds. There is no `lower`.
-  bool forwards = false;
+  std::function<std::vector<ops::Operand>(ops::OpContext&)> lower_operands;
   // `lower` serves complex numbers too, run once on the real and once on the imaginary parts.
   bool linear = false;
   // `lower` compares strings, so equal ones need equal element numbers (see operand.h).

@@ -32,6 +32,7 @@ class OpContext {
   DType output_type(int output = 0) const { return ElementType(node_.output_types[output]); }
 
   int num_inputs() const { return static_cast<int>(inputs_.size()); }
+  std::span<const Operand> operands() const { return inputs_; }
   const Operand& operand(int i) const { return inputs_[i]; }
   Value input(int i) const { return PartOf(inputs_[i]); }
   Values inputs(int first, int count) const;

@@ -116,8 +116,8 @@ OpEntry OpEntry::Cheap() const {
   return *this;
 }
 
-OpEntry OpEntry::OnComplex(ComplexLowering lower) const {
-  lowering_->lower_complex = std::move(lower);
+OpEntry OpEntry::OnComplex(OperandLowering lower) const {
+  lowering_->lower_operands = std::move(lower);
   return *this;
 }
 
@@ -158,8 +158,14 @@ OpEntry OpTable::AddClosure(absl::string_view signature, std::function<Values(Op
   return Register(signature, {.lower = std::move(lower)});
 }
 
+OpEntry OpTable::AddOnOperands(absl::string_view signature, OperandLowering lower) {
+  return Register(signature, {.lower_operands = std::move(lower)});
+}
+
 OpEntry OpTable::AddForwarding(absl::string_view signature) {
-  const OpEntry entry = Register(signature, {.forwards = true});
+  const OpEntry entry = AddOnOperands(signature, [](OpContext& op) {
+    return std::vector(op.operands().begin(), op.operands().end());
+  });
   entry.def().infer_shapes = ForwardShapes;
   return entry.WithCheapKernel(ForwardInputs);
 }

@@ -17,7 +17,7 @@ class OpRegistry;
 
 namespace frit::ops {
 
-using ComplexLowering = std::function<std::vector<Operand>(OpContext&)>;
+using OperandLowering = std::function<std::vector<Operand>(OpContext&)>;
 using DirectKernel = absl::Status (*)(const Node& node, KernelContext& context);
 
 // An op that has been added, and what more can be said of it.
@@ -27,11 +27,11 @@ class OpEntry {
 
   OpDef& def() const { return *def_; }
 
-  // These set the fields of Lowering that have their names.
+  // See the fields of Lowering.
   OpEntry Linear() const;
   OpEntry ComparesElements() const;
   OpEntry Cheap() const;
-  OpEntry OnComplex(ComplexLowering lower) const;
+  OpEntry OnComplex(OperandLowering lower) const;
 
   // Outside clusters, runs `kernel` instead of the lowering: on every node, where it is cheap, or
   // on those whose attribute `T` is `dtype`.
@@ -54,6 +54,8 @@ class OpTable {
   OpEntry Add(absl::string_view signature, Value (*lower)(OpContext&));
   OpEntry Add(absl::string_view signature, Values (*lower)(OpContext&));
   OpEntry AddClosure(absl::string_view signature, std::function<Values(OpContext&)> lower);
+  // An op that deals with complex numbers, handles or strings itself.
+  OpEntry AddOnOperands(absl::string_view signature, OperandLowering lower);
   // An op whose outputs are its inputs.
   OpEntry AddForwarding(absl::string_view signature);
 

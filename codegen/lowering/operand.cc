@@ -48,6 +48,10 @@ ir::Value ToBoundary(const Operand& operand) {
 }
 
 Operand ConstantOperand(ir::Function& function, const Tensor& tensor) {
+  if (!IsPlain(tensor.dtype())) {
+    return {.value = BroadcastTo(ir::Scalar(function, DType::kInt64, 0), tensor.shape()),
+            .strings = &tensor};
+  }
   return FromBoundary(ir::Constant(function, AsIrTensor(tensor)), tensor.dtype());
 }
 

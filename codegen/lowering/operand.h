@@ -20,6 +20,7 @@ struct Operand {
   ir::Value value;                    // Of a complex tensor, the real part.
   ir::Value imaginary;                // Only of a complex tensor.
   VariableState* variable = nullptr;  // Instead of those, for a variable's handle.
+  const Tensor* strings = nullptr;    // The elements of a constant that is not plain.
 };
 
 // A variable at the current point of the graph. Handles that alias share one.
@@ -38,7 +39,7 @@ ir::Type BoundaryType(DType dtype, Shape shape);
 Operand FromBoundary(ir::Value carried, DType dtype);
 ir::Value ToBoundary(const Operand& operand);
 
-// A plain tensor as a constant.
+// If `tensor` is not plain it must outlive the result, whose element numbers mean nothing.
 Operand ConstantOperand(ir::Function& function, const Tensor& tensor);
 
 }  // namespace frit::ops

@@ -4,6 +4,7 @@
 #include "codegen/ops/families.h"
 #include "codegen/ops/helpers.h"
 #include "runtime/base/status.h"
+#include "runtime/host_ops/variants.h"
 
 namespace frit::ops {
 namespace {
@@ -170,13 +171,23 @@ absl::Status ConcatenateStrings(const Node& /*node*/, KernelContext& context) {
   return absl::OkStatus();
 }
 
+absl::Status AddVariants(const Node& /*node*/, KernelContext& context) {
+  context.outputs[0] = context.inputs[0];
+  for (const Tensor& term : context.inputs.subspan(1)) {
+    FRIT_ASSIGN_OR_RETURN(context.outputs[0], AddValues(context.outputs[0], term));
+  }
+  return absl::OkStatus();
+}
+
 void AddFieldOps(OpTable& table) {
   const auto add = [](Value x, Value y) { return x + y; };
   AddBinary(table, "Add", "numeric|string", add)
       .Linear()
       .WithKernelFor(DType::kString, ConcatenateStrings);
   AddBinary(table, "AddV2", "numeric", add).Linear();
-  table.Add("AddN(inputs: N * T) -> (sum: T) {N: int, T: numeric}", LowerAddN).Linear();
+  table.Add("AddN(inputs: N * T) -> (sum: T) {N: int, T: numeric|variant}", LowerAddN)
+      .Linear()
+      .WithKernelFor(DType::kVariant, AddVariants);
   AddBinary(table, "Sub", "numeric", [](Value x, Value y) { return x - y; }).Linear();
   AddBinary(table, "Mul", "real", [](Value x, Value y) { return x * y; });
   AddBinary(table, "Div", "real", Divide);

@@ -9,6 +9,8 @@ void RegisterLoweredOps(OpRegistry& registry) {
   ops::AddActivationOps(table);
   ops::AddArithmeticOps(table);
   ops::AddBlockOps(table);
+  ops::AddCheckOps(table);
+  ops::AddColorOps(table);
   ops::AddConvolutionOps(table);
   ops::AddDiagonalOps(table);
   ops::AddGatherOps(table);
@@ -19,13 +21,20 @@ void RegisterLoweredOps(OpRegistry& registry) {
   ops::AddLossOps(table);
   ops::AddMathOps(table);
   ops::AddNormalizationOps(table);
+  ops::AddOptimizerOps(table);
   ops::AddPoolingOps(table);
   ops::AddProductOps(table);
+  ops::AddQuantizationOps(table);
+  ops::AddRandomOps(table);
   ops::AddReductionOps(table);
+  ops::AddResizingOps(table);
   ops::AddScatterOps(table);
+  ops::AddSearchingOps(table);
   ops::AddShapeOps(table);
   ops::AddSlicingOps(table);
   ops::AddVariableOps(table);
+  ops::AddComplexOps(table);
+  ops::AddFusedOps(table);
 }
 
 }  // namespace frit

@@ -4,6 +4,8 @@
 
 #include "codegen/ops/families.h"
 #include "codegen/ops/helpers.h"
+#include "runtime/base/status.h"
+#include "runtime/host_ops/variants.h"
 
 namespace frit::ops {
 namespace {
@@ -19,6 +21,11 @@ Value LowerFill(OpContext& op) {
 
 Value LowerOnesLike(OpContext& op) {
   return FullLike(op.input(0), op.part() == OpContext::Part::kReal ? 1 : 0);
+}
+
+absl::Status ZeroVariant(const Node& /*node*/, KernelContext& context) {
+  FRIT_ASSIGN_OR_RETURN(context.outputs[0], ZerosLikeValue(context.inputs[0]));
+  return absl::OkStatus();
 }
 
 Value LowerEmpty(OpContext& op) {
@@ -100,9 +107,10 @@ void AddGeneratorOps(OpTable& table) {
           LowerFill)
       .Linear();
   table
-      .Add("ZerosLike(shape x: T) -> (y: T) {T: plain|string}",
+      .Add("ZerosLike(shape x: T) -> (y: T) {T: plain|string|variant}",
            [](OpContext& op) { return FullLike(op.input(0), 0); })
-      .Linear();
+      .Linear()
+      .WithKernelFor(DType::kVariant, ZeroVariant);
   table.Add("OnesLike(shape x: T) -> (y: T) {T: plain}", LowerOnesLike).Linear();
   table
       .Add("Empty(const shape: i32) -> (output: dtype) {dtype: plain|string, init: bool = false}",

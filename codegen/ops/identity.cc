@@ -14,11 +14,11 @@ absl::Status ValidateConst(const Node& node) {
                          DTypeName(node.output_types[0]));
 }
 
-Operand LowerConst(OpContext& op) {
+std::vector<Operand> LowerConst(OpContext& op) {
   if (absl::Status status = ValidateConst(op.node()); !status.ok()) {
     throw LoweringError(std::move(status));
   }
-  return ConstantOperand(op.function(), op.node().attr<Tensor>("value"));
+  return {ConstantOperand(op.function(), op.node().attr<Tensor>("value"))};
 }
 
 absl::Status RunConst(const Node& node, KernelContext& context) {
@@ -54,10 +54,7 @@ Value LowerFakeParam(OpContext& op) {
 }  // namespace
 
 void AddIdentityOps(OpTable& table) {
-  table
-      .Add("Const() -> (output: dtype) {value: tensor, dtype: type}",
-           [](OpContext& op) { return LowerConst(op).value; })
-      .OnComplex([](OpContext& op) { return std::vector{LowerConst(op)}; })
+  table.AddOnOperands("Const() -> (output: dtype) {value: tensor, dtype: type}", LowerConst)
       .WithCheapKernel(RunConst)
       .def()
       .infer_shapes = InferConst;

@@ -132,36 +132,8 @@ Value SpreadDiagonals(Value x, const Dims& distinct, const Dims& labels) {
 }
 
 Value LowerBatchMatMul(OpContext& op) {
-  return BatchMatMul(op, Convert(op.input(0), op.output_type()),
-                     Convert(op.input(1), op.output_type()));
-}
-
-Value LowerCross(OpContext& op) {
-  const Value a = op.InputOfMinRank(0, 1);
-  RequireSameShape(a, op.input(1));
-  if (a.dim(-1) != 3) {
-    Reject(absl::StatusCode::kFailedPrecondition,
-           {"the last extent must be 3, got shape ", a.shape()});
-  }
-  const int last = a.rank() - 1;
-  const auto term = [&](int i, int j) { return TakeAt(a, last, i) * TakeAt(op.input(1), last, j); };
-  return Stack(
-      std::array{term(1, 2) - term(2, 1), term(2, 0) - term(0, 2), term(0, 1) - term(1, 0)}, last);
-}
-
-}  // namespace
-
-Value MatMul(const OpContext& op, Value a, Value b) {
-  Require(a.rank() == 2 && b.rank() == 2, "both operands must be matrices, got shapes ", a.shape(),
-          " and ", b.shape());
-  const bool transpose_a = op.BoolAttr("transpose_a");
-  const bool transpose_b = op.BoolAttr("transpose_b");
-  Require(a.dim(transpose_a ? 0 : 1) == b.dim(transpose_b ? 1 : 0),
-          "Matrix size-incompatible: In[0]: ", a.shape(), ", In[1]: ", b.shape());
-  return Dot(a, b, transpose_a ? Dims{2, 0} : Dims{0, 2}, transpose_b ? Dims{1, 2} : Dims{2, 1}, 2);
-}
-
-Value BatchMatMul(const OpContext& op, Value x, Value y) {
+  const Value x = Convert(op.input(0), op.output_type());
+  const Value y = Convert(op.input(1), op.output_type());
   Require(x.rank() >= 2 && y.rank() >= 2, "both operands must have rank 2 or more, got shapes ",
           x.shape(), " and ", y.shape());
   if (op.node().op == "BatchMatMul") {
@@ -177,7 +149,8 @@ Value BatchMatMul(const OpContext& op, Value x, Value y) {
   return Contract(operands, labels(std::max(x.rank(), y.rank()), {'m', 'n'}));
 }
 
-Value Einsum(const OpContext& op, const Values& operands) {
+Value LowerEinsum(OpContext& op) {
+  const Values operands = op.inputs(0, op.num_inputs());
   const std::string& equation = op.StringAttr("equation");
   const std::vector<absl::string_view> halves = absl::StrSplit(equation, "->");
   Require(halves.size() == 2, "the equation '", equation, "' must have one '->'");
@@ -209,6 +182,31 @@ Value Einsum(const OpContext& op, const Values& operands) {
   return SpreadDiagonals(Contract(labelled, distinct), distinct, result);
 }
 
+Value LowerCross(OpContext& op) {
+  const Value a = op.InputOfMinRank(0, 1);
+  RequireSameShape(a, op.input(1));
+  if (a.dim(-1) != 3) {
+    Reject(absl::StatusCode::kFailedPrecondition,
+           {"the last extent must be 3, got shape ", a.shape()});
+  }
+  const int last = a.rank() - 1;
+  const auto term = [&](int i, int j) { return TakeAt(a, last, i) * TakeAt(op.input(1), last, j); };
+  return Stack(
+      std::array{term(1, 2) - term(2, 1), term(2, 0) - term(0, 2), term(0, 1) - term(1, 0)}, last);
+}
+
+}  // namespace
+
+Value MatMul(const OpContext& op, Value a, Value b) {
+  Require(a.rank() == 2 && b.rank() == 2, "both operands must be matrices, got shapes ", a.shape(),
+          " and ", b.shape());
+  const bool transpose_a = op.BoolAttr("transpose_a");
+  const bool transpose_b = op.BoolAttr("transpose_b");
+  Require(a.dim(transpose_a ? 0 : 1) == b.dim(transpose_b ? 1 : 0),
+          "Matrix size-incompatible: In[0]: ", a.shape(), ", In[1]: ", b.shape());
+  return Dot(a, b, transpose_a ? Dims{2, 0} : Dims{0, 2}, transpose_b ? Dims{1, 2} : Dims{2, 1}, 2);
+}
+
 void AddProductOps(OpTable& table) {
   table.Add(
       "MatMul(a: T, b: T) -> (product: T) "
@@ -224,7 +222,7 @@ void AddProductOps(OpTable& table) {
                          adjoints),
             LowerBatchMatMul);
   table.Add("Einsum(inputs: N * T) -> (output: T) {equation: string, N: int, T: real}",
-            [](OpContext& op) { return Einsum(op, op.inputs(0, op.num_inputs())); });
+            LowerEinsum);
   table.Add("Cross(a: T, b: T) -> (product: T) {T: real}", LowerCross);
 }
 

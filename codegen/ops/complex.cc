@@ -1,0 +1,170 @@
+// Ops that make and take apart complex numbers, and the complex versions of ops that are not
+// linear.
+
+#include <algorithm>
+
+#include "codegen/lowering/lowering.h"
+#include "codegen/ops/complex_math.h"
+#include "codegen/ops/elementwise.h"
+#include "codegen/ops/families.h"
+#include "codegen/ops/helpers.h"
+
+namespace frit::ops {
+namespace {
+
+using Operands = std::vector<Operand>;
+
+// Lets the type attributes of an op that is already defined be complex too.
+void Extend(OpTable& table, const char* name, OperandLowering lower) {
+  for (AttrDef& attr : table.Find(name).OnComplex(std::move(lower)).def().attrs) {
+    if (std::ranges::count(attr.allowed_types, DType::kFloat32) > 0 &&
+        std::ranges::count(attr.allowed_types, DType::kComplex64) == 0) {
+      attr.allowed_types.insert(attr.allowed_types.end(), {DType::kComplex64, DType::kComplex128});
+    }
+  }
+}
+
+void ExtendUnary(OpTable& table, const char* name, Complex (*formula)(Complex)) {
+  Extend(table, name,
+         [formula](OpContext& op) { return Operands{formula(ComplexInput(op, 0)).ToOperand()}; });
+}
+
+void ExtendBinary(OpTable& table, const char* name, Complex (*formula)(Complex, Complex)) {
+  Extend(table, name, [formula](OpContext& op) {
+    CommonShape(op.input(0).shape(), op.input(1).shape());
+    return Operands{formula(ComplexInput(op, 0), ComplexInput(op, 1)).ToOperand()};
+  });
+}
+
+// The op's own lowering, with other values for its first inputs.
+Value LowerWith(const OpContext& op, const Values& values) {
+  Operands inputs(op.operands().begin(), op.operands().end());
+  for (size_t i = 0; i < values.size(); ++i) inputs[i] = {values[i]};
+  OpContext real(op.node(), op.function(), inputs);
+  return op.node().def->lowering->lower(real)[0];
+}
+
+Operands LowerBilinear(OpContext& op) {
+  Complex a = ComplexInput(op, 0);
+  if (op.num_inputs() == 1) return {{LowerWith(op, {a.real}), LowerWith(op, {a.imaginary})}};
+  Complex b = ComplexInput(op, 1);
+  if (op.Flag("adj_x")) a = Conjugate(a);
+  if (op.Flag("adj_y")) b = Conjugate(b);
+  const auto product = [&](Value x, Value y) { return LowerWith(op, {x, y}); };
+  return {{product(a.real, b.real) - product(a.imaginary, b.imaginary),
+           product(a.real, b.imaginary) + product(a.imaginary, b.real)}};
+}
+
+template <Opcode kJoin>
+Operands LowerEquality(OpContext& op) {
+  const Complex a = ComplexInput(op, 0);
+  const Complex b = ComplexInput(op, 1);
+  return {{Elementwise(
+      kJoin, {LowerWith(op, {a.real, b.real}), LowerWith(op, {a.imaginary, b.imaginary})})}};
+}
+
+// To a real type, the imaginary part is dropped.
+Operands LowerCast(OpContext& op) {
+  const Complex z = ComplexInput(op, 0);
+  const Value real = LowerWith(op, {z.real});
+  return {{real, IsComplex(op.node().output_types[0]) ? LowerWith(op, {z.imaginary}) : Value()}};
+}
+
+Operands LowerEuclideanNorm(OpContext& op) {
+  return {AsComplex(LowerWith(op, {Modulus(ComplexInput(op, 0))})).ToOperand()};
+}
+
+Complex ZeroWhere(Value condition, Complex z) {
+  return {Select(condition, 0, z.real), Select(condition, 0, z.imaginary)};
+}
+
+Complex InverseGradient(Complex y, Complex dy) { return -dy * Conjugate(y * y); }
+
+void ExtendArithmetic(OpTable& table) {
+  ExtendBinary(table, "Mul", [](Complex a, Complex b) { return a * b; });
+  ExtendBinary(table, "Div", [](Complex a, Complex b) { return a / b; });
+  ExtendBinary(table, "RealDiv", [](Complex a, Complex b) { return a / b; });
+  ExtendBinary(table, "Pow", ComplexPow);
+  ExtendBinary(table, "SquaredDifference",
+               [](Complex a, Complex b) { return Conjugate(a - b) * (a - b); });
+  ExtendBinary(table, "DivNoNan", [](Complex a, Complex b) { return ZeroWhere(IsZero(b), a / b); });
+  ExtendBinary(table, "MulNoNan", [](Complex a, Complex b) { return ZeroWhere(IsZero(b), a * b); });
+  ExtendBinary(table, "Xdivy", [](Complex a, Complex b) { return ZeroWhere(IsZero(a), a / b); });
+  ExtendBinary(table, "Xlogy",
+               [](Complex a, Complex b) { return ZeroWhere(IsZero(a), a * ComplexLog(b)); });
+  ExtendBinary(table, "Xlog1py",
+               [](Complex a, Complex b) { return ZeroWhere(IsZero(a), a * ComplexLog1p(b)); });
+  ExtendUnary(table, "Square", [](Complex z) { return z * z; });
+  ExtendUnary(table, "Sqrt", ComplexSqrt);
+  ExtendUnary(table, "Rsqrt", [](Complex z) { return Inverse(ComplexSqrt(z)); });
+  ExtendUnary(table, "Reciprocal", Inverse);
+  ExtendUnary(table, "Inv", Inverse);
+  ExtendUnary(table, "Sign", [](Complex z) { return ZeroWhere(IsZero(z), z * (1 / Modulus(z))); });
+}
+
+void ExtendFunctions(OpTable& table) {
+  ExtendUnary(table, "Exp", ComplexExp);
+  ExtendUnary(table, "Expm1", ComplexExpm1);
+  ExtendUnary(table, "Log", ComplexLog);
+  ExtendUnary(table, "Log1p", ComplexLog1p);
+  ExtendUnary(table, "Sigmoid", [](Complex z) { return Inverse(ComplexExp(-z) + 1); });
+  ExtendUnary(table, "Sinh", ComplexSinh);
+  ExtendUnary(table, "Cosh", ComplexCosh);
+  ExtendUnary(table, "Tanh", ComplexTanh);
+  ExtendUnary(table, "Sin", [](Complex z) { return TurnRight(ComplexSinh(TurnLeft(z))); });
+  ExtendUnary(table, "Cos", [](Complex z) { return ComplexCosh(TurnLeft(z)); });
+  ExtendUnary(table, "Tan", [](Complex z) { return TurnRight(ComplexTanh(TurnLeft(z))); });
+  ExtendUnary(table, "Asin", ComplexAsin);
+  ExtendUnary(table, "Acos", ComplexAcos);
+  ExtendUnary(table, "Atan", [](Complex z) { return TurnRight(ComplexAtanh(TurnLeft(z))); });
+  ExtendUnary(table, "Asinh", [](Complex z) { return TurnRight(ComplexAsin(TurnLeft(z))); });
+  ExtendUnary(table, "Acosh", ComplexAcosh);
+  ExtendUnary(table, "Atanh", ComplexAtanh);
+}
+
+void ExtendGradients(OpTable& table) {
+  ExtendBinary(table, "ReciprocalGrad", InverseGradient);
+  ExtendBinary(table, "InvGrad", InverseGradient);
+  ExtendBinary(table, "SqrtGrad", [](Complex y, Complex dy) { return dy * 0.5 / Conjugate(y); });
+  ExtendBinary(table, "RsqrtGrad",
+               [](Complex y, Complex dy) { return dy * -0.5 * Conjugate(y * y * y); });
+  ExtendBinary(table, "TanhGrad", [](Complex y, Complex dy) { return dy * (-(y * y) + 1); });
+  ExtendBinary(table, "SigmoidGrad", [](Complex y, Complex dy) { return dy * y * (-y + 1); });
+}
+
+void AddProjection(OpTable& table, const std::string& name, Value (*project)(Complex)) {
+  table.AddOnOperands(
+      name + "(input: T) -> (output: Tout) {T: complex = c64, Tout: f32|f64 = f32}",
+      [project](OpContext& op) { return Operands{{project(ComplexInput(op, 0))}}; });
+}
+
+}  // namespace
+
+void AddComplexOps(OpTable& table) {
+  table.AddOnOperands(
+      "Complex(real: T, imag: T) -> (out: Tout) {T: f32|f64 = f32, Tout: complex = c64}",
+      [](OpContext& op) {
+        const auto [real, imaginary] = BroadcastOperands(op);
+        return Operands{{real, imaginary}};
+      });
+  table.AddOnOperands("Conj(input: T) -> (output: T) {T: complex = c64}", [](OpContext& op) {
+    return Operands{Conjugate(ComplexInput(op, 0)).ToOperand()};
+  });
+  AddProjection(table, "Real", [](Complex z) { return z.real; });
+  AddProjection(table, "Imag", [](Complex z) { return z.imaginary; });
+  AddProjection(table, "ComplexAbs", Modulus);
+  AddProjection(table, "Angle", Argument);
+
+  ExtendArithmetic(table);
+  ExtendFunctions(table);
+  ExtendGradients(table);
+  for (const char* name : {"MatMul", "BatchMatMul", "BatchMatMulV2", "BatchMatMulV3", "Einsum"}) {
+    Extend(table, name, LowerBilinear);
+  }
+  Extend(table, "Equal", LowerEquality<Opcode::kAnd>);
+  Extend(table, "NotEqual", LowerEquality<Opcode::kOr>);
+  Extend(table, "Cast", LowerCast);
+  Extend(table, "EuclideanNorm", LowerEuclideanNorm);
+}
+
+}  // namespace frit::ops

@@ -1,0 +1,126 @@
+#include "codegen/ops/complex_math.h"
+
+#include <cmath>
+
+#include "codegen/ops/helpers.h"
+#include "codegen/ops/special_functions.h"
+
+namespace frit::ops {
+
+Complex AsComplex(Value real) { return {real, FullLike(real, 0)}; }
+
+Complex ComplexInput(const OpContext& op, int i) {
+  const Operand& operand = op.operand(i);
+  return operand.imaginary ? Complex{operand.value, operand.imaginary} : AsComplex(op.input(i));
+}
+
+Complex operator-(Complex z) { return {-z.real, -z.imaginary}; }
+Complex operator+(Complex a, Complex b) { return {a.real + b.real, a.imaginary + b.imaginary}; }
+Complex operator-(Complex a, Complex b) { return {a.real - b.real, a.imaginary - b.imaginary}; }
+
+Complex operator*(Complex a, Complex b) {
+  return {a.real * b.real - a.imaginary * b.imaginary, a.real * b.imaginary + a.imaginary * b.real};
+}
+
+// Scaled, so that the divisor's square neither overflows nor vanishes.
+Complex operator/(Complex a, Complex b) {
+  const Value scale = Max(Abs(b.real), Abs(b.imaginary));
+  const Complex unit = {b.real / scale, b.imaginary / scale};
+  const Complex product = a * Conjugate(unit);
+  const Value divisor = (Square(unit.real) + Square(unit.imaginary)) * scale;
+  return {product.real / divisor, product.imaginary / divisor};
+}
+
+Complex operator+(Complex z, double x) { return {z.real + x, z.imaginary}; }
+Complex operator*(Complex z, Term x) { return {z.real * x, z.imaginary * x}; }
+
+Complex Choose(Value condition, Complex a, Complex b) {
+  return {Select(condition, a.real, b.real), Select(condition, a.imaginary, b.imaginary)};
+}
+
+Value IsZero(Complex z) { return Eq(z.real, 0) & Eq(z.imaginary, 0); }
+
+Value Modulus(Complex z) {
+  const Value x = Abs(z.real);
+  const Value y = Abs(z.imaginary);
+  const Value larger = Max(x, y);
+  const Value finite = Select(Eq(larger, 0), 0, larger * Sqrt(1 + Square(Min(x, y) / larger)));
+  return Select(Eq(x, INFINITY) | Eq(y, INFINITY), INFINITY, finite);
+}
+
+Value Argument(Complex z) { return Atan2(z.imaginary, z.real); }
+Complex Conjugate(Complex z) { return {z.real, -z.imaginary}; }
+Complex Inverse(Complex z) { return AsComplex(FullLike(z.real, 1)) / z; }
+Complex TurnLeft(Complex z) { return {-z.imaginary, z.real}; }
+Complex TurnRight(Complex z) { return {z.imaginary, -z.real}; }
+
+// The larger part comes from a sum, and the smaller from that, so that nothing cancels.
+Complex ComplexSqrt(Complex z) {
+  const Value larger = Sqrt(0.5 * Modulus(z) + 0.5 * Abs(z.real));
+  const Value smaller = Select(Eq(larger, 0), 0, Abs(z.imaginary) / (2 * larger));
+  const Value left = Lt(z.real, 0);
+  return {Select(left, smaller, larger), WithSignOf(Select(left, larger, smaller), z.imaginary)};
+}
+
+Complex ComplexExp(Complex z) {
+  const Value size = Exp(z.real);
+  return {size * Cos(z.imaginary),
+          Select(Eq(z.imaginary, 0), z.imaginary, size * Sin(z.imaginary))};
+}
+
+Complex ComplexExpm1(Complex z) {
+  return {Expm1(z.real) * Cos(z.imaginary) - 2 * Square(Sin(z.imaginary * 0.5)),
+          ComplexExp(z).imaginary};
+}
+
+Complex ComplexLog(Complex z) { return {Log(Modulus(z)), Argument(z)}; }
+
+Complex ComplexLog1p(Complex z) {
+  const Complex direct = ComplexLog(z + 1);
+  const Value near_one = 0.5 * Log1p(z.real * (z.real + 2) + Square(z.imaginary));
+  return {Select(Lt(Modulus(z), 0.5), near_one, direct.real), direct.imaginary};
+}
+
+Complex ComplexPow(Complex base, Complex exponent) {
+  const Complex of_zero = AsComplex(Convert(IsZero(exponent), base.real.dtype()));
+  return Choose(IsZero(base) & Ge(exponent.real, 0), of_zero,
+                ComplexExp(exponent * ComplexLog(base)));
+}
+
+Complex ComplexSinh(Complex z) {
+  return {Sinh(z.real) * Cos(z.imaginary), Cosh(z.real) * Sin(z.imaginary)};
+}
+Complex ComplexCosh(Complex z) {
+  return {Cosh(z.real) * Cos(z.imaginary), Sinh(z.real) * Sin(z.imaginary)};
+}
+
+Complex ComplexTanh(Complex z) {
+  // Further out the result is 1 or -1, and the squares would overflow.
+  const Value x = Clamp(z.real, -40, 40);
+  const Value divisor = Square(Sinh(x)) + Square(Cos(z.imaginary));
+  return {Sinh(x) * Cosh(x) / divisor, Sin(z.imaginary) * Cos(z.imaginary) / divisor};
+}
+
+// The inverse functions follow Kahan, "Branch cuts for complex elementary functions" (1987).
+
+Complex ComplexAsin(Complex z) {
+  const Complex below = ComplexSqrt(-z + 1);
+  const Complex above = ComplexSqrt(z + 1);
+  return {Atan2(z.real, (below * above).real), Asinh((Conjugate(below) * above).imaginary)};
+}
+
+Complex ComplexAcos(Complex z) {
+  const Complex below = ComplexSqrt(-z + 1);
+  const Complex above = ComplexSqrt(z + 1);
+  return {2 * Atan2(below.real, above.real), Asinh((Conjugate(above) * below).imaginary)};
+}
+
+Complex ComplexAcosh(Complex z) {
+  const Complex below = ComplexSqrt(z + -1);
+  const Complex above = ComplexSqrt(z + 1);
+  return {Asinh((Conjugate(below) * above).real), 2 * Atan2(below.imaginary, above.real)};
+}
+
+Complex ComplexAtanh(Complex z) { return (ComplexLog1p(z) - ComplexLog1p(-z)) * 0.5; }
+
+}  // namespace frit::ops
