@@ -23,6 +23,8 @@ llvm::Function* DeclareEntry(llvm::Module& module, const Kernel& kernel) {
   function->setCallingConv(llvm::CallingConv::PTX_Kernel);
   function->setConvergent();
   function->addFnAttr("nvvm.reqntid", std::to_string(kernel.schedule.block_threads));
+  // Left to itself, ptxas spills a tile's registers to fit more blocks on a multiprocessor.
+  if (kernel.schedule.style == Schedule::Style::kProduct) function->addFnAttr("nvvm.minctasm", "1");
   auto* block = llvm::ArrayType::get(llvm::Type::getInt64Ty(context), LaunchBlock(kernel).words());
   function->addParamAttr(0, llvm::Attribute::getWithByValType(context, block));
   function->addParamAttr(0, llvm::Attribute::getWithAlignment(context, llvm::Align(8)));
