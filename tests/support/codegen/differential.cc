@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <cstdlib>
 #include <iostream>
 #include <optional>
 
@@ -11,6 +10,7 @@
 #include "codegen/ir/text.h"
 #include "codegen/ir/verifier.h"
 #include "runtime/base/status.h"
+#include "tests/support/codegen/fuzz_options.h"
 #include "tests/support/codegen/random_function.h"
 #include "tests/support/codegen/rounding_noise.h"
 #include "tests/support/codegen/tensor_checks.h"
@@ -132,11 +132,6 @@ std::optional<Example> ShrinkOnce(const Example& example, const Runner& runner) 
   return std::nullopt;
 }
 
-int64_t FromEnvironment(const char* name, int64_t fallback) {
-  const char* text = std::getenv(name);
-  return text != nullptr ? std::stoll(text) : fallback;
-}
-
 }  // namespace
 
 Function CloneFunction(const Function& function) {
@@ -200,13 +195,12 @@ std::string ShrinkDisagreement(const Function& function, Tensors arguments, cons
 
 void ExpectAgreementOnRandomFunctions(int count, const Runner& runner) {
   constexpr int kMostFailures = 5;
-  const bool verbose = FromEnvironment("FRIT_FUZZ_VERBOSE", 0) != 0;
-  const int64_t first = FromEnvironment("FRIT_FUZZ_SEED", 0);
-  const int64_t end = first + FromEnvironment("FRIT_FUZZ_CASES", count);
+  const FuzzOptions options(count);
   int failures = 0;
-  for (int64_t seed = first; seed < end && failures < kMostFailures; ++seed) {
+  for (int64_t seed = options.first_seed; seed < options.end_seed && failures < kMostFailures;
+       ++seed) {
     const Function function = RandomFunction(seed);
-    if (verbose) std::cerr << "// seed " << seed << "\n" << Print(function);
+    if (options.verbose) std::cerr << "// seed " << seed << "\n" << Print(function);
     const Tensors arguments =
         RandomArguments(function, seed, seed % 4 == 3 ? Extremes::kYes : Extremes::kNo);
     if (FindDisagreement(function, arguments, runner).empty()) continue;

@@ -31,8 +31,7 @@ std::string ShrinkDisagreement(const Function& function, std::vector<Tensor> arg
                                const Runner& runner);
 
 // Fails the current test, with a shrunk function, if `runner` disagrees on any of `count` random
-// functions. FRIT_FUZZ_CASES replaces `count`, FRIT_FUZZ_SEED is the first seed, and
-// FRIT_FUZZ_VERBOSE=1 prints each function before it runs, to find one that crashes.
+// functions, or on those that the environment asks for (see fuzz_options.h).
 void ExpectAgreementOnRandomFunctions(int count, const Runner& runner);
 
 }  // namespace frit::ir
