@@ -31,9 +31,9 @@ class LoadedKernel {
 };
 
 // A plan bound to its code and to a device.
-class Program {
+class LinkedPlan {
  public:
-  virtual ~Program() = default;
+  virtual ~LinkedPlan() = default;
   // `slots` holds the address of each of the plan's slots. Thread-safe. On a device with a stream,
   // the work may still be queued on return. `observer` may be null.
   virtual absl::Status Run(std::span<void* const> slots, const StepObserver* observer) = 0;
@@ -51,7 +51,7 @@ class Backend {
   virtual absl::StatusOr<std::shared_ptr<const LoadedKernel>> Load(
       absl::string_view code) const = 0;
   // Takes the code of each of the plan's kernels.
-  virtual absl::StatusOr<std::unique_ptr<Program>> Link(
+  virtual absl::StatusOr<std::unique_ptr<LinkedPlan>> Link(
       std::shared_ptr<const Plan> plan,
       std::vector<std::shared_ptr<const LoadedKernel>> kernels) const = 0;
 };

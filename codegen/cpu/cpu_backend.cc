@@ -26,9 +26,9 @@ void RunOnPool(void* pool, int64_t count, void (*task)(void*, int64_t), void* co
   static_cast<ThreadPool*>(pool)->ParallelFor(count, [&](int64_t i) { task(context, i); });
 }
 
-class CpuProgram final : public Program {
+class CpuLinkedPlan final : public LinkedPlan {
  public:
-  CpuProgram(std::shared_ptr<const Plan> plan, Code code, ThreadPool& pool)
+  CpuLinkedPlan(std::shared_ptr<const Plan> plan, Code code, ThreadPool& pool)
       : plan_(std::move(plan)),
         code_(std::move(code)),
         pool_(pool),
@@ -54,7 +54,7 @@ class CpuProgram final : public Program {
     // Nothing else is done between the steps, or the other threads would fall asleep.
     std::vector<Wave> alone;
     for (const Wave& wave : plan_->waves) {
-      for (const Step& step : wave) alone.push_back({step});
+      for (const PlanStep& step : wave) alone.push_back({step});
     }
     std::vector<cpu::Runner> runners;
     const std::vector<cpu::KernelFunction> functions = EntryPoints(code_);
@@ -92,9 +92,9 @@ class CpuBackend final : public Backend {
     return LoadObject(code, cpu::kEntryName);
   }
 
-  absl::StatusOr<std::unique_ptr<Program>> Link(std::shared_ptr<const Plan> plan,
-                                                Code kernels) const override {
-    return std::make_unique<CpuProgram>(std::move(plan), std::move(kernels), device_.pool());
+  absl::StatusOr<std::unique_ptr<LinkedPlan>> Link(std::shared_ptr<const Plan> plan,
+                                                   Code kernels) const override {
+    return std::make_unique<CpuLinkedPlan>(std::move(plan), std::move(kernels), device_.pool());
   }
 
  private:

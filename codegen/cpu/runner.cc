@@ -16,14 +16,14 @@ constexpr int64_t kSharesPerThread = 12;
 Runner::Runner(std::span<const Wave> waves, std::span<const KernelFunction> kernels, int threads) {
   for (const Wave& wave : waves) {
     int64_t total = 0;
-    for (const Step& step : wave) total += step.work.cycles;
+    for (const PlanStep& step : wave) total += step.work.cycles;
     const int64_t share_cycles =
         threads == 1 ? INT64_MAX : std::max(kMinShareCycles, total / (threads * kSharesPerThread));
 
     Batch& batch = batches_.emplace_back();
     batch.shares = {0};
     int64_t filled = 0;
-    for (const Step& step : wave) {
+    for (const PlanStep& step : wave) {
       int64_t pieces = std::max<int64_t>(step.work.cycles / share_cycles, 1);
       if (pieces > threads) pieces -= pieces % threads;
       pieces = std::min(pieces, step.work.items);

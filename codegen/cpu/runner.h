@@ -32,7 +32,7 @@ class Runner {
 
  private:
   struct Task {
-    const Step* step;
+    const PlanStep* step;
     KernelFunction function;
     int64_t begin;
     int64_t end;

@@ -34,9 +34,9 @@ class LoadedModule final : public LoadedKernel {
   int64_t bytes_;
 };
 
-class GpuProgram final : public Program {
+class GpuLinkedPlan final : public LinkedPlan {
  public:
-  GpuProgram(std::shared_ptr<const Plan> plan, Code code, GpuDevice& device)
+  GpuLinkedPlan(std::shared_ptr<const Plan> plan, Code code, GpuDevice& device)
       : plan_(std::move(plan)),
         code_(std::move(code)),
         device_(device),
@@ -149,9 +149,9 @@ class GpuBackend final : public Backend {
     return std::make_shared<const LoadedModule>(std::move(kernel), code.size());
   }
 
-  absl::StatusOr<std::unique_ptr<Program>> Link(std::shared_ptr<const Plan> plan,
-                                                Code kernels) const override {
-    return std::make_unique<GpuProgram>(std::move(plan), std::move(kernels), device_);
+  absl::StatusOr<std::unique_ptr<LinkedPlan>> Link(std::shared_ptr<const Plan> plan,
+                                                   Code kernels) const override {
+    return std::make_unique<GpuLinkedPlan>(std::move(plan), std::move(kernels), device_);
   }
 
  private:

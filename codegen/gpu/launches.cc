@@ -7,7 +7,7 @@
 namespace frit::gpu {
 namespace {
 
-bool MayOverwriteParameter(const Plan& plan, const Step& step) {
+bool MayOverwriteParameter(const Plan& plan, const PlanStep& step) {
   for (size_t i = 0; i < step.buffers.size(); ++i) {
     const int output = step.buffers[i].slot - plan.first_output_slot();
     if (plan.kernels[step.kernel].buffers[i].written && output >= 0 &&
@@ -26,7 +26,7 @@ std::vector<Launch> GroupIntoLaunches(const Plan& plan) {
   std::vector<Launch> launches;
   for (const Wave& wave : plan.waves) {
     const auto wave_start = std::ssize(launches);
-    for (const Step& step : wave) {
+    for (const PlanStep& step : wave) {
       const auto has_room = [&](const Launch& launch) {
         return launch.kernel == step.kernel &&
                std::ssize(launch.steps) < plan.kernels[step.kernel].schedule.max_steps;
@@ -51,7 +51,7 @@ LaunchArguments BindLaunch(const Plan& plan, const Launch& launch, std::span<voi
     return AsWord(slots[buffer.slot]) + buffer.offset;
   };
   auto entry = arguments.words.begin() + LaunchBlock::kHeaderWords;
-  for (const Step* step : launch.steps) {
+  for (const PlanStep* step : launch.steps) {
     if (step->is_copy && address(step->buffers[0]) == address(step->buffers[1])) continue;
     entry[LaunchBlock::kFirstBlock] = arguments.blocks;
     std::ranges::transform(step->buffers, entry + LaunchBlock::kFirstBuffer, address);

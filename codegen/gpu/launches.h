@@ -10,7 +10,7 @@ namespace frit::gpu {
 // Steps of one wave that share a kernel, and one trip to the device.
 struct Launch {
   int kernel = 0;
-  std::vector<const Step*> steps;
+  std::vector<const PlanStep*> steps;
   // Whether it may overwrite a parameter, and so must not run after a failed check.
   bool obeys_checks = false;
 };

@@ -24,7 +24,7 @@ absl::StatusOr<std::vector<std::shared_ptr<const BoundPlan>>> BoundPlan::BindAll
     const auto first = next;
     next += std::ssize(plan.kernels);
     bound->plan_ = std::make_shared<const Plan>(std::move(plan));
-    FRIT_ASSIGN_OR_RETURN(bound->program_, backend.Link(bound->plan_, {first, next}));
+    FRIT_ASSIGN_OR_RETURN(bound->linked_, backend.Link(bound->plan_, {first, next}));
     all.push_back(std::move(bound));
   }
   return all;
@@ -56,7 +56,7 @@ absl::Status BoundPlan::Run(std::span<const Tensor* const> arguments,
     FRIT_ASSIGN_OR_RETURN(allocated.emplace_back(), device_->Allocate(plan.arena_bytes));
     slots.back() = allocated.back()->data();
   }
-  FRIT_RETURN_IF_ERROR(program_->Run(slots, observer));
+  FRIT_RETURN_IF_ERROR(linked_->Run(slots, observer));
 
   for (size_t i = 0; i < results.size(); ++i) {
     const Plan::Result& result = plan.results[i];

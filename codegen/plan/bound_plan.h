@@ -25,7 +25,7 @@ class BoundPlan {
   Device* device_ = nullptr;
   std::shared_ptr<const Plan> plan_;
   std::vector<Tensor> constants_;
-  std::unique_ptr<Program> program_;
+  std::unique_ptr<LinkedPlan> linked_;
 };
 
 }  // namespace frit

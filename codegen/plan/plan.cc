@@ -20,7 +20,7 @@ std::string BufferName(const Plan& plan, const BufferRef& buffer) {
 
 }  // namespace
 
-std::string Plan::Describe(const Step& step) const {
+std::string Plan::Describe(const PlanStep& step) const {
   return absl::StrCat(KernelName(kernels[step.kernel]), " ", step.origin);
 }
 
@@ -36,7 +36,7 @@ std::string PlanText(const Plan& plan) {
     out->append(BufferName(plan, buffer));
   };
   for (size_t i = 0; i < plan.waves.size(); ++i) {
-    for (const Step& step : plan.waves[i]) {
+    for (const PlanStep& step : plan.waves[i]) {
       absl::StrAppend(&text, "wave ", i, ": ", KernelName(plan.kernels[step.kernel]), "(",
                       absl::StrJoin(step.buffers, ", ", append_buffer), ") [",
                       absl::StrJoin(step.parameters, ","), "] items=", step.work.items,

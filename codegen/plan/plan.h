@@ -42,7 +42,7 @@ struct Plan {
   int arena_slot() const { return first_output_slot() + static_cast<int>(outputs.size()); }
 
   // For profiles.
-  std::string Describe(const Step& step) const;
+  std::string Describe(const PlanStep& step) const;
 
   // The outcome that the error channel's word stands for.
   absl::Status Outcome(uint32_t failed_check) const {

@@ -199,10 +199,10 @@ class Planner {
     }
   }
 
-  Step MakeStep(FusedKernel& fused, const Target& target) const {
-    Step step{.is_copy = IsCopy(fused),
-              .has_checks = fused.kernel.Has(Kind::kCheck),
-              .origin = DescribeOrigin(fused)};
+  PlanStep MakeStep(FusedKernel& fused, const Target& target) const {
+    PlanStep step{.is_copy = IsCopy(fused),
+                  .has_checks = fused.kernel.Has(Kind::kCheck),
+                  .origin = DescribeOrigin(fused)};
     for (const Instruction* value : fused.buffers) step.buffers.push_back(values_[value->id].place);
     step.work = PolicyFor(target).schedule(fused, target);
     step.parameters = Generalize(fused.kernel);
@@ -210,7 +210,7 @@ class Planner {
   }
 
   void AddSteps(const Target& target) {
-    std::vector<Step> steps;
+    std::vector<PlanStep> steps;
     std::vector<std::string> texts;
     absl::flat_hash_map<std::pair<int, std::string>, int> uses_in_wave;
     for (size_t k = 0; k < kernels_.size(); ++k) {

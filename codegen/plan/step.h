@@ -21,7 +21,7 @@ struct Work {
 inline constexpr int kMaxStepBuffers = 256;
 
 // One run of one kernel.
-struct Step {
+struct PlanStep {
   int kernel = 0;
   std::vector<BufferRef> buffers;
   std::vector<int64_t> parameters;
@@ -33,7 +33,7 @@ struct Step {
 };
 
 // Steps that do not depend on each other.
-using Wave = std::vector<Step>;
+using Wave = std::vector<PlanStep>;
 
 // The error channel is one word. A kernel lowers it to the number of each check that fails.
 inline constexpr uint32_t kNoFailedCheck = UINT32_MAX;
