@@ -54,8 +54,8 @@ class PlannedExecutable final : public Executable {
     size_t bytes = sizeof(*this) + (steps_.size() * sizeof(PreparedValue));
     for (const Kernel& kernel : plan.kernels) bytes += kernel.nodes.size() * sizeof(KernelNode);
     for (const Wave& wave : plan.waves) {
-      for (const Step& step : wave) {
-        bytes += sizeof(Step) + (step.buffers.size() * sizeof(BufferRef)) +
+      for (const PlanStep& step : wave) {
+        bytes += sizeof(PlanStep) + (step.buffers.size() * sizeof(BufferRef)) +
                  (step.parameters.size() * sizeof(int64_t));
       }
     }

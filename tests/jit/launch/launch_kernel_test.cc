@@ -51,7 +51,7 @@ class HookedBackend final : public Backend {
   absl::StatusOr<std::shared_ptr<const LoadedKernel>> Load(absl::string_view code) const override {
     return real_->Load(code);
   }
-  absl::StatusOr<std::unique_ptr<Program>> Link(
+  absl::StatusOr<std::unique_ptr<LinkedPlan>> Link(
       std::shared_ptr<const Plan> plan,
       std::vector<std::shared_ptr<const LoadedKernel>> kernels) const override {
     FRIT_RETURN_IF_ERROR(hook_());
