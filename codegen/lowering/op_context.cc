@@ -95,7 +95,12 @@ VariableState& OpContext::TypedVariable(int i, DType dtype) const {
 }
 
 Value OpContext::ReadVariable(int i, DType dtype) const {
-  if (!variable(i).current.value) throw LoweringError(UninitializedVariableError(variable(i).name));
+  if (!variable(i).current.value) {
+    // To TensorFlow such a variable does not exist, and only a plain read rephrases that.
+    const absl::Status error = UninitializedVariableError(variable(i).name);
+    throw LoweringError(node_.op == "ReadVariableOp" ? error
+                                                     : absl::NotFoundError(error.message()));
+  }
   return PartOf(TypedVariable(i, dtype).current);
 }
 

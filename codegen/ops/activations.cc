@@ -46,7 +46,7 @@ void AddActivationOps(OpTable& table) {
   AddActivation(table, "Elu", "floating", Elu,
                 [](Value dy, Value y) { return Select(Lt(y, 0), (y + 1) * dy, dy); });
   AddActivation(table, "Selu", "floating", Selu, [](Value dy, Value y) {
-    return Select(Lt(y, 0), dy * (y + kSeluNegativeScale), dy * kSeluScale);
+    return Select(Ge(y, 0), dy * kSeluScale, dy * (y + kSeluNegativeScale));
   });
   AddActivation(table, "Softplus", "floating", Softplus,
                 [](Value dy, Value x) { return dy / (Exp(-x) + 1); });

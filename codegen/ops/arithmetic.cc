@@ -10,15 +10,16 @@ namespace frit::ops {
 namespace {
 
 // Checks the operand that a broadcast repeats, which is smaller and often constant.
-void CheckOperand(Value x, Value (*is_valid)(Value), const char* message) {
+void CheckOperand(Value x, Value (*is_valid)(Value), const char* message,
+                  absl::StatusCode code = absl::StatusCode::kInvalidArgument) {
   if (x.size() == 0) return;
   while (x.opcode() == Opcode::kBroadcast) x = x.operand(0);
-  Check(is_valid(x), absl::StatusCode::kInvalidArgument, message);
+  Check(is_valid(x), code, message);
 }
 
-Value Divisor(Value y) {
+Value Divisor(Value y, absl::StatusCode code = absl::StatusCode::kInvalidArgument) {
   if (IsInteger(y.dtype())) {
-    CheckOperand(y, [](Value v) { return Ne(v, 0); }, "Integer division by zero");
+    CheckOperand(y, [](Value v) { return Ne(v, 0); }, "Integer division by zero", code);
   }
   return y;
 }
@@ -42,8 +43,11 @@ Value FloorRemainder(Value x, Value y) {
   return Select(RoundedUp(remainder, y), remainder + y, remainder);
 }
 
+// TensorFlow reports a zero divisor of the truncating ops as an internal error.
+Value TruncateRemainder(Value x, Value y) { return x % Divisor(y, absl::StatusCode::kInternal); }
+
 Value TruncateDivide(Value x, Value y) {
-  const Value quotient = Divide(x, y);
+  const Value quotient = x / Divisor(y, absl::StatusCode::kInternal);
   if (IsInteger(x.dtype())) return quotient;
   return Select(Lt(quotient, 0), Ceil(quotient), Floor(quotient));
 }
@@ -195,7 +199,7 @@ void AddFieldOps(OpTable& table) {
   AddBinary(table, "FloorDiv", "real", FloorDivide);
   AddBinary(table, "TruncateDiv", "real", TruncateDivide);
   AddBinary(table, "Mod", "index|f32|f64", Remainder);
-  AddBinary(table, "TruncateMod", "index|f32|f64", Remainder);
+  AddBinary(table, "TruncateMod", "index|f32|f64", TruncateRemainder);
   AddBinary(table, "FloorMod", "real", FloorRemainder);
   AddBinary(table, "Pow", "signed|floating", Power);
   AddBinary(table, "SquaredDifference", "index|floating",

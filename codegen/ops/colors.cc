@@ -12,7 +12,11 @@ using Channels = std::array<Value, 3>;
 
 Channels SplitChannels(const OpContext& op, int least_rank) {
   const Value x = Widen(op.InputOfMinRank(0, least_rank));
-  Require(x.dim(-1) == 3, "the image must have 3 channels, got shape ", x.shape());
+  if (x.dim(-1) != 3) {
+    Reject(least_rank == 1 ? absl::StatusCode::kFailedPrecondition
+                           : absl::StatusCode::kInvalidArgument,
+           {"the image must have 3 channels, got shape ", x.shape()});
+  }
   return {TakeAt(x, x.rank() - 1, 0), TakeAt(x, x.rank() - 1, 1), TakeAt(x, x.rank() - 1, 2)};
 }
 

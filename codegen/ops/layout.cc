@@ -25,12 +25,7 @@ Value LowerConjugateTranspose(OpContext& op) {
   return op.part() == OpContext::Part::kImaginary ? -transposed : transposed;
 }
 
-Value Concatenate(Values pieces, int64_t asked_axis) {
-  // Old graphs concatenate scalars as if they were vectors.
-  if (pieces.front().rank() == 0) {
-    Require(asked_axis == 0, "scalars can be concatenated only along axis 0");
-    return Stack(pieces, 0);
-  }
+Value Concatenate(const Values& pieces, int64_t asked_axis) {
   const int axis = NormalizeAxis(asked_axis, pieces.front().rank());
   Shape common = pieces.front().shape();
   for (const Value piece : pieces) {

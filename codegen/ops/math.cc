@@ -10,8 +10,10 @@ namespace {
 
 Value Reciprocal(Value x) { return 1 / x; }
 
-// Gradients take the function's result, and the gradient of that.
-Value ReciprocalGradient(Value y, Value dy) { return -dy * y * y; }
+// Gradients take the function's result, and the gradient of that. For a function with a pole, a
+// gradient of zero stays zero.
+Value PastPole(Value dy, Value dx) { return Select(Eq(dy, 0), 0, dx); }
+Value ReciprocalGradient(Value y, Value dy) { return PastPole(dy, -dy * y * y); }
 
 void AddRoundingOps(OpTable& table) {
   AddUnary(table, "Floor", "floating", Floor);
@@ -30,9 +32,10 @@ void AddAlgebraicOps(OpTable& table) {
   AddUnary(table, "Rsqrt", "floating", Rsqrt);
   AddUnary(table, "Reciprocal", "floating", Reciprocal);
   AddUnary(table, "Inv", "floating", Reciprocal);
-  AddGradient(table, "SqrtGrad", "floating", [](Value y, Value dy) { return 0.5 * dy / y; });
+  AddGradient(table, "SqrtGrad", "floating",
+              [](Value y, Value dy) { return PastPole(dy, 0.5 * dy / y); });
   AddGradient(table, "RsqrtGrad", "floating",
-              [](Value y, Value dy) { return -0.5 * (dy * y) * (y * y); });
+              [](Value y, Value dy) { return PastPole(dy, -0.5 * (dy * y) * (y * y)); });
   AddGradient(table, "ReciprocalGrad", "floating", ReciprocalGradient);
   AddGradient(table, "InvGrad", "floating", ReciprocalGradient);
 }

@@ -110,17 +110,21 @@ void ExpectPenalties(const Step& step) {
   Expect(Ge(step["l1"], 0) & Ge(step["l2"], 0), "l1 and l2 must not be negative");
 }
 
+// TensorFlow validates these only for the sparse version.
+void ExpectFtrlParameters(const Step& step, bool premultiplied) {
+  Expect(premultiplied ? Ge(step["lr"], 0) : Gt(step["lr"], 0), "lr must be positive");
+  ExpectPenalties(step);
+  Expect(Le(step["lr_power"], 0), "lr_power must not be positive");
+  if (step.Has("l2_shrinkage"))
+    Expect(Ge(step["l2_shrinkage"], 0), "l2_shrinkage must not be negative");
+}
+
 void Ftrl(Step& step) {
   const bool premultiplied = step.op.BoolAttr("multiply_linear_by_lr");
   const Value rate = step["lr"];
-  Expect(premultiplied ? Ge(rate, 0) : Gt(rate, 0), "lr must be positive");
-  ExpectPenalties(step);
-  Expect(Le(step["lr_power"], 0), "lr_power must not be positive");
+  if (step.Has("indices")) ExpectFtrlParameters(step, premultiplied);
   Value pull = step.gradient;
-  if (step.Has("l2_shrinkage")) {
-    Expect(Ge(step["l2_shrinkage"], 0), "l2_shrinkage must not be negative");
-    pull = pull + 2 * step["l2_shrinkage"] * step.variables[0];
-  }
+  if (step.Has("l2_shrinkage")) pull = pull + 2 * step["l2_shrinkage"] * step.variables[0];
   // The two forms differ by a factor of the rate in `linear` and everything compared with it.
   const auto times_rate = [&](Value x) { return premultiplied ? x * rate : x; };
   const auto stiffness = [&](Value squares) {
@@ -178,8 +182,14 @@ void Apply(const OpContext& op, Rule rule) {
   const OpDef& def = *op.node().def;
   const DType dtype = op.node().attr<DType>("T");
   Values whole;
-  for (int i = 0; def.inputs[i].use == InputUse::kModifiesVariable; ++i)
+  for (int i = 0; def.inputs[i].use == InputUse::kModifiesVariable; ++i) {
+    // TensorFlow's optimisers report this as an internal error.
+    if (!op.variable(i).current.value) {
+      Reject(absl::StatusCode::kInternal,
+             {"the variable '", op.variable(i).name, "' is uninitialized"});
+    }
     whole.push_back(op.ReadVariable(i, dtype));
+  }
   Value indices;
   if (const int input = FindInput(def, "indices"); input >= 0) {
     indices = op.input(input, 1);

@@ -109,9 +109,8 @@ Value LowerAvgPoolGrad(OpContext& op) {
 }
 
 // Each window's gradient goes to the first of its largest elements.
-template <int kSpatialRank>
 Value LowerMaxPoolGrad(OpContext& op) {
-  const ImageFormat format(op, kSpatialRank);
+  const ImageFormat format(op, 2);
   const Value x = AtLeastLowest(format.Input(0));
   const Sliding sliding = SpatialWindow(op, format, x.shape());
   PooledInput(format, 1, sliding);
@@ -124,10 +123,21 @@ Value LowerMaxPoolGrad(OpContext& op) {
   const Value pixel = UnfoldImage(numbers, none, sliding);
   const Value is_largest =
       Eq(UnfoldImage(x, 0, sliding), RepeatForTaps(Pool(Opcode::kMax, x, sliding), sliding));
-  Dims taps;
-  for (int i = 1; i <= kSpatialRank; ++i) taps.push_back(2 * i);
+  const Dims taps = {2, 4};
   const Value winner = Reduce(Opcode::kMin, Select(is_largest, pixel, none), taps, kKeepDims);
   const Value sums = FoldImage(Select(Eq(pixel, winner), gradient, 0), sliding, x.shape());
+  return format.Restore(Convert(sums, op.output_type()));
+}
+
+// In three dimensions TensorFlow gives it to every element that is about as large as the largest.
+Value LowerMaxPool3DGrad(OpContext& op) {
+  const ImageFormat format(op, 3);
+  const Value x = Widen(format.Input(0));
+  const Sliding sliding = SpatialWindow(op, format, x.shape());
+  const Value largest = RepeatForTaps(Widen(PooledInput(format, 1, sliding)), sliding);
+  const Value gradient = RepeatForTaps(Widen(PooledInput(format, 2, sliding)), sliding);
+  const Value is_largest = Lt(Abs(UnfoldImage(x, 0, sliding) - largest), 1e-5);
+  const Value sums = FoldImage(Select(is_largest, gradient, 0), sliding, x.shape());
   return format.Restore(Convert(sums, op.output_type()));
 }
 
@@ -172,17 +182,17 @@ void AddPoolingOps(OpTable& table) {
       "MaxPoolGrad(orig_input: T, shape orig_output: T, grad: T) -> (output: T) "
       "{T: real = f32, " +
           window + paddable,
-      LowerMaxPoolGrad<2>);
+      LowerMaxPoolGrad);
   table.Add(
       "MaxPoolGradV2(orig_input: T, shape orig_output: T, grad: T, const ksize: i32, "
       "const strides: i32) -> (output: T) {T: real = f32, " +
           planar,
-      LowerMaxPoolGrad<2>);
+      LowerMaxPoolGrad);
   table.Add(
-      "MaxPool3DGrad(orig_input: TInput, shape orig_output: TInput, grad: T) -> (output: T) "
+      "MaxPool3DGrad(orig_input: TInput, orig_output: TInput, grad: T) -> (output: T) "
       "{T: floating = f32, TInput: floating = f32, " +
           window + solid,
-      LowerMaxPoolGrad<3>);
+      LowerMaxPool3DGrad);
   const std::string to_input =
       "(const orig_input_shape: i32, grad: T) -> (output: T) {T: floating, ";
   table.Add("AvgPoolGrad" + to_input + window + planar, LowerAvgPoolGrad<2>);

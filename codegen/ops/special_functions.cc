@@ -123,7 +123,7 @@ Value Lgamma(Value narrow) {
 
 Value Digamma(Value narrow) {
   const Value x = Convert(narrow, DType::kFloat64);
-  const Value negative = Le(x, 0);
+  const Value negative = Lt(x, 0);
   const Value positive = DigammaOfPositive(Select(negative, 1 - x, x));
   const Value fraction = x - Round(x);
   const Value reflected = positive - pi / Elementwise(Opcode::kTan, {pi * fraction});

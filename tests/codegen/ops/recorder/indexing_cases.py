@@ -112,7 +112,10 @@ def scatter_cases() -> Iterator[Case]:
         yield Case("ResourceScatter" + name, Variable(data(4, 3)), i32([[3, 0], [1, 3]]), data(2, 2, 3) + 3)
         yield Case("ResourceScatter" + name, Variable(data(4, dtype=np.int32)), i64([2, 1]), i32(3))
     yield bad("ResourceScatterAdd", Variable(data(4, 3)), i32([4]), data(1, 3))
-    yield bad("ResourceScatterUpdate", Variable(data(4, 3)), i32([1]), data(1, 2))
+    yield bad("ResourceScatterUpdate", Variable(data(4, 3)), i32([1, 2]), data(3))
+    yield bad("ResourceScatterAdd", Variable(None), i32([0]), data(1))
+    yield bad("ResourceScatterNdAdd", Variable(None), i32([[0]]), data(1))
+    yield bad("ResourceGather", Variable(None), i32([0]), dtype=np.float32)
     yield bad("ResourceScatterDiv", Variable(i32([4, 3])), i32([1]), i32([0]))
     for op in ("DynamicStitch", "ParallelDynamicStitch"):
         yield Case(op, [i32(3), i32([[0], [2]]), i32([1])], [data(2), data(2, 1, 2), data(1, 2)])

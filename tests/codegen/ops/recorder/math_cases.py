@@ -19,7 +19,8 @@ def cases() -> Iterator[Case]:
     for dtype in (np.float32, np.float64):
         x = WIDE.astype(dtype)
         for op in (*FUNCTIONS, "Rint"):
-            yield Case(op, x, ulps=8)
+            # TensorFlow's vectorised double-precision Erf makes NaN of an infinity; its scalar one does not.
+            yield Case(op, x[~np.isinf(x)] if (op, dtype) == ("Erf", np.float64) else x, ulps=8)
         # TensorFlow's own results cancel near the zeros of these.
         for op in ("Elu", "Selu", "Lgamma", "Erfinv"):
             yield Case(op, x[np.abs(x) != dtype(0.999)], ulps=32, scale=1)

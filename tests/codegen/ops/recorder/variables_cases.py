@@ -65,6 +65,7 @@ def optimizer_cases() -> Iterator[Case]:
     yield bad(op, *operands(op, grad=data(3)))
     yield bad(op, *operands(op, lr=data(2)))
     yield bad(op, *operands(op, m=Variable(data(3))))
+    yield bad(op, *operands(op, m=Variable(None)))
     op = "ResourceApplyFtrl"
     yield Case(op, *operands(op, lr_power=f32(-0.75)), ulps=16, scale=4)
     yield Case(op, *operands(op, lr_power=f32(1), l1=f32(-1)), ulps=16, scale=4)
@@ -90,4 +91,5 @@ def cases() -> Iterator[Case]:
         yield bad(op, Variable(data(2)), data(1))
         yield bad(op, Variable(None), data(1))
     yield Case("VariableShape", Variable(data(2, 3)), out_type=np.int64)
+    yield bad("VariableShape", Variable(None))
     yield from optimizer_cases()
