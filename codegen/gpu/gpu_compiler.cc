@@ -24,7 +24,8 @@ llvm::Function* DeclareEntry(llvm::Module& module, const Kernel& kernel) {
   function->setConvergent();
   function->addFnAttr("nvvm.reqntid", std::to_string(kernel.schedule.block_threads));
   // Left to itself, ptxas spills a tile's registers to fit more blocks on a multiprocessor.
-  if (kernel.schedule.style == Schedule::Style::kProduct) function->addFnAttr("nvvm.minctasm", "1");
+  if (Members(kernel)[0].schedule.style == Schedule::Style::kProduct)
+    function->addFnAttr("nvvm.minctasm", "1");
   auto* block = llvm::ArrayType::get(llvm::Type::getInt64Ty(context), LaunchBlock(kernel).words());
   function->addParamAttr(0, llvm::Attribute::getWithByValType(context, block));
   function->addParamAttr(0, llvm::Attribute::getWithAlignment(context, llvm::Align(8)));
@@ -36,7 +37,6 @@ class LaunchReader {
  public:
   LaunchReader(Builder& builder, const Kernel& kernel, llvm::Value* words)
       : builder_(builder),
-        kernel_(kernel),
         layout_(kernel),
         words_(words),
         block_(builder.CreateZExt(
@@ -60,13 +60,15 @@ class LaunchReader {
 
   llvm::Value* HeaderAddress(int word) { return AsAddress(Word(builder_.getInt32(word))); }
 
-  KernelArguments Arguments() {
+  llvm::Value* Member() { return EntryWord(entry_, LaunchBlock::kMember); }
+
+  KernelArguments Arguments(const Kernel& member) {
     KernelArguments arguments{.error_word = HeaderAddress(LaunchBlock::kErrorWord)};
-    for (int i = 0; i < std::ssize(kernel_.buffers); ++i) {
+    for (int i = 0; i < std::ssize(member.buffers); ++i) {
       arguments.buffers.push_back(AsAddress(EntryWord(entry_, LaunchBlock::kFirstBuffer + i)));
     }
-    for (int i = 0; i < kernel_.parameter_count; ++i) {
-      arguments.parameters.push_back(EntryWord(entry_, layout_.first_parameter + i));
+    for (int i = 0; i < member.parameter_count; ++i) {
+      arguments.parameters.push_back(EntryWord(entry_, LaunchBlock::FirstParameter(member) + i));
     }
     return arguments;
   }
@@ -88,7 +90,6 @@ class LaunchReader {
   }
 
   Builder& builder_;
-  const Kernel& kernel_;
   LaunchBlock layout_;
   llvm::Value* words_;
   llvm::Value* block_;
@@ -128,12 +129,17 @@ absl::StatusOr<std::string> CompileKernel(const Kernel& kernel, const Target& ta
   LaunchReader launch(builder, kernel, function->getArg(0));
   ReturnIfStopped(builder, launch.HeaderAddress(LaunchBlock::kStopWord));
 
-  NodeEmitter nodes(builder, kernel, target, launch.Arguments());
   ThreadBlock block(builder, launch.BlockInStep());
-  if (kernel.schedule.style == Schedule::Style::kProduct) {
-    EmitProduct(builder, kernel, nodes, block);
-  } else {
-    EmitLoopNest(builder, kernel, nodes, block);
+  const std::span<const Kernel> members = Members(kernel);
+  for (size_t i = 0; i < members.size(); ++i) {
+    llvm::Value* is_chosen = members.size() == 1
+                                 ? builder.getTrue()
+                                 : builder.CreateICmpEQ(launch.Member(), builder.getInt64(i));
+    EmitIf(builder, is_chosen, [&] {
+      NodeEmitter nodes(builder, members[i], target, launch.Arguments(members[i]));
+      const bool is_tiled = members[i].schedule.style == Schedule::Style::kProduct;
+      (is_tiled ? EmitProduct : EmitLoopNest)(builder, members[i], nodes, block);
+    });
   }
   builder.CreateRetVoid();
   return EmitMachineCode(*module, target, dump ? KernelName(kernel) : "", dump);

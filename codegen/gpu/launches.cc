@@ -7,10 +7,30 @@
 namespace frit::gpu {
 namespace {
 
+constexpr size_t kMaxMembers = 6;
+constexpr int kMaxSteps = 64;
+// A kernel with more blocks fills the device alone, and should not pay for another's registers.
+constexpr int64_t kManyBlocks = 2048;
+
+struct Batch {
+  Kernel kernel;
+  int steps = 0;
+  bool is_large = false;
+
+  bool Takes(const Kernel& other, bool other_is_large) const {
+    const auto is_tiled = [](const Kernel& k) {
+      return k.schedule.style == Schedule::Style::kProduct;
+    };
+    return kernel.members.size() < kMaxMembers && !is_large && !other_is_large &&
+           !is_tiled(other) && !is_tiled(kernel.members[0]) &&
+           other.schedule.block_threads == kernel.schedule.block_threads;
+  }
+};
+
 bool MayOverwriteParameter(const Plan& plan, const PlanStep& step) {
   for (size_t i = 0; i < step.buffers.size(); ++i) {
     const int output = step.buffers[i].slot - plan.first_output_slot();
-    if (plan.kernels[step.kernel].buffers[i].written && output >= 0 &&
+    if (Members(plan.kernels[step.kernel])[step.member].buffers[i].written && output >= 0 &&
         output < std::ssize(plan.outputs) && plan.outputs[output].may_overwrite >= 0) {
       return true;
     }
@@ -21,6 +41,38 @@ bool MayOverwriteParameter(const Plan& plan, const PlanStep& step) {
 int64_t AsWord(const void* address) { return reinterpret_cast<intptr_t>(address); }
 
 }  // namespace
+
+void BatchKernels(std::vector<Kernel>& kernels, Wave& wave) {
+  std::vector<std::vector<PlanStep*>> steps(kernels.size());
+  for (PlanStep& step : wave) steps[step.kernel].push_back(&step);
+  std::vector<Batch> batches;
+  for (size_t k = 0; k < kernels.size(); ++k) {
+    int64_t blocks = 0;
+    for (const PlanStep* step : steps[k]) blocks += step->work.items;
+    const bool is_large = blocks > kManyBlocks;
+    auto batch = std::ranges::find_if(
+        batches, [&](const Batch& b) { return b.Takes(kernels[k], is_large); });
+    if (batch == batches.end()) {
+      batch = batches.insert(batch, {.is_large = is_large});
+      batch->kernel.schedule.block_threads = kernels[k].schedule.block_threads;
+    }
+    for (PlanStep* step : steps[k]) {
+      step->kernel = static_cast<int>(batch - batches.begin());
+      step->member = static_cast<int>(batch->kernel.members.size());
+      ++batch->steps;
+    }
+    batch->kernel.members.push_back(std::move(kernels[k]));
+  }
+
+  kernels.clear();
+  for (Batch& batch : batches) {
+    const int fitting = (LaunchBlock::kMaxWords - LaunchBlock::kHeaderWords) /
+                        LaunchBlock(batch.kernel).entry_words;
+    // Few sizes of launch block, since each is another kernel.
+    batch.kernel.schedule.max_steps = std::clamp(fitting, 1, batch.steps <= 4 ? 4 : kMaxSteps);
+    kernels.push_back(std::move(batch.steps == 1 ? batch.kernel.members[0] : batch.kernel));
+  }
+}
 
 std::vector<Launch> GroupIntoLaunches(const Plan& plan) {
   std::vector<Launch> launches;
@@ -54,8 +106,10 @@ LaunchArguments BindLaunch(const Plan& plan, const Launch& launch, std::span<voi
   for (const PlanStep* step : launch.steps) {
     if (step->is_copy && address(step->buffers[0]) == address(step->buffers[1])) continue;
     entry[LaunchBlock::kFirstBlock] = arguments.blocks;
+    entry[LaunchBlock::kMember] = step->member;
     std::ranges::transform(step->buffers, entry + LaunchBlock::kFirstBuffer, address);
-    std::ranges::copy(step->parameters, entry + layout.first_parameter);
+    std::ranges::copy(step->parameters,
+                      entry + LaunchBlock::kFirstBuffer + std::ssize(step->buffers));
     arguments.blocks += step->work.items;
     entry += layout.entry_words;
   }

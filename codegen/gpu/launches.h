@@ -7,6 +7,10 @@
 
 namespace frit::gpu {
 
+// Lets one launch do many steps of a wave, as when an optimiser updates many small weights. Small
+// kernels become the members of one, whose blocks each find their own step.
+void BatchKernels(std::vector<Kernel>& kernels, Wave& wave);
+
 // Steps of one wave that share a kernel, and one trip to the device.
 struct Launch {
   int kernel = 0;

@@ -4,7 +4,6 @@
 #include <bit>
 #include <cstdlib>
 
-#include "codegen/gpu/launch_block.h"
 #include "codegen/kernel/product.h"
 
 namespace frit {
@@ -202,14 +201,6 @@ Work ScheduleForGpu(BuiltKernel& built, const Target& /*target*/) {
     if (const std::optional<Work> work = ScheduleProduct(built.kernel, *product)) return *work;
   }
   return ScheduleLoops(built.kernel);
-}
-
-void ShareLaunch(Kernel& kernel) {
-  using gpu::LaunchBlock;
-  constexpr int kMaxSteps = 32;
-  const int fitting =
-      (LaunchBlock::kMaxWords - LaunchBlock::kHeaderWords) / LaunchBlock(kernel).entry_words;
-  if (fitting > 1) kernel.schedule.max_steps = std::min(fitting, kMaxSteps);
 }
 
 }  // namespace frit

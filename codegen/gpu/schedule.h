@@ -11,7 +11,4 @@ namespace frit {
 // the device. A work item is a thread block.
 Work ScheduleForGpu(BuiltKernel& built, const Target& target);
 
-// Lets one launch do several steps, as when an optimiser updates many small weights.
-void ShareLaunch(Kernel& kernel);
-
 }  // namespace frit

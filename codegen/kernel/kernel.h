@@ -103,7 +103,7 @@ struct Schedule {
   // Neighbouring threads differ in the last outer loop but one, so that a transpose reads along
   // its threads and writes along its lanes.
   bool transposed = false;
-  int max_steps = 0;  // If not 0, one launch does up to this many steps.
+  int max_steps = 1;  // That one launch can do.
 };
 
 struct Kernel {
@@ -113,6 +113,8 @@ struct Kernel {
   std::vector<KernelBuffer> buffers;
   Schedule schedule;
   int parameter_count = 0;
+  // If there are any, the kernel has no nodes, and each step runs one of these instead.
+  std::vector<Kernel> members;
 
   int size() const { return static_cast<int>(nodes.size()); }
   const KernelNode& operator[](NodeId id) const { return nodes[id]; }

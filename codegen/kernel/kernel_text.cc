@@ -70,7 +70,7 @@ void AppendSchedule(std::string* out, const Schedule& schedule) {
   append("row_threads", schedule.row_threads);
   append("tile_depth", schedule.tile_depth);
   append("transposed", schedule.transposed ? 1 : 0);
-  append("max_steps", schedule.max_steps);
+
   append("saved_turns", schedule.saved_turns);
   absl::StrAppend(out, " blocks=[", absl::StrJoin(schedule.blocks, ",", AppendNumber), "]\n");
 }
@@ -78,6 +78,11 @@ void AppendSchedule(std::string* out, const Schedule& schedule) {
 }  // namespace
 
 std::string KernelText(const Kernel& kernel) {
+  if (!kernel.members.empty()) {
+    std::string text = absl::StrCat("any of these, up to ", kernel.schedule.max_steps, " times:\n");
+    for (const Kernel& member : kernel.members) text += KernelText(member);
+    return text;
+  }
   std::string text = "kernel(";
   for (size_t i = 0; i < kernel.buffers.size(); ++i) {
     const KernelBuffer& buffer = kernel.buffers[i];
@@ -99,7 +104,8 @@ std::string KernelText(const Kernel& kernel) {
 
 std::string KernelName(const Kernel& kernel) {
   const auto hash = static_cast<uint32_t>(std::hash<std::string>()(KernelText(kernel)));
-  return absl::StrCat(StyleName(kernel.schedule), "_", absl::Hex(hash, absl::kZeroPad8));
+  return absl::StrCat(kernel.members.empty() ? StyleName(kernel.schedule) : "batch", "_",
+                      absl::Hex(hash, absl::kZeroPad8));
 }
 
 }  // namespace frit

@@ -58,6 +58,18 @@ std::string DescribeOrigin(const FusedKernel& fused) {
   return text;
 }
 
+// Keeps one of each kernel.
+struct KernelTable {
+  int Add(Kernel kernel) {
+    const auto [entry, is_new] = numbers.try_emplace(KernelText(kernel), kernels.size());
+    if (is_new) kernels.push_back(std::move(kernel));
+    return entry->second;
+  }
+
+  std::vector<Kernel> kernels;
+  absl::flat_hash_map<std::string, int> numbers;
+};
+
 class Planner {
  public:
   Planner(const ir::Function& function, std::vector<FusedKernel> kernels)
@@ -210,27 +222,20 @@ class Planner {
   }
 
   void AddSteps(const Target& target) {
-    std::vector<PlanStep> steps;
-    std::vector<std::string> texts;
-    absl::flat_hash_map<std::pair<int, std::string>, int> uses_in_wave;
+    std::vector<KernelTable> by_wave(plan_.waves.size());
     for (size_t k = 0; k < kernels_.size(); ++k) {
-      steps.push_back(MakeStep(kernels_[k], target));
-      texts.push_back(KernelText(kernels_[k].kernel));
-      ++uses_in_wave[{wave_[k], texts[k]}];
+      PlanStep& step = plan_.waves[wave_[k]].emplace_back(MakeStep(kernels_[k], target));
+      step.kernel = by_wave[wave_[k]].Add(std::move(kernels_[k].kernel));
     }
-    const auto share = PolicyFor(target).share;
-    absl::flat_hash_map<std::string, int> kernel_numbers;
-    for (size_t k = 0; k < kernels_.size(); ++k) {
-      Kernel& kernel = kernels_[k].kernel;
-      if (share != nullptr && uses_in_wave[{wave_[k], texts[k]}] > 1) {
-        share(kernel);
-        texts[k] = KernelText(kernel);
-      }
-      const auto [entry, is_new] = kernel_numbers.try_emplace(texts[k], plan_.kernels.size());
-      if (is_new) plan_.kernels.push_back(std::move(kernel));
-      steps[k].kernel = entry->second;
-      plan_.waves[wave_[k]].push_back(std::move(steps[k]));
+    KernelTable all;
+    for (size_t wave = 0; wave < by_wave.size(); ++wave) {
+      std::vector<Kernel>& kernels = by_wave[wave].kernels;
+      if (const auto batch = PolicyFor(target).batch) batch(kernels, plan_.waves[wave]);
+      std::vector<int> numbers(kernels.size());
+      for (size_t i = 0; i < kernels.size(); ++i) numbers[i] = all.Add(std::move(kernels[i]));
+      for (PlanStep& step : plan_.waves[wave]) step.kernel = numbers[step.kernel];
     }
+    plan_.kernels = std::move(all.kernels);
   }
 
   const ir::Function& function_;

@@ -2,6 +2,7 @@
 
 #include "codegen/cpu/pack_operands.h"
 #include "codegen/cpu/schedule.h"
+#include "codegen/gpu/launches.h"
 #include "codegen/gpu/schedule.h"
 
 namespace frit {
@@ -14,7 +15,7 @@ const Policy& PolicyFor(const Target& target) {
                                 .most_blocks = 1024},
                                nullptr,
                                ScheduleForGpu,
-                               ShareLaunch};
+                               gpu::BatchKernels};
   return target.kind == DeviceKind::kGpu ? kGpu : kCpu;
 }
 

@@ -14,8 +14,8 @@ struct Policy {
   bool (*lay_out)(ir::Function& function, const Target& target);
   // Orders a kernel's loops and sets its schedule, while its numbers are all known.
   Work (*schedule)(BuiltKernel& built, const Target& target);
-  // Adapts a kernel that several steps of one wave run. May be null.
-  void (*share)(Kernel& kernel);
+  // Gathers the different kernels of one wave into fewer, and renumbers the steps. May be null.
+  void (*batch)(std::vector<Kernel>& kernels, Wave& wave);
 };
 
 const Policy& PolicyFor(const Target& target);

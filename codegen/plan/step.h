@@ -23,6 +23,7 @@ inline constexpr int kMaxStepBuffers = 256;
 // One run of one kernel.
 struct PlanStep {
   int kernel = 0;
+  int member = 0;  // Of that kernel, if it has members.
   std::vector<BufferRef> buffers;
   std::vector<int64_t> parameters;
   Work work;

@@ -65,10 +65,10 @@ TEST_F(GpuTest, AgreesOnRandomFunctions) {
   ExpectAgreementOnRandomFunctions(40, CompiledOn(*backend_));
 }
 
-TEST_F(GpuTest, UpdatesOfManyWeightsShareALaunch) {
+TEST_F(GpuTest, SmallIndependentKernelsShareALaunch) {
   const Plan plan = PlanFor(
       BuildFunction({{8, 4}, {400}, {5, 8, 3}},
-                    [](const Values& x) { return Values{x[0] * 0.9, x[1] * 0.9, x[2] * 0.9}; }),
+                    [](const Values& x) { return Values{x[0] * 0.9, x[1] * 0.9, Exp(x[2])}; }),
       backend_->target());
   EXPECT_EQ(gpu::GroupIntoLaunches(plan).size(), 1);
 }
