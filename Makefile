@@ -14,7 +14,7 @@ CTEST := ctest --output-on-failure --no-tests=error --timeout 900 -j $(shell npr
 export CCACHE_BASEDIR := $(CURDIR)
 export CCACHE_NOHASHDIR := 1
 
-.PHONY: build demo test test-all test-tensorflow bench sanitize docs clean configure configure-tests venv
+.PHONY: build demo test test-all test-tensorflow bench gpu-bundle sanitize docs clean configure configure-tests venv
 .NOTPARALLEL:
 
 build: configure
@@ -37,6 +37,10 @@ test-tensorflow: build venv
 bench: configure-tests
 	cmake --build $(BUILD) --target frit_benchmarks
 	$(BUILD)/tests/frit_benchmarks
+
+gpu-bundle: configure-tests
+	cmake --build $(BUILD) --target frit_gpu_suite
+	tests/gpu_bundle/pack.sh $(BUILD) dist/frit-gpu-bundle.tar.xz
 
 # LLVM and the other libraries are not instrumented, so checks that need them to be are off.
 sanitize:

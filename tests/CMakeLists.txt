@@ -74,3 +74,5 @@ set_tests_properties(example_update_variables PROPERTIES
 file(GLOB benchmarks CONFIGURE_DEPENDS benchmarks/*.cc)
 add_executable(frit_benchmarks ${benchmarks})
 target_link_libraries(frit_benchmarks PRIVATE $<LINK_ONLY:${below}> frit_jit benchmark::benchmark_main)
+
+add_subdirectory(gpu_bundle)

@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "llvm/IR/IRBuilder.h"
+#include "llvm/IR/InlineAsm.h"
 
 namespace frit::math {
 namespace {
@@ -10,7 +11,24 @@ namespace {
 // Without these, LLVM would call its run-time library.
 bool HasFloat16Conversions(Expr x) { return !x.on_x86() || x.HasFeature("f16c"); }
 
+// Hides the half type from LLVM, which would turn neighbouring operations into half-precision
+// instructions that flush the denormals of f16 along with those of f32.
+Expr ConvertOnGpu(Expr x, llvm::Type* result, const char* ptx, const char* constraints) {
+  return PerLane(x, [&](llvm::Value* element) {
+    auto* type = llvm::FunctionType::get(result, {element->getType()}, false);
+    llvm::CallInst* call = x.builder().CreateCall(
+        llvm::InlineAsm::get(type, ptx, constraints, /*hasSideEffects=*/false), {element});
+    call->setDoesNotAccessMemory();
+    call->setDoesNotThrow();
+    call->addFnAttr(llvm::Attribute::WillReturn);
+    return call;
+  });
+}
+
 Expr WidenFloat16(Expr bits) {
+  if (bits.on_gpu()) {
+    return ConvertOnGpu(bits, bits.builder().getFloatTy(), "cvt.f32.f16 $0, $1;", "=f,h");
+  }
   if (HasFloat16Conversions(bits)) return ResizeFloat(FromBits(bits), 32);
   const Expr wide = ResizeUnsigned(bits, 32);
   const Expr magnitude = wide & 0x7fff;
@@ -27,6 +45,8 @@ Expr RoundOffBits(Expr bits, int count) {
 }
 
 Expr NarrowToFloat16(Expr x) {
+  if (x.on_gpu())
+    return ConvertOnGpu(x, x.builder().getInt16Ty(), "cvt.rn.f16.f32 $0, $1;", "=h,f");
   if (HasFloat16Conversions(x)) return Bits(ResizeFloat(x, 16));
   const Expr magnitude = AtMost(Abs(x), 0x1p16);
   const Expr normal = RoundOffBits(Bits(magnitude) - ((127 - 15) << 23), 13);

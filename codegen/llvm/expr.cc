@@ -225,17 +225,21 @@ Expr Polynomial(Expr x, std::span<const double> coefficients) {
   return sum;
 }
 
-Expr PerLane(unsigned intrinsic, Expr x) {
-  llvm::IRBuilderBase& builder = x.builder();
-  llvm::Type* scalar = x.type()->getScalarType();
-  if (scalar == x.type()) return x.With(builder.CreateIntrinsic(scalar, intrinsic, {x.value()}));
-  llvm::Value* result = llvm::PoisonValue::get(x.type());
+Expr PerLane(Expr x, absl::FunctionRef<llvm::Value*(llvm::Value*)> function) {
+  if (!x.type()->isVectorTy()) return x.With(function(x.value()));
+  llvm::Value* result = nullptr;
   for (int lane = 0; lane < x.lanes(); ++lane) {
-    llvm::Value* element = builder.CreateExtractElement(x.value(), lane);
-    result = builder.CreateInsertElement(
-        result, builder.CreateIntrinsic(scalar, intrinsic, {element}), lane);
+    llvm::Value* element = function(x.builder().CreateExtractElement(x.value(), lane));
+    if (lane == 0) result = llvm::PoisonValue::get(x.type()->getWithNewType(element->getType()));
+    result = x.builder().CreateInsertElement(result, element, lane);
   }
   return x.With(result);
+}
+
+Expr PerLane(unsigned intrinsic, Expr x) {
+  return PerLane(x, [&](llvm::Value* element) -> llvm::Value* {
+    return x.builder().CreateIntrinsic(element->getType(), intrinsic, {element});
+  });
 }
 
 double RoundingShift(Expr model) { return std::ldexp(1.5, model.format().fraction_bits); }

@@ -130,7 +130,9 @@ Expr RoughQuotient(Expr a, Expr b);
 Expr Reciprocal(Expr x);
 // The constant term comes first.
 Expr Polynomial(Expr x, std::span<const double> coefficients);
-// Calls an LLVM intrinsic of one operand on each lane.
+// Applies `function` to each lane, as a scalar.
+Expr PerLane(Expr x, absl::FunctionRef<llvm::Value*(llvm::Value*)> function);
+// Likewise for an LLVM intrinsic of one operand.
 Expr PerLane(unsigned intrinsic, Expr x);
 
 // Adding this to a float of less than a quarter of it rounds that to an integer, which is left in

@@ -64,7 +64,7 @@ TEST_F(PtxasTest, MathFunctionsAssembleWithoutAStack) {
   for (const char* architecture : {"sm_80", "sm_90", "sm_100"}) {
     if (architecture == std::string("sm_100") && ptxas_->version() < 12080) continue;
     const Target target = *NamedGpuTarget(architecture);
-    for (const DType dtype : {DType::kBFloat16, DType::kFloat64}) {
+    for (const DType dtype : {DType::kFloat16, DType::kFloat64}) {
       for (const ir::Opcode opcode : {kRsqrt, kLogistic, kErfc, kTan, kPow, kRem}) {
         ASSERT_OK_AND_ASSIGN(const std::string ptx,
                              MapKernel({opcode, dtype, {dtype, dtype}, 4}).Compile(target, {}));

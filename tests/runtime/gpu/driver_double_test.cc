@@ -1,5 +1,5 @@
 // Shows that the double catches planted faults, and that it runs collective instructions as a GPU
-// should: the GpuTest cases are meant for hardware too.
+// should: the GpuRuntimeTest cases are meant for hardware too.
 
 #include <set>
 
@@ -108,7 +108,7 @@ TEST_F(DriverDoubleTest, AsyncCopyArrivesOnlyWhenAwaited) {
   EXPECT_OK_AND_EQ(Run(copy + "cp.async.wait_group 0;" + load, Iota(2)), Iota(2));
 }
 
-TEST_F(GpuTest, BarriersOrderSharedMemory) {
+TEST_F(GpuRuntimeTest, BarriersOrderSharedMemory) {
   EXPECT_OK_AND_EQ(Run(Exchange(32, "bar.sync 0;"), Iota(64)),
                    Tabulate(64, [](int i) { return i ^ 32; }));
   EXPECT_OK_AND_EQ(Run(Exchange(1, "bar.warp.sync -1;"), Iota(64)),
@@ -117,7 +117,7 @@ TEST_F(GpuTest, BarriersOrderSharedMemory) {
                    std::vector(64, 40));
 }
 
-TEST_F(GpuTest, ShufflesStayInTheirSegments) {
+TEST_F(GpuRuntimeTest, ShufflesStayInTheirSegments) {
   EXPECT_OK_AND_EQ(Run("shfl.sync.bfly.b32 %x, %x, 5, 31, -1;", Iota(64)),
                    Tabulate(64, [](int i) { return i ^ 5; }));
   EXPECT_OK_AND_EQ(Run("shfl.sync.down.b32 %x, %x, 3, 0x181f, -1;", Iota(32)),
@@ -129,7 +129,7 @@ TEST_F(GpuTest, ShufflesStayInTheirSegments) {
                    Tabulate(32, [](int i) { return i / 4 * 4 + 2; }));
 }
 
-TEST_F(GpuTest, DivergedLanesMeetAtAVote) {
+TEST_F(GpuRuntimeTest, DivergedLanesMeetAtAVote) {
   // Each lane loops as often as its index, in a block that lies after the vote.
   EXPECT_OK_AND_EQ(Run(R"(
       mov.b32 %r1, 0;
@@ -149,7 +149,7 @@ TEST_F(GpuTest, DivergedLanesMeetAtAVote) {
                    std::vector(32, ~0xff));
 }
 
-TEST_F(GpuTest, TensorCoresMultiplyLoadedMatrices) {
+TEST_F(GpuRuntimeTest, TensorCoresMultiplyLoadedMatrices) {
   // A is 16 by 16 halves in rows, and B is its left half.
   const auto element = [](int row, int column) {
     return (3 * row + 5 * column + row * column) % 7 - 3;

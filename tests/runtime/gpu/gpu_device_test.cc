@@ -29,7 +29,7 @@ TEST(GpuOpeningTest, EachFailureNamesItsCause) {
               FailsWith(StatusCode::kUnavailable, "no usable GPU"));
 }
 
-TEST_F(GpuTest, TensorsOfAnySizeMakeTheRoundTrip) {
+TEST_F(GpuRuntimeTest, TensorsOfAnySizeMakeTheRoundTrip) {
   // The largest is more than may be staged at once.
   for (const int size : {0, 1, 262145, 9000001}) {
     const std::vector<int32_t> values = Iota(size);
@@ -43,14 +43,14 @@ TEST_F(GpuTest, TensorsOfAnySizeMakeTheRoundTrip) {
   EXPECT_EQ(gpu_->counters().downloaded_bytes, 4 * (1 + 262145 + 9000001));
 }
 
-TEST_F(GpuTest, UploadReadsItsSourceAtOnce) {
+TEST_F(GpuRuntimeTest, UploadReadsItsSourceAtOnce) {
   Tensor source = Tensor::Of({4}, Iota(4));
   ASSERT_OK_AND_ASSIGN(const Tensor data, TransferTo(*gpu_, source));
   source.mutable_elements<int32_t>()[0] = 99;
   EXPECT_OK_AND_EQ(Download(data), Iota(4));
 }
 
-TEST_F(GpuTest, UploadSeesAnEarlierDownloadIntoItsSource) {
+TEST_F(GpuRuntimeTest, UploadSeesAnEarlierDownloadIntoItsSource) {
   ASSERT_OK_AND_ASSIGN(const Tensor first, Upload(Iota(4, 10)));
   const Tensor relay = Tensor::Of({4}, Iota(4));
   ASSERT_OK(gpu_->stream().Copy(first.buffer(), relay.buffer(), 16));
@@ -58,7 +58,7 @@ TEST_F(GpuTest, UploadSeesAnEarlierDownloadIntoItsSource) {
   EXPECT_OK_AND_EQ(Download(second), Iota(4, 10));
 }
 
-TEST_F(GpuTest, AwaitingAnEventDeliversEarlierDownloads) {
+TEST_F(GpuRuntimeTest, AwaitingAnEventDeliversEarlierDownloads) {
   ASSERT_OK_AND_ASSIGN(Tensor data, Upload(Iota(2)));
   ASSERT_OK(gpu_->stream().Fill(data.mutable_data(), 1, 4));
   const Tensor host = Tensor::Of({2}, Iota(2, 7));
@@ -69,7 +69,7 @@ TEST_F(GpuTest, AwaitingAnEventDeliversEarlierDownloads) {
   EXPECT_EQ(host.ToDims(), Dims({0x01010101, 1}));
 }
 
-TEST_F(GpuTest, KernelsWritePinnedMemory) {
+TEST_F(GpuRuntimeTest, KernelsWritePinnedMemory) {
   ASSERT_OK_AND_ASSIGN(const auto kernel, GpuKernel::Load(*gpu_, "k", Kernel(kIncrement)));
   ASSERT_OK_AND_ASSIGN(const RefPtr<Buffer> pinned, gpu_->AllocatePinned(4));
   Tensor flag(DType::kInt32, {1}, pinned);
@@ -79,13 +79,13 @@ TEST_F(GpuTest, KernelsWritePinnedMemory) {
   EXPECT_EQ(flag.IntegerAt(0), 42);
 }
 
-TEST_F(GpuTest, CopyBeyondABufferIsRefused) {
+TEST_F(GpuRuntimeTest, CopyBeyondABufferIsRefused) {
   ASSERT_OK_AND_ASSIGN(const Tensor data, Upload(Iota(2)));
   EXPECT_THAT(gpu_->stream().Copy(data.buffer(), Tensor::Scalar(1).buffer(), 8),
               FailsWith(StatusCode::kInvalidArgument, "cannot copy 8 bytes"));
 }
 
-TEST_F(GpuTest, OutOfMemoryLeavesTheDeviceAndItsDataUsable) {
+TEST_F(GpuRuntimeTest, OutOfMemoryLeavesTheDeviceAndItsDataUsable) {
   ASSERT_OK_AND_ASSIGN(const Tensor data, Upload(Iota(5)));
   EXPECT_THAT(gpu_->Allocate(int64_t{1} << 42),
               FailsWith(StatusCode::kResourceExhausted, "GPU:0 is out of memory"));
@@ -99,13 +99,13 @@ TEST_F(DriverDoubleTest, AllocationWaitsForQueuedFrees) {
   for (int i = 0; i < 3; ++i) EXPECT_OK(gpu_->Allocate(600));
 }
 
-TEST_F(GpuTest, UnusableCubinFallsBackToPtx) {
+TEST_F(GpuRuntimeTest, UnusableCubinFallsBackToPtx) {
   EXPECT_OK(GpuKernel::Load(*gpu_, "k", Kernel(""), "\177ELF" + std::string(256, '\0')));
   EXPECT_THAT(GpuKernel::Load(*gpu_, "absent", Kernel("")),
               FailsWith(StatusCode::kInternal, "cannot load the kernel absent"));
 }
 
-TEST_F(GpuTest, GraphIsReplayedUpdatedAndRebuilt) {
+TEST_F(GpuRuntimeTest, GraphIsReplayedUpdatedAndRebuilt) {
   ASSERT_OK_AND_ASSIGN(const auto kernel, GpuKernel::Load(*gpu_, "k", Kernel(kIncrement)));
   ASSERT_OK_AND_ASSIGN(const Tensor first, Upload(Iota(3)));
   ASSERT_OK_AND_ASSIGN(const Tensor second, Upload(Iota(5)));
@@ -136,7 +136,7 @@ TEST_F(GpuTest, GraphIsReplayedUpdatedAndRebuilt) {
   EXPECT_OK(capture(first, 1));
 }
 
-TEST_F(GpuTest, ThreadsShareTheMainStream) {
+TEST_F(GpuRuntimeTest, ThreadsShareTheMainStream) {
   std::vector<std::jthread> threads(4);
   for (int i = 0; i < 4; ++i) {
     threads[i] = std::jthread([this, i] {

@@ -83,7 +83,7 @@ class PtxFixture : public testing::Test {
 };
 
 // For tests that hold on any driver.
-class GpuTest : public PtxFixture {
+class GpuRuntimeTest : public PtxFixture {
  protected:
   void SetUp() override { ASSERT_OK_AND_ASSIGN(gpu_, OpenTestGpu()); }
 };

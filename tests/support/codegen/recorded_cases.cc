@@ -110,7 +110,9 @@ std::string Difference(const Tensor& actual, const Tensor& expected, const Recor
 }  // namespace
 
 std::vector<std::filesystem::path> RecordedFiles() {
-  const std::filesystem::directory_iterator entries(FRIT_SOURCE_DIR "/tests/codegen/ops/recorded");
+  const char* moved = std::getenv("FRIT_RECORDED_DIR");
+  const std::filesystem::directory_iterator entries(
+      moved != nullptr ? moved : FRIT_SOURCE_DIR "/tests/codegen/ops/recorded");
   std::vector<std::filesystem::path> files(begin(entries), end(entries));
   std::ranges::sort(files);
   return files;

@@ -42,7 +42,7 @@ struct RecordedCase {
   double scale = 0;
 };
 
-// The files in tests/codegen/ops/recorded, in order.
+// The files in tests/codegen/ops/recorded, or in $FRIT_RECORDED_DIR, in order.
 std::vector<std::filesystem::path> RecordedFiles();
 // Throws on a malformed file. If the environment variable FRIT_RECORDED_OP is set, returns only the
 // cases of that op.

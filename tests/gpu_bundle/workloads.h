@@ -1,0 +1,40 @@
+#pragma once
+
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "codegen/executable.h"
+#include "codegen/ir/builder.h"
+
+namespace frit {
+
+// A function under construction, with what is needed to run and to rate it.
+struct WorkloadBuilder {
+  struct Range {
+    double low = -1;
+    double high = 1;
+  };
+
+  ir::Value Input(Shape shape, Range range, DType dtype = DType::kFloat32, bool stable = false);
+  ir::Value Weight(Shape shape, Range range, DType dtype = DType::kFloat32) {
+    return Input(std::move(shape), range, dtype, /*stable=*/true);
+  }
+  void Output(ir::Value value) { function.AddResult(value.get()); }
+  void Update(ir::Value variable, ir::Value value);
+
+  ir::Function function;
+  std::vector<Range> ranges;  // Of each parameter's values.
+  std::vector<CompileOptions::Update> updates;
+  double flops = 0;  // Zero for a workload that memory should bound.
+};
+
+struct Workload {
+  std::string name;
+  std::function<void(WorkloadBuilder&)> build;
+};
+
+// peers.py has the same workloads, under the same names.
+std::vector<Workload> GpuWorkloads();
+
+}  // namespace frit
