@@ -285,11 +285,11 @@ Result cuEventSynchronize(Event event) {
   return InContext([&](model::Context& context) { context.RunUntil(*context.events[event]); });
 }
 
-// Each operation between the events counts as a microsecond.
+// Each operation between the events counts as ten milliseconds, so that benchmarks repeat little.
 Result cuEventElapsedTime(float* milliseconds, Event start, Event end) {
   return InContext([&](model::Context& context) {
     *milliseconds =
-        1e-3F * static_cast<float>(context.events[end]->position - context.events[start]->position);
+        10 * static_cast<float>(context.events[end]->position - context.events[start]->position);
   });
 }
 
