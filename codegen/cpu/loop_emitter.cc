@@ -1,4 +1,4 @@
-#include <algorithm>
+#include <map>
 
 #include "codegen/cpu/emitters.h"
 #include "codegen/cpu/tuning.h"
@@ -6,6 +6,8 @@
 
 namespace frit::cpu {
 namespace {
+
+using Kind = KernelNode::Kind;
 
 constexpr int kMinGuardsToSplit = 3;
 
@@ -17,11 +19,17 @@ class LoopEmitter {
         schedule_(kernel.schedule),
         nodes_(nodes),
         along_rows_(schedule_.style == Schedule::Style::kRows),
-        stages_(kernel, kSaveAboveCost, schedule_.saved_turns > 0 ? kMaxSavedValues : 0) {
-    for (const NodeId id : stages_.saved) {
+        stages_(kernel, kSaveAboveCost,
+                along_rows_ && schedule_.saved_turns > 0 ? kMaxSavedValues : 0),
+        in_strips_(!along_rows_ && schedule_.saved_turns > 0) {
+    std::vector<NodeId> kept = stages_.saved;
+    for (NodeId id = 0; in_strips_ && id < kernel.size(); ++id) {
+      if (kernel[id].kind == Kind::kReduce || kernel[id].kind == Kind::kScan) kept.push_back(id);
+    }
+    for (const NodeId id : kept) {
       // A tail stores whole vectors, hence the extra turn.
-      saved_.push_back(EmitStackArray(builder, SavedType(id, 1),
-                                      int64_t{schedule_.saved_turns + 1} * schedule_.lanes));
+      saved_[id] = EmitStackArray(builder, SavedType(id, 1),
+                                  int64_t{schedule_.saved_turns + 1} * schedule_.lanes);
     }
   }
 
@@ -50,7 +58,11 @@ class LoopEmitter {
           begin = builder_.CreateNSWMul(position.back(), block);
           end = EmitMin(builder_, end, builder_.CreateNSWAdd(begin, block));
         }
-        EmitRun(begin, end);
+        if (in_strips_) {
+          EmitStrip(begin, end);
+        } else {
+          EmitRun(begin, end);
+        }
       }
       EmitIncrement(builder_, position, extents);
     });
@@ -68,7 +80,7 @@ class LoopEmitter {
     };
     std::vector<NodeId> guards;
     for (const KernelNode& node : kernel_.nodes) {
-      const NodeId guard = node.kind == KernelNode::Kind::kLoad ? node.guard() : -1;
+      const NodeId guard = node.kind == Kind::kLoad ? node.guard() : -1;
       if (guard >= 0 && nodes_.IsKnown(guard)) guards.push_back(guard);
     }
     if (std::ssize(guards) < kMinGuardsToSplit) {
@@ -83,6 +95,49 @@ class LoopEmitter {
       emit();
     };
     EmitIf(builder_, is_inside, emit_inside, emit);
+  }
+
+  // The same run, row by row, with its sums on the stack, so that memory is read in order.
+  void EmitStrip(llvm::Value* begin, llvm::Value* end) {
+    std::vector<NodeId> finished;
+    const auto across = [&](llvm::function_ref<void(llvm::Value * place, int lanes)> body) {
+      Values no_state;
+      EmitVectors(begin, end, no_state, [&](llvm::Value* first, int lanes, bool) {
+        llvm::Value* place = builder_.CreateNSWSub(first, begin);
+        for (const NodeId id : finished) nodes_.Bind(id, Restore(id, place, lanes));
+        body(place, lanes);
+      });
+    };
+    for (const Stage& stage : stages_.sweeps) {
+      std::vector<NodeId> running = stage.reductions;
+      running.insert(running.end(), stage.scans.begin(), stage.scans.end());
+      across([&](llvm::Value* place, int lanes) {
+        for (const NodeId id : running) Save(id, place, nodes_.Identity(id, lanes));
+      });
+      EmitScalarLoops(kernel_.row_loops, [&] {
+        nodes_.Hoist();
+        across([&](llvm::Value* place, int lanes) {
+          Values state;
+          for (const NodeId id : running) state.push_back(Restore(id, place, lanes));
+          EmitRowPoint(stage, state, 0);
+          for (size_t i = 0; i < running.size(); ++i) Save(running[i], place, state[i]);
+        });
+      });
+      finished.insert(finished.end(), stage.reductions.begin(), stage.reductions.end());
+    }
+    across([&](llvm::Value*, int) { nodes_.EmitSinks(stages_.final_sinks); });
+  }
+
+  void EmitScalarLoops(std::span<const NodeId> loops, llvm::function_ref<void()> body) {
+    if (loops.empty()) {
+      body();
+      return;
+    }
+    EmitLoop(builder_, {builder_.getInt64(0), nodes_.Extent(loops[0])}, [&](llvm::Value* i) {
+      const NodeEmitter::Scope scope(nodes_);
+      nodes_.Bind(loops[0], i);
+      EmitScalarLoops(loops.subspan(1), body);
+    });
   }
 
   // Whole vectors, and then masked ones.
@@ -150,8 +205,8 @@ class LoopEmitter {
     if (loop == kernel_.VectorLoop()) {
       EmitVectors(zero, extent, state, [&](llvm::Value* first, int lanes, bool is_tail) {
         llvm::Value* place = builder_.CreateNSWAdd(start, first);
-        for (const NodeId id : stage.restores) Restore(id, place, lanes);
-        for (const NodeId id : stage.saves) Save(id, place);
+        for (const NodeId id : stage.restores) nodes_.Bind(id, Restore(id, place, lanes));
+        for (const NodeId id : stage.saves) Save(id, place, nodes_.GetWide(id));
         EmitRowPoint(stage, state, is_tail ? stage.reductions.size() : 0);
       });
       return;
@@ -174,22 +229,20 @@ class LoopEmitter {
   }
 
   llvm::Value* SavedAddress(NodeId id, llvm::Value* place) {
-    llvm::Value* row = saved_[std::ranges::find(stages_.saved, id) - stages_.saved.begin()];
-    return builder_.CreateGEP(SavedType(id, 1), row, place);
+    return builder_.CreateGEP(SavedType(id, 1), saved_.at(id), place);
   }
 
-  void Save(NodeId id, llvm::Value* place) {
-    builder_.CreateAlignedStore(
-        nodes_.elementwise().ToMemory(nodes_.GetWide(id), kernel_[id].dtype),
-        SavedAddress(id, place), llvm::Align(1));
+  void Save(NodeId id, llvm::Value* place, llvm::Value* value) {
+    builder_.CreateAlignedStore(nodes_.elementwise().ToMemory(value, kernel_[id].dtype),
+                                SavedAddress(id, place), llvm::Align(1));
   }
 
-  void Restore(NodeId id, llvm::Value* place, int lanes) {
+  llvm::Value* Restore(NodeId id, llvm::Value* place, int lanes) {
     // A value that does not vary along the lanes is expected as a scalar.
     const bool varies = (kernel_[id].loops & LoopBit(kernel_.VectorLoop())) != 0;
     llvm::Value* value = builder_.CreateAlignedLoad(SavedType(id, varies ? lanes : 1),
                                                     SavedAddress(id, place), llvm::Align(1));
-    nodes_.Bind(id, nodes_.elementwise().FromMemory(value, kernel_[id].dtype));
+    return nodes_.elementwise().FromMemory(value, kernel_[id].dtype);
   }
 
   Builder& builder_;
@@ -198,7 +251,8 @@ class LoopEmitter {
   NodeEmitter& nodes_;
   bool along_rows_;
   Stages stages_;
-  Values saved_;  // A row on the stack for each of stages_.saved.
+  bool in_strips_;
+  std::map<NodeId, llvm::Value*> saved_;  // Arrays on the stack.
 };
 
 }  // namespace

@@ -23,6 +23,8 @@ constexpr int64_t kMaxDepthUnpacked = 256;
 // With fewer input channels, a tile would spend its time on addresses. Once the input is padded,
 // each row of the window is one run.
 constexpr int64_t kMinChannelsPerTap = 16;
+constexpr int64_t kMinStrideToPackRows = 64;
+constexpr int64_t kMinPanelsToPackRows = 4;
 
 // `summed` lists the axes that run along a panel, slowest first.
 Value Pack(Value operand, int column_axis, const Dims& summed, int64_t width) {
@@ -50,6 +52,37 @@ Value Pack(Value operand, int column_axis, const Dims& summed, int64_t width) {
   return SliceAxis(Reshape(Transpose(panels, back), padded.shape()), column_axis, 0, columns);
 }
 
+// In the order of their labels.
+Dims SummedAxes(const Dims& labels, int result_rank) {
+  Dims axes(std::ranges::count_if(labels, [&](int64_t label) { return label >= result_rank; }));
+  for (int64_t axis = 0; axis < std::ssize(labels); ++axis) {
+    if (labels[axis] >= result_rank) axes[labels[axis] - result_rank] = axis;
+  }
+  return axes;
+}
+
+// A transposed left operand would cost each tile a cache line for every step of the depth, again
+// for every panel. Packed, those lines follow one another.
+Value PackRows(Value lhs, const Dims& labels, const Dims& rhs_labels, const Instruction& dot,
+               int64_t width, const Target& target) {
+  const std::optional<Dims> strides = ViewStrides(*lhs.get());
+  if (!strides) return Copy(lhs);
+  const Dims summed = SummedAxes(labels, dot.type.rank());
+  const int bytes = ByteWidth(lhs.dtype());
+  const int64_t span = TermCount(dot) * (*strides)[summed.back()] * bytes;
+  if ((*strides)[summed.back()] < kMinStrideToPackRows || span <= target.l1_bytes ||
+      dot.type.shape.back() < kMinPanelsToPackRows * width) {
+    return lhs;
+  }
+  int row_axis = -1;
+  for (int axis = 0; axis < lhs.rank(); ++axis) {
+    const bool is_row = lhs.dim(axis) > 1 && std::ranges::count(rhs_labels, labels[axis]) == 0;
+    if (is_row && (row_axis < 0 || labels[axis] > labels[row_axis])) row_axis = axis;
+  }
+  if (row_axis < 0) return lhs;
+  return Pack(lhs, row_axis, summed, cpu::NativeLanes(target, bytes));
+}
+
 Value PackDot(const Instruction& dot, std::span<const Value> operands,
               const std::vector<bool>& stable, const Target& target) {
   const int rank = dot.type.rank();
@@ -62,13 +95,10 @@ Value PackDot(const Instruction& dot, std::span<const Value> operands,
   Value lhs = operands[swapped ? 1 : 0];
   Value rhs = operands[swapped ? 0 : 1];
 
-  int column_axis = -1;
-  Dims summed(std::ranges::count_if(rhs_labels, [&](int64_t label) { return label >= rank; }));
-  for (int axis = 0; axis < rhs.rank(); ++axis) {
-    if (rhs_labels[axis] == rank - 1) column_axis = axis;
-    if (rhs_labels[axis] >= rank) summed[rhs_labels[axis] - rank] = axis;
-  }
-  if (column_axis < 0) return {};
+  const Dims summed = SummedAxes(rhs_labels, rank);
+  const auto column_axis =
+      static_cast<int>(std::ranges::find(rhs_labels, rank - 1) - rhs_labels.begin());
+  if (column_axis == rhs.rank()) return {};
   const int64_t depth = TermCount(dot);
   const int64_t rows = dot.type.size() / (rhs.size() / depth);
   const int64_t width = cpu::PanelColumns(target, dot.type.dtype, dot.type.shape.back());
@@ -81,8 +111,8 @@ Value PackDot(const Instruction& dot, std::span<const Value> operands,
   if (stable[dot.operand(swapped ? 0 : 1).id] || !is_good_enough) {
     rhs = Pack(rhs, column_axis, summed, width);
   }
-  if (!ViewStrides(*lhs.get())) lhs = Copy(lhs);
-  return Dot(lhs, rhs, lhs_labels, rhs_labels, rank);
+  return Dot(PackRows(lhs, lhs_labels, rhs_labels, dot, width, target), rhs, lhs_labels, rhs_labels,
+             rank);
 }
 
 Value PackConv(const Instruction& conv, std::span<const Value> operands, const Target& target) {

@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <array>
 
 #include "codegen/cpu/emitters.h"
@@ -11,6 +12,28 @@ namespace {
 // The first tiles of a block each fetch a share of the next panel, so that weights arrive from
 // memory while the arithmetic runs.
 constexpr int64_t kPrefetchingTiles = 4;
+constexpr int kIntoL1 = 3;
+constexpr int kIntoL2 = 2;
+constexpr size_t kMaxPrefetchedStreams = 6;
+
+// The epilogue's plain accesses that move on with both the row and the column.
+std::vector<NodeId> FindStreams(const Kernel& kernel, const ProductLoops& loops) {
+  std::vector<NodeId> streams;
+  if (loops.rows.empty()) return streams;
+  for (NodeId id = 0; id < kernel.size() && streams.size() < kMaxPrefetchedStreams; ++id) {
+    const KernelNode& node = kernel[id];
+    if (!node.IsAccess() || node.guard() >= 0 || !kernel.HasUnitStride(node, loops.columns[0]))
+      continue;
+    const KernelNode& index = kernel[node.operands[0]];
+    const auto is_loop = [&](NodeId term) { return kernel[term].kind == KernelNode::Kind::kLoop; };
+    if ((index.loops & kernel.RowLoopSet()) == 0 &&
+        (index.loops & LoopBit(loops.rows.back())) != 0 &&
+        std::ranges::all_of(index.operands, is_loop)) {
+      streams.push_back(id);
+    }
+  }
+  return streams;
+}
 
 // A tile of sums stays in registers over the whole depth. Each step loads one row of the panel,
 // and broadcasts one element from each of the tile's rows. Rows have an address each, so a
@@ -28,6 +51,7 @@ class ProductEmitter {
         vector_(nodes.elementwise().RegisterType(dtype_, schedule_.lanes)),
         vectors_(schedule_.tile_columns / schedule_.lanes),
         loops_(kernel),
+        streams_(FindStreams(kernel, loops_)),
         column_loop_(kernel.outer_loops.back()),
         row_extents_(nodes.Extents(loops_.rows)),
         tile_(EmitStackArray(builder, element_, schedule_.tile_rows * schedule_.tile_columns)) {
@@ -84,12 +108,23 @@ class ProductEmitter {
       state.push_back(builder_.CreateNSWAdd(number, builder_.getInt64(1)));
 
       Values sums(schedule_.tile_rows * vectors_, llvm::Constant::getNullValue(vector_));
+      PrefetchEpilogue(tile);
       EmitDepthLoops(tile, 0, sums);
       for (size_t i = 0; i < sums.size(); ++i) {
         builder_.CreateAlignedStore(sums[i], VectorAt(tile_, i), ElementAlignment());
       }
       for (int v = 0; v < vectors_; ++v) EmitEpilogue(tile, count, v);
     });
+  }
+
+  // A tile's rows lie too far apart in memory for the hardware to foresee.
+  void PrefetchEpilogue(const Tile& tile) {
+    for (const Values& row : tile.rows) {
+      const NodeEmitter::Scope scope(nodes_);
+      nodes_.BindAll(loops_.rows, row);
+      nodes_.Bind(column_loop_, tile.column);
+      for (const NodeId id : streams_) Prefetch(nodes_.Address(id), kIntoL1);
+    }
   }
 
   llvm::Value* PanelAddress(llvm::Value* column) {
@@ -131,10 +166,14 @@ class ProductEmitter {
     EmitLoop(builder_, range, sums, [&](llvm::Value* k) {
       Values weights;
       for (int v = 0; v < vectors_; ++v) weights.push_back(LoadVector(Step(rhs, k, rhs_stride), v));
-      if (next_panel != nullptr) Prefetch(Step(next_panel, k, share_stride));
+      if (next_panel != nullptr) Prefetch(Step(next_panel, k, share_stride), kIntoL2);
+      // Frozen, or LLVM would step each row's pointer instead of sharing one offset.
+      llvm::Value* offset =
+          builder_.CreateFreeze(builder_.CreateMul(k, nodes_.NumberValue(lhs_stride)));
       for (size_t i = 0; i < lhs.size(); ++i) {
         llvm::Value* input = builder_.CreateVectorSplat(
-            schedule_.lanes, builder_.CreateLoad(element_, Step(lhs[i], k, lhs_stride)));
+            schedule_.lanes,
+            builder_.CreateLoad(element_, builder_.CreateGEP(element_, lhs[i], offset)));
         for (int v = 0; v < vectors_; ++v) {
           llvm::Value*& sum = sums[(i * vectors_) + v];
           sum = nodes_.elementwise().Emit(ir::Opcode::kFma, dtype_, dtype_,
@@ -188,13 +227,13 @@ class ProductEmitter {
 
   llvm::Align ElementAlignment() const { return llvm::Align(ByteWidth(dtype_)); }
 
-  void Prefetch(llvm::Value* address) {
+  void Prefetch(llvm::Value* address, int locality) {
     constexpr int kRead = 0;
-    constexpr int kIntoL2 = 2;
+
     constexpr int kData = 1;
     builder_.CreateIntrinsic(
         llvm::Intrinsic::prefetch, {address->getType()},
-        {address, builder_.getInt32(kRead), builder_.getInt32(kIntoL2), builder_.getInt32(kData)});
+        {address, builder_.getInt32(kRead), builder_.getInt32(locality), builder_.getInt32(kData)});
   }
 
   Builder& builder_;
@@ -207,6 +246,7 @@ class ProductEmitter {
   llvm::Type* vector_;
   int vectors_;  // In each row of the tile.
   ProductLoops loops_;
+  std::vector<NodeId> streams_;
   NodeId column_loop_;
   Values row_extents_;
   llvm::Value* tile_;  // On the stack.

@@ -185,6 +185,21 @@ void ChooseLanes(Kernel& kernel, int native) {
   schedule.tail_lanes = extent % schedule.lanes == 0 ? 0 : native;
 }
 
+// Whether following one vector down the rows would leap too far for the prefetchers and the cache.
+bool WantsStrips(const Kernel& kernel) {
+  constexpr int64_t kLeapBytes = 512;
+  constexpr int64_t kFewRows = 16;
+  const NodeId loop = kernel.VectorLoop();
+  if (kernel.Points(kernel.row_loops) < kFewRows ||
+      kernel.Extent(loop) <= 2 * kernel.schedule.lanes)
+    return false;
+  return std::ranges::any_of(kernel.nodes, [&](const KernelNode& node) {
+    if (!node.IsAccess() || !kernel.HasUnitStride(node, loop)) return false;
+    const Number* leap = kernel.StrideAlong(node.operands[0], kernel.row_loops.back());
+    return leap == nullptr || std::abs(leap->value) * ByteWidth(node.dtype) >= kLeapBytes;
+  });
+}
+
 Work ScheduleLoops(Kernel& kernel, const Target& target) {
   const int native = KernelLanes(kernel, target);
   const double instructions = ChooseVectorLoop(kernel, native);
@@ -208,7 +223,12 @@ Work ScheduleLoops(Kernel& kernel, const Target& target) {
   } else if (const NodeId loop = kernel.VectorLoop();
              loop >= 0 && kernel.Extent(loop) != schedule.lanes) {
     const int64_t extent = kernel.Extent(loop);
-    const int64_t wanted = CeilDiv(kCyclesPerItem * points, std::max<int64_t>(work.cycles, 1));
+    int64_t wanted = CeilDiv(kCyclesPerItem * points, std::max<int64_t>(work.cycles, 1));
+    if (WantsStrips(kernel)) {
+      const int64_t widest = std::clamp<int64_t>(points / 8, 128, cpu::kMaxStripColumns);
+      wanted = CeilDiv(extent, CeilDiv(extent, widest));
+      schedule.saved_turns = cpu::kMaxStripColumns / schedule.lanes;
+    }
     const int64_t block = RoundUp(std::min(wanted, extent), schedule.lanes);
     schedule.blocks = {{block}};
     work.items = points / extent * CeilDiv(extent, block);

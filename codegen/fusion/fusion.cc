@@ -18,6 +18,8 @@ constexpr size_t kMaxBuffers = 32;
 constexpr size_t kMaxReaderKernels = 6;
 // About what storing an element and loading it again would cost.
 constexpr double kMaxWaste = 4;
+// What counts as none: a border, or a value per row.
+constexpr double kSlack = 0.5;
 
 bool HasKernel(const ir::Instruction& instruction) {
   return instruction.opcode != Opcode::kArgSort && instruction.opcode != Opcode::kConvInputGrad &&
@@ -41,7 +43,8 @@ class Fuser {
       : graph_(function),
         size_(static_cast<int>(graph_.units.size())),
         dag_(size_),
-        groups_(size_) {
+        groups_(size_),
+        waste_(size_) {
     for (int unit = 0; unit < size_; ++unit) {
       groups_[unit] = {unit};
       for (const UnitGraph::Edge& edge : graph_.readers[unit]) dag_.AddEdge(unit, edge.unit);
@@ -51,8 +54,10 @@ class Fuser {
   void MergeIntoReaders() {
     for (int unit = size_ - 1; unit >= 0; --unit) {
       std::vector<int> readers;
+      bool is_stored = graph_.always_stored[unit];
       for (const UnitGraph::Edge& edge : graph_.readers[unit]) {
         const int group = dag_.Find(edge.unit);
+        is_stored = is_stored || edge.through_memory;
         if (edge.through_memory || std::ranges::find(readers, group) != readers.end()) continue;
         readers.push_back(group);
         if (readers.size() > kMaxReaderKernels) break;
@@ -60,9 +65,11 @@ class Fuser {
       if (readers.size() > 1 && readers.size() <= kMaxReaderKernels) {
         std::vector<int> all = readers;
         all.push_back(unit);
-        if (TryMerge(all)) continue;
+        if (TryMerge(all, /*may_repeat_work=*/false)) continue;
       }
-      for (const int reader : readers) TryMerge({dag_.Find(unit), reader});
+      // Repeating work pays only if it keeps the value out of memory.
+      const bool may_repeat_work = readers.size() == 1 && !is_stored;
+      for (const int reader : readers) TryMerge({dag_.Find(unit), reader}, may_repeat_work);
     }
   }
 
@@ -101,18 +108,25 @@ class Fuser {
     return BuildKernel(members, sinks, graph_.recomputed);
   }
 
-  bool TryMerge(const std::vector<int>& groups) {
+  bool TryMerge(const std::vector<int>& groups, bool may_repeat_work) {
     std::vector<int> units;
-    for (const int group : groups)
+    double waste_so_far = 0;
+    for (const int group : groups) {
       units.insert(units.end(), groups_[group].begin(), groups_[group].end());
+      waste_so_far += waste_[group];
+    }
+    const double max_waste =
+        may_repeat_work ? kMaxWaste : std::min(waste_so_far + kSlack, kMaxWaste);
     if (units.size() > kMaxUnits || !dag_.CanMerge(groups)) return false;
     std::ranges::sort(units);
     const std::optional<BuiltKernel> built = Build(units);
-    if (!built || built->waste > kMaxWaste || built->buffers.size() > kMaxBuffers ||
+    if (!built || built->waste > max_waste || built->buffers.size() > kMaxBuffers ||
         SlowsContraction(*built)) {
       return false;
     }
-    groups_[*dag_.Merge(groups)] = std::move(units);
+    const int merged = *dag_.Merge(groups);
+    groups_[merged] = std::move(units);
+    waste_[merged] = built->waste;
     return true;
   }
 
@@ -120,6 +134,7 @@ class Fuser {
   int size_;
   ContractibleDag dag_;
   std::vector<std::vector<int>> groups_;  // The units of each vertex that remains in `dag_`.
+  std::vector<double> waste_;
 };
 
 }  // namespace

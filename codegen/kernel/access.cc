@@ -205,7 +205,7 @@ Access PadAccess(NodeBuilder& nodes, const Instruction& pad, const Affine& index
     }
     const auto [position, gap] = nodes.DivMod(
         nodes.Coordinate(index, pad.type.shape, axis) + -attrs.low[axis], attrs.interior[axis] + 1);
-    access.index = access.index + position * strides[axis];
+    access.index = access.index + nodes.AssumeInRange(position, input[axis]) * strides[axis];
     access.guard = nodes.Both(access.guard, nodes.InRange(position, input[axis]));
     access.guard = nodes.Both(access.guard, nodes.InRange(gap, 1));
   }
@@ -220,7 +220,8 @@ Access ConcatAccess(NodeBuilder& nodes, const Instruction& concat, int piece, co
   const Affine position =
       nodes.Coordinate(index, concat.type.shape, axis) + -PieceStart(concat, piece);
   const Axes others = {{whole.before, length * whole.after}, {whole.length, 0}, {whole.after, 1}};
-  return {nodes.Remap(index, others) + position * whole.after, nodes.InRange(position, length)};
+  return {nodes.Remap(index, others) + nodes.AssumeInRange(position, length) * whole.after,
+          nodes.InRange(position, length)};
 }
 
 Affine ConcatDestination(NodeBuilder& nodes, const Instruction& concat, int piece,

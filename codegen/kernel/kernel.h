@@ -91,7 +91,8 @@ struct Schedule {
   int tile_rows = 0;
   int tile_columns = 0;
 
-  // How many turns of the row loop keep their values for later stages; 0 if those recompute.
+  // How many turns of the vector loop keep their values. Along rows, later stages then need not
+  // recompute them. In a map, that loop then runs inside the row loops, over a strip of sums.
   int saved_turns = 0;
   // The extents of a work item, whose meaning is the emitter's.
   std::vector<Number> blocks;

@@ -84,8 +84,10 @@ class KernelBuilder {
     double largest = 1;
     for (const auto& [instruction, count] : evaluations_) {
       const auto size = static_cast<double>(instruction->type.size());
+      // Each further operand is likely another load.
       const int64_t cost =
-          std::max<int64_t>(TermCount(*instruction) * 2, OperationCost(instruction->opcode));
+          std::max(TermCount(*instruction) * 2,
+                   OperationCost(instruction->opcode) + std::ssize(instruction->operands) - 1);
       built_.waste += std::max(0.0, count - size) * static_cast<double>(cost);
       largest = std::max(largest, size);
     }

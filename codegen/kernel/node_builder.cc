@@ -112,6 +112,10 @@ std::pair<Affine, Affine> NodeBuilder::DivMod(const Affine& index, int64_t divis
   rest.offset -= quotient.offset * divisor;
   const int64_t max = RangeOf(rest).max;
   if (max < divisor) return {quotient, rest};
+  if (const Affine plain = WithoutAssumptions(rest); plain != rest) {
+    const auto [more, remainder] = DivMod(plain, divisor);
+    return {quotient + more, remainder};
+  }
   if (AskForSplit(rest, divisor)) return {quotient, 0};  // The nodes will be thrown away.
 
   const DType dtype = UnsignedTypeFor(max);
@@ -158,6 +162,30 @@ NodeId NodeBuilder::InRange(const Affine& index, int64_t extent) {
   return Binary(Opcode::kLt, Index(index, dtype), Integer(dtype, extent));
 }
 
+Affine NodeBuilder::AssumeInRange(const Affine& index, int64_t extent) {
+  const Range range = RangeOf(index);
+  if (extent == 1) return 0;
+  if ((range.min >= 0 && range.max < extent) || range.max < 0 || range.min >= extent) return index;
+  const auto [entry, is_new] =
+      stand_ins_.try_emplace({index, extent}, static_cast<NodeId>(nodes_.size()));
+  if (is_new) {
+    nodes_.push_back({.kind = Kind::kIndex, .loops = LoopsOf(index)});
+    stands_for_[entry->second] = WithoutAssumptions(index);
+  }
+  return Bounded(entry->second, {std::max<int64_t>(range.min, 0), std::min(range.max, extent - 1)});
+}
+
+Affine NodeBuilder::WithoutAssumptions(const Affine& index) const {
+  if (stands_for_.empty()) return index;
+  Affine plain = index.offset;
+  for (const auto& [node, factor] : index.terms) {
+    const auto found = stands_for_.find(node);
+    plain =
+        std::move(plain) + (found == stands_for_.end() ? Affine::Of(node) : found->second) * factor;
+  }
+  return plain;
+}
+
 NodeId NodeBuilder::Both(NodeId guard, NodeId other) {
   if (guard == kAlways || other == kNever) return other;
   if (other == kAlways || guard == kNever) return guard;
@@ -195,7 +223,8 @@ NodeId NodeBuilder::Integer(DType dtype, int64_t value) {
   return Add({.kind = Kind::kConstant, .dtype = dtype, .number = {value}});
 }
 
-NodeId NodeBuilder::Index(const Affine& index, DType dtype) {
+NodeId NodeBuilder::Index(const Affine& assumed, DType dtype) {
+  const Affine index = WithoutAssumptions(assumed);
   KernelNode node{.kind = Kind::kIndex, .dtype = dtype, .number = {index.offset}};
   for (const Affine::Term& term : index.terms) {
     node.operands.push_back(term.node);

@@ -81,6 +81,8 @@ class NodeBuilder {
 
   // The guard of 0 <= index < extent.
   NodeId InRange(const Affine& index, int64_t extent);
+  // `index`, for use only under that guard. Knowing its range keeps later divisions exact.
+  Affine AssumeInRange(const Affine& index, int64_t extent);
   NodeId Both(NodeId guard, NodeId other);
   NodeId Select(NodeId guard, NodeId if_true, NodeId if_false);
   // An integer node brought into [0, max], as an index.
@@ -88,7 +90,7 @@ class NodeBuilder {
 
   NodeId Constant(const Tensor& scalar);
   NodeId Integer(DType dtype, int64_t value);
-  NodeId Index(const Affine& index, DType dtype = DType::kInt64);
+  NodeId Index(const Affine& assumed, DType dtype = DType::kInt64);
   NodeId Elementwise(ir::Opcode opcode, DType dtype, std::span<const NodeId> operands);
   NodeId Binary(ir::Opcode opcode, NodeId a, NodeId b);
   NodeId Convert(NodeId value, DType dtype);
@@ -107,10 +109,14 @@ class NodeBuilder {
   // The narrowest unsigned type that tells apart all values from -limit to limit.
   static DType UnsignedTypeFor(int64_t limit);
   Affine Bounded(NodeId node, Range range);
+  Affine WithoutAssumptions(const Affine& index) const;
 
   std::vector<KernelNode> nodes_;
   absl::flat_hash_map<KernelNode, NodeId, NodeHash> ids_;
   absl::flat_hash_map<NodeId, Range> ranges_;  // Of each node that is a term of some index.
+  // The stand-in nodes of AssumeInRange, which no other node refers to.
+  absl::flat_hash_map<std::pair<Affine, int64_t>, NodeId> stand_ins_;
+  absl::flat_hash_map<NodeId, Affine> stands_for_;
   LoopSet splittable_ = 0;
   std::optional<Split> wanted_split_;
 };

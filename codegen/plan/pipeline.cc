@@ -9,6 +9,7 @@
 #include "codegen/passes/expand_conv_gradients.h"
 #include "codegen/passes/expand_sorts.h"
 #include "codegen/passes/simplify.h"
+#include "codegen/passes/split_products.h"
 #include "codegen/passes/widen_half_products.h"
 #include "codegen/plan/policy.h"
 
@@ -55,6 +56,7 @@ void Optimize(ir::Function& function, const Target& target, const DumpSink& dump
   record("expand_conv_gradients", ExpandConvGradients(function));
   record("expand_sorts", ExpandSorts(function));
   simplify();
+  record("split_products", SplitProducts(function));
   record("canonicalize_reductions", CanonicalizeReductions(function));
   record("split_reductions", SplitReductions(function, policy.splits));
   simplify();
