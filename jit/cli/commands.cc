@@ -129,6 +129,12 @@ void Explain(const CommandLine& line, Report& report) {
   }
 }
 
+void Compile(const CommandLine& line, Report& report) {
+  Workload workload(line);
+  for (size_t set = 0; set < workload.input_sets(); ++set) workload.Step(set);
+  report.AddStats(workload.session().stats());
+}
+
 void RewriteModel(const CommandLine& line, Report& report) {
   if (!line.Has("output")) throw UsageError("expected -o GRAPH, the file to write");
   CallSpec spec = CallSpecFrom(line);
@@ -199,6 +205,9 @@ std::vector<Command> MakeCommands() {
              running,
              selecting}),
        true, Bench},
+      {"compile", "MODEL --inputs F.npz [--device=gpu] --arch=NAME",
+       "Compile a model for these inputs' shapes, for any machine", Join({running, selecting}),
+       true, Compile},
       {"explain", "MODEL", "Show the clusters, and why each other node stayed out",
        Join({{{"inputs", "F.npz", "Feed the tensors that this file names"},
               {"feed", "TENSOR", "Feed this tensor (default: the signature's inputs); repeatable"}},

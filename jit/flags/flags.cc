@@ -111,6 +111,8 @@ constexpr auto kFlagDefs = std::to_array<FlagDef>({
     {"threads", "=N", "Threads to compute with (default: the CPUs that the process may use)",
      [](Flags& f, Text v) { return SetInteger(v, f.threads, 0, kMaxThreads); }},
     {"device", "=cpu|gpu[:N]", "Where clusters run (default: cpu)", SetDevice},
+    {"arch", "=NAME", "Compile for this CPU or GPU, such as znver4 or sm_90, and run uncompiled",
+     [](Flags& f, Text v) { return SetText(v, f.arch); }},
     {"memory_cache_max_bytes", "=N", "Memory for compiled plans; accepts K, M and G (default: 1G)",
      [](Flags& f, Text v) { return SetBytes(v, f.memory_cache_max_bytes); }},
     {"dump_dir", "=DIR", "Write graphs, the IR after each pass, and machine code here",

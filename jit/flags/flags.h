@@ -25,6 +25,7 @@ struct Flags {
   int threads = 0;  // Zero for the CPUs that the process may use.
   DeviceKind device = DeviceKind::kCpu;
   int device_ordinal = 0;
+  std::string arch;  // If it is set, clusters are compiled for it and run uncompiled.
   int64_t memory_cache_max_bytes = int64_t{1} << 30;
   std::string dump_dir;
   std::optional<std::string> report;  // Empty for standard error.

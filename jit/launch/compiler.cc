@@ -6,6 +6,7 @@
 #include "codegen/lowering/lower_graph.h"
 #include "jit/cache/kernel_cache.h"
 #include "jit/diagnostics/dump.h"
+#include "jit/launch/complex_boundary.h"
 #include "runtime/base/status.h"
 
 namespace frit {
@@ -26,6 +27,23 @@ std::vector<CompileOptions::Update> InPlaceUpdates(const LoweredGraph& lowered) 
     ++result;
   }
   return updates;
+}
+
+std::vector<DType> TypesOf(const std::vector<int>& arguments, const Signature& signature) {
+  std::vector<DType> types(arguments.size());
+  for (size_t i = 0; i < types.size(); ++i) types[i] = signature[arguments[i]].type.dtype;
+  return types;
+}
+
+// Of the body's results, and then of the variables that it updates.
+std::vector<DType> ResultTypes(const Graph& body, const LoweredGraph& lowered,
+                               const Signature& signature) {
+  std::vector<DType> types = TypesOf(lowered.updated_arguments, signature);
+  types.insert(types.begin(), lowered.function.results().size() - types.size(), DType::kInvalid);
+  for (const Node* node : body.nodes()) {
+    if (node->op == kRetvalOp) types[node->attr<int64_t>("index")] = node->attr<DType>("T");
+  }
+  return types;
 }
 
 }  // namespace
@@ -56,6 +74,7 @@ absl::StatusOr<CompiledCluster> ClusterCompiler::LowerAndCompile(const Cluster& 
                                                                  ThreadPool* pool,
                                                                  const DumpSink& dump) {
   FRIT_ASSIGN_OR_RETURN(LoweredGraph lowered, LowerGraph(cluster.body, signature));
+  std::vector<DType> result_types = ResultTypes(cluster.body, lowered, signature);
   CompileOptions options;
   options.updates = InPlaceUpdates(lowered);
   options.kernels = [this, pool, dump](std::span<const Kernel* const> kernels) {
@@ -65,6 +84,9 @@ absl::StatusOr<CompiledCluster> ClusterCompiler::LowerAndCompile(const Cluster& 
   options.dump = dump;
   FRIT_ASSIGN_OR_RETURN(std::unique_ptr<Executable> executable,
                         Executable::Compile(std::move(lowered.function), *backend_, options));
+  executable =
+      WithComplexBoundary(std::move(executable), TypesOf(lowered.parameter_arguments, signature),
+                          std::move(result_types));
   const int64_t byte_size = executable->byte_size();
   return CompiledCluster{std::move(executable), std::move(lowered.parameter_arguments),
                          std::move(lowered.updated_arguments), byte_size};
@@ -74,8 +96,8 @@ absl::StatusOr<std::vector<std::shared_ptr<const LoadedKernel>>> ClusterCompiler
     std::span<const Kernel* const> kernels, ThreadPool* pool, const DumpSink& dump) {
   // With the dump directory in the key, each kernel is written there once, even if a session that
   // dumps nothing has compiled it before.
-  const std::string scope =
-      absl::StrCat(backend_->target().Key(), "\n", device().name(), "\n", flags_.dump_dir, "\n");
+  const std::string scope = absl::StrCat(backend_->target().Key(), "\n", device().name(), " ",
+                                         flags_.arch, "\n", flags_.dump_dir, "\n");
   std::vector<std::string> keys;
   for (const Kernel* kernel : kernels) keys.push_back(scope + KernelText(*kernel));
 

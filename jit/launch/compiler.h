@@ -24,6 +24,7 @@ class ClusterCompiler {
   const Flags& flags() const { return flags_; }
   Stats& stats() { return stats_; }
   PlanBudget& plan_budget() { return plan_budget_; }
+  const Backend& backend() const { return *backend_; }
   Device& device() const { return backend_->device(); }
 
   // Kernels compile side by side if there is a `pool`.

@@ -1,24 +1,12 @@
 #include "jit/launch/launch_arguments.h"
 
-#include <algorithm>
-#include <array>
-
+#include "jit/launch/stored_values.h"
 #include "runtime/base/status.h"
 
 namespace frit {
 namespace {
 
 using Kind = ArgumentSpec::Kind;
-
-// Whether a tensor is a constant or a variable's value, which first-generation variables and
-// unclustered reads hand over as an ordinary argument.
-bool IsStoredValue(Output tensor) {
-  constexpr auto kForwarding = std::to_array<absl::string_view>({"Identity", "Enter", "RefEnter"});
-  constexpr auto kStores =
-      std::to_array<absl::string_view>({"Const", "ReadVariableOp", "Variable", "VariableV2"});
-  while (std::ranges::count(kForwarding, tensor.node->op) > 0) tensor = tensor.node->inputs[0];
-  return std::ranges::count(kStores, tensor.node->op) > 0;
-}
 
 uint64_t AddressOf(const void* pointer) { return reinterpret_cast<uintptr_t>(pointer); }
 
@@ -43,17 +31,35 @@ absl::Status LaunchArguments::FindVariables() {
   return absl::OkStatus();
 }
 
-void LaunchArguments::Lock(InputHistory& history) {
+absl::Status LaunchArguments::Lock(InputHistory& history) {
   views_.assign(inputs_.size(), {});
   ViewTensors(history);
-  if (variables_.empty()) return;
+  if (variables_.empty()) return absl::OkStatus();
 
   absl::InlinedVector<VariableTransaction::Access, 8> accesses(variables_.size());
   for (int i = 0; i < std::ssize(variables_); ++i) {
     accesses[i] = {variables_[i].get(), cluster_.writes_resource[i]};
   }
-  transaction_.emplace(accesses);
+  // A variable stays where it was last needed, so a warm step moves none. If a host op takes one
+  // back before the lock is ours, we start again.
+  const bool on_host = device_.kind() == DeviceKind::kCpu;
+  for (transaction_.emplace(accesses); !on_host && !AreAllOnDevice();
+       transaction_.emplace(accesses)) {
+    transaction_.reset();
+    for (const RefPtr<Variable>& variable : variables_)
+      FRIT_RETURN_IF_ERROR(variable->MoveTo(device_));
+  }
+  if (on_host) FRIT_RETURN_IF_ERROR(transaction_->MoveToHost());
   ViewVariables(history);
+  return absl::OkStatus();
+}
+
+bool LaunchArguments::AreAllOnDevice() const {
+  for (int i = 0; i < std::ssize(variables_); ++i) {
+    const Tensor& value = transaction_->value(i);
+    if (IsPlain(value.dtype()) && value.device() != &device_) return false;
+  }
+  return true;
 }
 
 void LaunchArguments::ViewTensors(InputHistory& history) {

@@ -9,6 +9,7 @@
 #include "cluster/launch_node.h"
 #include "jit/cache/signature.h"
 #include "jit/launch/stability.h"
+#include "runtime/device/device.h"
 #include "runtime/resources/variable.h"
 
 namespace frit {
@@ -28,15 +29,16 @@ class InputHistory {
 // The inputs of one launch, with the variables behind its handles.
 class LaunchArguments {
  public:
-  // Both must outlive it.
-  LaunchArguments(const Cluster& cluster, std::span<const Tensor> inputs)
-      : cluster_(cluster), inputs_(inputs) {}
+  // All must outlive it. The inputs must be on `device` already, but for the constants.
+  LaunchArguments(const Cluster& cluster, std::span<const Tensor> inputs, Device& device)
+      : cluster_(cluster), inputs_(inputs), device_(device) {}
 
   // Fails if a handle is not that of a variable.
   absl::Status FindVariables();
 
-  // Takes an atomic snapshot of the variables, and keeps those that the cluster writes locked.
-  void Lock(InputHistory& history);
+  // Brings the variables to the device, takes an atomic snapshot of them, and keeps those that the
+  // cluster writes locked.
+  absl::Status Lock(InputHistory& history);
   void Unlock() { transaction_.reset(); }
 
   // These need the lock.
@@ -47,11 +49,13 @@ class LaunchArguments {
 
  private:
   int first_variable() const { return cluster_.num_constants + cluster_.num_arguments; }
+  bool AreAllOnDevice() const;
   void ViewTensors(InputHistory& history);
   void ViewVariables(InputHistory& history);
 
   const Cluster& cluster_;
   std::span<const Tensor> inputs_;
+  Device& device_;
   absl::InlinedVector<RefPtr<Variable>, 8> variables_;
   std::optional<VariableTransaction> transaction_;
   absl::InlinedVector<ArgumentView, 16> views_;

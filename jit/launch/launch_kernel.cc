@@ -29,7 +29,9 @@ class LaunchKernel final : public OpKernel {
         cluster_(std::move(cluster)),
         environment_(std::move(environment)),
         compiler_(compiler),
-        mode_(cluster_.must_compile ? CompileMode::kStrict : compiler.flags().compile),
+        only_compiles_(!compiler.flags().arch.empty()),
+        mode_(cluster_.must_compile || only_compiles_ ? CompileMode::kStrict
+                                                      : compiler.flags().compile),
         history_(node, cluster_),
         plans_(compiler.plan_budget()) {}
 
@@ -40,11 +42,11 @@ class LaunchKernel final : public OpKernel {
   bool NamesItsErrors() const override { return true; }
 
   absl::Status Compute(KernelContext& context) override {
-    LaunchArguments arguments(cluster_, context.inputs);
+    LaunchArguments arguments(cluster_, context.inputs, compiler_.device());
     // The body will say which node has the bad handle.
     if (!arguments.FindVariables().ok()) return RunUncompiled(context);
 
-    arguments.Lock(history_);
+    FRIT_RETURN_IF_ERROR(arguments.Lock(history_));
     RefPtr<PlanEntry> plan = plans_.Find(arguments.views());
     while (!plan || plan->result() == nullptr) {
       if (!plan) {
@@ -53,7 +55,7 @@ class LaunchKernel final : public OpKernel {
       arguments.Unlock();
       if (!HandleMiss(plan)) return RunUncompiled(context);
       // While they were unlocked, the variables may have been given other shapes.
-      arguments.Lock(history_);
+      FRIT_RETURN_IF_ERROR(arguments.Lock(history_));
       if (!Matches(plan->signature(), arguments.views())) plan = plans_.Find(arguments.views());
     }
 
@@ -61,8 +63,10 @@ class LaunchKernel final : public OpKernel {
       arguments.Unlock();
       return RunAfterCompileFailure(plan->result()->status(), context);
     }
-    const absl::Status status = RunCompiled(**plan->result(), arguments, context);
-    if (status.ok() || IsCircumstantial(status)) return status;
+    if (!only_compiles_) {
+      const absl::Status status = RunCompiled(**plan->result(), arguments, context);
+      if (status.ok() || IsCircumstantial(status)) return status;
+    }
     arguments.Unlock();
     return RunUncompiled(context);
   }
@@ -125,6 +129,7 @@ class LaunchKernel final : public OpKernel {
   absl::Status RunAfterCompileFailure(const absl::Status& failure, KernelContext& context) {
     if (cluster_.must_compile) return Annotate(failure, "'", name_, "' must be compiled");
     FRIT_RETURN_IF_ERROR(RunUncompiled(context));
+    if (only_compiles_) return Annotate(failure, "compiling '", name_, "'");
     if (!has_warned_.exchange(true)) {
       Warn(absl::StrCat("'", name_, "' runs uncompiled, and so more slowly: ", failure.message()));
     }
@@ -136,13 +141,21 @@ class LaunchKernel final : public OpKernel {
                    [&] { fallback_ = Executor::Create(cluster_.body.Clone(), environment_); });
     FRIT_RETURN_IF_ERROR(fallback_.status());
     compiler_.stats().Add(Counter::kFallbackRuns);
-    return (*fallback_)->Run(context.inputs, context.outputs, context.run);
+    for (Tensor& input : context.inputs) {
+      FRIT_ASSIGN_OR_RETURN(input, TransferToHost(input));
+    }
+    FRIT_RETURN_IF_ERROR((*fallback_)->Run(context.inputs, context.outputs, context.run));
+    for (Tensor& output : context.outputs) {
+      FRIT_ASSIGN_OR_RETURN(output, TransferTo(compiler_.device(), output));
+    }
+    return absl::OkStatus();
   }
 
   const std::string name_;
   const Cluster cluster_;
   const KernelEnvironment environment_;
   ClusterCompiler& compiler_;
+  const bool only_compiles_;  // For another machine.
   const CompileMode mode_;
   InputHistory history_;
   PlanCache plans_;
@@ -154,14 +167,12 @@ class LaunchKernel final : public OpKernel {
 
 }  // namespace
 
-KernelFactory LaunchKernelFactory(ClusterCompiler& compiler) {
-  return [&compiler](
-             const Node& node,
-             const KernelEnvironment& environment) -> absl::StatusOr<std::unique_ptr<OpKernel>> {
-    FRIT_ASSIGN_OR_RETURN(Cluster cluster,
-                          DecodeLaunch(node, *environment.registry, environment.library));
-    return std::make_unique<LaunchKernel>(node, std::move(cluster), environment, compiler);
-  };
+absl::StatusOr<std::unique_ptr<OpKernel>> MakeLaunchKernel(const Node& node,
+                                                           const KernelEnvironment& environment,
+                                                           ClusterCompiler& compiler) {
+  FRIT_ASSIGN_OR_RETURN(Cluster cluster,
+                        DecodeLaunch(node, *environment.registry, environment.library));
+  return std::make_unique<LaunchKernel>(node, std::move(cluster), environment, compiler);
 }
 
 }  // namespace frit

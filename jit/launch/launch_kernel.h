@@ -1,11 +1,11 @@
 #pragma once
 
 #include "jit/launch/compiler.h"
-#include "runtime/ops/op_def.h"
+#include "runtime/ops/op_kernel.h"
 
 namespace frit {
 
-// Makes the kernels of launch nodes. A launch goes:
+// The kernel of a launch node. A launch goes:
 //
 //   lock variables -> signature -> plan cache -> run the plan -> write variables back
 //
@@ -14,7 +14,9 @@ namespace frit {
 // checks fails: nothing has been written by then, so the error and the state of the variables are
 // exactly those of the uncompiled graph.
 //
-// `compiler` must outlive the kernels.
-KernelFactory LaunchKernelFactory(ClusterCompiler& compiler);
+// `compiler` must outlive the kernel.
+absl::StatusOr<std::unique_ptr<OpKernel>> MakeLaunchKernel(const Node& node,
+                                                           const KernelEnvironment& environment,
+                                                           ClusterCompiler& compiler);
 
 }  // namespace frit

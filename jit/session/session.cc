@@ -1,21 +1,14 @@
 #include "jit/session/session.h"
 
 #include "cluster/cluster_graph.h"
+#include "codegen/lowering/lower_graph.h"
 #include "jit/diagnostics/dump.h"
-#include "jit/launch/launch_kernel.h"
 #include "jit/session/builtin_ops.h"
 #include "runtime/base/status.h"
 #include "runtime/formats/graph_def.h"
 
 namespace frit {
 namespace {
-
-absl::StatusOr<std::unique_ptr<Backend>> CreateBackend(const Flags& flags, CpuDevice& host) {
-  if (flags.device == DeviceKind::kGpu) {
-    return Unimplemented("--device=gpu: this version of Frit has no GPU back end");
-  }
-  return CreateCpuBackend(host);
-}
 
 void DumpGraph(const DumpSink& dump, const std::string& name, const Graph& graph) {
   if (!dump) return;
@@ -45,8 +38,8 @@ absl::Status Session::SetUp(const SessionOptions& options) {
   FRIT_ASSIGN_OR_RETURN(std::unique_ptr<Backend> backend, options.create_backend
                                                               ? options.create_backend(host_)
                                                               : CreateBackend(flags_, host_));
-  compiler_ = std::make_unique<ClusterCompiler>(std::move(backend), flags_, stats_);
-  AddLaunchOp(registry_, LaunchKernelFactory(*compiler_));
+  FRIT_ASSIGN_OR_RETURN(
+      devices_, LaunchDevices::Create(std::move(backend), host_, flags_, stats_, registry_));
   if (options.add_ops) FRIT_RETURN_IF_ERROR(options.add_ops(registry_));
 
   environment_.registry = &registry_;
@@ -88,7 +81,9 @@ absl::StatusOr<Subgraph> Session::Extract(const BoundCall& call) const {
 absl::StatusOr<ClusterReport> Session::Cluster(Graph& graph, absl::string_view dump_subject) {
   const DumpSink dump = OpenDump(flags_.dump_dir, dump_subject);
   DumpGraph(dump, "before_clustering.pbtxt", graph);
+  FRIT_RETURN_IF_ERROR(ExposeRandomState(graph, registry_));
   FRIT_ASSIGN_OR_RETURN(ClusterReport report, ClusterGraph(graph, registry_, flags_.clustering));
+  FRIT_RETURN_IF_ERROR(devices_->Place(graph));
   DumpGraph(dump, "after_clustering.pbtxt", graph);
   stats_.Add(report);
   return report;

@@ -11,7 +11,7 @@
 #include "absl/status/statusor.h"
 #include "jit/diagnostics/stats.h"
 #include "jit/flags/flags.h"
-#include "jit/launch/compiler.h"
+#include "jit/placement/launch_devices.h"
 #include "jit/session/call.h"
 #include "jit/session/call_spec.h"
 #include "runtime/device/cpu_device.h"
@@ -59,7 +59,7 @@ class Session {
   const Flags flags_;
   Stats stats_{&Stats::Process()};
   CpuDevice host_;
-  std::unique_ptr<ClusterCompiler> compiler_;
+  std::unique_ptr<LaunchDevices> devices_;
   ResourceManager resources_;
   OpRegistry registry_;
   KernelEnvironment environment_;

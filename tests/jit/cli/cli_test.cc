@@ -56,6 +56,15 @@ class CliTest : public testing::Test {
     }
   }
 
+  // The contents of all such files in the dump directory.
+  std::string Dumped(const std::string& extension) const {
+    std::string text;
+    for (const auto& file : std::filesystem::recursive_directory_iterator(scratch_.Path("dump"))) {
+      if (file.path().extension() == extension) text += Contents(file.path());
+    }
+    return text;
+  }
+
   float Loss(const std::string& arguments) {
     Succeed("run " + arguments + " --signature train --inputs batch.npz --outputs loss.npz");
     return ReadNpz(scratch_.Path("loss.npz")).at("loss").scalar<float>();
@@ -112,6 +121,32 @@ TEST_F(CliTest, ARewrittenModelRunsAsTheModelDoes) {
 TEST_F(CliTest, TrainingResumesFromASavedCheckpoint) {
   Loss("regression --steps 2 --save saved/step");
   EXPECT_EQ(Loss("regression --restore saved/step"), Loss("regression --steps 3"));
+}
+
+TEST_F(CliTest, CompilesForAnotherProcessor) {
+  const std::string compile = "compile regression --signature train --inputs batch.npz";
+  const Json stats = Succeed(compile + " --arch=neoverse-n1 --dump_dir=dump")["stats"];
+  EXPECT_EQ(stats["plans"], 1);
+  EXPECT_EQ(stats["launches"], 0);
+  EXPECT_THAT(Dumped(".ll"), HasSubstr("aarch64"));
+  ExpectFailure(1, compile + " --arch=z80", "z80");
+}
+
+TEST_F(CliTest, CompilesForAGpuThatIsNotThere) {
+  setenv("FRIT_CUDA_DRIVER", "/absent/libcuda.so", 1);
+  const std::string arguments = " encoder --inputs encoder/inputs.npz --device=gpu";
+  EXPECT_EQ(Succeed("compile" + arguments + " --arch=sm_90 --dump_dir=dump")["stats"]["plans"], 1);
+  EXPECT_THAT(Dumped(".ptx"), HasSubstr(".target sm_90"));
+  ExpectFailure(1, "run" + arguments, "driver");
+}
+
+TEST_F(CliTest, TrainsOnTheGpu) {
+  const auto library =
+      std::filesystem::read_symlink("/proc/self/exe").replace_filename("libfrit_driver_double.so");
+  setenv("FRIT_CUDA_DRIVER", library.c_str(), 1);
+  Loss("regression --device=gpu --steps 2 --save saved");
+  EXPECT_FLOAT_EQ(Loss("regression --device=gpu --restore saved"), Loss("regression --steps 3"));
+  ExpectFailure(1, "run regression --device=gpu:99", "99");
 }
 
 TEST_F(CliTest, ExplainsClustersAndRefusals) {

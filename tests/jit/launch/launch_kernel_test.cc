@@ -146,6 +146,20 @@ TEST(LaunchTest, ConstantInputsArePartOfTheSignature) {
   EXPECT_EQ(session.count(kLaunches), 2);
 }
 
+TEST(LaunchTest, RandomOpsContinueTheirStreamsAcrossFallbacksAndLaunches) {
+  constexpr const char* kGraph = R"(
+      shape = Placeholder() {dtype: i32}
+      y = RandomUniform(shape) {dtype: f32, seed: 1, seed2: 2})";
+  TestSession lazy(kGraph, "--compile=lazy");
+  TestSession plain(kGraph, "--auto_jit=off");
+  for (const int count : {3, 5, 5, 3}) {
+    const NamedTensors feeds = {{"shape", Tensor::Of<int32_t>({1}, {count})}};
+    EXPECT_EQ(lazy.Fetch("y", feeds), plain.Fetch("y", feeds));
+  }
+  EXPECT_EQ(lazy.count(kLaunches), 3);
+  EXPECT_EQ(lazy.count(kFallbackRuns), 1);
+}
+
 TEST(LaunchTest, EightThreadsLoseNoIncrement) {
   for (const char* target : {"add", "store"}) {
     TestSession session(kCounter);

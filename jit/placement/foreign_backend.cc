@@ -1,0 +1,62 @@
+#include "jit/placement/foreign_backend.h"
+
+#include "codegen/cpu/cpu_compiler.h"
+#include "codegen/cpu/cpu_target.h"
+#include "codegen/gpu/gpu_compiler.h"
+#include "codegen/gpu/gpu_target.h"
+#include "runtime/base/status.h"
+#include "runtime/device/cpu_device.h"
+
+namespace frit {
+namespace {
+
+class UnloadedKernel final : public LoadedKernel {
+ public:
+  int64_t byte_size() const override { return 0; }
+};
+
+class UnrunnablePlan final : public LinkedPlan {
+ public:
+  absl::Status Run(std::span<void* const> /*slots*/, const StepObserver* /*observer*/) override {
+    return Internal("code for another machine cannot run here");
+  }
+};
+
+class ForeignBackend final : public Backend {
+ public:
+  ForeignBackend(Target target, CpuDevice& host) : target_(std::move(target)), host_(host) {}
+
+  const Target& target() const override { return target_; }
+  Device& device() const override { return host_; }
+
+  absl::StatusOr<std::string> Compile(const Kernel& kernel, const DumpSink& dump) const override {
+    if (target_.kind == DeviceKind::kGpu) return gpu::CompileKernel(kernel, target_, dump);
+    return cpu::CompileKernel(kernel, target_, dump);
+  }
+  absl::StatusOr<std::shared_ptr<const LoadedKernel>> Load(
+      absl::string_view /*code*/) const override {
+    return std::make_shared<UnloadedKernel>();
+  }
+  absl::StatusOr<std::unique_ptr<LinkedPlan>> Link(
+      std::shared_ptr<const Plan> /*plan*/,
+      std::vector<std::shared_ptr<const LoadedKernel>> /*kernels*/) const override {
+    return std::make_unique<UnrunnablePlan>();
+  }
+
+ private:
+  Target target_;
+  CpuDevice& host_;
+};
+
+}  // namespace
+
+absl::StatusOr<std::unique_ptr<Backend>> CreateForeignBackend(DeviceKind kind,
+                                                              const std::string& arch,
+                                                              CpuDevice& host) {
+  absl::StatusOr<Target> target =
+      kind == DeviceKind::kGpu ? NamedGpuTarget(arch) : NamedCpuTarget(arch);
+  FRIT_RETURN_IF_ERROR(Annotate(target.status(), "--arch"));
+  return std::make_unique<ForeignBackend>(*std::move(target), host);
+}
+
+}  // namespace frit

@@ -1,0 +1,17 @@
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "absl/status/statusor.h"
+#include "codegen/backend.h"
+
+namespace frit {
+
+// A back end for a machine that need not be here: a CPU by LLVM's name, or a GPU architecture such
+// as "sm_90". It compiles, and its programs cannot run.
+absl::StatusOr<std::unique_ptr<Backend>> CreateForeignBackend(DeviceKind kind,
+                                                              const std::string& arch,
+                                                              CpuDevice& host);
+
+}  // namespace frit
