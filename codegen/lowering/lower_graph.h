@@ -48,9 +48,10 @@ absl::StatusOr<LoweredGraph> LowerGraph(const Graph& graph,
 Tensor AsIrTensor(const Tensor& tensor);
 Tensor FromIrTensor(Tensor tensor, DType dtype);
 
-// Gives each random op that keeps a hidden counter that counter as a variable, so that it can be
-// compiled. Takes and leaves a resolved graph, which only Frit's own executor can then run.
-absl::Status ExposeRandomState(Graph& graph, const OpRegistry& registry);
+// Replaces nodes by equivalents that compile better: a random op takes its hidden counter as a
+// variable, and a slice such as x[i] takes i at run time. Takes and leaves a resolved graph, which
+// only Frit's own executor can then run.
+absl::Status PrepareForCompilation(Graph& graph, const OpRegistry& registry);
 
 // The resource container of those counters, which are no part of a model's checkpoint.
 inline constexpr const char* kRandomStateContainer = "_frit_random";

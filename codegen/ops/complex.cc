@@ -36,12 +36,16 @@ void ExtendBinary(OpTable& table, const char* name, Complex (*formula)(Complex, 
   });
 }
 
-// The op's own lowering, with other values for its first inputs.
-Value LowerWith(const OpContext& op, const Values& values) {
+// A real lowering of the node, by default its own, with other values for its first inputs.
+Value LowerWith(const Lowering& lowering, const OpContext& op, const Values& values) {
   Operands inputs(op.operands().begin(), op.operands().end());
   for (size_t i = 0; i < values.size(); ++i) inputs[i] = {values[i]};
   OpContext real(op.node(), op.function(), inputs);
-  return op.node().def->lowering->lower(real)[0];
+  return lowering.lower(real)[0];
+}
+
+Value LowerWith(const OpContext& op, const Values& values) {
+  return LowerWith(*op.node().def->lowering, op, values);
 }
 
 Operands LowerBilinear(OpContext& op) {
@@ -68,6 +72,16 @@ Operands LowerCast(OpContext& op) {
   const Complex z = ComplexInput(op, 0);
   const Value real = LowerWith(op, {z.real});
   return {{real, IsComplex(op.node().output_types[0]) ? LowerWith(op, {z.imaginary}) : Value()}};
+}
+
+// Moduli multiply, and arguments add: `sum` is the op that adds where this one multiplies.
+void ExtendProduct(OpTable& table, const char* name, const char* sum) {
+  Extend(table, name, [add = table.Find(sum).def().lowering](OpContext& op) {
+    const Complex z = ComplexInput(op, 0);
+    const Value modulus = LowerWith(op, {Modulus(z)});
+    const Value argument = LowerWith(*add, op, {Argument(z)});
+    return Operands{{modulus * Cos(argument), modulus * Sin(argument)}};
+  });
 }
 
 Operands LowerEuclideanNorm(OpContext& op) {
@@ -164,6 +178,8 @@ void AddComplexOps(OpTable& table) {
   Extend(table, "Equal", LowerEquality<Opcode::kAnd>);
   Extend(table, "NotEqual", LowerEquality<Opcode::kOr>);
   Extend(table, "Cast", LowerCast);
+  ExtendProduct(table, "Prod", "Sum");
+  ExtendProduct(table, "Cumprod", "Cumsum");
   Extend(table, "EuclideanNorm", LowerEuclideanNorm);
 }
 

@@ -26,6 +26,7 @@ void RegisterLoweredOps(OpRegistry& registry) {
   ops::AddProductOps(table);
   ops::AddQuantizationOps(table);
   ops::AddRandomOps(table);
+  ops::AddRecurrentOps(table);
   ops::AddReductionOps(table);
   ops::AddResizingOps(table);
   ops::AddScatterOps(table);

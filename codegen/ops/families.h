@@ -25,6 +25,7 @@ void AddPoolingOps(OpTable& table);
 void AddProductOps(OpTable& table);
 void AddQuantizationOps(OpTable& table);
 void AddRandomOps(OpTable& table);
+void AddRecurrentOps(OpTable& table);
 void AddReductionOps(OpTable& table);
 void AddResizingOps(OpTable& table);
 void AddScatterOps(OpTable& table);

@@ -67,6 +67,13 @@ Values LowerBatchNormGrad(OpContext& op) {
           unused};
 }
 
+Value LowerGlobalNormalization(OpContext& op) {
+  const Value gamma = op.input(4, 1);
+  const Value scale = op.BoolAttr("scale_after_normalization") ? gamma : FullLike(gamma, 1);
+  return Normalize(op.input(0, 4), scale, op.input(3), op.input(1), op.input(2),
+                   op.FloatAttr("variance_epsilon"), 3);
+}
+
 // For each element, the sum over the channels within `depth_radius` of it.
 Value SumOfNeighbours(const OpContext& op, Value x) {
   const int64_t asked = op.IntAttr("depth_radius");
@@ -184,6 +191,10 @@ void AddNormalizationOps(OpTable& table) {
   table.Add("BiasAddV1(value: T, bias: T) -> (output: T) {T: numeric}", LowerBiasAdd).Linear();
   table.Add("BiasAddGrad(out_backprop: T) -> (output: T) " + bias_attrs, LowerBiasAddGrad).Linear();
   AddBatchNormOps(table);
+  table.Add(
+      "BatchNormWithGlobalNormalization(t: T, m: T, v: T, beta: T, gamma: T) -> (result: T) {T: "
+      "floating, variance_epsilon: float, scale_after_normalization: bool}",
+      LowerGlobalNormalization);
   const std::string lrn_attrs =
       "{depth_radius: int = 5, bias: float = 1.0, alpha: float = 1.0, beta: float = 0.5, "
       "T: f16|bf16|f32 = f32}";

@@ -108,6 +108,35 @@ Value LowerAvgPoolGrad(OpContext& op) {
   return format.Restore(Convert(sums, op.output_type()));
 }
 
+// The pixels of an image, numbered in order, under each window of its two spatial axes.
+struct Contest {
+  Value pixels;  // In UnfoldImage's shape. Padding comes after them all.
+  Value winner;  // The first of the largest, with tap axes of extent 1.
+};
+
+Contest FindFirstLargest(Value x, Value largest, const Sliding& sliding) {
+  const Shape plane = {1, x.dim(1), x.dim(2), 1};
+  const auto none = static_cast<double>(NumElements(plane));
+  const Value numbers = Reshape(Coordinates(x.function(), {NumElements(plane)}, 0), plane);
+  const Value pixels = UnfoldImage(numbers, none, sliding);
+  const Value is_largest = Eq(UnfoldImage(x, 0, sliding), RepeatForTaps(largest, sliding));
+  return {pixels, Reduce(Opcode::kMin, Select(is_largest, pixels, none), {2, 4}, kKeepDims)};
+}
+
+Values LowerMaxPoolWithArgmax(OpContext& op) {
+  const ImageFormat format(op, 2);
+  const Value x = AtLeastLowest(format.Input(0));
+  const Sliding sliding = SpatialWindow(op, format, x.shape());
+  const Value largest = Pool(Opcode::kMax, x, sliding);
+  const Type type = {op.output_type(1), sliding.output};
+  Value pixel =
+      Convert(Reshape(FindFirstLargest(x, largest, sliding).winner, type.shape), type.dtype);
+  if (op.BoolAttr("include_batch_in_index")) {
+    pixel = pixel + Iota(op.function(), type, 0) * static_cast<double>(x.dim(1) * x.dim(2));
+  }
+  return {largest, pixel * static_cast<double>(x.dim(3)) + Iota(op.function(), type, 3)};
+}
+
 // Each window's gradient goes to the first of its largest elements.
 Value LowerMaxPoolGrad(OpContext& op) {
   const ImageFormat format(op, 2);
@@ -115,17 +144,8 @@ Value LowerMaxPoolGrad(OpContext& op) {
   const Sliding sliding = SpatialWindow(op, format, x.shape());
   PooledInput(format, 1, sliding);
   const Value gradient = RepeatForTaps(Widen(PooledInput(format, 2, sliding)), sliding);
-
-  // Pixels are numbered in order, and padding comes after them all.
-  const Shape plane = JoinDims({{1}, SubDims(x.shape(), 1, x.rank() - 1), {1}});
-  const auto none = static_cast<double>(NumElements(plane));
-  const Value numbers = Reshape(Coordinates(op.function(), {NumElements(plane)}, 0), plane);
-  const Value pixel = UnfoldImage(numbers, none, sliding);
-  const Value is_largest =
-      Eq(UnfoldImage(x, 0, sliding), RepeatForTaps(Pool(Opcode::kMax, x, sliding), sliding));
-  const Dims taps = {2, 4};
-  const Value winner = Reduce(Opcode::kMin, Select(is_largest, pixel, none), taps, kKeepDims);
-  const Value sums = FoldImage(Select(Eq(pixel, winner), gradient, 0), sliding, x.shape());
+  const auto [pixels, winner] = FindFirstLargest(x, Pool(Opcode::kMax, x, sliding), sliding);
+  const Value sums = FoldImage(Select(Eq(pixels, winner), gradient, 0), sliding, x.shape());
   return format.Restore(Convert(sums, op.output_type()));
 }
 
@@ -141,17 +161,34 @@ Value LowerMaxPool3DGrad(OpContext& op) {
   return format.Restore(Convert(sums, op.output_type()));
 }
 
+Dims SpatialList(const OpContext& op, const char* name) {
+  Dims list = ImageFormat(op, 2).Reorder(op.IntsAttr(name), name);
+  RequireSupported(list.front() == 1 && list.back() == 1, name,
+                   " must be 1 for the batch and the channels, got ", list);
+  return list;
+}
+
+Sliding DilatedWindow(const OpContext& op, Dims sizes) {
+  return Slide(op, ImageFormat(op, 2), op.input(0, 4).shape(), std::move(sizes),
+               SpatialList(op, "strides"), SpatialList(op, "rates"));
+}
+
+// Grey-scale dilation: a convolution with sums for products, and a maximum for the sum.
+Value LowerDilation(OpContext& op) {
+  const Value x = op.input(0, 4);
+  const Value filter = op.input(1, 3);
+  Require(filter.dim(2) == x.dim(3), "the input ", x.shape(), " and the filter ", filter.shape(),
+          " must have the same depth");
+  const Sliding sliding = DilatedWindow(op, {1, filter.dim(0), filter.dim(1), 1});
+  const Value inside =
+      UnfoldImage(Full(op.function(), DType::kBool, {1, x.dim(1), x.dim(2), 1}, 1), 0, sliding);
+  const Value sums = UnfoldImage(x, 0, sliding) + InsertAxis(filter, 1);
+  return ReduceMax(Select(inside, AtLeastLowest(sums), LowestLike(sums)), {2, 4});
+}
+
 Value LowerExtractImagePatches(OpContext& op) {
-  const ImageFormat format(op, 2);
-  const Value x = format.Input(0);
-  const auto spatial_list = [&](const char* name) {
-    Dims list = format.Reorder(op.IntsAttr(name), name);
-    RequireSupported(list.front() == 1 && list.back() == 1, name,
-                     " must be 1 for the batch and the channels, got ", list);
-    return list;
-  };
-  const Sliding sliding = Slide(op, format, x.shape(), spatial_list("ksizes"),
-                                spatial_list("strides"), spatial_list("rates"));
+  const Value x = op.input(0);
+  const Sliding sliding = DilatedWindow(op, SpatialList(op, "ksizes"));
   Shape shape = sliding.output;
   shape.back() *= NumElements(sliding.window.sizes);
   return Reshape(Transpose(UnfoldImage(x, 0, sliding), {0, 1, 3, 2, 4, 5}), shape);
@@ -175,6 +212,14 @@ void AddPoolingOps(OpTable& table) {
           planar,
       LowerMaxPool<2>);
   table.Add("MaxPool3D(input: T) -> (output: T) {T: floating, " + window + solid, LowerMaxPool<3>);
+  table.Add(
+      "MaxPoolWithArgmax(input: T) -> (output: T, argmax: Targmax) {T: real, " + window +
+          "Targmax: index = i64, padding: 'SAME'|'VALID', include_batch_in_index: bool = false}",
+      LowerMaxPoolWithArgmax);
+  table.Add(
+      "Dilation2D(input: T, filter: T) -> (output: T) {T: real, strides: list(int), rates: "
+      "list(int), padding: 'SAME'|'VALID'}",
+      LowerDilation);
   table.Add("AvgPool(value: T) -> (output: T) {T: floating, " + window + planar, LowerAvgPool<2>);
   table.Add("AvgPool3D(input: T) -> (output: T) {T: floating, " + window + solid, LowerAvgPool<3>);
 

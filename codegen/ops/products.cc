@@ -212,6 +212,10 @@ void AddProductOps(OpTable& table) {
       "MatMul(a: T, b: T) -> (product: T) "
       "{transpose_a: bool = false, transpose_b: bool = false, T: real}",
       [](OpContext& op) { return MatMul(op, op.input(0), op.input(1)); });
+  table.Add(
+      "SparseMatMul(a: Ta, b: Tb) -> (product: f32) {transpose_a: bool = false, transpose_b: bool "
+      "= false, Ta: bf16|f32 = f32, Tb: bf16|f32 = f32}",
+      [](OpContext& op) { return MatMul(op, Widen(op.input(0)), Widen(op.input(1))); });
   const char* const adjoints = "adj_x: bool = false, adj_y: bool = false}";
   for (const char* name : {"BatchMatMul", "BatchMatMulV2"}) {
     table.Add(absl::StrCat(name, "(x: T, y: T) -> (output: T) {T: real, ", adjoints),

@@ -1,5 +1,8 @@
 // Simulated quantisation: rounding floats to the values that a few bits could hold.
 
+#include <array>
+#include <cmath>
+
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "codegen/ops/families.h"
@@ -70,9 +73,69 @@ Values LowerFakeQuantGradient(OpContext& op) {
   return outputs;
 }
 
+// The range, given or measured, for all of x or for each position along the op's `axis`.
+std::pair<Value, Value> RangeToQuantize(const OpContext& op, Value x) {
+  Dims reduced = AxisRange(0, x.rank());
+  Shape shape(x.rank(), 1);
+  if (const int64_t axis = op.IntAttr("axis"); axis != -1) {
+    Require(axis >= 0 && axis < x.rank(), "axis ", axis, " does not fit the shape ", x.shape());
+    reduced.erase(reduced.begin() + axis);
+    shape[axis] = x.dim(axis);
+  }
+  if (!op.BoolAttr("range_given"))
+    return {Reduce(Opcode::kMin, x, reduced, kKeepDims), ReduceMax(x, reduced, kKeepDims)};
+  const Value min = Reshape(op.input(1), shape);
+  const Value max = Reshape(op.input(2), shape);
+  if (op.IntAttr("axis") == -1) {
+    Check(Le(min, max), absl::StatusCode::kInvalidArgument,
+          "input_min, {1}, exceeds input_max, {2}", std::array{min, max});
+  }
+  return {min, max};
+}
+
+// Here zero is the level 0, and the step is the least with which the levels cover the range.
+Value LowerQuantizeAndDequantize(OpContext& op) {
+  Value x = op.input(0);
+  const bool is_signed = op.BoolAttr("signed_input");
+  const int64_t bits = op.HasAttr("num_bits") ? op.IntAttr("num_bits") : op.IntInput(3);
+  Require(bits > 0 && bits < (is_signed ? 62 : 63), "num_bits is out of range: ", bits);
+  const double last = std::ldexp(1.0, static_cast<int>(is_signed ? bits - 1 : bits)) - 1;
+  const double first = !is_signed ? 0 : op.BoolAttr("narrow_range") ? -last : -last - 1;
+
+  const auto [min, max] = RangeToQuantize(op, x);
+  const auto scale_for = [](double level, Value bound) {
+    return Select(Gt(level * bound, 0), level / bound, -LowestLike(bound));
+  };
+  const Value min_decides = Lt(scale_for(first, min), scale_for(last, max));
+  const Value scale = Select(min_decides, scale_for(first, min), scale_for(last, max));
+  const Value step =
+      Select(min_decides, min, max) / Select(min_decides, FullLike(min, first), last);
+  if (op.BoolAttr("range_given"))
+    x = Clamp(x, Select(min_decides, min, first * step), Select(min_decides, last * step, max));
+  const bool halves_up = op.HasAttr("round_mode") && op.StringAttr("round_mode") == "HALF_UP";
+  return (halves_up ? Floor(x * scale + 0.5) : Round(x * scale)) * step;
+}
+
+void AddQuantizeAndDequantizeOps(OpTable& table) {
+  const std::string inputs = "(input: T, input_min: T, input_max: T";
+  const std::string rest =
+      ") -> (output: T) {T: floating, signed_input: bool = true, narrow_range: bool = false, axis: "
+      "int = -1, ";
+  for (const char* name : {"QuantizeAndDequantizeV2", "QuantizeAndDequantizeV4"}) {
+    table.Add(absl::StrCat(name, inputs, rest,
+                           "num_bits: int = 8, range_given: bool = false, round_mode: "
+                           "'HALF_TO_EVEN'|'HALF_UP' = 'HALF_TO_EVEN'}"),
+              LowerQuantizeAndDequantize);
+  }
+  table.Add(absl::StrCat("QuantizeAndDequantizeV3", inputs, ", const num_bits: i32", rest,
+                         "range_given: bool = true}"),
+            LowerQuantizeAndDequantize);
+}
+
 }  // namespace
 
 void AddQuantizationOps(OpTable& table) {
+  AddQuantizeAndDequantizeOps(table);
   const std::string name = "FakeQuantWithMinMax";
   const std::string bits = "num_bits: int = 8, narrow_range: bool = false}";
   const std::string range = "{min: float = -6.0, max: float = 6.0, " + bits;

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 #include <random>
 
 #include "absl/strings/str_cat.h"
@@ -11,12 +12,13 @@
 #include "codegen/ops/families.h"
 #include "codegen/ops/helpers.h"
 #include "codegen/ops/philox.h"
+#include "codegen/ops/prepare.h"
+#include "codegen/ops/searching.h"
 #include "runtime/base/status.h"
 #include "runtime/ops/op_registry.h"
 #include "runtime/resources/variable.h"
 
-namespace frit {
-namespace ops {
+namespace frit::ops {
 namespace {
 
 constexpr int64_t kPhiloxAlgorithm = 1;
@@ -24,8 +26,6 @@ constexpr int64_t kAnyAlgorithm = 3;
 constexpr int64_t kStateSize = 3;
 
 constexpr const char* kStateOp = "_FritRandomState";
-// Before the name of an op with a hidden counter, it names the version that takes a variable.
-constexpr const char* kExposedPrefix = "_Frit";
 
 using Sampler = Value (*)(const OpContext& op, const Philox& stream, const Shape& shape);
 
@@ -45,6 +45,21 @@ Value SampleIntegers(const OpContext& op, const Philox& stream, const Shape& sha
   }
   const DType bits = ByteWidth(low.dtype()) == 8 ? DType::kUInt64 : DType::kUInt32;
   return low + Convert(SampleBits(stream, bits, shape) % Convert(high - low, bits), low.dtype());
+}
+
+// Inverts each row's cumulative distribution. A class whose logit is not finite is never drawn.
+Value SampleClasses(const OpContext& op, const Philox& stream) {
+  Value logits = Convert(op.input(0, 2), DType::kFloat64);
+  const Shape shape = {logits.dim(0), op.IntInput(1)};
+  Require(logits.dim(1) > 0 && shape[1] >= 0, "cannot draw ", shape[1],
+          " samples from logits of the shape ", logits.shape());
+  logits = Select(IsFinite(logits), logits, -INFINITY);
+  const Value cumulative =
+      Scan(Opcode::kAdd, Exp(logits - AtLeastLowest(ReduceMax(logits, {1}, kKeepDims))), 1);
+  const Value total = SliceAxis(cumulative, 1, logits.dim(1) - 1, 1);
+  return Convert(
+      CountBefore(cumulative, SampleUniform(stream, DType::kFloat64, shape) * total, true),
+      op.output_type());
 }
 
 void RequirePhilox(const OpContext& op, int input) {
@@ -153,7 +168,7 @@ class HiddenCounterKernel final : public DelegatingKernel {
   static absl::StatusOr<std::unique_ptr<OpKernel>> Make(const Node& node,
                                                         const KernelEnvironment& environment) {
     auto kernel = std::make_unique<HiddenCounterKernel>();
-    FRIT_RETURN_IF_ERROR(kernel->DelegateTo(kExposedPrefix + node.op, 1, node, environment));
+    FRIT_RETURN_IF_ERROR(kernel->DelegateTo(kPreparedPrefix + node.op, 1, node, environment));
     FRIT_ASSIGN_OR_RETURN(kernel->state_, HiddenState(node, node.name, *environment.resources));
     return kernel;
   }
@@ -195,26 +210,27 @@ std::string BoundsOf(const Distribution& distribution, const char* type) {
   return distribution.has_bounds ? absl::StrCat(", minval: ", type, ", maxval: ", type) : "";
 }
 
-void AddHiddenCounterOps(OpTable& table, const Distribution& distribution) {
-  const char* type = distribution.has_bounds ? "Tout" : "dtype";
-  const std::string head =
-      absl::StrCat(distribution.hidden, "(const shape: T", BoundsOf(distribution, type));
-  const std::string tail =
-      absl::StrCat(") -> (output: ", type, ") {seed: int = 0, seed2: int = 0, ", type, ": ",
-                   distribution.types, ", T: index}");
-  const auto lower = [sample = distribution.sample](OpContext& op) {
-    return SampleFromVariable(op, sample, op.num_inputs() - 1, 0);
-  };
+// The signature is `head` and `tail`, split after the inputs. `lower` finds the state in one more.
+void AddHiddenCounterOp(OpTable& table, const std::string& head, const std::string& tail,
+                        const std::function<Values(OpContext&)>& lower) {
   table.AddClosure(
-      absl::StrCat("stateful ", kExposedPrefix, head, ", modify state: resource", tail), lower);
+      absl::StrCat("stateful ", kPreparedPrefix, head, ", modify state: resource", tail), lower);
   OpDef& hidden = table.AddClosure(absl::StrCat("stateful ", head, tail), lower).def();
   hidden.make_kernel = HiddenCounterKernel::Make;
+  hidden.infer_shapes = nullptr;
   hidden.refuse_compilation = [](const Node&) { return "it keeps a hidden counter"; };
 }
 
 void AddDistribution(OpTable& table, const Distribution& distribution) {
-  if (distribution.hidden != nullptr) AddHiddenCounterOps(table, distribution);
   const Sampler sample = distribution.sample;
+  if (distribution.hidden != nullptr) {
+    const char* type = distribution.has_bounds ? "Tout" : "dtype";
+    AddHiddenCounterOp(
+        table, absl::StrCat(distribution.hidden, "(const shape: T", BoundsOf(distribution, type)),
+        absl::StrCat(") -> (output: ", type, ") {seed: int = 0, seed2: int = 0, ", type, ": ",
+                     distribution.types, ", T: index}"),
+        [sample](OpContext& op) { return SampleFromVariable(op, sample, op.num_inputs() - 1, 0); });
+  }
   const std::string rest = absl::StrCat(BoundsOf(distribution, "dtype"),
                                         ") -> (output: dtype) {dtype: ", distribution.types);
   table.AddClosure(
@@ -237,30 +253,36 @@ void AddDistribution(OpTable& table, const Distribution& distribution) {
       [sample](OpContext& op) { return Values{sample(op, KeyedStream(op), op.ShapeInput(0))}; });
 }
 
-bool HasHiddenCounter(const Node& node) {
-  return node.def != nullptr &&
-         std::ranges::any_of(kDistributions, [&](const Distribution& distribution) {
-           return distribution.hidden != nullptr && node.op == distribution.hidden;
-         });
+void AddMultinomialOps(OpTable& table) {
+  const std::string inputs = "Multinomial(logits: T, const num_samples: i32";
+  const std::string rest = ") -> (output: output_dtype) {T: floating, output_dtype: index = i64, ";
+  AddHiddenCounterOp(table, inputs, rest + "seed: int = 0, seed2: int = 0}", [](OpContext& op) {
+    // TensorFlow reserves two words for each sample, in whole blocks for each row.
+    const int64_t reserved = MultiplyExtents(op.input(0, 2).dim(0), 2 * RoundUp(op.IntInput(1), 4));
+    const Value count = IntegerScalar(op.function(), DType::kUInt64, reserved);
+    return Values{SampleClasses(op, ReserveSamples(op, 2, count))};
+  });
+  table.Add("Stateless" + inputs + ", seed: Tseed" + rest + "Tseed: index = i64}",
+            [](OpContext& op) { return SampleClasses(op, SeededStream(op, 2)); });
 }
 
-// Returns the node that it adds for the variable's handle.
-Node* ExposeCounter(Graph& graph, Node& node) {
+}  // namespace
+
+Node* ExposeRandomCounter(Graph& graph, Node& node) {
+  if (std::ranges::count(node.def->attrs, "seed2", &AttrDef::name) == 0) return nullptr;
   Node* state = graph.AddNode(node.name + "/state", kStateOp, {},
                               {{"seed", node.attr<int64_t>("seed")},
                                {"seed2", node.attr<int64_t>("seed2")},
                                {"shared_name", node.name}});
   state->device = node.device;
-  node.op = kExposedPrefix + node.op;
   node.inputs.push_back({state, 0});
-  node.def = nullptr;
+  UsePreparedOp(node);
   return state;
 }
 
-}  // namespace
-
 void AddRandomOps(OpTable& table) {
   for (const Distribution& distribution : kDistributions) AddDistribution(table, distribution);
+  AddMultinomialOps(table);
   table.registry().Add(absl::StrCat("stateful ", kStateOp,
                                     "() -> (state: resource) "
                                     "{seed: int, seed2: int, shared_name: string}"),
@@ -283,20 +305,4 @@ void AddRandomOps(OpTable& table) {
       LowerGetKeyCounter);
 }
 
-}  // namespace ops
-
-absl::Status ExposeRandomState(Graph& graph, const OpRegistry& registry) {
-  const bool has_frames = std::ranges::any_of(graph.nodes(), [](const Node* node) {
-    return node->op == "Enter" || node->op == "RefEnter";
-  });
-  for (int id = 0, original_size = graph.size(); id < original_size; ++id) {
-    Node& node = *graph.nodes()[id];
-    if (!ops::HasHiddenCounter(node)) continue;
-    Node* state = ops::ExposeCounter(graph, node);
-    // A node without inputs would be outside the loop that its user may be in.
-    if (has_frames) state->control_inputs.push_back(node.inputs[0].node);
-  }
-  return ResolveOps(graph, registry);
-}
-
-}  // namespace frit
+}  // namespace frit::ops

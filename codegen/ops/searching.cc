@@ -1,5 +1,7 @@
 // Ops that rank elements, or find where they belong among sorted ones.
 
+#include "codegen/ops/searching.h"
+
 #include <algorithm>
 #include <cmath>
 
@@ -59,22 +61,6 @@ Value LowerInTopK(OpContext& op) {
          Reduce(Opcode::kAnd, IsFinite(predictions), {1});
 }
 
-// Bisects the last axis of `sorted`, whose other axes `values` shares, as std::lower_bound or
-// std::upper_bound would.
-Value CountBefore(Value sorted, Value values, bool or_equal) {
-  const int axis = sorted.rank() - 1;
-  Value first = Full(values.function(), IndexTypeFor(sorted.dim(axis)), values.shape(), 0);
-  Value count = FullLike(first, static_cast<double>(sorted.dim(axis)));
-  for (int64_t most = sorted.dim(axis); most > 0; most /= 2) {
-    const Value half = count >> 1;
-    const Value probe = Gather(sorted, first + half, axis, axis);
-    const Value is_before = Gt(count, 0) & (or_equal ? Not(Lt(values, probe)) : Lt(probe, values));
-    first = Select(is_before, first + half + 1, first);
-    count = Select(is_before, count - half - 1, half);
-  }
-  return first;
-}
-
 template <bool kOrEqual>
 Value LowerBound(OpContext& op) {
   const Value sorted = op.input(0, 2);
@@ -94,6 +80,20 @@ Value LowerBucketize(OpContext& op) {
 }
 
 }  // namespace
+
+Value CountBefore(Value sorted, Value values, bool or_equal) {
+  const int axis = sorted.rank() - 1;
+  Value first = Full(values.function(), IndexTypeFor(sorted.dim(axis)), values.shape(), 0);
+  Value count = FullLike(first, static_cast<double>(sorted.dim(axis)));
+  for (int64_t most = sorted.dim(axis); most > 0; most /= 2) {
+    const Value half = count >> 1;
+    const Value probe = Gather(sorted, first + half, axis, axis);
+    const Value is_before = Gt(count, 0) & (or_equal ? Not(Lt(values, probe)) : Lt(probe, values));
+    first = Select(is_before, first + half + 1, first);
+    count = Select(is_before, count - half - 1, half);
+  }
+  return first;
+}
 
 void AddSearchingOps(OpTable& table) {
   table.Add("TopK(input: T) -> (values: T, indices: i32) {k: int, sorted: bool = true, T: real}",

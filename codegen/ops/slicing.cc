@@ -2,10 +2,13 @@
 
 #include <algorithm>
 #include <bit>
+#include <map>
 
 #include "absl/strings/str_cat.h"
+#include "absl/strings/str_replace.h"
 #include "codegen/ops/families.h"
 #include "codegen/ops/helpers.h"
+#include "codegen/ops/prepare.h"
 
 namespace frit::ops {
 namespace {
@@ -16,6 +19,17 @@ struct Region {
   Shape sizes;
   Dims strides;
   Shape result;  // `sizes`, with new axes and without indexed ones.
+  // By axis, the indices that are known only at run time, and stand in for `starts`. With any of
+  // these, all strides are 1.
+  std::map<int, Value> run_time_starts;
+
+  Values StartValues(Function& function) const {
+    Values values;
+    for (const int64_t start : starts)
+      values.push_back(IntegerScalar(function, DType::kInt64, start));
+    for (const auto& [axis, start] : run_time_starts) values[axis] = start;
+    return values;
+  }
 
   void Select(int64_t start, int64_t size, int64_t stride) {
     starts.push_back(size == 0 ? 0 : start);
@@ -41,10 +55,35 @@ void SelectRange(Region& region, int64_t extent, std::optional<int64_t> begin,
   region.result.push_back(size);
 }
 
+// Whether the op is a version that takes its `begin` at run time (see TakeIndicesAtRunTime).
+bool BeginsAtRunTime(const OpContext& op) {
+  return op.node().def->inputs[1].use == InputUse::kValue;
+}
+
+Value RunTimeBegin(const OpContext& op, int entry) {
+  return Convert(TakeAt(op.input(1), 0, entry), DType::kInt64);
+}
+
+void SelectIndex(const OpContext& op, Region& region, int entry, int64_t index, int64_t extent) {
+  const int axis = static_cast<int>(region.sizes.size());
+  Require(index >= -extent && index < extent, "slice index ", index, " of dimension ", axis,
+          " out of bounds");
+  region.Select(index < 0 ? index + extent : index, 1, 1);
+  if (!BeginsAtRunTime(op)) return;
+  const Value asked = RunTimeBegin(op, entry);
+  const Value start = Select(Lt(asked, 0), asked + static_cast<double>(extent), asked);
+  Check(InRange(start, extent), absl::StatusCode::kInvalidArgument,
+        absl::StrCat("slice index {1} of dimension ", axis, " out of bounds"), {&asked, 1});
+  region.run_time_starts[axis] = start;
+}
+
 // Inputs 1 to 3 are the entries' begins, ends and strides.
 Region ResolveSubscript(const OpContext& op, const Shape& shape) {
-  const Dims begins = op.IntsInput(1);
-  const Dims ends = op.IntsInput(2);
+  const auto bounds = [&](int i) {
+    return BeginsAtRunTime(op) ? Dims(op.input(i, 1).size(), 0) : op.IntsInput(i);
+  };
+  const Dims begins = bounds(1);
+  const Dims ends = bounds(2);
   const Dims strides = op.IntsInput(3);
   const int entries = static_cast<int>(begins.size());
   Require(ends.size() == begins.size() && strides.size() == begins.size() && entries < 32,
@@ -72,9 +111,7 @@ Region ResolveSubscript(const OpContext& op, const Shape& shape) {
       region.result.push_back(1);
     } else if (const int64_t extent = shape[region.sizes.size()]; is(mask("shrink_axis_mask"))) {
       Require(strides[entry] > 0, "an index needs a positive stride, got ", strides[entry]);
-      Require(begins[entry] >= -extent && begins[entry] < extent, "slice index ", begins[entry],
-              " of dimension ", region.sizes.size(), " out of bounds");
-      region.Select(begins[entry] + (begins[entry] < 0 ? extent : 0), 1, 1);
+      SelectIndex(op, region, entry, begins[entry], extent);
     } else {
       Require(strides[entry] != 0, "strides must not be 0, got ", strides);
       SelectRange(region, extent,
@@ -88,7 +125,10 @@ Region ResolveSubscript(const OpContext& op, const Shape& shape) {
 
 // A tensor of `shape` that holds `values`, of the region's sizes, in the region, and else zeros.
 Value PlaceInZeros(Value values, const Region& region, const Shape& shape) {
-  if (values.size() == 0) return Full(values.function(), values.dtype(), shape, 0);
+  const auto zeros = [&] { return Full(values.function(), values.dtype(), shape, 0); };
+  if (values.size() == 0) return zeros();
+  if (!region.run_time_starts.empty())
+    return DynamicUpdateSlice(zeros(), values, region.StartValues(values.function()));
   Dims reversed;
   Dims low;
   Dims high;
@@ -117,11 +157,7 @@ Value AssignRegion(const OpContext& op, Value x) {
   value = Reshape(BroadcastTo(value, region.result), region.sizes);
 
   if (std::ranges::all_of(region.strides, [](int64_t stride) { return stride == 1; })) {
-    Values starts;
-    for (const int64_t start : region.starts) {
-      starts.push_back(IntegerScalar(op.function(), DType::kInt64, start));
-    }
-    return DynamicUpdateSlice(x, value, starts);
+    return DynamicUpdateSlice(x, value, region.StartValues(op.function()));
   }
   const Value inside = Full(op.function(), DType::kBool, region.sizes, 1);
   return Select(PlaceInZeros(inside, region, x.shape()), PlaceInZeros(value, region, x.shape()), x);
@@ -129,7 +165,10 @@ Value AssignRegion(const OpContext& op, Value x) {
 
 Value LowerStridedSlice(OpContext& op) {
   const Region region = ResolveSubscript(op, op.input(0).shape());
-  return Reshape(Slice(op.input(0), region.starts, region.sizes, region.strides), region.result);
+  return Reshape(region.run_time_starts.empty()
+                     ? Slice(op.input(0), region.starts, region.sizes, region.strides)
+                     : DynamicSlice(op.input(0), region.StartValues(op.function()), region.sizes),
+                 region.result);
 }
 
 Value LowerStridedSliceGrad(OpContext& op) {
@@ -147,7 +186,7 @@ void LowerResourceStridedSliceAssign(OpContext& op) {
 
 Value LowerSlice(OpContext& op) {
   const Value x = op.input(0);
-  const Dims starts = op.IntsInput(1);
+  const Dims starts = BeginsAtRunTime(op) ? Dims(op.input(1, 1).size(), 0) : op.IntsInput(1);
   Shape sizes = op.IntsInput(2);
   Require(std::ssize(starts) == x.rank() && std::ssize(sizes) == x.rank(), "begin ", starts,
           " and size ", sizes, " do not fit the shape ", x.shape());
@@ -159,7 +198,49 @@ Value LowerSlice(OpContext& op) {
     Require(sizes[axis] >= 0 && sizes[axis] <= available, "size[", axis, "] must be in [0, ",
             available, "], got ", sizes[axis]);
   }
-  return Slice(x, starts, sizes);
+  if (!BeginsAtRunTime(op)) return Slice(x, starts, sizes);
+  Values begins;
+  for (int axis = 0; axis < x.rank(); ++axis) {
+    const Value begin = begins.emplace_back(RunTimeBegin(op, axis));
+    const int64_t last = x.dim(axis) - sizes[axis];
+    Check(InRange(begin, last + 1), absl::StatusCode::kInvalidArgument,
+          absl::StrCat("begin[", axis, "] must be in [0, ", last, "], got {1}"), {&begin, 1});
+  }
+  return DynamicSlice(x, begins, sizes);
+}
+
+// Null unless the input comes straight from a constant.
+const Tensor* LiteralInput(const Node& node, int i) {
+  const Node& producer = *node.inputs[i].node;
+  const Tensor* value = producer.op == "Const" ? producer.FindAttr<Tensor>("value") : nullptr;
+  return value != nullptr && IsInteger(value->dtype()) ? value : nullptr;
+}
+
+// Whether the shape of a Slice or a subscript is the same wherever it begins.
+bool ShapeIgnoresBegin(const Node& node) {
+  if (node.op == "Slice") {
+    const Tensor* sizes = LiteralInput(node, 2);
+    return sizes != nullptr && std::ranges::count(sizes->ToDims(), -1) == 0;
+  }
+  const Tensor* strides = LiteralInput(node, 3);
+  if (strides == nullptr || strides->size() >= 32 || strides->ToDims() != Dims(strides->size(), 1))
+    return false;
+  const auto mask = [&](const char* name) { return node.attr<int64_t>(name); };
+  const int64_t fixed = mask("shrink_axis_mask") | mask("ellipsis_mask") | mask("new_axis_mask") |
+                        (mask("begin_mask") & mask("end_mask"));
+  return std::countr_one(static_cast<uint64_t>(fixed)) >= strides->size();
+}
+
+// Adds the op, and its version whose `begin` and `end` are not constants.
+template <typename Result>
+void AddVersions(OpTable& table, const std::string& signature, Result (*lower)(OpContext&)) {
+  const std::string name = table.Add(signature, lower).Linear().def().name;
+  table
+      .Add(absl::StrReplaceAll(
+               signature,
+               {{name, kPreparedPrefix + name}, {"const begin", "begin"}, {"const end", "end"}}),
+           lower)
+      .Linear();
 }
 
 std::string SubscriptSignature(const char* name_and_target, const char* rest) {
@@ -171,28 +252,30 @@ std::string SubscriptSignature(const char* name_and_target, const char* rest) {
 
 }  // namespace
 
+void TakeIndicesAtRunTime(Node& node) {
+  const std::vector<ArgDef>& inputs = node.def->inputs;
+  const bool is_slice =
+      inputs.size() >= 3 && inputs[1].name == "begin" && inputs[1].use == InputUse::kConstant;
+  if (is_slice && LiteralInput(node, 1) == nullptr && ShapeIgnoresBegin(node)) UsePreparedOp(node);
+}
+
 void AddSlicingOps(OpTable& table) {
-  table
-      .Add(
-          "Slice(input: T, const begin: Index, const size: Index) -> (output: T) "
-          "{T: type, Index: index}",
-          LowerSlice)
-      .Linear();
-  table.Add(SubscriptSignature("StridedSlice(input: T", ") -> (output: T)"), LowerStridedSlice)
-      .Linear();
-  table
-      .Add(SubscriptSignature("StridedSliceGrad(const shape: Index", ", dy: T) -> (output: T)"),
-           LowerStridedSliceGrad)
-      .Linear();
-  table
-      .Add(SubscriptSignature("TensorStridedSliceUpdate(input: T", ", value: T) -> (output: T)"),
-           [](OpContext& op) { return AssignRegion(op, op.input(0)); })
-      .Linear();
-  table
-      .Add(SubscriptSignature("stateful ResourceStridedSliceAssign(modify resource: resource",
-                              ", value: T) -> ()"),
-           LowerResourceStridedSliceAssign)
-      .Linear();
+  AddVersions(table,
+              "Slice(input: T, const begin: Index, const size: Index) -> (output: T) {T: type, "
+              "Index: index}",
+              LowerSlice);
+  AddVersions(table, SubscriptSignature("StridedSlice(input: T", ") -> (output: T)"),
+              LowerStridedSlice);
+  AddVersions(table,
+              SubscriptSignature("StridedSliceGrad(const shape: Index", ", dy: T) -> (output: T)"),
+              LowerStridedSliceGrad);
+  AddVersions(
+      table, SubscriptSignature("TensorStridedSliceUpdate(input: T", ", value: T) -> (output: T)"),
+      +[](OpContext& op) { return AssignRegion(op, op.input(0)); });
+  AddVersions(table,
+              SubscriptSignature("stateful ResourceStridedSliceAssign(modify resource: resource",
+                                 ", value: T) -> ()"),
+              LowerResourceStridedSliceAssign);
 }
 
 }  // namespace frit::ops

@@ -39,6 +39,8 @@ def cases() -> Iterator[Case]:
     yield Case("Einsum", [z(2, 3)], equation="ij->j")
     for op in ("Sum", "Mean", "EuclideanNorm", "Cumsum"):
         yield Case(op, z(3, 4), i32(1))
+    for op in ("Prod", "Cumprod"):
+        yield Case(op, z(2, 3), i32(1), ulps=16, scale=8)
     for op in ("Transpose", "ConjugateTranspose"):
         yield Case(op, z(2, 3), i32([1, 0]))
     for op in ("OnesLike", "ZerosLike", "Shape", "Identity"):

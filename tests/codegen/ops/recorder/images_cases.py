@@ -56,6 +56,14 @@ def quantization_cases() -> Iterator[Case]:
     lows, highs = -positive(3) * f32([1.1, 1.1, 0]), positive(3) * f32([1, 1, 0])
     yield Case(name + "VarsPerChannel", x, lows, highs, num_bits=5)
     yield Case(name + "VarsPerChannelGradient", data(6, 3), x, lows, highs, num_bits=5)
+    name_v = "QuantizeAndDequantizeV"
+    for signed in (False, True):
+        yield Case(name_v + "2", data(5, 3), f32(0), f32(0), signed_input=signed, num_bits=5)
+        yield Case(name_v + "3", x, f32(-1.1), f32(0.7), i32(4), signed_input=signed, narrow_range=True)
+        yield Case(name_v + "4", data(5, 3), lows, highs, signed_input=signed, axis=1)
+    yield Case(name_v + "4", data(3, 5), f32(0), f32(0), axis=0)
+    yield Case(name_v + "2", data(19), f32(-2), f32(1), num_bits=4, range_given=True, round_mode="HALF_UP")
+    yield bad(name_v + "2", x, f32(1), f32(0), range_given=True)
     yield bad(name + "Args", x, min=1, max=1)
     yield bad(name + "Args", x, num_bits=1)
     yield bad(name + "VarsPerChannel", x, lows[:2], highs[:2])

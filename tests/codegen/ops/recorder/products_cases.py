@@ -1,6 +1,7 @@
 """Matrix products, normalisation and losses."""
 
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 import tensorflow as tf
@@ -39,6 +40,7 @@ def product_cases() -> Iterator[Case]:
     yield Case("MatMul", f32([[INF, 1], [0, NAN], [0, 1]]), f32([[0, 1], [2, -INF]]))
     yield bad("MatMul", data(2, 3), data(2, 3))
     yield bad("MatMul", data(1, 2, 3), data(1, 3, 2))
+    yield Case("SparseMatMul", data(4, 3), data(4, 5, dtype=BF16), transpose_a=True)
     yield Case("BatchMatMul", data(2, 3, 4), data(2, 4, 5))
     yield bad("BatchMatMul", data(2, 3, 4), data(1, 4, 5))
     for x_shape, y_shape in [
@@ -115,6 +117,19 @@ def normalization_cases() -> Iterator[Case]:
             [tf.nn.relu(tf.nn.batch_normalization(x, mean, variance, offset, scale, 1e-4) + side)] * 6
         ),
     )
+    for scaled in (False, True):
+        yield Case(
+            "BatchNormWithGlobalNormalization",
+            data(*shape),
+            data(3),
+            positive(3),
+            data(3),
+            data(3),
+            variance_epsilon=0.01,
+            scale_after_normalization=scaled,
+            scale=4,
+            like=lambda *inputs, scaled=scaled: tf.nn.batch_norm_with_global_normalization(*inputs, 0.01, scaled),
+        )
     for radius, beta in ((1, 0.75), (5, 0.5)):
         x = data(1, 2, 2, 5)
         y = tf.nn.lrn(x, radius, 2, 0.5, beta).numpy()
@@ -149,7 +164,21 @@ def loss_cases() -> Iterator[Case]:
         yield bad(op, data(2, 3), i32(labels))
 
 
+def recurrent_cases() -> Iterator[Case]:
+    state, weights = (data(2, 3), data(2, 3)), (data(7, 12), data(3), data(3), data(3), data(12))
+    for peephole, clip in ((False, -1), (True, 0.5)):
+        attrs: dict[str, Any] = {"use_peephole": peephole, "cell_clip": clip, "scale": 2}
+        yield Case("LSTMBlockCell", data(2, 4), *state, *weights, forget_bias=0.5, **attrs)
+        for op in ("BlockLSTM", "BlockLSTMV2"):
+            yield Case(op, i64(3), data(3, 2, 4), *state, *weights, **attrs)
+    yield Case("BlockLSTM", i64(1), data(3, 2, 4), *state, *weights, specified=[1, 6], scale=2)
+    yield bad("LSTMBlockCell", data(2, 5), *state, *weights)
+    yield Case("GRUBlockCell", data(2, 4), data(2, 3), data(7, 6), data(7, 3), data(6), data(3), scale=2)
+    yield bad("GRUBlockCell", data(2, 4), data(1, 3), data(7, 6), data(7, 3), data(6), data(3))
+
+
 def cases() -> Iterator[Case]:
+    yield from recurrent_cases()
     yield from product_cases()
     yield from normalization_cases()
     yield from loss_cases()

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
-from cases import FLOATS, Case, Variable, bad, i32, i64
+from cases import FLOATS, INF, NAN, Case, Variable, bad, f32, i32, i64
 
 PHILOX = 1
 SEED = i32([3, -4])
@@ -50,6 +50,10 @@ def cases() -> Iterator[Case]:
     yield bad("StatelessRandomUniform", i32([2]), i32([1]))
     yield bad("StatelessRandomUniformV2", i32([2]), KEY, COUNTER, i32(9))
     yield Case("StatelessRandomUniformV2", i32([5]), KEY, COUNTER, i32(3))
+    logits = f32([[0, 1, -INF, 2, NAN], [5, 5, 5, 5, 5]])
+    yield Case("Multinomial", logits, i32(9), seed=5, seed2=6, steps=2)
+    yield Case("StatelessMultinomial", logits, i32(9), SEED, output_dtype=np.int32)
+    yield bad("StatelessMultinomial", logits, i32(-1), SEED)
     yield Case("StatelessRandomGetAlg")
     yield Case("StatelessRandomGetKeyCounter", SEED)
     yield Case("StatelessRandomGetKeyCounterAlg", i64([2**40, 1]))

@@ -146,13 +146,35 @@ def record_table(name: str) -> int:
     return mistakes
 
 
+def record_signatures() -> None:
+    """Stores the attribute defaults and output names of every op that has a case."""
+    lines = {line for table in (HERE.parent / "recorded").glob("*.txt") for line in table.read_text().splitlines()[1:]}
+    with (HERE.parent / "signatures.txt").open("w") as file:
+        print("frit-recorded-signatures 1", file=file)
+        for op in sorted({line.partition("(")[0] for line in lines if not line.startswith(" ")}):
+            definition = op_def_registry.get(op)
+            defaults = ", ".join(
+                f"{attr.name}: {attr_text(attr.type, attr_value(attr.default_value))}"
+                for attr in definition.attr
+                if attr.HasField("default_value") and not any(kind in attr.type for kind in ("shape", "tensor"))
+            )
+            print(f"{op}() {{{defaults}}} # {' '.join(arg.name for arg in definition.output_arg)}", file=file)
+
+
+def attr_value(proto: Any) -> Any:
+    value = getattr(proto, proto.WhichOneof("value"))
+    return [item for _, items in value.ListFields() for item in items] if proto.HasField("list") else value
+
+
 def main() -> int:
     tables = sorted(path.stem.removesuffix("_cases") for path in HERE.glob("*_cases.py"))
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("names", nargs="*", metavar="NAME", help=f"one of {', '.join(tables)}; all by default")
     tf.config.threading.set_intra_op_parallelism_threads(1)
     context.ensure_initialized()
-    return 1 if sum(map(record_table, parser.parse_args().names or tables)) else 0
+    mistakes = sum(map(record_table, parser.parse_args().names or tables))
+    record_signatures()
+    return 1 if mistakes else 0
 
 
 if __name__ == "__main__":

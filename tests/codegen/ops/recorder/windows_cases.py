@@ -110,6 +110,10 @@ def pooling_cases() -> Iterator[Case]:
     x = data(1, 4, 4, 4)
     yield Case("MaxPool", x.astype(np.int8), **halve)
     yield Case("MaxPool", x, ksize=[1, 1, 1, 2], strides=[1, 1, 1, 2], padding="VALID")
+    for attrs in PADDINGS[:3]:
+        for batch in (False, True):
+            yield Case("MaxPoolWithArgmax", data(2, 5, 4, 3), ksize=[1, 3, 2, 1], include_batch_in_index=batch, **attrs)
+        yield Case("Dilation2D", data(1, 5, 4, 3), data(2, 3, 3), rates=[1, 2, 1, 1], **attrs)
     window = i32([1, 2, 2, 1])
     yield Case("MaxPoolV2", x, window, window, padding="SAME")
     yield Case(
