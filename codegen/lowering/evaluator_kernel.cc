@@ -32,8 +32,8 @@ class Arguments {
       accesses.push_back({variable.get(), uses_[i] != InputUse::kReadsVariable});
       variables_.push_back({i, std::move(variable)});
     }
-    if (!accesses.empty()) transaction_.emplace(accesses);
-    return absl::OkStatus();
+    if (accesses.empty()) return absl::OkStatus();
+    return transaction_.emplace(accesses).MoveToHost();
   }
 
   int size() const { return static_cast<int>(inputs_.size()); }

@@ -92,7 +92,7 @@ std::optional<std::string> RefuseOpaqueTypes(const Node& node) {
     if (node.def->InputArg(node, i).use < InputUse::kReadsVariable) types.push_back(inputs[i]);
   }
   for (const DType dtype : types) {
-    if (!IsPlain(dtype) || IsComplex(dtype)) {
+    if (!IsPlain(dtype)) {
       return absl::StrCat("it works on ", DTypeName(dtype), " tensors");
     }
   }

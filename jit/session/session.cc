@@ -81,7 +81,7 @@ absl::StatusOr<Subgraph> Session::Extract(const BoundCall& call) const {
 absl::StatusOr<ClusterReport> Session::Cluster(Graph& graph, absl::string_view dump_subject) {
   const DumpSink dump = OpenDump(flags_.dump_dir, dump_subject);
   DumpGraph(dump, "before_clustering.pbtxt", graph);
-  FRIT_RETURN_IF_ERROR(ExposeRandomState(graph, registry_));
+  FRIT_RETURN_IF_ERROR(PrepareForCompilation(graph, registry_));
   FRIT_ASSIGN_OR_RETURN(ClusterReport report, ClusterGraph(graph, registry_, flags_.clustering));
   FRIT_RETURN_IF_ERROR(devices_->Place(graph));
   DumpGraph(dump, "after_clustering.pbtxt", graph);
