@@ -146,9 +146,10 @@ void ChooseRowThreads(Kernel& kernel, int64_t points) {
   const int64_t turns = kernel.Points(kernel.row_loops) / (along_rows ? schedule.lanes : 1);
   const int to_fill_device = PowerOfTwoAtLeast(kWantedThreads / points, 1024);
   if (!along_rows) {
-    // A warp across, so that each fetch is whole.
-    schedule.row_threads = std::min(to_fill_device, PowerOfTwoAtLeast(turns / 4, kWarp));
-    schedule.block_threads = std::max(kBlockThreads, kWarp * schedule.row_threads);
+    // A block is a warp wide if that leaves enough blocks, and otherwise a sector.
+    const int64_t width = points >= 2 * kWantedTiles * kWarp ? kWarp : kSectorWords;
+    schedule.row_threads =
+        PowerOfTwoAtLeast(std::min<int64_t>(turns / 4, to_fill_device), kBlockThreads / width);
     return;
   }
   const bool returns_to_row = std::ranges::any_of(kernel.nodes, [&](const KernelNode& node) {
