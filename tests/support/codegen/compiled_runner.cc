@@ -1,5 +1,9 @@
 #include "tests/support/codegen/compiled_runner.h"
 
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include <cstring>
 #include <map>
 #include <memory>
 #include <string>
@@ -51,6 +55,35 @@ std::vector<CompileOptions::Update> PossibleUpdates(const Function& function) {
   return updates;
 }
 
+// Memory that touches an inaccessible page at one end, so that a kernel that strays there crashes.
+class FencedBuffer final : public Buffer {
+ public:
+  static RefPtr<Buffer> Make(int64_t bytes, bool fence_after) {
+    const int64_t page = sysconf(_SC_PAGESIZE);
+    const int64_t usable = RoundUp(bytes, page);
+    void* mapping = mmap(nullptr, usable + 2 * page, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    FRIT_CHECK(mapping != MAP_FAILED);
+    char* start = static_cast<char*>(mapping) + page;
+    FRIT_CHECK(mprotect(start, usable, PROT_READ | PROT_WRITE) == 0);
+    return MakeRef<FencedBuffer>(fence_after ? start + usable - bytes : start, bytes, mapping,
+                                 usable + 2 * page);
+  }
+
+  FencedBuffer(void* data, int64_t bytes, void* mapping, int64_t mapped_bytes)
+      : Buffer(data, bytes), mapping_(mapping), mapped_bytes_(mapped_bytes) {}
+  ~FencedBuffer() override { munmap(mapping_, mapped_bytes_); }
+
+ private:
+  void* mapping_;
+  int64_t mapped_bytes_;
+};
+
+Tensor FencedCopy(const Tensor& tensor, bool fence_after) {
+  Tensor copy(tensor.dtype(), tensor.shape(), FencedBuffer::Make(tensor.byte_size(), fence_after));
+  if (tensor.size() > 0) std::memcpy(copy.mutable_data(), tensor.data(), tensor.byte_size());
+  return copy;
+}
+
 class Trial {
  public:
   Trial(Executable& executable, Device& device, size_t result_count)
@@ -59,7 +92,7 @@ class Trial {
   absl::StatusOr<Tensors> Run(std::span<const Tensor> arguments, bool may_overwrite) const {
     Tensors copies;
     for (const Tensor& argument : arguments) {
-      FRIT_ASSIGN_OR_RETURN(const Tensor clone, argument.Clone());
+      const Tensor clone = FencedCopy(argument, /*fence_after=*/may_overwrite);
       FRIT_ASSIGN_OR_RETURN(copies.emplace_back(), TransferTo(device_, clone));
     }
     const Tensors other_owner = may_overwrite ? Tensors() : copies;

@@ -310,6 +310,36 @@ Value Layer(Sampler& s, Value x) {
   return s.OneIn(2) ? Max(x, 0.0) : s.OneIn(2) ? Tanh(x) : x;
 }
 
+// Layers with the channel counts of real models, which reach the back ends' blocking and their
+// special kernels.
+Value WideLayer(Sampler& s, Value x) {
+  if (!s.OneIn(3)) return {};
+  const DType dtype = IsFloat(x.dtype()) ? x.dtype() : s.FloatDType();
+  const int64_t channels = s.Among({3, 16, 24, 32, 48, 64, 100, 128});
+  const int64_t features = s.Among({1, 10, 16, 32, 48, 64, 100, 128});
+  if (s.OneIn(2)) {
+    const int64_t depth = channels * s.Among({1, 3, 11});
+    const Value input = s.Fresh({dtype, {s.Among({1, 2, 7, 50, 131}), depth}});
+    const int64_t width = features * s.Among({1, 1, 5});
+    const Value weights = Parameter(s.function(), {dtype, {depth, width}}, /*stable=*/!s.OneIn(3));
+    x = Dot(input, weights, {0, 2}, {2, 1}, 2);
+  } else {
+    const Value input =
+        s.Fresh({dtype, {s.Between(1, 2), s.Between(4, 20), s.Between(4, 20), channels}});
+    const int64_t size = s.Among({1, 3, 3, 3, 5});
+    const Dims padding(2, s.Among({int64_t{0}, size / 2, size / 2}));
+    const ConvAttrs conv{{.strides = Dims(2, s.Among({1, 1, 2})), .low = padding, .high = padding},
+                         s.OneIn(4) ? channels : 1};
+    const Shape filter = {size, size, channels / conv.groups,
+                          conv.groups > 1 ? channels : features};
+    x = Conv(input, Parameter(s.function(), {dtype, filter}, /*stable=*/!s.OneIn(3)), conv);
+  }
+  if (s.OneIn(2)) x = x * Parameter(s.function(), {dtype, {x.dim(-1)}}, /*stable=*/true);
+  x = Max(x + PerChannel(s, x), -1.0);
+  s.function().AddResult(x.get());
+  return x;
+}
+
 Value Softmax(Sampler& /*unused*/, Value x) {
   if (x.rank() == 0 || !IsFloat(x.dtype())) return {};
   const Value weights = Exp(x - ReduceMax(x, {x.rank() - 1}, kKeepDims));
@@ -370,12 +400,12 @@ Value Guard(Sampler& s, Value x) {
 
 // A step's weight is the number of times that it is listed.
 constexpr std::array kSteps = {
-    Unary,     Unary,          Unary,     Unary,    Binary,     Binary,     Binary,  Binary,
-    Binary,    Binary,         Binary,    Ternary,  Ternary,    Cast,       Cast,    Source,
-    AddAxis,   AddAxis,        Regroup,   Regroup,  Permute,    Permute,    Cut,     Cut,
-    Surround,  Join,           Join,      Lookup,   DynamicBox, UpdateRows, Pool,    AlongAxis,
-    Summarize, Summarize,      Summarize, Contract, Convolve,   Layer,      Softmax, Normalize,
-    Attend,    UpdateVariable, Guard,
+    Unary,     Unary,          Unary,     Unary,     Binary,     Binary,     Binary,  Binary,
+    Binary,    Binary,         Binary,    Ternary,   Ternary,    Cast,       Cast,    Source,
+    AddAxis,   AddAxis,        Regroup,   Regroup,   Permute,    Permute,    Cut,     Cut,
+    Surround,  Join,           Join,      Lookup,    DynamicBox, UpdateRows, Pool,    AlongAxis,
+    Summarize, Summarize,      Summarize, Contract,  Convolve,   Layer,      Softmax, Normalize,
+    Attend,    UpdateVariable, Guard,     WideLayer,
 };
 
 }  // namespace
