@@ -144,7 +144,8 @@ absl::StatusOr<std::unique_ptr<Executable>> Executable::Compile(ir::Function fun
   FRIT_ASSIGN_OR_RETURN(
       const auto bound,
       BoundPlan::BindAll(std::move(plans), backend,
-                         options.kernels ? options.kernels : CompileEach(backend, options.dump)));
+                         options.kernels ? options.kernels : CompileEach(backend, options.dump),
+                         *store));
   for (size_t i = 0; i < steps.size(); ++i) {
     if (steps[i].recipe) continue;
     steps[i].recipe = store->AddRecipe(device, texts[i], bound[new_recipes.at(texts[i])]);

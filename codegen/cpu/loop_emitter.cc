@@ -40,14 +40,18 @@ class LoopEmitter {
     Values extents = nodes_.Extents(scalar_loops);
     llvm::Value* block =
         schedule_.blocks.empty() ? nullptr : nodes_.NumberValue(schedule_.blocks[0]);
-    if (block != nullptr)
-      extents.push_back(EmitCeilDiv(builder_, nodes_.Extent(vector_loop), block));
+    const size_t block_digit = extents.size() - (schedule_.transposed ? 1 : 0);
+    if (block != nullptr) {
+      extents.insert(extents.begin() + block_digit,
+                     EmitCeilDiv(builder_, nodes_.Extent(vector_loop), block));
+    }
 
     nodes_.Hoist();
     Values position = EmitCoordinates(builder_, items.begin, extents);
     EmitLoop(builder_, items, position, [&](llvm::Value*) {
       const NodeEmitter::Scope scope(nodes_);
       nodes_.BindAll(scalar_loops, position);
+      if (schedule_.transposed) nodes_.Bind(scalar_loops.back(), position.back());
       nodes_.Hoist();
       if (vector_loop < 0) {
         EmitPoint(1);
@@ -55,7 +59,7 @@ class LoopEmitter {
         llvm::Value* begin = builder_.getInt64(0);
         llvm::Value* end = nodes_.Extent(vector_loop);
         if (block != nullptr) {
-          begin = builder_.CreateNSWMul(position.back(), block);
+          begin = builder_.CreateNSWMul(position[block_digit], block);
           end = EmitMin(builder_, end, builder_.CreateNSWAdd(begin, block));
         }
         if (in_strips_) {

@@ -200,6 +200,27 @@ bool WantsStrips(const Kernel& kernel) {
   });
 }
 
+// A loop along which an access is contiguous, if along the lanes it touches more lines than the
+// cache would keep; otherwise -1.
+NodeId FindTransposedLoop(const Kernel& kernel, const Target& target) {
+  constexpr int64_t kLineBytes = 64;
+  const NodeId lanes = kernel.VectorLoop();
+  for (const KernelNode& node : kernel.nodes) {
+    const Number* leap = node.IsAccess() ? kernel.StrideAlong(node.operands[0], lanes) : nullptr;
+    const auto bytes =
+        static_cast<uint64_t>(leap == nullptr ? 0 : std::abs(leap->value)) * ByteWidth(node.dtype);
+    if (bytes < kLineBytes) continue;
+    // A stride that a large power of two divides lands in few of the cache's sets.
+    const int64_t room_per_line =
+        std::max(kLineBytes, int64_t{1} << std::min(std::countr_zero(bytes), 16));
+    if (kernel.Extent(lanes) * room_per_line <= target.l2_bytes) continue;
+    for (const NodeId loop : kernel.outer_loops) {
+      if (kernel.HasUnitStride(node, loop)) return loop;
+    }
+  }
+  return -1;
+}
+
 Work ScheduleLoops(Kernel& kernel, const Target& target) {
   const int native = KernelLanes(kernel, target);
   const double instructions = ChooseVectorLoop(kernel, native);
@@ -228,6 +249,13 @@ Work ScheduleLoops(Kernel& kernel, const Target& target) {
       const int64_t widest = std::clamp<int64_t>(points / 8, 128, cpu::kMaxStripColumns);
       wanted = CeilDiv(extent, CeilDiv(extent, widest));
       schedule.saved_turns = cpu::kMaxStripColumns / schedule.lanes;
+    } else if (const NodeId across = FindTransposedLoop(kernel, target);
+               across >= 0 && kernel.row_loops.empty()) {
+      // A narrow band at a time, so that the lines it reads are still in L1 for the next row.
+      kernel.VectorizeAlong(across);
+      kernel.VectorizeAlong(loop);
+      schedule.transposed = true;
+      wanted = cpu::kTransposedBand;
     }
     const int64_t block = RoundUp(std::min(wanted, extent), schedule.lanes);
     schedule.blocks = {{block}};

@@ -20,6 +20,8 @@ inline constexpr int kSaveAboveCost = 4;
 // The most columns whose sums a sweep down the rows keeps on the stack.
 inline constexpr int kMaxStripColumns = 1024;
 
+inline constexpr int kTransposedBand = 16;
+
 // A convolution's padding is read from a block of zeros, which must cover all input channels.
 inline constexpr int64_t kZeroBytes = 16384;
 

@@ -96,14 +96,15 @@ struct Schedule {
   int saved_turns = 0;
   // The extents of a work item, whose meaning is the emitter's.
   std::vector<Number> blocks;
+  // Consecutive items, or threads, differ in the last outer loop but one. A transpose then reads
+  // along those and writes along its lanes.
+  bool transposed = false;
 
   // On a GPU only.
   int block_threads = 0;
   int row_threads = 0;  // Those of a block that share one row.
   int tile_depth = 0;
-  // Neighbouring threads differ in the last outer loop but one, so that a transpose reads along
-  // its threads and writes along its lanes.
-  bool transposed = false;
+
   int max_steps = 1;  // That one launch can do.
 };
 

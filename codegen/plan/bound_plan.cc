@@ -1,11 +1,13 @@
 #include "codegen/plan/bound_plan.h"
 
+#include "codegen/plan/prepared_store.h"
 #include "runtime/base/status.h"
 
 namespace frit {
 
 absl::StatusOr<std::vector<std::shared_ptr<const BoundPlan>>> BoundPlan::BindAll(
-    std::vector<Plan> plans, const Backend& backend, const KernelProvider& provider) {
+    std::vector<Plan> plans, const Backend& backend, const KernelProvider& provider,
+    PreparedStore& store) {
   std::vector<const Kernel*> kernels;
   for (const Plan& plan : plans) {
     for (const Kernel& kernel : plan.kernels) kernels.push_back(&kernel);
@@ -19,7 +21,7 @@ absl::StatusOr<std::vector<std::shared_ptr<const BoundPlan>>> BoundPlan::BindAll
     bound->device_ = &backend.device();
     for (const Tensor& constant : plan.constants) {
       FRIT_ASSIGN_OR_RETURN(bound->constants_.emplace_back(),
-                            TransferTo(backend.device(), constant));
+                            store.Upload(backend.device(), constant));
     }
     const auto first = next;
     next += std::ssize(plan.kernels);
@@ -38,7 +40,7 @@ absl::Status BoundPlan::Run(std::span<const Tensor* const> arguments,
   buffers.reserve(plan.arena_slot());
   for (const Tensor* argument : arguments) buffers.push_back(argument->buffer().get());
   for (const Tensor& value : prepared) buffers.push_back(value.buffer().get());
-  for (const Tensor& constant : constants_) buffers.push_back(constant.buffer().get());
+  for (const auto& constant : constants_) buffers.push_back(constant->value.buffer().get());
 
   absl::InlinedVector<RefPtr<Buffer>, 16> allocated;
   for (const Plan::Output& output : plan.outputs) {

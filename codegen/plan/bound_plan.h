@@ -8,12 +8,15 @@
 
 namespace frit {
 
+struct PreparedValue;
+
 // A plan with its code and its constants on a device. It runs on tensors. Thread-safe.
 class BoundPlan {
  public:
   // Asks `provider` for the kernels of all the plans at once, so that they compile side by side.
   static absl::StatusOr<std::vector<std::shared_ptr<const BoundPlan>>> BindAll(
-      std::vector<Plan> plans, const Backend& backend, const KernelProvider& provider);
+      std::vector<Plan> plans, const Backend& backend, const KernelProvider& provider,
+      PreparedStore& store);
 
   const Plan& plan() const { return *plan_; }
 
@@ -24,7 +27,7 @@ class BoundPlan {
  private:
   Device* device_ = nullptr;
   std::shared_ptr<const Plan> plan_;
-  std::vector<Tensor> constants_;
+  std::vector<std::shared_ptr<const PreparedValue>> constants_;
   std::unique_ptr<LinkedPlan> linked_;
 };
 

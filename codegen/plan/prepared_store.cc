@@ -34,4 +34,13 @@ absl::StatusOr<std::shared_ptr<const PreparedValue>> PreparedStore::Prepare(
   return values_.Add(key, std::move(prepared));
 }
 
+absl::StatusOr<std::shared_ptr<const PreparedValue>> PreparedStore::Upload(Device& device,
+                                                                           const Tensor& constant) {
+  const std::vector<const void*> key = {&device, constant.buffer().get()};
+  if (std::shared_ptr<const PreparedValue> known = values_.Find(key)) return known;
+  FRIT_ASSIGN_OR_RETURN(Tensor copy, TransferTo(device, constant));
+  return values_.Add(
+      key, std::make_shared<PreparedValue>(PreparedValue{nullptr, {constant}, std::move(copy)}));
+}
+
 }  // namespace frit

@@ -32,6 +32,10 @@ class PreparedStore {
   absl::StatusOr<std::shared_ptr<const PreparedValue>> Prepare(
       Device& device, const std::shared_ptr<const BoundPlan>& recipe, std::vector<Tensor> sources);
 
+  // A constant in the device's memory, where all plans share one copy.
+  absl::StatusOr<std::shared_ptr<const PreparedValue>> Upload(Device& device,
+                                                              const Tensor& constant);
+
  private:
   // A map that forgets values once nobody else holds them.
   template <typename Key, typename T>
@@ -61,7 +65,7 @@ class PreparedStore {
   };
 
   WeakMap<std::pair<const Device*, std::string>, BoundPlan> recipes_;
-  // By the addresses of the recipe and of each source's buffer.
+  // By the addresses of the recipe, or for an upload the device, and of each source's buffer.
   WeakMap<std::vector<const void*>, PreparedValue> values_;
 };
 

@@ -43,6 +43,7 @@ const std::vector<KernelCase>& KernelCases() {
        [](const Values& x) { return SameConv(x[0], x[1], 2, 21); }},
       {"Attention", {{19, 48}}, [](const Values& x) { return Attention(x[0], x[0], x[0], 3); }},
       {"AlignedTranspose", {{40, 72}}, [](const Values& x) { return Transpose(x[0], {1, 0}); }},
+      {"AliasedTranspose", {{133, 1024}}, [](const Values& x) { return Transpose(x[0], {1, 0}); }},
       {"RowsInRegisters", {{9, 776}}, [](const Values& x) { return Normalize(x[0]); }},
       {"RowsWithASummary",
        {{3, 520}},
