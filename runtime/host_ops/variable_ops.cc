@@ -1,6 +1,7 @@
 // Handles of resource variables, and the ref variables of TensorFlow 1. At run time a reference
 // is a handle too (see References), so most ref ops borrow the kernel of their resource twin.
 
+#include <algorithm>
 #include <utility>
 
 #include "runtime/base/status.h"
@@ -74,6 +75,8 @@ class TwinKernel final : public OpKernel {
                                                         const KernelEnvironment& environment) {
     auto kernel = std::make_unique<TwinKernel>();
     Node& twin = kernel->twin_ = node;
+    kernel->num_variables_ =
+        static_cast<int>(std::ranges::count(node.def->inputs, true, &ArgDef::is_ref));
     twin.op = op;
     twin.def = environment.registry->Find(op);
     if (twin.def == nullptr) return Unimplemented("it needs the op ", op, ", which Frit lacks");
@@ -84,14 +87,19 @@ class TwinKernel final : public OpKernel {
   }
 
   absl::Status Compute(KernelContext& context) override {
+    // The resource ops report this with other codes.
+    for (int i = 0; i < num_variables_; ++i) {
+      FRIT_ASSIGN_OR_RETURN(const RefPtr<Variable> variable, VariableFromHandle(context.inputs[i]));
+      if (!variable->IsInitialized()) return UninitializedVariableError(variable->name());
+    }
     context.outputs[0] = context.inputs[0];
     KernelContext twin_context{context.inputs, {}, context.run};
     return kernel_->Compute(twin_context);
   }
-  bool NamesItsErrors() const override { return kernel_->NamesItsErrors(); }
 
  private:
   Node twin_;
+  int num_variables_ = 0;
   std::unique_ptr<OpKernel> kernel_;
 };
 
@@ -158,6 +166,9 @@ void RegisterVariableOps(OpRegistry& registry) {
   registry.Add(
       "stateful DestroyResourceOp(resource: resource) -> () {ignore_lookup_error: bool = true}",
       CheapHostKernel(DestroyResource));
+  // TensorFlow's savers ask for this, which is how Frit always reads.
+  registry.Add("stateful DisableCopyOnRead(resource: resource) -> ()",
+               CheapHostKernel([](const Node&, KernelContext&) { return absl::OkStatus(); }));
 
   // An Assign may change a ref variable's shape, so the declared one says nothing for certain.
   for (const char* name : {"Variable", "VariableV2"}) {

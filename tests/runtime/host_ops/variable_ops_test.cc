@@ -17,6 +17,12 @@ TEST(VariableOpsTest, HandlesOfOneNameShareAVariableUntilItIsDestroyed) {
   EXPECT_THAT(runner.Run(ask), Gives("bool[](0)"));
 }
 
+TEST(VariableOpsTest, UpdatingAnUninitializedRefIsAFailedPrecondition) {
+  EXPECT_THAT(GraphRunner().Run("v = VariableV2() {dtype: i32}\n one = Const() {value: i32[](1)}\n"
+                                "add = AssignAdd(v, one)"),
+              FailsWith(absl::StatusCode::kFailedPrecondition, "'v' is uninitialized"));
+}
+
 TEST(VariableOpsTest, AssignValidatesTheShapeUnlessToldNotTo) {
   const std::string graph = R"(
     v = VariableV2() {dtype: i32}
