@@ -28,6 +28,13 @@ Value SliceOrPad(Value x, Term fill, int axis, int64_t start, int64_t size) {
   return PadAxis(SliceAxis(x, axis, first, kept), fill, axis, low, size - low - kept);
 }
 
+// Unfold and Fold spell out a window piece by piece.
+void RequireFewPieces(int64_t size, int64_t piece_size) {
+  constexpr int64_t kMostPieces = 1 << 16;
+  RequireSupported(size / piece_size <= kMostPieces, "a window of ", size,
+                   " elements is too large");
+}
+
 Shape ReplaceAxes(const Shape& shape, int axis, int count, const Dims& extents) {
   return JoinDims({SubDims(shape, 0, axis), extents, SubDims(shape, axis + count)});
 }
@@ -107,6 +114,7 @@ Value Unfold(Value x, Term fill, const Sliding& sliding, int window_axis, int ax
   const int64_t stride = sliding.window.strides[window_axis];
   const int64_t dilation = sliding.window.dilations[window_axis];
   const int64_t piece_size = dilation == 1 ? stride : 1;
+  RequireFewPieces(size, piece_size);
   Values pieces;
   for (int64_t tap = 0; tap < size; tap += piece_size) {
     const int64_t start = tap * dilation - sliding.window.low[window_axis];
@@ -119,6 +127,7 @@ Value Unfold(Value x, Term fill, const Sliding& sliding, int window_axis, int ax
 
 Value Fold(Value windows, const Sliding& sliding, int window_axis, int axis, int64_t extent) {
   const int64_t stride = sliding.window.strides[window_axis];
+  RequireFewPieces(windows.dim(axis + 1), stride);
   Value sum;
   for (int64_t tap = 0; tap < windows.dim(axis + 1); tap += stride) {
     const Value rows = SliceOrPad(windows, 0, axis + 1, tap, stride);

@@ -7,7 +7,7 @@ import numpy as np
 from cases import NAN, Case, Variable, bad, data, f32, i32, i64
 
 S = np.s_
-SUBSCRIPTS = [
+SUBSCRIPTS: list[Any] = [
     S[1],
     S[-1, ::-1],
     S[..., 1],
@@ -15,6 +15,7 @@ SUBSCRIPTS = [
     S[None, ..., None],
     S[5:1:-2, -9:9, -2::-3],
     S[2:1],
+    S[:, -2, None],
     S[0, 0, -5],
     S[1:, ..., 4:0:-1],
     S[:, 7:],
@@ -58,6 +59,9 @@ def slice_cases() -> Iterator[Case]:
     yield bad("ResourceStridedSliceAssign", Variable(data(3, 3)), *bounds, data(3), **masks)
     yield bad("StridedSliceGrad", i32([3, 3]), *bounds, data(3), **masks)
     yield Case("Slice", data(*shape), i32([1, 0, 2]), i32([1, -1, 2]))
+    yield Case("Slice", data(*shape), i32([1, 0, 2]), i32([1, 2, 3]))
+    bounds, masks = subscript(S[:, -1])
+    yield Case("ResourceStridedSliceAssign", Variable(data(3, 4)), *bounds, data(3), **masks)
     yield Case("Slice", data(3, dtype=object), i64([3]), i64([0]))
     for begin, size in ((-1, 1), (2, 2), (0, -2), (4, -1)):
         yield bad("Slice", data(3), i32([begin]), i32([size]))
@@ -82,6 +86,7 @@ def gather_cases() -> Iterator[Case]:
     yield Case("ResourceGather", Variable(data(2, 3)), i32([[2], [0]]), dtype=np.float32, batch_dims=1)
     yield Case("ResourceGather", Variable(data(4, dtype=object)), i64([3, 0]), dtype=object)
     yield bad("ResourceGather", Variable(data(4, 3)), i32([4]), dtype=np.float32)
+    indices: Any
     for indices in ([[1, 2], [0, 0]], [[[1]], [[0]]], [1, 2, 3], [[], []], np.zeros((0, 2))):
         yield Case("GatherNd", data(2, 3, 4), i32(indices))
     yield Case("GatherNd", data(2, 3), i32([[0, 3], [1, 1]]), bad_indices_policy="IGNORE")

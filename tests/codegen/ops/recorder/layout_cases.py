@@ -1,6 +1,7 @@
 """Joining, splitting, repeating, reordering and padding; blocks and diagonals."""
 
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 import tensorflow as tf
@@ -109,8 +110,9 @@ def diagonal_cases() -> Iterator[Case]:
     yield Case("MatrixDiagPart", data(2, 0, 4))
     yield Case("MatrixSetDiag", data(2, 4, 3), data(2, 3))
     yield bad("MatrixSetDiag", data(4, 3), data(4))
+    versions: list[tuple[str, dict[str, Any]]] = [("V2", {}), ("V3", {}), ("V3", {"align": "LEFT_RIGHT"})]
     for k, packed in (([-1, 2], (4, 3)), (2, (2,)), ([-2, -1], (2, 2))):
-        for version, attrs in (("V2", {}), ("V3", {}), ("V3", {"align": "LEFT_RIGHT"})):
+        for version, attrs in versions:
             yield Case("MatrixDiagPart" + version, data(2, 3, 4), i32(k), f32(9), **attrs)
             yield Case("MatrixSetDiag" + version, data(2, 3, 4), data(2, *packed), i32(k), **attrs)
             yield Case("MatrixDiag" + version, data(2, *packed), i32(k), i32(3), i32(4), f32(9), **attrs)
