@@ -3,8 +3,6 @@
 
 #include "codegen/gpu/emitters.h"
 #include "codegen/gpu/tile_loader.h"
-#include "codegen/kernel/product.h"
-#include "codegen/kernel/stages.h"
 
 namespace frit::gpu {
 namespace {
@@ -18,40 +16,26 @@ constexpr int kMaxRun = 4;
 // a warp's reads of shared memory never collide.
 class ProductEmitter {
  public:
-  ProductEmitter(Builder& builder, const Kernel& kernel, NodeEmitter& nodes, ThreadBlock& block)
-      : builder_(builder),
-        kernel_(kernel),
-        schedule_(kernel.schedule),
-        nodes_(nodes),
-        block_(block),
-        product_(*FindProduct(kernel)),
-        dtype_(kernel[product_.sum].dtype),
-        loops_(kernel),
-        side_(schedule_.tile_rows),
-        run_(std::min(kMaxRun, side_ / kThreadsPerSide)),
-        runs_(side_ / kThreadsPerSide / run_),
-        rows_(EmitProductOf(builder, nodes.Extents(loops_.rows))),
-        columns_(nodes.Extent(loops_.columns[0])) {}
+  explicit ProductEmitter(const ProductTile& tile)
+      : tile_(tile),
+        builder_(tile.builder),
+        schedule_(tile.kernel.schedule),
+        nodes_(tile.nodes),
+        block_(tile.block),
+        dtype_(tile.kernel[tile.product.sum].dtype),
+        run_(std::min(kMaxRun, tile.side / kThreadsPerSide)),
+        runs_(tile.side / kThreadsPerSide / run_) {}
 
   void Emit() {
-    llvm::Value* side = builder_.getInt64(side_);
-    Values extents = nodes_.Extents(loops_.batches);
-    extents.push_back(EmitCeilDiv(builder_, rows_, side));
-    extents.push_back(EmitCeilDiv(builder_, columns_, side));
-    const Values position = EmitCoordinates(builder_, block_.number(), extents);
-    nodes_.BindAll(loops_.batches, position);
-    llvm::Value* first_row = builder_.CreateNSWMul(position[loops_.batches.size()], side);
-    llvm::Value* first_column = builder_.CreateNSWMul(position.back(), side);
     const auto [down, across] = block_.DivideThread(kThreadsPerSide);
     row_ = builder_.CreateNSWMul(down, builder_.getInt64(run_));
     column_ = builder_.CreateNSWMul(across, builder_.getInt64(run_));
 
-    TileLoader lhs(builder_, kernel_, nodes_, block_, product_.lhs, loops_.rows, first_row, side_);
-    TileLoader rhs(builder_, kernel_, nodes_, block_, product_.rhs, loops_.columns, first_column,
-                   side_);
+    TileLoader lhs(tile_, tile_.product.lhs);
+    TileLoader rhs(tile_, tile_.product.rhs);
     Values sums = EmitDepthLoop(lhs, rhs);
-    EmitEpilogue(builder_.CreateNSWAdd(first_row, row_),
-                 builder_.CreateNSWAdd(first_column, column_), sums);
+    EmitEpilogue(builder_.CreateNSWAdd(tile_.first_row, row_),
+                 builder_.CreateNSWAdd(tile_.first_column, column_), sums);
   }
 
  private:
@@ -70,8 +54,7 @@ class ProductEmitter {
     const size_t rhs_start = state.size();
     state.append(rhs.Fetch(zero));
 
-    const LoopRange range{zero, EmitProductOf(builder_, nodes_.Extents(kernel_.row_loops)),
-                          schedule_.tile_depth};
+    const LoopRange range{zero, tile_.depth, schedule_.tile_depth};
     EmitLoop(builder_, range, state, [&](llvm::Value* depth) {
       lhs.Publish(std::span(state).subspan(sum_count));
       rhs.Publish(std::span(state).subspan(rhs_start));
@@ -108,48 +91,38 @@ class ProductEmitter {
   // Registers cannot be indexed, so each turn takes the first row of sums and moves the rest up.
   // That keeps to one copy of the epilogue's code.
   void EmitEpilogue(llvm::Value* first_row, llvm::Value* first_column, Values& sums) {
-    const std::vector<NodeId> sinks = Stages(kernel_, 0, 0).final_sinks;
     const LoopRange range{builder_.getInt64(0), builder_.getInt64(int64_t{run_} * runs_)};
     EmitLoop(builder_, range, sums, [&](llvm::Value* i) {
       llvm::Value* run = builder_.CreateAnd(i, -int64_t{run_});
       llvm::Value* row =
           builder_.CreateNSWAdd(builder_.CreateNSWAdd(first_row, builder_.CreateAnd(i, run_ - 1)),
                                 builder_.CreateNSWMul(run, builder_.getInt64(kThreadsPerSide)));
-      EmitIf(builder_, builder_.CreateICmpSLT(row, rows_), [&] {
-        const NodeEmitter::Scope scope(nodes_);
-        nodes_.BindAll(loops_.rows, EmitCoordinates(builder_, row, nodes_.Extents(loops_.rows)));
-        for (int j = 0; j < runs_; ++j) EmitRun(RunStart(first_column, j), sums[j], sinks);
+      tile_.EmitForRow(row, [&] {
+        for (int j = 0; j < runs_; ++j) EmitRun(RunStart(first_column, j), sums[j]);
       });
       std::rotate(sums.begin(), sums.begin() + runs_, sums.end());
     });
   }
 
-  void EmitRun(llvm::Value* first, llvm::Value* sum, std::span<const NodeId> sinks) {
+  void EmitRun(llvm::Value* first, llvm::Value* sum) {
     for (int lane = 0; lane < run_; lane += schedule_.lanes) {
       llvm::Value* column = builder_.CreateNSWAdd(first, builder_.getInt64(lane));
-      EmitIf(builder_, builder_.CreateICmpSLT(column, columns_), [&] {
+      EmitIf(builder_, builder_.CreateICmpSLT(column, tile_.columns), [&] {
         const NodeEmitter::Scope scope(nodes_);
-        nodes_.BindVector(loops_.columns[0], column, schedule_.lanes);
-        nodes_.Bind(product_.sum,
-                    schedule_.lanes == 1 ? builder_.CreateExtractElement(sum, lane) : sum);
-        nodes_.EmitSinks(sinks);
+        nodes_.BindVector(tile_.loops.columns[0], column, schedule_.lanes);
+        tile_.EmitEpilogue(schedule_.lanes == 1 ? builder_.CreateExtractElement(sum, lane) : sum);
       });
     }
   }
 
+  const ProductTile& tile_;
   Builder& builder_;
-  const Kernel& kernel_;
   const Schedule& schedule_;
   NodeEmitter& nodes_;
   ThreadBlock& block_;
-  Product product_;
   DType dtype_;
-  ProductLoops loops_;
-  int side_;
   int run_;
   int runs_;  // In each direction.
-  llvm::Value* rows_;
-  llvm::Value* columns_;
   // Where this thread's first runs start, within the tile.
   llvm::Value* row_ = nullptr;
   llvm::Value* column_ = nullptr;
@@ -158,7 +131,9 @@ class ProductEmitter {
 }  // namespace
 
 void EmitProduct(Builder& builder, const Kernel& kernel, NodeEmitter& nodes, ThreadBlock& block) {
-  ProductEmitter(builder, kernel, nodes, block).Emit();
+  const ProductTile tile(builder, kernel, nodes, block);
+  if (HasNarrowFactors(kernel, tile.product)) return EmitTensorCoreProduct(tile);
+  ProductEmitter(tile).Emit();
 }
 
 }  // namespace frit::gpu

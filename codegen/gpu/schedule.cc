@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 #include <cstdlib>
+#include <numeric>
 
 #include "codegen/kernel/product.h"
 
@@ -50,41 +51,69 @@ bool MarkAligned(Kernel& kernel, NodeId loop, int lanes) {
   return any;
 }
 
+int64_t TileCount(const ProductShape& shape, int side) {
+  return shape.batches * CeilDiv(shape.rows, side) * CeilDiv(shape.columns, side);
+}
+
+// The largest side, up to `side`, that makes enough tiles and wastes little of them.
+int ChooseSide(const ProductShape& shape, int side, int64_t wanted_tiles) {
+  while (side > 32 && (TileCount(shape, side) < wanted_tiles ||
+                       std::min(shape.rows, shape.columns) <= side / 2)) {
+    side /= 2;
+  }
+  return side;
+}
+
+// Whether a factor can be read in vectors, along the depth if its memory runs that way.
+bool IsFactorAligned(const Kernel& kernel, const Product& product, NodeId load, int lanes) {
+  const NodeId depth = kernel.row_loops.back();
+  const NodeId across =
+      kernel.outer_loops[kernel.outer_loops.size() - (load == product.lhs ? 2 : 1)];
+  return IsAligned(kernel, kernel[load], kernel.HasUnitStride(kernel[load], depth) ? depth : across,
+                   lanes);
+}
+
+void ShapeFmaTiles(Schedule& schedule, const ProductShape& shape, DType dtype) {
+  const int side = ChooseSide(shape, dtype == DType::kFloat64 ? 64 : 128, kWantedTiles);
+  schedule.block_threads = kBlockThreads;
+  schedule.tile_rows = schedule.tile_columns = side;
+  // A small tile has little arithmetic to hide each fetch behind, so it fetches more at once.
+  schedule.tile_depth = side == 128 ? 16 : (side == 64 || shape.depth <= 32 ? 32 : 64);
+  const int lanes = std::min(kFmaLoadLanes, side / 16);
+  schedule.lanes = shape.columns % lanes == 0 ? lanes : 1;
+}
+
+// Three slabs of each factor must fit in 48 KiB. Unaligned factors pass through registers, so their
+// slabs are smaller, and a warp's row of results is at most one vector for each of its lanes.
+void ShapeTensorCoreTiles(Schedule& schedule, const ProductShape& shape, bool are_aligned) {
+  schedule.lanes = static_cast<int>(std::gcd<int64_t>(shape.columns, kTensorCoreLoadLanes));
+  // Blocks have half the threads, so a multiprocessor should have more than one.
+  int side = ChooseSide(shape, are_aligned && schedule.lanes > 1 ? 128 : 64, 3 * kWantedTiles / 2);
+  if (side == 32) side = ChooseSide(shape, 64, kWantedTiles / 2);
+  schedule.block_threads = 4 * kWarp;
+  schedule.tile_rows = schedule.tile_columns = side;
+  schedule.tile_depth = side == 128 || !are_aligned || shape.depth <= 32 ? 32 : 64;
+}
+
 std::optional<Work> ScheduleProduct(Kernel& kernel, const Product& product) {
   Kernel tiled = kernel;
   const ProductShape shape = ArrangeProduct(tiled, product);
   if (shape.rows < kMinTileSide || shape.columns < kMinTileSide) return std::nullopt;
   kernel = std::move(tiled);
 
-  const auto tiles = [&](int side) {
-    return shape.batches * CeilDiv(shape.rows, side) * CeilDiv(shape.columns, side);
-  };
-  const bool is_double = kernel[product.sum].dtype == DType::kFloat64;
-  int side = is_double ? 64 : 128;
-  while (side > 32 &&
-         (tiles(side) < kWantedTiles || std::min(shape.rows, shape.columns) <= side / 2)) {
-    side /= 2;
+  const bool is_narrow = HasNarrowFactors(kernel, product);
+  const int load_lanes = is_narrow ? kTensorCoreLoadLanes : kFmaLoadLanes;
+  const bool lhs_is_aligned = IsFactorAligned(kernel, product, product.lhs, load_lanes);
+  const bool rhs_is_aligned = IsFactorAligned(kernel, product, product.rhs, load_lanes);
+  if (is_narrow) {
+    ShapeTensorCoreTiles(kernel.schedule, shape, lhs_is_aligned && rhs_is_aligned);
+  } else {
+    ShapeFmaTiles(kernel.schedule, shape, kernel[product.sum].dtype);
   }
-  Schedule& schedule = kernel.schedule;
-  schedule.block_threads = kBlockThreads;
-  schedule.tile_rows = schedule.tile_columns = side;
-  // A small tile has little arithmetic to hide each fetch behind, so it fetches more at once.
-  schedule.tile_depth = side == 128 ? 16 : (side == 64 || shape.depth <= 32 ? 32 : 64);
-
-  constexpr int kOperandLanes = 4;
-  const NodeId columns = kernel.outer_loops.back();
-  const int lanes = std::min(kOperandLanes, side / 16);
-  schedule.lanes = shape.columns % lanes == 0 ? lanes : 1;
-  MarkAligned(kernel, columns, schedule.lanes);
-  const NodeId rows = kernel.outer_loops[kernel.outer_loops.size() - 2];
-  for (const auto& [load, across] :
-       {std::pair(product.lhs, rows), std::pair(product.rhs, columns)}) {
-    const NodeId along = kernel.HasUnitStride(kernel[load], kernel.row_loops.back())
-                             ? kernel.row_loops.back()
-                             : across;
-    kernel.nodes[load].aligned = IsAligned(kernel, kernel[load], along, kOperandLanes);
-  }
-  return Work{.items = tiles(side)};
+  MarkAligned(kernel, kernel.outer_loops.back(), kernel.schedule.lanes);
+  kernel.nodes[product.lhs].aligned = lhs_is_aligned;
+  kernel.nodes[product.rhs].aligned = rhs_is_aligned;
+  return Work{.items = TileCount(shape, kernel.schedule.tile_rows)};
 }
 
 // The sectors that accesses of `kind` would touch, if threads ran along `loop`.

@@ -343,6 +343,14 @@ Type InferValueType(const Instruction& op) {
       Require(x.shape[op.attrs<AxisAttrs>().axis] <= INT32_MAX, "positions that fit in 32 bits");
       return {DType::kInt32, x.shape};
     }
+    case Opcode::kDot:
+    case Opcode::kConv: {
+      // Factors of 16 bits may keep their f32 sum. Only a back end's last pass asks for that.
+      const DType factors = op.operand(0).type.dtype;
+      const bool widens =
+          IsFloat(factors) && ByteWidth(factors) == 2 && op.type.dtype == DType::kFloat32;
+      return {widens ? DType::kFloat32 : factors, InferShape(op)};
+    }
     default: return {op.operand(0).type.dtype, InferShape(op)};
   }
 }

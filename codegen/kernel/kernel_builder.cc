@@ -297,11 +297,11 @@ class KernelBuilder {
     if (value.opcode == Opcode::kReduce) combine = value.attrs<ir::ReduceAttrs>().combine;
     if (value.opcode == Opcode::kReduceWindow)
       combine = value.attrs<ir::ReduceWindowAttrs>().combine;
-    const NodeId padding =
-        multiplies ? nodes_.Integer(dtype, 0) : nodes_.Constant(ir::IdentityOf(combine, dtype));
+    const NodeId padding = multiplies ? nodes_.Integer(value.operand(0).type.dtype, 0)
+                                      : nodes_.Constant(ir::IdentityOf(combine, dtype));
     const auto read = [&](int operand, const Affine& term) {
-      return EvaluateOr(value.operand(operand), TermAccess(nodes_, value, operand, index, term),
-                        guard, padding);
+      const Access access = TermAccess(nodes_, value, operand, index, term);
+      return nodes_.Convert(EvaluateOr(value.operand(operand), access, guard, padding), dtype);
     };
     const auto whole_term = [&](const Affine& term) {
       const NodeId first = read(0, term);

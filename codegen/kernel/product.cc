@@ -4,7 +4,19 @@
 
 namespace frit {
 
+namespace {
+
 using Kind = KernelNode::Kind;
+
+NodeId BeforeWidening(const Kernel& kernel, NodeId id) {
+  const KernelNode& node = kernel[id];
+  if (node.kind != Kind::kElementwise || node.opcode != ir::Opcode::kConvert) return id;
+  const DType from = kernel[node.operands[0]].dtype;
+  const bool is_narrow = from == DType::kFloat16 || from == DType::kBFloat16;
+  return is_narrow && node.dtype == DType::kFloat32 ? node.operands[0] : id;
+}
+
+}  // namespace
 
 std::optional<Product> FindProduct(const Kernel& kernel) {
   if (kernel.outer_loops.empty()) return std::nullopt;
@@ -24,12 +36,13 @@ std::optional<Product> FindProduct(const Kernel& kernel) {
   if (term.kind != Kind::kElementwise || term.opcode != ir::Opcode::kMul) return std::nullopt;
 
   const LoopSet columns = LoopBit(kernel.outer_loops.back());
-  Product product{sum, term.operands[0], term.operands[1]};
+  Product product{sum, BeforeWidening(kernel, term.operands[0]),
+                  BeforeWidening(kernel, term.operands[1])};
   if ((kernel[product.lhs].loops & columns) != 0) std::swap(product.lhs, product.rhs);
   const KernelNode& lhs = kernel[product.lhs];
   const KernelNode& rhs = kernel[product.rhs];
-  if (lhs.kind != Kind::kLoad || rhs.kind != Kind::kLoad || (lhs.loops & columns) != 0 ||
-      (rhs.loops & columns) == 0) {
+  if (lhs.kind != Kind::kLoad || rhs.kind != Kind::kLoad || lhs.dtype != rhs.dtype ||
+      (lhs.loops & columns) != 0 || (rhs.loops & columns) == 0) {
     return std::nullopt;
   }
   return product;

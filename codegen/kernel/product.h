@@ -17,6 +17,11 @@ struct Product {
 
 std::optional<Product> FindProduct(const Kernel& kernel);
 
+// Whether both loads are of one 16-bit type, and are widened to be multiplied.
+inline bool HasNarrowFactors(const Kernel& kernel, const Product& product) {
+  return kernel[product.lhs].dtype != kernel[product.sum].dtype;
+}
+
 struct ProductShape {
   int64_t batches = 1;
   int64_t rows = 1;

@@ -3,19 +3,21 @@
 #include "codegen/cpu/pack_operands.h"
 #include "codegen/cpu/schedule.h"
 #include "codegen/gpu/launches.h"
+#include "codegen/gpu/narrow_factors.h"
 #include "codegen/gpu/schedule.h"
 
 namespace frit {
 
 const Policy& PolicyFor(const Target& target) {
   static constexpr Policy kCpu{{}, PackOperands, ScheduleForCpu, nullptr};
-  static constexpr Policy kGpu{{.few_row_outputs = 256,
-                                .few_column_outputs = 4096,
-                                .least_block_elements = 1 << 13,
-                                .most_blocks = 1024},
-                               nullptr,
-                               ScheduleForGpu,
-                               gpu::BatchKernels};
+  static constexpr Policy kGpu{
+      {.few_row_outputs = 256,
+       .few_column_outputs = 4096,
+       .least_block_elements = 1 << 13,
+       .most_blocks = 1024},
+      [](ir::Function& function, const Target&) { return gpu::NarrowFactors(function); },
+      ScheduleForGpu,
+      gpu::BatchKernels};
   return target.kind == DeviceKind::kGpu ? kGpu : kCpu;
 }
 
