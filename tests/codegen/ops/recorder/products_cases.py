@@ -7,7 +7,7 @@ import numpy as np
 import tensorflow as tf
 from cases import BF16, INF, NAN, Case, bad, data, f32, i32, i64, positive
 
-EQUATIONS = {
+EQUATIONS: dict[str, list[tuple[int, ...]]] = {
     "ij,jk->ik": [(2, 3), (3, 5)],
     "abc,cde->abde": [(2, 3, 4), (4, 2, 3)],
     "aecd,abcd->acbe": [(2, 3, 2, 4), (2, 5, 2, 4)],
@@ -74,6 +74,7 @@ def product_cases() -> Iterator[Case]:
 
 
 def normalization_cases() -> Iterator[Case]:
+    shape: tuple[int, ...]
     for shape in ((2, 3), (2, 3, 3), (2, 3, 1, 2, 3), (0, 3)):
         for data_format in ("NHWC", "NCHW"):
             yield Case("BiasAdd", data(*shape), data(3), data_format=data_format)

@@ -1,6 +1,7 @@
 """Ops on shapes, ops that fill tensors, and ops that compute nothing."""
 
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 import tensorflow as tf
@@ -38,6 +39,7 @@ def shape_cases() -> Iterator[Case]:
     yield Case("ShapeN", [data(2, 3), data(), data(4)])
     yield Case("OnesLike", data(2, 3))
     yield Case("OnesLike", data(2, dtype=bool))
+    shape: Any
     for shape in ([3, 2], [-1], [1, -1, 2], 6):
         yield Case("Reshape", data(2, 3), i32(shape))
     yield Case("Reshape", data(1), i64([]))
