@@ -19,6 +19,9 @@ struct FritCall {
 
 namespace frit::api {
 
+// The environment's flags, overridden by these, and checked.
+absl::StatusOr<Flags> ReadFlagsOverEnvironment(const char* const* flags, size_t count);
+
 absl::StatusOr<CallSpec> ReadCallSpec(const FritCallSpec* given);
 
 }  // namespace frit::api

@@ -86,10 +86,7 @@ FritError* frit_flag_info(size_t flag, FritFlagInfo* info) {
 }
 
 FritError* frit_flags_check(const char* const* flags, size_t flag_count) {
-  return Guard(__func__, {}, [&] {
-    FRIT_ASSIGN_OR_RETURN(const auto words, ReadStrings("flags", flags, flag_count));
-    return ResolveFlags(words).status();
-  });
+  return Guard(__func__, {}, [&] { return ReadFlagsOverEnvironment(flags, flag_count).status(); });
 }
 
 size_t frit_op_count(void) {

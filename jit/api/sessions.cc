@@ -24,10 +24,10 @@ absl::Status AddHostOps(const FritSessionOptions& options, OpRegistry& registry)
 
 absl::StatusOr<LoadedModel> Load(const char* path, const FritSessionOptions* given) {
   FRIT_ASSIGN_OR_RETURN(const FritSessionOptions options, ReadStruct(given));
-  FRIT_ASSIGN_OR_RETURN(const auto flags, ReadStrings("flags", options.flags, options.flag_count));
   FRIT_ASSIGN_OR_RETURN(const auto tags, ReadStrings("tags", options.tags, options.tag_count));
   LoadedModel loaded;
-  FRIT_ASSIGN_OR_RETURN(loaded.options.flags, ResolveFlags(flags));
+  FRIT_ASSIGN_OR_RETURN(loaded.options.flags,
+                        ReadFlagsOverEnvironment(options.flags, options.flag_count));
   loaded.options.add_ops = [options](OpRegistry& ops) { return AddHostOps(options, ops); };
   FRIT_ASSIGN_OR_RETURN(loaded.model, LoadModel(path, tags));
   FRIT_RETURN_IF_ERROR(Annotate(ReadModelNote(loaded.model), path));
@@ -62,6 +62,14 @@ absl::Status DescribeSignatureTensor(const FritSession& session, size_t signatur
 }
 
 }  // namespace
+
+absl::StatusOr<Flags> ReadFlagsOverEnvironment(const char* const* flags, size_t count) {
+  FRIT_ASSIGN_OR_RETURN(const auto words, ReadStrings("flags", flags, count));
+  FRIT_ASSIGN_OR_RETURN(Flags resolved, ResolveFlags(words));
+  FRIT_RETURN_IF_ERROR(CheckOpNames(resolved.clustering));
+  return resolved;
+}
+
 }  // namespace frit::api
 
 using namespace frit;

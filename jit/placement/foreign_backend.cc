@@ -1,9 +1,13 @@
 #include "jit/placement/foreign_backend.h"
 
+#include <optional>
+
 #include "codegen/cpu/cpu_compiler.h"
 #include "codegen/cpu/cpu_target.h"
 #include "codegen/gpu/gpu_compiler.h"
 #include "codegen/gpu/gpu_target.h"
+#include "codegen/gpu/ptxas.h"
+#include "jit/diagnostics/warning.h"
 #include "runtime/base/status.h"
 #include "runtime/device/cpu_device.h"
 
@@ -24,14 +28,30 @@ class UnrunnablePlan final : public LinkedPlan {
 
 class ForeignBackend final : public Backend {
  public:
-  ForeignBackend(Target target, CpuDevice& host) : target_(std::move(target)), host_(host) {}
+  ForeignBackend(Target target, CpuDevice& host) : target_(std::move(target)), host_(host) {
+    if (target_.kind != DeviceKind::kGpu) return;
+    if (absl::StatusOr<Ptxas> found = Ptxas::Find(); found.ok()) {
+      ptxas_ = *std::move(found);
+    } else {
+      Warn(absl::StrCat("the PTX is not assembled: ", found.status().message()));
+    }
+  }
 
   const Target& target() const override { return target_; }
   Device& device() const override { return host_; }
 
   absl::StatusOr<std::string> Compile(const Kernel& kernel, const DumpSink& dump) const override {
-    if (target_.kind == DeviceKind::kGpu) return gpu::CompileKernel(kernel, target_, dump);
-    return cpu::CompileKernel(kernel, target_, dump);
+    if (target_.kind == DeviceKind::kCpu) return cpu::CompileKernel(kernel, target_, dump);
+    FRIT_ASSIGN_OR_RETURN(std::string ptx, gpu::CompileKernel(kernel, target_, dump));
+    if (!ptxas_) return ptx;
+    FRIT_ASSIGN_OR_RETURN(const Cubin cubin, ptxas_->Assemble(ptx, target_));
+    if (dump) {
+      dump(KernelName(kernel) + ".ptxas.txt",
+           absl::StrCat("registers ", cubin.registers, "\nspill_bytes ", cubin.spill_bytes,
+                        "\nstack_bytes ", cubin.stack_bytes, "\nshared_bytes ", cubin.shared_bytes,
+                        "\n"));
+    }
+    return ptx;
   }
   absl::StatusOr<std::shared_ptr<const LoadedKernel>> Load(
       absl::string_view /*code*/) const override {
@@ -46,6 +66,7 @@ class ForeignBackend final : public Backend {
  private:
   Target target_;
   CpuDevice& host_;
+  std::optional<Ptxas> ptxas_;
 };
 
 }  // namespace

@@ -9,7 +9,7 @@
 namespace frit {
 
 // A back end for a machine that need not be here: a CPU by LLVM's name, or a GPU architecture such
-// as "sm_90". It compiles, and its programs cannot run.
+// as "sm_90". It compiles, and checks PTX with ptxas if there is one. Its plans cannot run.
 absl::StatusOr<std::unique_ptr<Backend>> CreateForeignBackend(DeviceKind kind,
                                                               const std::string& arch,
                                                               CpuDevice& host);

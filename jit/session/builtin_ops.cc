@@ -4,6 +4,8 @@
 
 #include "absl/strings/str_cat.h"
 #include "codegen/lowering/lower_graph.h"
+#include "runtime/base/status.h"
+#include "runtime/base/suggest.h"
 #include "runtime/host_ops/host_ops.h"
 
 namespace frit {
@@ -16,6 +18,16 @@ bool IsTypeOfAnArgument(const OpDef& op, const AttrDef& attr) {
   return std::ranges::any_of(op.inputs, uses) || std::ranges::any_of(op.outputs, uses);
 }
 
+absl::Status CheckListedOps(const char* flag, const std::vector<std::string>& names) {
+  for (const std::string& name : names) {
+    if (BuiltinOps().Find(name) != nullptr) continue;
+    NameSuggester suggester(name);
+    for (const auto& [known, def] : BuiltinOps().ops()) suggester.Consider(known);
+    return InvalidArgument(flag, ": there is no op '", name, "'", suggester.Hint());
+  }
+  return absl::OkStatus();
+}
+
 }  // namespace
 
 const OpRegistry& BuiltinOps() {
@@ -26,6 +38,11 @@ const OpRegistry& BuiltinOps() {
     return ops;
   }();
   return *kOps;
+}
+
+absl::Status CheckOpNames(const ClusterOptions& options) {
+  FRIT_RETURN_IF_ERROR(CheckListedOps("--ops_to_cluster", options.ops_to_cluster));
+  return CheckListedOps("--cluster_exclude_ops", options.excluded_ops);
 }
 
 std::string DescribeAllowedTypes(const OpDef& op) {
