@@ -79,7 +79,7 @@ TEST_F(DriverDoubleTest, CatchesAMissingStreamWait) {
     EXPECT_OK_AND_EQ(Download(data), Iota(4, waits ? 1 : 0));
     ASSERT_OK(side->Synchronize());
   }
-  ASSERT_OK_AND_ASSIGN(const Tensor fresh, Upload(Iota(4)));
+  ASSERT_OK_AND_ASSIGN(const Tensor fresh, Upload(Iota(5)));
   ASSERT_OK(Launch(*side, *kernel, fresh));
   EXPECT_THAT(side->Synchronize(), Faults("before its stream reached its allocation"));
 }
