@@ -29,6 +29,8 @@ struct Stream {
   std::deque<Operation> queue;
   uint64_t finished = 0;
   std::optional<Graph> capture;
+  // By size. As in a real pool, an allocation takes the address that its stream freed last.
+  std::map<uint64_t, std::vector<uint64_t>> freed;
 };
 
 struct Event {

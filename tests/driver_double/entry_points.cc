@@ -194,7 +194,12 @@ Result cuMemAllocFromPoolAsync(Address* address, size_t bytes, MemoryPool pool, 
     if (bytes > context.capacity || memory.used_bytes() > context.capacity - bytes) {
       Fail(Result::kOutOfMemory, "out of memory");
     }
-    *address = memory.Reserve(bytes);
+    if (std::vector<Address>& freed = context.streams[stream]->freed[bytes]; freed.empty()) {
+      *address = memory.Reserve(bytes);
+    } else {
+      memory.ReserveAgain(*address = freed.back());
+      freed.pop_back();
+    }
     context.Enqueue(stream, {.run = [&memory, reserved = *address] { memory.Commit(reserved); }});
   });
 }
@@ -202,7 +207,7 @@ Result cuMemAllocFromPoolAsync(Address* address, size_t bytes, MemoryPool pool, 
 Result cuMemFreeAsync(Address address, Stream stream) {
   return InContext([&](model::Context& context) {
     context.Enqueue(stream, {.run = [&context, address] { context.memory.Free(address); }});
-    context.memory.OfferForReuse(address);
+    context.streams[stream]->freed[context.memory.SizeAt(address)].push_back(address);
   });
 }
 

@@ -21,11 +21,6 @@ uint8_t* CheckedBytes(uint8_t* base, uint64_t limit, uint64_t offset, uint64_t s
 
 uint64_t GlobalMemory::Reserve(uint64_t bytes) {
   used_bytes_ += bytes;
-  if (std::vector<uint64_t>& reusable = reusable_[bytes]; !reusable.empty()) {
-    const uint64_t address = reusable.back();
-    reusable.pop_back();
-    return address;
-  }
   allocations_[++next_id_].size = bytes;
   return next_id_ << kOffsetBits;
 }
@@ -34,10 +29,6 @@ void GlobalMemory::Commit(uint64_t address) {
   Allocation& allocation = Find(address);
   allocation.is_committed = true;
   allocation.bytes.assign(allocation.size, kPoison);
-}
-
-void GlobalMemory::OfferForReuse(uint64_t address) {
-  reusable_[Find(address).size].push_back(address);
 }
 
 void GlobalMemory::Free(uint64_t address) {

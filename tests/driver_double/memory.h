@@ -17,8 +17,9 @@ class GlobalMemory {
   // The memory can be used after Commit, which stands for its stream reaching the allocation.
   uint64_t Reserve(uint64_t bytes);
   void Commit(uint64_t address);
-  // As in a real pool, the next reservation of this size gets the same address. Free is queued.
-  void OfferForReuse(uint64_t address);
+  // Reserves an address again, behind a Free that is already queued.
+  void ReserveAgain(uint64_t address) { used_bytes_ += SizeAt(address); }
+  uint64_t SizeAt(uint64_t address) { return Find(address).size; }
   void Free(uint64_t address);
   uint64_t used_bytes() const { return used_bytes_; }
 
@@ -46,7 +47,6 @@ class GlobalMemory {
   uint64_t next_id_ = kDeviceBase >> kOffsetBits;
   uint64_t used_bytes_ = 0;
   std::unordered_map<uint64_t, Allocation> allocations_;
-  std::map<uint64_t, std::vector<uint64_t>> reusable_;  // By size.
   uint64_t last_id_ = 0;
   Allocation* last_ = nullptr;
   std::map<uint64_t, std::vector<uint8_t>> pinned_;
