@@ -14,4 +14,5 @@ target_include_directories(frit_runtime SYSTEM PRIVATE ${PROJECT_BINARY_DIR} ${F
 target_link_libraries(frit_runtime
   PUBLIC absl::btree absl::flat_hash_map absl::flat_hash_set absl::inlined_vector absl::statusor
          absl::str_format absl::strings absl::synchronization Threads::Threads
-  PRIVATE frit::farmhash frit::re2 frit::zip protobuf::libprotobuf Snappy::snappy TBB::tbb)
+  PRIVATE Eigen3::Eigen frit::farmhash frit::re2 frit::zip JPEG::JPEG PNG::PNG
+          protobuf::libprotobuf Snappy::snappy TBB::tbb)

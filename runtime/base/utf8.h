@@ -1,21 +1,28 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
+
+#include "absl/status/statusor.h"
+#include "absl/strings/string_view.h"
 
 namespace frit {
 
-// What is no code point becomes U+FFFD.
-inline void AppendUtf8(std::string& text, uint32_t code) {
-  if (code > 0x10ffff) code = 0xfffd;
-  if (code < 0x80) return text.push_back(static_cast<char>(code));
-  const int trailing = code < 0x800 ? 1 : code < 0x10000 ? 2 : 3;
-  text.push_back(static_cast<char>((0xff80 >> trailing) | (code >> (6 * trailing))));
-  for (int i = trailing - 1; i >= 0; --i) {
-    text.push_back(static_cast<char>(0x80 | ((code >> (6 * i)) & 0x3f)));
-  }
-}
+inline constexpr uint32_t kReplacementCharacter = 0xfffd;
 
 inline bool IsUtf8Continuation(char byte) { return (byte & 0xc0) == 0x80; }
+
+// What lies beyond Unicode becomes the replacement character.
+void AppendUtf8(std::string& text, uint32_t code);
+
+// Consumes one character of a text that is not empty, or else the longest start of one, and then
+// gives nothing.
+std::optional<uint32_t> TakeUtf8(absl::string_view& text);
+
+// By the C library's tables, whatever the process's locale. Upper case is Unimplemented for the
+// ligatures and accented Greek letters that turn into several.
+absl::StatusOr<std::string> ToLowerCase(absl::string_view text);
+absl::StatusOr<std::string> ToUpperCase(absl::string_view text);
 
 }  // namespace frit

@@ -37,6 +37,21 @@ absl::Status RequireShape(const Tensor& tensor, const Shape& shape, absl::string
                          tensor.TypeToString());
 }
 
+absl::Status CheckRange(const Indices& values, int64_t limit, absl::string_view what) {
+  for (size_t i = 0; i < values.size(); ++i) {
+    if (values[i] >= 0 && values[i] < limit) continue;
+    return InvalidArgument(what, "[", i, "] = ", values[i], " is out of range [0, ", limit, ")");
+  }
+  return absl::OkStatus();
+}
+
+absl::Status RequirePrefix(const Tensor& data, const Tensor& labels, absl::string_view what) {
+  if (std::ranges::mismatch(data.shape(), labels.shape()).in2 == labels.shape().end())
+    return absl::OkStatus();
+  return InvalidArgument("the data's shape ", DimsToString(data.shape()),
+                         " must start with that of ", what, ", ", DimsToString(labels.shape()));
+}
+
 absl::StatusOr<std::string> ScalarString(const Tensor& tensor, absl::string_view what) {
   FRIT_RETURN_IF_ERROR(RequireRank(tensor, 0, what));
   return tensor.elements<std::string>()[0];

@@ -20,6 +20,11 @@ using Indices = std::vector<int64_t>;
 absl::Status RequireRank(const Tensor& tensor, int rank, absl::string_view what);
 absl::Status RequireMinimumRank(const Tensor& tensor, int rank, absl::string_view what);
 absl::Status RequireShape(const Tensor& tensor, const Shape& shape, absl::string_view what);
+// That the shape of `data` starts with that of `labels`.
+absl::Status RequirePrefix(const Tensor& data, const Tensor& labels, absl::string_view what);
+// That each of `values` is an index below `limit`.
+absl::Status CheckRange(const Indices& values, int64_t limit, absl::string_view what);
+
 absl::StatusOr<std::string> ScalarString(const Tensor& tensor, absl::string_view what);
 absl::StatusOr<float> ScalarFloat(const Tensor& tensor, absl::string_view what);
 

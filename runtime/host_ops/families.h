@@ -27,5 +27,7 @@ void RegisterFourierOps(OpRegistry& registry);
 void RegisterAudioOps(OpRegistry& registry);
 void RegisterBoxOps(OpRegistry& registry);
 void RegisterResamplingOps(OpRegistry& registry);
+void RegisterImageFileOps(OpRegistry& registry);
+void RegisterSolverOps(OpRegistry& registry);
 
 }  // namespace frit

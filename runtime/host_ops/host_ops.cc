@@ -27,6 +27,8 @@ void RegisterHostOps(OpRegistry& registry) {
   RegisterAudioOps(registry);
   RegisterBoxOps(registry);
   RegisterResamplingOps(registry);
+  RegisterImageFileOps(registry);
+  RegisterSolverOps(registry);
 }
 
 }  // namespace frit

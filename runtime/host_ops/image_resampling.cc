@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numbers>
 
 #include "runtime/device/thread_pool.h"
 #include "runtime/host_ops/arrays.h"
@@ -117,7 +118,11 @@ Taps AreaTaps(const Node& /*node*/, int64_t i, float scale, int64_t extent) {
   return taps;
 }
 
-// Keys's cubic. TensorFlow reads it from a table, so the fraction is rounded to the table's step.
+double KeysCubic(double a, double x) {
+  return x <= 1 ? ((a + 2) * x - (a + 3)) * x * x + 1 : ((a * x - 5 * a) * x + 8 * a) * x - 4 * a;
+}
+
+// TensorFlow reads the cubic from a table, so the fraction is rounded to the table's step.
 // With half-pixel centres its shape differs, and taps outside the image are dropped, not clamped.
 Taps CubicTaps(const Node& node, int64_t i, float scale, int64_t extent) {
   constexpr float kTableSize = 1024;
@@ -131,9 +136,7 @@ Taps CubicTaps(const Node& node, int64_t i, float scale, int64_t extent) {
   for (int offset = -1; offset <= 2; ++offset) {
     const int64_t index = static_cast<int64_t>(std::floor(at)) + offset;
     if (is_centred && (index < 0 || index >= extent)) continue;
-    const double x = std::abs(offset - fraction);
-    const double weight =
-        x <= 1 ? ((a + 2) * x - (a + 3)) * x * x + 1 : ((a * x - 5 * a) * x + 8 * a) * x - 4 * a;
+    const double weight = KeysCubic(a, std::abs(offset - fraction));
     taps.push_back({std::clamp<int64_t>(index, 0, extent - 1), static_cast<float>(weight)});
     total += taps.back().weight;
   }
@@ -149,25 +152,110 @@ Sampling ResizeSampling(const Node& node, TapFunction taps, int64_t extent, int6
   return sampling;
 }
 
+// The taps of one axis, given the extents of the input and the output.
+using AxisSampler = absl::FunctionRef<Sampling(int axis, int64_t extent, int64_t size)>;
+
+absl::Status Resample(KernelContext& context, ThreadPool& pool, AxisSampler sample) {
+  const Tensor images = ConvertNumbers(context.inputs[0], DType::kFloat32);
+  Tensor& result = context.outputs[0];
+  FRIT_ASSIGN_OR_RETURN(result, AllocateResult(images, context.inputs[1], std::nullopt));
+  const int64_t channels = images.dim(3);
+  if (channels == 0) return InvalidArgument("image must have at least one channel");
+  if (result.size() == 0) return absl::OkStatus();
+  const Sampling rows = sample(0, images.dim(1), result.dim(1));
+  const Sampling columns = sample(1, images.dim(2), result.dim(2));
+  const int64_t row_size = images.dim(2) * channels;
+  const Taps only = {{0, 1}};
+  pool.ParallelFor(result.dim(0) * result.dim(1), [&](int64_t row) {
+    // Blends whole rows first, as if each were one pixel, so that taps add up and do not multiply.
+    std::vector<float> blend(row_size);
+    SampleRow(&images.elements<float>()[row / result.dim(1) * images.dim(1) * row_size], 1,
+              row_size, rows[row % result.dim(1)], {only}, 0, blend.data());
+    SampleRow(blend.data(), images.dim(2), channels, only, columns, 0,
+              &result.mutable_elements<float>()[row * result.dim(2) * channels]);
+  });
+  return absl::OkStatus();
+}
+
 absl::Status Resize(TapFunction taps, const Node& node, KernelContext& context, ThreadPool& pool) {
   if (taps == CubicTaps && node.attr<bool>("half_pixel_centers") &&
       node.attr<bool>("align_corners")) {
     return InvalidArgument("If half_pixel_centers is True, align_corners must be False.");
   }
-  const Tensor images = ConvertNumbers(context.inputs[0], DType::kFloat32);
-  Tensor& result = context.outputs[0];
-  FRIT_ASSIGN_OR_RETURN(result, AllocateResult(images, context.inputs[1], std::nullopt));
-  if (images.dim(3) == 0) return InvalidArgument("image must have at least one channel");
-  if (result.size() == 0) return absl::OkStatus();
-  const Sampling rows = ResizeSampling(node, taps, images.dim(1), result.dim(1));
-  const Sampling columns = ResizeSampling(node, taps, images.dim(2), result.dim(2));
-  const int64_t image_size = images.size() / images.dim(0);
-  pool.ParallelFor(result.dim(0) * result.dim(1), [&](int64_t row) {
-    SampleRow(&images.elements<float>()[row / result.dim(1) * image_size], images.dim(2),
-              images.dim(3), rows[row % result.dim(1)], columns, 0,
-              &result.mutable_elements<float>()[row * result.dim(2) * result.dim(3)]);
+  return Resample(context, pool, [&](int /*axis*/, int64_t extent, int64_t size) {
+    return ResizeSampling(node, taps, extent, size);
   });
-  return absl::OkStatus();
+}
+
+// A weight for each distance from the sample's position, up to a radius.
+struct Filter {
+  const char* name;
+  float radius;
+  double (*weight)(double distance);
+};
+
+template <int kRadius>
+double Lanczos(double x) {
+  const double angle = std::numbers::pi * x;
+  return x <= 1e-3 ? 1 : kRadius * std::sin(angle) * std::sin(angle / kRadius) / (angle * angle);
+}
+
+double Mitchell(double x) {
+  return x < 1 ? (7.0 / 6 * x - 2) * x * x + 8.0 / 9
+               : ((-7.0 / 18 * x + 2) * x - 10.0 / 3) * x + 16.0 / 9;
+}
+
+constexpr Filter kFilters[] = {
+    {"lanczos1", 1, Lanczos<1>},
+    {"lanczos3", 3, Lanczos<3>},
+    {"lanczos5", 5, Lanczos<5>},
+    {"gaussian", 1.5, [](double x) { return x < 1.5 ? std::exp(-2 * x * x) : 0; }},
+    {"box", 1, [](double x) { return x < 0.5    ? 1
+                                     : x == 0.5 ? 0.5
+                                                : 0; }},
+    {"triangle", 1, [](double x) { return 1 - x; }},
+    {"keyscubic", 2, [](double x) { return KeysCubic(-0.5, x); }},
+    {"mitchellcubic", 2, Mitchell},
+};
+
+// `spread` widens the filter.
+Taps FilterTaps(const Filter& filter, float at, float spread, int64_t extent) {
+  if (!(at >= 0 && at <= static_cast<float>(extent))) return {};
+  const auto clamp = [&](float index) {
+    return static_cast<int64_t>(std::clamp<double>(index, 0, extent - 1));
+  };
+  const int64_t last = clamp(std::floor(at + filter.radius * spread - 0.5F));
+  Taps taps;
+  float total = 0;
+  for (int64_t index = clamp(std::ceil(at - filter.radius * spread - 0.5F)); index <= last;
+       ++index) {
+    const float distance = std::abs((static_cast<float>(index) + 0.5F - at) * (1 / spread));
+    if (distance > filter.radius) continue;
+    total += taps.emplace_back(Tap{index, static_cast<float>(filter.weight(distance))}).weight;
+  }
+  for (Tap& tap : taps) tap.weight = total == 0 ? 0 : tap.weight / total;
+  return taps;
+}
+
+absl::Status ScaleAndTranslate(const Node& node, KernelContext& context, ThreadPool& pool) {
+  const auto& name = node.attr<std::string>("kernel_type");
+  const auto* filter = std::ranges::find(kFilters, name, &Filter::name);
+  if (filter == std::end(kFilters)) return InvalidArgument("Unrecognized kernel type: ", name);
+  FRIT_RETURN_IF_ERROR(RequireShape(context.inputs[2], {2}, "scale"));
+  FRIT_RETURN_IF_ERROR(RequireShape(context.inputs[3], {2}, "translation"));
+  const auto scales = context.inputs[2].elements<float>();
+  if (!(scales[0] > 0 && scales[1] > 0)) return InvalidArgument("Scale must be greater than zero.");
+  return Resample(context, pool, [&](int axis, int64_t extent, int64_t size) {
+    const float step = 1 / scales[axis];
+    const float origin = -step * context.inputs[3].elements<float>()[axis];
+    const float spread = node.attr<bool>("antialias") ? std::max(step, 1.0F) : 1;
+    Sampling sampling(size);
+    for (int64_t i = 0; i < size; ++i) {
+      sampling[i] =
+          FilterTaps(*filter, (static_cast<float>(i) + 0.5F) * step + origin, spread, extent);
+    }
+    return sampling;
+  });
 }
 
 }  // namespace
@@ -185,6 +273,11 @@ void RegisterResamplingOps(OpRegistry& registry) {
       "ResizeBicubic(images: T, size: i32) -> (resized_images: f32) {T: real, align_corners: bool "
       "= false, half_pixel_centers: bool = false}",
       ParallelHostKernel(std::bind_front(Resize, CubicTaps)));
+  registry.Add(
+      "ScaleAndTranslate(images: T, size: i32, scale: f32, translation: f32) -> (resized_images: "
+      "f32)"
+      " {T: real, kernel_type: string = 'lanczos3', antialias: bool = true}",
+      ParallelHostKernel(ScaleAndTranslate));
 }
 
 }  // namespace frit

@@ -149,6 +149,7 @@ absl::Status ParseFeatures(const Node& node, KernelContext& context, const Reque
     Indices starts;
     FRIT_RETURN_IF_ERROR(batch.Ragged(request.ragged[i], node.output_types[values],
                                       context.outputs[values], starts));
+    if (context.inputs[0].rank() == 0) starts.clear();
     context.outputs[splits] = IndexVector(starts, node.output_types[splits]);
   }
   return absl::OkStatus();

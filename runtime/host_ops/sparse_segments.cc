@@ -19,14 +19,6 @@ struct Segments {
   int64_t count = 0;
 };
 
-absl::Status CheckRange(const Indices& values, int64_t limit, absl::string_view what) {
-  for (size_t i = 0; i < values.size(); ++i) {
-    if (values[i] >= 0 && values[i] < limit) continue;
-    return InvalidArgument(what, "[", i, "] = ", values[i], " is out of range [0, ", limit, ")");
-  }
-  return absl::OkStatus();
-}
-
 // Integers are held as uint64_t, so what depends on their sign takes it from `is_signed`.
 template <typename T>
 bool IsLess(T a, T b, bool is_signed) {
@@ -201,6 +193,25 @@ absl::Status SparseBincount(const Node& node, KernelContext& context) {
   return CountValues(node, context, sparse.values, rows, {sparse.shape[0]});
 }
 
+// Values beyond the range count in the bins at its ends.
+absl::Status Histogram(const Node& node, KernelContext& context) {
+  FRIT_RETURN_IF_ERROR(RequireShape(context.inputs[1], {2}, "value_range"));
+  FRIT_ASSIGN_OR_RETURN(const int64_t bins, ScalarInteger(context.inputs[2], "nbins"));
+  const double low = context.inputs[1].DoubleAt(0);
+  const double high = context.inputs[1].DoubleAt(1);
+  if (!(low < high) || bins <= 0)
+    return InvalidArgument("value_range must rise, and nbins be positive");
+  const double step = high / static_cast<double>(bins) - low / static_cast<double>(bins);
+  Indices counts(bins);
+  for (int64_t i = 0; i < context.inputs[0].size(); ++i) {
+    const double position = (context.inputs[0].DoubleAt(i) - low) / step;
+    if (std::isnan(position)) return InvalidArgument("Histogram values must not contain NaN");
+    ++counts[static_cast<int64_t>(std::clamp<double>(position, 0, bins - 1))];
+  }
+  context.outputs[0] = IndexVector(counts, node.output_types[0]);
+  return absl::OkStatus();
+}
+
 KernelFactory SegmentKernel(absl::Status (*compute)(Reduction, KernelContext&),
                             Reduction reduction) {
   return HostKernel(
@@ -236,6 +247,10 @@ void RegisterSegmentOps(OpRegistry& registry) {
 
   registry.Add("Bincount(arr: i32, size: i32, weights: T) -> (bins: T) {T: i32|i64|f32|f64}",
                HostKernel(Bincount));
+  registry.Add(
+      "HistogramFixedWidth(values: T, value_range: T, nbins: i32) -> (out: dtype) {T: real, dtype: "
+      "index = i32}",
+      HostKernel(Histogram));
   const std::string rest =
       "size: Tidx, weights: T) -> (output: T) {Tidx: index, T: i32|i64|f32|f64, binary_output: "
       "bool = false}";

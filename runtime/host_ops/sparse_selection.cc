@@ -7,6 +7,7 @@
 #include "absl/container/flat_hash_set.h"
 #include "runtime/host_ops/arrays.h"
 #include "runtime/host_ops/families.h"
+#include "runtime/host_ops/sparse_tensor.h"
 
 namespace frit {
 namespace {
@@ -26,6 +27,7 @@ Indices NonZeroOffsets(const Tensor& input) {
 
 absl::Status Where(const Node& /*node*/, KernelContext& context) {
   const Tensor& input = context.inputs[0];
+  FRIT_RETURN_IF_ERROR(RequireMinimumRank(input, 1, "input"));
   const Indices offsets = NonZeroOffsets(input);
   FRIT_ASSIGN_OR_RETURN(context.outputs[0],
                         Tensor::Allocate(DType::kInt64, {std::ssize(offsets), input.rank()}));
@@ -133,24 +135,51 @@ absl::Status ListDiff(const Node& node, KernelContext& context) {
 absl::Status Partition(const Node& /*node*/, KernelContext& context) {
   const Tensor& data = context.inputs[0];
   const Tensor& partitions = context.inputs[1];
-  if (data.rank() < partitions.rank() ||
-      !std::equal(partitions.shape().begin(), partitions.shape().end(), data.shape().begin())) {
-    return InvalidArgument("data.shape must start with partitions.shape, got ",
-                           DimsToString(data.shape()), " and ", DimsToString(partitions.shape()));
-  }
+  FRIT_RETURN_IF_ERROR(RequirePrefix(data, partitions, "partitions"));
+  const Indices assigned = ToIndices(partitions);
+  FRIT_RETURN_IF_ERROR(CheckRange(assigned, std::ssize(context.outputs), "partitions"));
   std::vector<Indices> members(context.outputs.size());
-  int64_t position = 0;
-  for (const int64_t partition : ToIndices(partitions)) {
-    if (partition < 0 || partition >= std::ssize(members)) {
-      return InvalidArgument("partitions[", position, "] = ", partition, " is not in [0, ",
-                             members.size(), ")");
-    }
-    members[partition].push_back(position++);
-  }
+  for (int64_t i = 0; i < std::ssize(assigned); ++i) members[assigned[i]].push_back(i);
   for (size_t i = 0; i < members.size(); ++i) {
     const Shape shape = WithTrailingAxes({std::ssize(members[i])}, data, partitions.rank());
     FRIT_ASSIGN_OR_RETURN(context.outputs[i], TakeBlocks(data, members[i], shape));
   }
+  return absl::OkStatus();
+}
+
+// Takes the likeliest class at each time, and drops blanks and, if asked, repeats.
+absl::Status DecodeGreedily(const Node& node, KernelContext& context) {
+  const Tensor logits = ConvertNumbers(context.inputs[0], DType::kFloat64);
+  FRIT_RETURN_IF_ERROR(RequireRank(logits, 3, "inputs"));
+  const int64_t batch = logits.dim(1);
+  const int64_t classes = logits.dim(2);
+  FRIT_RETURN_IF_ERROR(RequireShape(context.inputs[1], {batch}, "sequence_length"));
+  const Indices lengths = ToIndices(context.inputs[1]);
+  if (std::ranges::any_of(lengths, [&](int64_t length) { return length > logits.dim(0); })) {
+    return FailedPrecondition("a sequence_length exceeds the ", logits.dim(0), " steps of inputs");
+  }
+  int64_t blank = node.attr<int64_t>("blank_index");
+  if (blank < -classes || blank >= classes)
+    return InvalidArgument("blank_index ", blank, " is no class");
+  if (blank < 0) blank += classes;
+
+  Indices splits = {0};
+  Indices labels;
+  std::vector<double> costs(batch);
+  for (int64_t row = 0; row < batch; ++row) {
+    for (int64_t time = 0, previous = -1; time < lengths[row]; ++time) {
+      const auto scores =
+          logits.elements<double>().subspan((time * batch + row) * classes, classes);
+      const int64_t best = std::ranges::max_element(scores) - scores.begin();
+      costs[row] -= scores[best];
+      if (best != blank && !(best == previous && node.attr<bool>("merge_repeated")))
+        labels.push_back(best);
+      previous = best;
+    }
+    splits.push_back(std::ssize(labels));
+  }
+  SparseTensor::FromRows(splits, IndexVector(labels)).MoveTo(context.outputs);
+  context.outputs[3] = Tensor::FromDoubles(node.output_types[3], {batch, 1}, costs);
   return absl::OkStatus();
 }
 
@@ -174,6 +203,12 @@ void RegisterSelectionOps(OpRegistry& registry) {
       "DynamicPartition(data: T, partitions: i32) -> (outputs: num_partitions * T) "
       "{num_partitions: int, T: type}",
       HostKernel(Partition));
+  registry.Add(
+      "CTCGreedyDecoder(inputs: T, sequence_length: i32) -> (decoded_indices: i64, decoded_values: "
+      "i64,"
+      " decoded_shape: i64, log_probability: T) {merge_repeated: bool = false, blank_index: int = "
+      "-1, T: f32|f64 = f32}",
+      HostKernel(DecodeGreedily));
 }
 
 }  // namespace frit

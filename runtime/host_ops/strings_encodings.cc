@@ -63,24 +63,6 @@ absl::Status DecodeBase64(const Node& /*node*/, KernelContext& context) {
                                  });
 }
 
-// Consumes one character, or else the longest start of one, and gives nothing.
-std::optional<uint32_t> TakeUtf8(absl::string_view& text) {
-  const uint8_t lead = *TakeFixed<uint8_t>(text);
-  if (lead < 0x80) return lead;
-  if (lead < 0xc2 || lead > 0xf4) return std::nullopt;
-  const int trailing = lead < 0xe0 ? 1 : lead < 0xf0 ? 2 : 3;
-  // The second byte's range rules out overlong forms, surrogates and what lies beyond Unicode.
-  uint8_t lowest = lead == 0xe0 ? 0xa0 : lead == 0xf0 ? 0x90 : 0x80;
-  uint8_t highest = lead == 0xed ? 0x9f : lead == 0xf4 ? 0x8f : 0xbf;
-  uint32_t code = lead & (0x3f >> trailing);
-  for (int i = 0; i < trailing; ++i, lowest = 0x80, highest = 0xbf) {
-    const uint8_t next = text.empty() ? 0 : text[0];
-    if (next < lowest || next > highest) return std::nullopt;
-    code = code << 6 | (*TakeFixed<uint8_t>(text) & 0x3f);
-  }
-  return code;
-}
-
 absl::Status UnicodeDecode(const Node& node, KernelContext& context) {
   const auto& errors = node.attr<std::string>("errors");
   const bool replaces_controls = node.attr<bool>("replace_control_characters");

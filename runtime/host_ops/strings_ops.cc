@@ -82,6 +82,28 @@ absl::Status ReduceJoin(const Node& node, KernelContext& context) {
   return absl::OkStatus();
 }
 
+absl::Status JoinSegments(const Node& node, KernelContext& context) {
+  const Tensor& input = context.inputs[0];
+  const Tensor& ids = context.inputs[1];
+  FRIT_RETURN_IF_ERROR(RequirePrefix(input, ids, "segment_ids"));
+  FRIT_ASSIGN_OR_RETURN(const int64_t count, ScalarInteger(context.inputs[2], "num_segments"));
+  const Indices segments = ToIndices(ids);
+  FRIT_RETURN_IF_ERROR(CheckRange(segments, count, "segment_ids"));
+  FRIT_ASSIGN_OR_RETURN(
+      context.outputs[0],
+      Tensor::Allocate(DType::kString, WithTrailingAxes({count}, input, ids.rank())));
+  const auto joined = context.outputs[0].mutable_elements<std::string>();
+  const int64_t width = NumElements(WithTrailingAxes({}, input, ids.rank()));
+  std::vector<bool> is_started(joined.size());
+  for (int64_t i = 0; i < input.size(); ++i) {
+    const int64_t slot = segments[i / width] * width + i % width;
+    if (is_started[slot]) joined[slot] += node.attr<std::string>("separator");
+    is_started[slot] = true;
+    absl::StrAppend(&joined[slot], ElementBytes(input, i));
+  }
+  return absl::OkStatus();
+}
+
 // Gives a sparse matrix with a row of pieces for each string.
 absl::Status SplitEach(KernelContext& context, absl::FunctionRef<Pieces(absl::string_view)> split) {
   const Tensor& input = context.inputs[0];
@@ -119,8 +141,9 @@ Pieces SplitAtWhitespace(absl::string_view text, int64_t max_splits) {
 absl::Status SplitLikePython(const Node& node, KernelContext& context) {
   FRIT_ASSIGN_OR_RETURN(const std::string separator, ScalarString(context.inputs[1], "sep"));
   const int64_t given = node.attr<int64_t>("maxsplit");
-  const int max_splits = given > 0 && given < INT32_MAX ? static_cast<int>(given) : INT32_MAX;
+  const int max_splits = given >= 0 && given < INT32_MAX ? static_cast<int>(given) : INT32_MAX;
   return SplitEach(context, [&](absl::string_view text) -> Pieces {
+    if (max_splits == 0) return {text};
     if (separator.empty()) return SplitAtWhitespace(text, max_splits);
     return absl::StrSplit(text, absl::MaxSplits(separator, max_splits));
   });
@@ -232,14 +255,13 @@ absl::Status Substr(const Node& node, KernelContext& context) {
   return absl::OkStatus();
 }
 
-KernelFactory CaseKernel(void (*change)(std::string*)) {
-  return HostKernel([change](const Node& node, KernelContext& context) {
+KernelFactory CaseKernel(void (*change_ascii)(std::string*),
+                         absl::StatusOr<std::string> (*change_unicode)(absl::string_view)) {
+  return HostKernel([=](const Node& node, KernelContext& context) {
     const bool is_unicode = !node.attr<std::string>("encoding").empty();
     return MapStrings<std::string>(context, [&](std::string text) -> absl::StatusOr<std::string> {
-      if (is_unicode && !std::ranges::all_of(text, absl::ascii_isascii)) {
-        return Unimplemented("Frit changes the case of ASCII letters only, and got '", text, "'");
-      }
-      change(&text);
+      if (is_unicode) return change_unicode(text);
+      change_ascii(&text);
       return text;
     });
   });
@@ -321,10 +343,14 @@ void RegisterStringOps(OpRegistry& registry) {
       "Substr(input: string, pos: T, len: T) -> (output: string)"
       " {T: index, unit: 'BYTE'|'UTF8_CHAR' = 'BYTE'}",
       HostKernel(Substr));
-  registry.Add("StringLower(input: string) -> (output: string) {encoding: string = ''}",
-               CaseKernel(absl::AsciiStrToLower));
-  registry.Add("StringUpper(input: string) -> (output: string) {encoding: string = ''}",
-               CaseKernel(absl::AsciiStrToUpper));
+  registry.Add("StringLower(input: string) -> (output: string) {encoding: ''|'utf-8' = ''}",
+               CaseKernel(absl::AsciiStrToLower, ToLowerCase));
+  registry.Add("StringUpper(input: string) -> (output: string) {encoding: ''|'utf-8' = ''}",
+               CaseKernel(absl::AsciiStrToUpper, ToUpperCase));
+  registry.Add(
+      "UnsortedSegmentJoin(inputs: string, segment_ids: Tindices, num_segments: Tnumsegments)"
+      " -> (output: string) {separator: string = '', Tindices: index, Tnumsegments: index = i32}",
+      HostKernel(JoinSegments));
   registry.Add("StringStrip(input: string) -> (output: string)", HostKernel(Strip));
   registry.Add("RegexFullMatch(input: string, pattern: string) -> (output: bool)",
                RegexKernel(FullMatch));

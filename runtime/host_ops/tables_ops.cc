@@ -67,10 +67,21 @@ class Table final : public Resource {
     return Store(keys, values);
   }
 
-  // Replaces a mutable table's contents. An immutable one takes the same contents again.
-  absl::Status Import(const Tensor& keys, const Tensor& values) {
-    FRIT_RETURN_IF_ERROR(CheckEntries(keys, values));
+  // Makes it stand for TensorFlow's open-addressed table, whose checkpoints hold all its buckets.
+  // These are the keys that mark the unused ones.
+  void SetMarkers(std::vector<std::string> markers) {
     const std::lock_guard lock(mutex_);
+    markers_ = std::move(markers);
+  }
+
+  // Replaces a mutable table's contents. An immutable one takes the same contents again.
+  absl::Status Import(Tensor keys, Tensor values) {
+    const std::lock_guard lock(mutex_);
+    if (!markers_.empty() && keys.size() * width_ == values.size()) {
+      keys = keys.Reshaped({keys.size()});
+      values = values.Reshaped(ValuesShape(keys));
+    }
+    FRIT_RETURN_IF_ERROR(CheckEntries(keys, values));
     if (!is_mutable_ && is_ready_) {
       if (keys.size() == imported_count_) return absl::OkStatus();
       return FailedPrecondition("Table was already initialized with different data.");
@@ -98,6 +109,7 @@ class Table final : public Resource {
   absl::Status Export(Tensor& keys, Tensor& values) const {
     const std::shared_lock lock(mutex_);
     if (!is_ready_) return FailedPrecondition("Table not initialized.");
+    if (!markers_.empty()) return Unimplemented("Frit cannot export or save a dense hash table");
     std::vector<std::pair<int64_t, absl::string_view>> entries;
     entries.reserve(rows_.size());
     for (const auto& [key, row] : rows_) entries.emplace_back(row, key);
@@ -148,6 +160,7 @@ class Table final : public Resource {
   absl::Status Store(const Tensor& keys, const Tensor& values) {
     FRIT_RETURN_IF_ERROR(Reserve(std::ssize(rows_) + keys.size()));
     for (int64_t i = 0, count = keys.size(); i < count; ++i) {
+      if (std::ranges::count(markers_, ElementBytes(keys, i)) > 0) continue;
       const int64_t next_row = free_rows_.empty() ? std::ssize(rows_) : free_rows_.back();
       const auto [entry, is_new] = rows_.try_emplace(ElementBytes(keys, i), next_row);
       if (is_new && !free_rows_.empty()) free_rows_.pop_back();
@@ -169,6 +182,7 @@ class Table final : public Resource {
   int64_t imported_count_ = 0;
   absl::flat_hash_map<std::string, int64_t> rows_;
   Indices free_rows_;
+  std::vector<std::string> markers_;
   Tensor values_;  // [capacity, width_].
 };
 
@@ -183,6 +197,23 @@ KernelFactory TableKernel(bool is_mutable) {
                                       node.attr<DType>("value_dtype"),
                                       declared != nullptr ? *declared->dims : Shape(), is_mutable));
   });
+}
+
+absl::StatusOr<std::unique_ptr<OpKernel>> DenseTableKernel(const Node& node,
+                                                           const KernelEnvironment& environment) {
+  FRIT_ASSIGN_OR_RETURN(const std::shared_ptr<OpKernel> make_handle,
+                        TableKernel(/*is_mutable=*/true)(node, environment));
+  return CheapHostKernel([make_handle](const Node&, KernelContext& context) -> absl::Status {
+    std::vector<std::string> markers;
+    for (const Tensor& key : context.inputs) {
+      if (key.rank() > 0) return Unimplemented("Frit's tables take only scalar keys");
+      markers.emplace_back(ElementBytes(key, 0));
+    }
+    FRIT_RETURN_IF_ERROR(make_handle->Compute(context));
+    FRIT_ASSIGN_OR_RETURN(const RefPtr<Table> table, ResourceFromHandle<Table>(context.outputs[0]));
+    table->SetMarkers(std::move(markers));
+    return absl::OkStatus();
+  })(node, environment);
 }
 
 using TableFunction = absl::Status (*)(const Node&, KernelContext&, Table&);
@@ -287,6 +318,12 @@ void RegisterTableOps(OpRegistry& registry) {
     registry.Add(absl::StrCat("stateful ", name, "V2() -> (table_handle: resource)", attrs),
                  kernel);
   }
+  registry.Add(
+      "stateful MutableDenseHashTableV2(empty_key: key_dtype, deleted_key: key_dtype) -> "
+      "(table_handle: resource)"
+      " {container: string = '', shared_name: string = '', key_dtype: integer|string, value_dtype: "
+      "plain|string, value_shape: shape = []}",
+      DenseTableKernel);
   const std::string entries = ", keys: Tin, values: Tout) -> () {Tin: type, Tout: type}";
   AddBothVersions(registry, "LookupTableFind",
                   ", keys: Tin, default_value: Tout) -> (values: Tout) {Tin: type, Tout: type}",

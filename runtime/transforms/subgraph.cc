@@ -1,5 +1,6 @@
 #include "runtime/transforms/subgraph.h"
 
+#include "absl/container/flat_hash_set.h"
 #include "absl/strings/str_join.h"
 #include "runtime/base/status.h"
 #include "runtime/ops/op_registry.h"
@@ -57,6 +58,37 @@ absl::Status RequireAllFed(const Graph& graph) {
                          missing.size() > 1 ? "s " : " ", absl::StrJoin(missing, ", "));
 }
 
+// Adds the unresolved nodes to `report`, and the functions that the others run to `functions`.
+void CollectUnresolved(const Graph& graph, std::vector<FunctionRef>& functions, Graph& report) {
+  for (const Node* node : graph.nodes()) {
+    if (node->def == nullptr) {
+      report.AddNode(node->name, node->op)->unresolved_reason = node->unresolved_reason;
+      continue;
+    }
+    for (const auto& [name, value] : node->attrs) {
+      if (const auto* one = std::get_if<FunctionRef>(&value)) functions.push_back(*one);
+      if (const auto* many = std::get_if<std::vector<FunctionRef>>(&value))
+        functions.insert(functions.end(), many->begin(), many->end());
+    }
+  }
+}
+
+// Looks into branches and loops too, so that the user need not find their ops one run at a time.
+absl::Status ListUnsupportedOps(const Graph& graph, const OpRegistry& registry) {
+  Graph report;
+  std::vector<FunctionRef> pending;
+  absl::flat_hash_set<std::string> seen;
+  CollectUnresolved(graph, pending, report);
+  while (!pending.empty()) {
+    const FunctionRef function = std::move(pending.back());
+    pending.pop_back();
+    if (!seen.insert(function.name).second) continue;
+    const absl::StatusOr<FunctionBody> body = PrepareFunction(function, graph.library, registry);
+    if (body.ok()) CollectUnresolved(body->graph, pending, report);
+  }
+  return RequireAllResolved(report);
+}
+
 class Extractor {
  public:
   Extractor(const Graph& source, const SubgraphRequest& request, const OpRegistry& registry)
@@ -84,7 +116,7 @@ class Extractor {
     FRIT_RETURN_IF_ERROR(RequireAllFed(graph));
     FRIT_RETURN_IF_ERROR(SetResultTypes());
     FRIT_RETURN_IF_ERROR(ResolveOps(graph, registry_));
-    FRIT_RETURN_IF_ERROR(RequireAllResolved(graph));
+    if (!RequireAllResolved(graph).ok()) return ListUnsupportedOps(graph, registry_);
     return std::move(result_);
   }
 

@@ -3,6 +3,7 @@
 import pathlib
 import shutil
 import zipfile
+from typing import Any
 
 import numpy as np
 import tensorflow as tf
@@ -12,7 +13,7 @@ DATA = pathlib.Path(__file__).parent / "data"
 
 def write_arrays() -> None:
     matrix = np.arange(6, dtype=np.float32).reshape(2, 3)
-    arrays = {
+    arrays: dict[str, Any] = {
         "plain": matrix,
         "fortran": np.asfortranarray(np.arange(12, dtype=np.int16).reshape(2, 3, 2)),
         "big_endian": matrix.astype(">f8"),

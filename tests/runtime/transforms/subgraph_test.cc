@@ -81,6 +81,15 @@ TEST(SubgraphTest, ListsAllMissingFeedsAndOps) {
                              FailsWith(StatusCode::kUnimplemented, "Enigma")));
 }
 
+TEST(SubgraphTest, MissingOpsOfBranchesAreListedToo) {
+  const Graph graph = GraphFromText(R"(
+      c = Mystery()
+      choice = If(c) {Tcond: bool, Tin: [], Tout: [], then_branch: @f, else_branch: @f}
+      func f() -> (^e) { e = Enigma() })");
+  EXPECT_THAT(ExtractSubgraph(graph, {.targets = {"choice"}}, ToyOps()),
+              FailsWith(StatusCode::kUnimplemented, "Enigma"));
+}
+
 TEST(SubgraphTest, BadNamesAreErrors) {
   EXPECT_THAT(Extract({{{"othr"}}}), FailsWith(StatusCode::kNotFound, "did you mean 'other'"));
   EXPECT_THAT(Extract({{{"x"}, {"x:0"}}}), FailsWith(StatusCode::kInvalidArgument, "fed twice"));

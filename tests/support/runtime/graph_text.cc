@@ -4,6 +4,7 @@
 #include <stdexcept>
 
 #include "absl/strings/ascii.h"
+#include "absl/strings/escaping.h"
 #include "absl/strings/match.h"
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
@@ -105,8 +106,10 @@ class Parser {
 
   std::string Quoted() {
     Expect("'");
-    const std::string text(rest_.substr(0, rest_.find('\'')));
-    rest_.remove_prefix(text.size());
+    const absl::string_view escaped = rest_.substr(0, rest_.find('\''));
+    std::string text;
+    if (!absl::CUnescape(escaped, &text)) Fail("valid escapes");
+    rest_.remove_prefix(escaped.size());
     Expect("'");
     return text;
   }

@@ -21,7 +21,8 @@ class OpRegistry;
 //
 // Attributes are true, 3, 0.5, 'text', f32, shape[2,?], shape? (unknown rank), tensors such as
 // i32[](7) and string[2]('a', 'b'), @function, $placeholder, and lists of these in brackets.
-// Nodes may come in any order. A Const takes its `dtype` from its value.
+// Strings take C's escapes, and a quote is \047. Nodes may come in any order.
+// A Const takes its `dtype` from its value.
 Graph GraphFromText(absl::string_view text);
 
 // The same, resolved. Outside functions, type and length attributes that the inputs determine (T,

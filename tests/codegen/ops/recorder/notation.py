@@ -17,9 +17,8 @@ def type_text(dtype: Any) -> str:
 
 
 def string_text(value: str | bytes) -> str:
-    text = value.decode() if isinstance(value, bytes) else value
-    if "'" in text or "\n" in text:
-        raise ValueError(f"the notation cannot hold {text!r}")
+    data = value if isinstance(value, bytes) else value.encode()
+    text = "".join(chr(byte) if 32 <= byte < 127 and byte not in b"'\\" else f"\\{byte:03o}" for byte in data)
     return f"'{text}'"
 
 
