@@ -35,7 +35,7 @@ def examples() -> Iterator[Case]:
     listed = [strings("words")], [strings("pair"), strings("ids")]
     yield Case("ParseExample", batch, none, *listed, defaults, **common)
     yield bad("ParseExample", batch, none, *listed, [f32([]), i64(0)], **common)
-    named = {"sparse_keys": ["words"], "dense_keys": ["pair", "ids"]}
+    named: dict[str, Any] = {"sparse_keys": ["words"], "dense_keys": ["pair", "ids"]}
     yield Case("ParseSingleExample", strings(first), defaults, num_sparse=1, **named, **common)
 
 

@@ -1,6 +1,7 @@
 """Host ops on signals and images: Fourier transforms, audio, box suppression, resampling and files."""
 
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 import tensorflow as tf
@@ -34,7 +35,7 @@ def audio() -> Iterator[Case]:
         yield Case("AudioSpectrogram", data(13, 2), window_size=6, stride=3, magnitude_squared=squared, scale=1)
     yield Case("AudioSpectrogram", data(3, 1), window_size=4, stride=1)
     yield Case("Mfcc", positive(1, 2, 65), i32(16000), scale=10)
-    bank = {"filterbank_channel_count": 5, "dct_coefficient_count": 5, "lower_frequency_limit": 300.0}
+    bank: dict[str, Any] = {"filterbank_channel_count": 5, "dct_coefficient_count": 5, "lower_frequency_limit": 300.0}
     yield Case("Mfcc", positive(2, 1, 17), i32(8000), scale=10, **bank)
 
 
@@ -58,6 +59,7 @@ def suppression() -> Iterator[Case]:
 
 
 def resampling() -> Iterator[Case]:
+    attrs: dict[str, Any]
     images = data(2, 4, 5, 2)
     boxes = f32([[0, 0, 1, 1], [0.8, 0.1, 0.2, 1.3], [-0.2, 0.3, 0.5, 0.3]])
     for method in ("bilinear", "nearest"):
@@ -82,6 +84,7 @@ def resampling() -> Iterator[Case]:
 
 
 def image_files() -> Iterator[Case]:
+    attrs: dict[str, Any]
     pixels = np.asarray(np.arange(72) * 37 % 256, np.uint8).reshape(3, 6, 4)
     jpeg = tf.io.encode_jpeg(pixels[..., :3], optimize_size=True).numpy()
     for attrs in ({}, {"channels": 1}, {"ratio": 2}, {"dct_method": "INTEGER_ACCURATE"}, {"fancy_upscaling": False}):

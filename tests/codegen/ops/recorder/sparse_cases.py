@@ -12,6 +12,7 @@ SHAPE = i64([5, 4])
 
 
 def sparse() -> Iterator[Case]:
+    dtype: Any
     for dtype in (np.float32, object):
         values, fill = data(4, dtype=dtype), data(dtype=dtype)
         yield Case("SparseToDense", SORTED, SHAPE, values, fill)
@@ -43,6 +44,7 @@ def sparse() -> Iterator[Case]:
 
 
 def segments() -> Iterator[Case]:
+    dtype: Any
     ids, rows = i32([0, 0, 0, 2, 3]), i32([4, 1, 1, 0, 2])
     for name in ("Sum", "Mean", "Prod", "Min", "Max"):
         for dtype in (np.float32, np.float16, np.int32):

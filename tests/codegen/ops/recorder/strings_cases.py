@@ -1,6 +1,7 @@
 """Host ops on strings: joining, cutting, matching, numbers, encodings and hashes."""
 
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 from cases import INF, NAN, Case, bad, data, f32, i32, i64, limits, strings
@@ -9,6 +10,7 @@ TEXTS = strings(["a b  c", "", " x,y ", "naïve,,€", ","])
 
 
 def joins_and_splits() -> Iterator[Case]:
+    attrs: dict[str, Any]
     grid = data(2, 3, 2, dtype=object)
     yield Case("StringJoin", [strings("<"), TEXTS, TEXTS], separator="-")
     yield bad("StringJoin", [TEXTS, TEXTS[:2]])
@@ -50,6 +52,7 @@ def edits() -> Iterator[Case]:
 
 
 def numbers() -> Iterator[Case]:
+    attrs: dict[str, Any]
     reals = f32([0.1, -2.5e10, 1234567.9, NAN, -INF, -0.0])
     for attrs in ({}, {"precision": 2, "width": 8, "fill": "0"}, {"scientific": True}, {"shortest": True}):
         yield Case("AsString", reals, **attrs)
@@ -91,6 +94,7 @@ def encodings() -> Iterator[Case]:
 
 
 def hashes() -> Iterator[Case]:
+    attrs: dict[str, Any]
     texts = strings(["", "é", "seven77", "eight888", "x" * 17, "y" * 70])
     for op in ("StringToHashBucket", "StringToHashBucketFast"):
         yield Case(op, texts, num_buckets=2**40 + 1)
