@@ -1,13 +1,17 @@
 #include "cluster/candidates.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "absl/container/flat_hash_map.h"
 #include "absl/container/flat_hash_set.h"
 #include "absl/strings/match.h"
+#include "cluster/calls.h"
+#include "cluster/constant_operands.h"
+#include "cluster/input_uses.h"
 #include "cluster/placement.h"
 #include "runtime/base/status.h"
-#include "runtime/ops/op_def.h"
+#include "runtime/transforms/inline_calls.h"
 
 namespace frit {
 namespace {
@@ -23,51 +27,151 @@ bool IsProductOrConvolution(absl::string_view op) {
          absl::StrContains(op, "Conv2") || absl::StrContains(op, "Conv3");
 }
 
-bool ForwardsHandles(const Node& node) {
-  return IsIdentity(node) && std::ranges::count(node.output_types, DType::kResource) > 0;
+bool IsContainer(DType type) { return type == DType::kVariant || type == DType::kResource; }
+
+bool IsBoundary(const Node& node) { return node.op == kArgOp || node.op == kRetvalOp; }
+
+bool CarriesLists(const Node& node) {
+  return IsIdentity(node) || IsCall(node) || absl::StrContains(node.op, "TensorList");
 }
 
 // Loops, branches, their lists and the handles of variables are structure, which the executor
 // carries even in a region that must be compiled. So are the constants, which clusters copy.
 bool IsStructure(const Node& node) {
-  if (node.def == nullptr) return false;
-  const auto is_function = [](const auto& attr) {
-    return std::holds_alternative<FunctionRef>(attr.second) ||
-           std::holds_alternative<std::vector<FunctionRef>>(attr.second);
-  };
-  const auto is_container = [](DType t) { return t == DType::kVariant || t == DType::kResource; };
-  return node.op == "Const" || IsIdentity(node) || node.op == kArgOp || node.op == kRetvalOp ||
-         ControlOpOf(node) != ControlOp::kNone || std::ranges::any_of(node.attrs, is_function) ||
-         absl::StartsWith(node.op, "TensorList") || absl::StartsWith(node.op, "TensorArray") ||
-         std::ranges::any_of(node.output_types, is_container);
+  return node.def != nullptr &&
+         (node.op == "Const" || IsBoundary(node) || CarriesLists(node) ||
+          ControlOpOf(node) != ControlOp::kNone || absl::StartsWith(node.op, "TensorArray") ||
+          std::ranges::any_of(node.output_types, IsContainer));
 }
 
 class CandidateFinder {
  public:
-  CandidateFinder(const GraphFacts& facts, const ClusterOptions& options)
-      : facts_(facts), options_(options) {
+  // `callers` are the functions whose bodies the graph is nested in, or is.
+  CandidateFinder(const Graph& graph, const GraphFacts& facts, const OpRegistry& registry,
+                  const ClusterOptions& options, std::vector<std::string> callers = {})
+      : graph_(graph),
+        facts_(facts),
+        registry_(registry),
+        options_(options),
+        callers_(std::move(callers)),
+        known_(facts) {
     for (Node* node : facts.order) {
       if (node->def == nullptr) continue;
       for (int i = 0; i < std::ssize(node->inputs); ++i) {
-        const Output origin = OriginOf(node->inputs[i]);
-        if (IsVariableInput(*node, i)) variables_.insert(origin);
-        if (ForwardsHandles(*node)) origins_[{node, i}] = origin;
+        if (node->def->InputArg(*node, i).use >= InputUse::kReadsVariable) {
+          variables_.insert(OriginOf(node->inputs[i]));
+        }
+        if (PassesHandlesOn(*node)) origins_[{node, i}] = OriginOf(node->inputs[i]);
       }
     }
+  }
+
+  absl::StatusOr<Refusals> Find() {
+    Refusals refusals(facts_.order.size());
+    int64_t fuel = options_.fuel;
+    for (Node* node : facts_.order) {
+      std::string& reason = refusals[node->id] = Obstacle(*node);
+      if (!reason.empty() && IsObligatory(*node)) {
+        return InvalidArgument(node->Describe(),
+                               " is marked _XlaMustCompile, but cannot be compiled: ", reason);
+      }
+      if (reason.empty()) reason = Objection(*node);
+      if (reason.empty() && !MustCompile(*node) && fuel-- <= 0)
+        reason = "--clustering_fuel ran out";
+      if (reason.empty() && IsCall(*node)) reason = ObstacleInCall(*node);
+      if (reason.empty()) known_.Add(*node);
+    }
+    return refusals;
+  }
+
+ private:
+  bool IsObligatory(const Node& node) const {
+    return MustCompile(node) && !options_.foreign_executor && !IsStructure(node) &&
+           !node.attrs.contains(kOutsideCompilationAttr);
   }
 
   // Why the compiler could not take the node.
   std::string Obstacle(const Node& node) const {
     if (node.def == nullptr) return node.unresolved_reason;
-    if (node.op == kArgOp || node.op == kRetvalOp) return "it is a feed or a fetch";
+    if (IsBoundary(node)) return "it is a feed or a fetch";
     if (ControlOpOf(node) != ControlOp::kNone) return "control flow runs in the executor";
     if (node.def->lowering == nullptr) return "the op runs only on the host";
     if (facts_.IsLiteral(node)) return "no cluster uses this constant";
     if (facts_.references.IsForwardedBy(node)) return "it passes on a reference to a variable";
-    if (node.def->refuse_compilation && !ForwardsHandles(node)) {
+    const bool forwards_containers =
+        IsIdentity(node) && std::ranges::any_of(node.output_types, IsContainer);
+    if (node.def->refuse_compilation && !forwards_containers) {
       if (auto reason = node.def->refuse_compilation(node)) return *std::move(reason);
     }
     return ObstacleInTypes(node);
+  }
+
+  Output OriginOf(Output handle) const {
+    const auto found = origins_.find(handle);
+    return found == origins_.end() ? handle : found->second;
+  }
+
+  // Only plain tensors and variables cross a launch's boundary. Lists may live inside one.
+  std::string ObstacleInTypes(const Node& node) const {
+    const auto is_list = [&](DType type) { return type == DType::kVariant && CarriesLists(node); };
+    const std::vector<DType> types = node.def->InputTypes(node);
+    for (int i = 0; i < std::ssize(types); ++i) {
+      const Output input = node.inputs[i];
+      const bool is_variable =
+          types[i] == DType::kResource &&
+          (IsVariableInput(node, i) || IsCall(node) ||
+           (IsIdentity(node) && (!callers_.empty() || variables_.contains(OriginOf(input)))));
+      if (IsPlain(types[i]) || is_variable || is_list(types[i]) || facts_.IsLiteral(*input.node)) {
+        continue;
+      }
+      return absl::StrCat("its input '", input.ToString(), "' is a ", DTypeName(types[i]));
+    }
+    for (const DType type : node.output_types) {
+      if (IsPlain(type) || is_list(type) || (type == DType::kResource && PassesHandlesOn(node))) {
+        continue;
+      }
+      return absl::StrCat("it produces a ", DTypeName(type));
+    }
+    return "";
+  }
+
+  std::string ObstacleInCall(Node& call) {
+    const absl::StatusOr<std::vector<InputUse>> uses = AnalyzeCall(
+        call, [this](const FunctionRef& function) { return CompilableBodyOf(function); });
+    if (!uses.ok()) return std::string(uses.status().message());
+    std::vector<int64_t> numbers;
+    for (size_t i = 0; i < uses->size(); ++i) {
+      // A fed value would cost a plan for each of its values. Callers check their own inputs.
+      if ((*uses)[i] == InputUse::kConstant && callers_.empty() && !known_.Has(call.inputs[i])) {
+        return absl::StrCat("which way it goes, or a shape in it, depends on the value of '",
+                            call.inputs[i].ToString(), "'");
+      }
+      numbers.push_back(static_cast<int64_t>((*uses)[i]));
+    }
+    for (size_t i = 0; i < uses->size(); ++i) {
+      if ((*uses)[i] >= InputUse::kReadsVariable) variables_.insert(OriginOf(call.inputs[i]));
+    }
+    call.attrs[kInputUsesAttr] = std::move(numbers);
+    return "";
+  }
+
+  absl::StatusOr<FunctionBody> CompilableBodyOf(const FunctionRef& function) const {
+    if (Contains(callers_, function.name)) return Unimplemented("it is recursive");
+    FRIT_ASSIGN_OR_RETURN(FunctionBody body, PrepareFunction(function, graph_.library, registry_));
+    // The call has passed the tests that apply to it as a whole.
+    const ClusterOptions options{.mode = std::max(options_.mode, ClusterOptions::Mode::kOn),
+                                 .ops_to_cluster = options_.ops_to_cluster,
+                                 .excluded_ops = options_.excluded_ops};
+    FRIT_ASSIGN_OR_RETURN(const GraphFacts facts, GraphFacts::Gather(body.graph, options));
+    std::vector<std::string> callers = callers_;
+    callers.push_back(function.name);
+    FRIT_ASSIGN_OR_RETURN(const Refusals refusals,
+                          CandidateFinder(body.graph, facts, registry_, options, callers).Find());
+    for (const Node* node : facts.order) {
+      if (refusals[node->id].empty() || IsBoundary(*node) || facts.IsLiteral(*node)) continue;
+      return Unimplemented("it holds ", node->Describe(), ": ", refusals[node->id]);
+    }
+    return body;
   }
 
   // Why the user or the graph's executor does not want it compiled.
@@ -77,37 +181,15 @@ class CandidateFinder {
     if (node.attrs.contains("_scoped_allocator") || node.attrs.contains("_forward_from")) {
       return "its buffers are assigned by another optimiser";
     }
+    if (HasFlag(node, kNotUnrolledAttr)) return "it is too long to unroll";
     if (options_.foreign_executor) {
       if (!IsOnHost(node)) return absl::StrCat("it is placed on ", node.device);
+      if (IsCall(node)) return "its functions belong to the other executor";
       if (node.def->is_stateful && node.attrs.contains("seed")) {
         return "its random state belongs to the other executor";
       }
     }
     return MustCompile(node) ? "" : ObjectionOfOptions(node);
-  }
-
- private:
-  Output OriginOf(Output handle) const {
-    const auto found = origins_.find(handle);
-    return found == origins_.end() ? handle : found->second;
-  }
-
-  // Only plain tensors and variables cross a launch's boundary.
-  std::string ObstacleInTypes(const Node& node) const {
-    const std::vector<DType> types = node.def->InputTypes(node);
-    for (int i = 0; i < std::ssize(types); ++i) {
-      const Output input = node.inputs[i];
-      const bool is_variable = types[i] == DType::kResource &&
-                               (IsVariableInput(node, i) || IsIdentity(node)) &&
-                               variables_.contains(OriginOf(input));
-      if (IsPlain(types[i]) || is_variable || facts_.IsLiteral(*input.node)) continue;
-      return absl::StrCat("its input '", input.ToString(), "' is a ", DTypeName(types[i]));
-    }
-    for (const DType type : node.output_types) {
-      if (IsPlain(type) || (type == DType::kResource && IsIdentity(node))) continue;
-      return absl::StrCat("it produces a ", DTypeName(type));
-    }
-    return "";
   }
 
   std::string ObjectionOfOptions(const Node& node) const {
@@ -124,35 +206,22 @@ class CandidateFinder {
     return "";
   }
 
+  const Graph& graph_;
   const GraphFacts& facts_;
+  const OpRegistry& registry_;
   const ClusterOptions& options_;
-  // Where the handles that identities pass on come from, and which of those are variables'.
+  const std::vector<std::string> callers_;
+  KnownValues known_;
+  // Where the handles that nodes pass on come from, and which of those are variables'.
   absl::flat_hash_map<Output, Output> origins_;
   absl::flat_hash_set<Output> variables_;
 };
 
 }  // namespace
 
-bool IsVariableInput(const Node& node, int input) {
-  return node.def->InputArg(node, input).use >= InputUse::kReadsVariable;
-}
-
-absl::StatusOr<Refusals> FindCandidates(const GraphFacts& facts, const ClusterOptions& options) {
-  const CandidateFinder finder(facts, options);
-  Refusals refusals(facts.order.size());
-  int64_t fuel = options.fuel;
-  for (const Node* node : facts.order) {
-    std::string& reason = refusals[node->id] = finder.Obstacle(*node);
-    if (reason.empty()) {
-      reason = finder.Objection(*node);
-    } else if (MustCompile(*node) && !options.foreign_executor && !IsStructure(*node) &&
-               !node->attrs.contains(kOutsideCompilationAttr)) {
-      return InvalidArgument(node->Describe(),
-                             " is marked _XlaMustCompile, but cannot be compiled: ", reason);
-    }
-    if (reason.empty() && !MustCompile(*node) && fuel-- <= 0) reason = "--clustering_fuel ran out";
-  }
-  return refusals;
+absl::StatusOr<Refusals> FindCandidates(const Graph& graph, const GraphFacts& facts,
+                                        const OpRegistry& registry, const ClusterOptions& options) {
+  return CandidateFinder(graph, facts, registry, options).Find();
 }
 
 }  // namespace frit

@@ -7,6 +7,7 @@
 #include "absl/container/flat_hash_map.h"
 #include "absl/container/flat_hash_set.h"
 #include "absl/strings/str_cat.h"
+#include "cluster/calls.h"
 #include "cluster/constant_operands.h"
 #include "runtime/ops/op_def.h"
 
@@ -28,6 +29,7 @@ class Extractor {
       body().AddNode(absl::StrCat("_result_", i), kRetvalOp, {InBody(result)},
                      {{"T", result.node->output_types[result.index]}, {"index", i}});
     }
+    body().library = ReachableFunctions(body(), graph.library.get());
     extracted_.cluster.must_compile = MustCompile(*members_.front());
     return std::move(extracted_);
   }
@@ -44,6 +46,7 @@ class Extractor {
 
   void Copy(const Node& node) {
     Node* copy = copies_[&node] = body().AddNode(node.name, node.op, {}, node.attrs);
+    copy->device = node.device;
     copy->def = node.def;
     copy->output_types = node.output_types;
   }

@@ -39,7 +39,7 @@ absl::StatusOr<ClusterReport> ReportExistingClusters(const Graph& graph,
     }
     if (node->def == nullptr)
       return InvalidArgument(node->Describe(), ": ", node->unresolved_reason);
-    const absl::StatusOr<Cluster> cluster = DecodeLaunch(*node, registry, graph.library);
+    const absl::StatusOr<Cluster> cluster = DecodeLaunch(*node, registry);
     if (!cluster.ok()) return Annotate(cluster.status(), node->Describe());
     clusters.push_back(Summarize(*cluster));
     clusters.back().name = node->name;
@@ -55,7 +55,7 @@ absl::StatusOr<ClusterReport> ClusterGraph(Graph& graph, const OpRegistry& regis
   if (std::ranges::any_of(graph.nodes(), IsLaunch)) return ReportExistingClusters(graph, registry);
 
   FRIT_ASSIGN_OR_RETURN(const GraphFacts facts, GraphFacts::Gather(graph, options));
-  FRIT_ASSIGN_OR_RETURN(Marking marking, MarkClusters(graph, facts, options));
+  FRIT_ASSIGN_OR_RETURN(Marking marking, MarkClusters(graph, facts, registry, options));
   std::vector<Refusal> refusals;
   for (const Node* node : facts.order) {
     std::string& reason = marking.refusals[node->id];

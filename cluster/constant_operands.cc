@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <optional>
 
+#include "cluster/input_uses.h"
 #include "runtime/base/status.h"
 #include "runtime/ops/op_def.h"
 #include "runtime/transforms/infer_shapes.h"
@@ -20,8 +21,6 @@ constexpr absl::string_view kSizePreservingOps[] = {
     "FloorDiv", "FloorMod", "Greater", "Identity", "IdentityN", "Less",   "Maximum",
     "Minimum",  "Mul",      "Neg",     "Pack",     "Reshape",   "Select", "SelectV2",
     "Split",    "Squeeze",  "Sub",     "Tile",     "Transpose", "Unpack"};
-
-InputUse UseOf(const Node& node, int input) { return node.def->InputArg(node, input).use; }
 
 std::vector<Output> ConstantOperands(const Node& node) {
   std::vector<Output> operands;
@@ -45,14 +44,12 @@ std::vector<Output> ValueInputs(Output output) {
 class SeparationFinder {
  public:
   SeparationFinder(const Graph& graph, const GraphFacts& facts, const Refusals& refusals)
-      : graph_(graph), facts_(facts), refusals_(refusals) {}
+      : graph_(graph), facts_(facts), refusals_(refusals), known_(facts) {}
 
   absl::StatusOr<std::vector<Separation>> Find() {
     for (Node* node : facts_.order) {
       if (!refusals_[node->id].empty()) continue;
-      for (int i = 0; i < std::ssize(node->output_types); ++i) {
-        if (FollowsFromShapes({node, i})) known_.insert({node, i});
-      }
+      known_.Add(*node);
       FRIT_RETURN_IF_ERROR(Trace(*node));
     }
     return std::move(separations_);
@@ -66,7 +63,7 @@ class SeparationFinder {
     while (!pending.empty()) {
       const Output needed = pending.back();
       pending.pop_back();
-      if (IsKnown(needed) || !refusals_[needed.node->id].empty()) continue;
+      if (known_.Has(needed) || !refusals_[needed.node->id].empty()) continue;
       if (!seen.insert(needed).second) continue;
       FRIT_ASSIGN_OR_RETURN(const bool is_plannable, IsSmallArithmetic(needed));
       if (is_plannable && seen.size() <= kMaxTraceLength) {
@@ -78,25 +75,12 @@ class SeparationFinder {
     return absl::OkStatus();
   }
 
-  static bool IsPure(const Node& node) {
-    return !node.def->is_stateful || node.op == "VariableShape";
-  }
-
-  bool IsKnown(Output output) const {
-    return facts_.IsLiteral(*output.node) || known_.contains(output);
-  }
-
-  bool FollowsFromShapes(Output output) const {
-    return IsPure(*output.node) &&
-           std::ranges::all_of(ValueInputs(output), [&](Output input) { return IsKnown(input); });
-  }
-
   // Whether a small `output` is computed from inputs that could be in a signature.
   absl::StatusOr<bool> IsSmallArithmetic(Output output) {
     const Node& node = *output.node;
     if (!IsPure(node)) return false;
     for (const Output& input : ValueInputs(output)) {
-      if (IsKnown(input)) continue;
+      if (known_.Has(input)) continue;
       if (input.node->def == nullptr || !IsInteger(input.node->output_types[input.index])) {
         return false;
       }
@@ -113,20 +97,35 @@ class SeparationFinder {
   const Graph& graph_;
   const GraphFacts& facts_;
   const Refusals& refusals_;
-  absl::flat_hash_set<Output> known_;   // Follow from shapes and literals alone.
+  KnownValues known_;
   std::optional<StaticValues> shapes_;  // Few graphs need them.
   std::vector<Separation> separations_;
 };
 
 }  // namespace
 
+bool IsPure(const Node& node) {
+  return (!node.def->is_stateful || node.op == "VariableShape") && !IsCall(node);
+}
+
+void KnownValues::Add(Node& node) {
+  if (!IsPure(node)) return;
+  for (int i = 0; i < std::ssize(node.output_types); ++i) {
+    if (IsPlain(node.output_types[i]) &&
+        std::ranges::all_of(ValueInputs({&node, i}), [&](Output input) { return Has(input); })) {
+      known_.insert({&node, i});
+    }
+  }
+}
+
 absl::StatusOr<std::vector<Separation>> FindSeparations(const Graph& graph, const GraphFacts& facts,
                                                         const Refusals& refusals) {
   return SeparationFinder(graph, facts, refusals).Find();
 }
 
-absl::flat_hash_set<Output> ValuesNeededToPlan(std::span<Node* const> members) {
-  absl::flat_hash_set<Output> needed;
+absl::flat_hash_set<Output> ValuesNeededToPlan(std::span<Node* const> members,
+                                               std::span<const Output> wanted) {
+  absl::flat_hash_set<Output> needed(wanted.begin(), wanted.end());
   for (auto member = members.rbegin(); member != members.rend(); ++member) {
     Node* node = *member;
     for (const Output& operand : ConstantOperands(*node)) needed.insert(operand);

@@ -30,8 +30,6 @@ struct GraphFacts {
   std::vector<bool> fetched;
 };
 
-inline bool IsIdentity(const Node& node) { return node.op == "Identity" || node.op == "IdentityN"; }
-
 // Whether the boolean attribute is present and has this value.
 bool HasFlag(const Node& node, absl::string_view name, bool value = true);
 

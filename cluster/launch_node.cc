@@ -1,11 +1,10 @@
 #include "cluster/launch_node.h"
 
 #include <algorithm>
-#include <optional>
 #include <utility>
 
 #include "absl/strings/strip.h"
-#include "cluster/graph_facts.h"
+#include "cluster/input_uses.h"
 #include "runtime/base/status.h"
 #include "runtime/formats/graph_def.h"
 
@@ -56,23 +55,19 @@ std::vector<DType> BoundaryTypes(const Graph& body, absl::string_view op) {
   return types;
 }
 
-// The position of the argument that a handle comes from.
-std::optional<int64_t> ArgumentBehind(Output handle) {
-  while (IsIdentity(*handle.node)) handle = handle.node->inputs[handle.index];
-  if (handle.node->op != kArgOp) return std::nullopt;
-  return handle.node->attr<int64_t>("index");
-}
-
 // Sets `writes_resource`.
 absl::Status CheckNodes(Cluster& cluster) {
   for (const Node* node : cluster.body.nodes()) {
     if (node->op == kArgOp || node->op == kRetvalOp) continue;
     if (node->def->lowering == nullptr) return InvalidArgument(node->Describe(), " is a host op");
     for (int i = 0; i < std::ssize(node->inputs); ++i) {
-      if (node->def->InputArg(*node, i).use < InputUse::kWritesVariable) continue;
-      const std::optional<int64_t> argument = ArgumentBehind(node->inputs[i]);
-      if (!argument) return InvalidArgument(node->Describe(), " writes a variable from nowhere");
-      cluster.writes_resource[*argument - cluster.num_constants - cluster.num_arguments] = true;
+      if (UseOf(*node, i) < InputUse::kWritesVariable) continue;
+      const Node& origin = *OriginOfHandle(node->inputs[i]).node;
+      if (origin.op != kArgOp || origin.output_types[0] != DType::kResource) {
+        return InvalidArgument(node->Describe(), " writes a variable from nowhere");
+      }
+      const int first_resource = cluster.num_constants + cluster.num_arguments;
+      cluster.writes_resource[origin.attr<int64_t>("index") - first_resource] = true;
     }
   }
   return absl::OkStatus();
@@ -134,15 +129,13 @@ absl::StatusOr<AttrMap> EncodeLaunch(Cluster cluster) {
   attrs["Tresults"] = BoundaryTypes(cluster.body, kRetvalOp);
   attrs["must_compile"] = cluster.must_compile;
   attrs["literals"] = TakeLargeLiterals(cluster.body);
-  cluster.body.library = nullptr;
   FRIT_ASSIGN_OR_RETURN(const std::string bytes,
                         SerializeGraphDef(cluster.body, Encoding::kBinary));
   attrs["body"] = absl::StrCat(kBodyHeader, bytes);
   return attrs;
 }
 
-absl::StatusOr<Cluster> DecodeLaunch(const Node& launch, const OpRegistry& registry,
-                                     std::shared_ptr<const FunctionLibrary> library) {
+absl::StatusOr<Cluster> DecodeLaunch(const Node& launch, const OpRegistry& registry) {
   absl::StatusOr<Graph> body = DecodeBody(launch, registry);
   if (!body.ok()) return Annotate(body.status(), "the body of the cluster");
   Cluster cluster{
@@ -151,9 +144,19 @@ absl::StatusOr<Cluster> DecodeLaunch(const Node& launch, const OpRegistry& regis
       .num_arguments = static_cast<int>(launch.attr<std::vector<DType>>("Targuments").size()),
       .writes_resource = std::vector<bool>(launch.attr<int64_t>("Nresources")),
       .must_compile = launch.attr<bool>("must_compile")};
-  cluster.body.library = std::move(library);
   FRIT_RETURN_IF_ERROR(Annotate(CheckNodes(cluster), "the body of the cluster"));
   return cluster;
+}
+
+std::optional<Graph> BodyWithoutUnrolling(const Cluster& cluster) {
+  if (std::ranges::none_of(cluster.body.nodes(), [](const Node* node) { return IsCall(*node); })) {
+    return std::nullopt;
+  }
+  Graph body = cluster.body.Clone();
+  for (Node* node : body.nodes()) {
+    if (IsCall(*node)) node->attrs[kNotUnrolledAttr] = true;
+  }
+  return body;
 }
 
 }  // namespace frit

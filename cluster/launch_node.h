@@ -1,6 +1,6 @@
 #pragma once
 
-#include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -44,9 +44,12 @@ ClusterSummary Summarize(const Cluster& cluster);
 // versioned bytes, except for large constants, which keep their buffers in a list of tensors.
 absl::StatusOr<AttrMap> EncodeLaunch(Cluster cluster);
 
-// Takes a resolved launch node, and gives a checked and resolved body. `library` is that of the
-// node's graph, and may be null.
-absl::StatusOr<Cluster> DecodeLaunch(const Node& launch, const OpRegistry& registry,
-                                     std::shared_ptr<const FunctionLibrary> library = nullptr);
+// Takes a resolved launch node, and gives a checked and resolved body, with the functions that it
+// calls.
+absl::StatusOr<Cluster> DecodeLaunch(const Node& launch, const OpRegistry& registry);
+
+// For when a loop turns out too long to unroll: the body, marked so that clustering it again
+// compiles what is around and inside its loops. Nothing if it has no loop or conditional.
+std::optional<Graph> BodyWithoutUnrolling(const Cluster& cluster);
 
 }  // namespace frit

@@ -5,6 +5,8 @@
 
 #include "cluster/constraints.h"
 #include "cluster/grouping.h"
+#include "cluster/input_uses.h"
+#include "cluster/list_groups.h"
 #include "runtime/base/status.h"
 #include "runtime/ops/op_def.h"
 
@@ -52,10 +54,13 @@ class Refiner {
         const Output input = node->inputs[i];
         qualifies = is_weight[input.node->id] || facts_.IsLiteral(*input.node) ||
                     facts_.references.IsReference(input) || IsVariableInput(*node, i) ||
-                    node->def->InputArg(*node, i).use == InputUse::kConstant ||
+                    UseOf(*node, i) == InputUse::kConstant ||
                     (IsIdentity(*node) && !IsMember(*input.node));
       }
-      is_weight[node->id] = qualifies;
+      // So does a new list, which has to be in the cluster of its loop.
+      const bool makes_list = IsMember(*node) && !IsCall(*node) &&
+                              std::ranges::count(node->output_types, DType::kVariant) > 0;
+      is_weight[node->id] = qualifies || makes_list;
     }
     for (auto node = facts_.order.rbegin(); node != facts_.order.rend(); ++node) {
       const int id = (*node)->id;
@@ -115,16 +120,9 @@ class Refiner {
   Refusals refusals_;
 };
 
-}  // namespace
-
-absl::StatusOr<Marking> MarkClusters(const Graph& graph, const GraphFacts& facts,
-                                     const ClusterOptions& options) {
-  if (options.max_cluster_size < 1) {
-    return InvalidArgument("--max_cluster_size must be positive, got ", options.max_cluster_size);
-  }
-  FRIT_ASSIGN_OR_RETURN(Refusals refusals, FindCandidates(facts, options));
+absl::StatusOr<Marking> GroupCandidates(const Graph& graph, const GraphFacts& facts,
+                                        const ClusterOptions& options, Refusals refusals) {
   if (std::ranges::none_of(refusals, &std::string::empty)) return Marking{{}, std::move(refusals)};
-
   FRIT_ASSIGN_OR_RETURN(const Constraints constraints,
                         Constraints::Build(graph, facts, refusals, options));
   std::optional<Grouping> grouping = GroupVertices(constraints, options.max_cluster_size);
@@ -135,6 +133,27 @@ absl::StatusOr<Marking> MarkClusters(const Graph& graph, const GraphFacts& facts
     if (reason.empty()) reason = "a loop's result feeds that same loop, so no cluster is safe";
   }
   return Marking{{}, std::move(refusals)};
+}
+
+}  // namespace
+
+absl::StatusOr<Marking> MarkClusters(const Graph& graph, const GraphFacts& facts,
+                                     const OpRegistry& registry, const ClusterOptions& options) {
+  if (options.max_cluster_size < 1) {
+    return InvalidArgument("--max_cluster_size must be positive, got ", options.max_cluster_size);
+  }
+  FRIT_ASSIGN_OR_RETURN(Refusals refusals, FindCandidates(graph, facts, registry, options));
+  std::vector<int> cluster_of;
+  for (const std::string& reason : refusals) cluster_of.push_back(reason.empty() ? 0 : -1);
+  RefuseSplitLists(facts, cluster_of, refusals);
+  while (true) {
+    FRIT_ASSIGN_OR_RETURN(Marking marking, GroupCandidates(graph, facts, options, refusals));
+    std::ranges::fill(cluster_of, -1);
+    for (int i = 0; i < std::ssize(marking.clusters); ++i) {
+      for (const Node* member : marking.clusters[i]) cluster_of[member->id] = i;
+    }
+    if (!RefuseSplitLists(facts, cluster_of, refusals)) return marking;
+  }
 }
 
 }  // namespace frit

@@ -15,8 +15,8 @@ struct Marking {
   Refusals refusals;  // Empty for exactly the members.
 };
 
-// Decides what goes in which cluster, without changing the graph.
+// Decides what goes in which cluster.
 absl::StatusOr<Marking> MarkClusters(const Graph& graph, const GraphFacts& facts,
-                                     const ClusterOptions& options);
+                                     const OpRegistry& registry, const ClusterOptions& options);
 
 }  // namespace frit

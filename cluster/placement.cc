@@ -5,7 +5,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_split.h"
 #include "absl/strings/strip.h"
-#include "cluster/candidates.h"
+#include "cluster/input_uses.h"
 
 namespace frit {
 namespace {

@@ -20,9 +20,9 @@ bool TouchesComplexNumbers(const Node& node, std::span<const Operand> inputs) {
 }
 
 std::vector<Operand> ApplyLowering(const Lowering& lowering, const Node& node, Function& function,
-                                   std::span<const Operand> inputs) {
+                                   std::span<const Operand> inputs, const Library& library) {
   const bool complex = TouchesComplexNumbers(node, inputs);
-  OpContext context(node, function, inputs);
+  OpContext context(node, function, inputs, OpContext::Part::kReal, library);
   if (!lowering.lower || (complex && lowering.lower_operands))
     return lowering.lower_operands(context);
 
@@ -99,32 +99,6 @@ absl::StatusOr<int64_t> PositionOf(const Node& node, int64_t limit) {
   return InvalidArgument(node.Describe(), " needs an index below ", limit);
 }
 
-absl::StatusOr<LoweredGraph> LowerNodes(std::span<Node* const> order, Boundary& boundary) {
-  std::vector<std::vector<Operand>> outputs(order.size());
-  std::vector<Operand> results(
-      std::ranges::count_if(order, [](const Node* node) { return node->op == kRetvalOp; }));
-  std::vector<Operand> inputs;
-  for (const Node* node : order) {
-    inputs.clear();
-    for (const Output& from : node->inputs) inputs.push_back(outputs[from.node->id][from.index]);
-    if (node->op == kArgOp) {
-      FRIT_ASSIGN_OR_RETURN(const int64_t index,
-                            PositionOf(*node, std::ssize(boundary.arguments())));
-      outputs[node->id] = {boundary.arguments()[index]};
-    } else if (node->op == kRetvalOp) {
-      FRIT_ASSIGN_OR_RETURN(const int64_t index, PositionOf(*node, std::ssize(results)));
-      results[index] = inputs.front();
-    } else {
-      const auto origin = std::make_shared<const std::string>(node->Describe());
-      boundary.function().SetOrigin(origin);
-      auto lowered = LowerNode(*node, boundary.function(), inputs);
-      if (!lowered.ok()) return Annotate(lowered.status(), *origin);
-      outputs[node->id] = *std::move(lowered);
-    }
-  }
-  return std::move(boundary).Finish(results);
-}
-
 // Runs `build`, and returns what it throws as a status.
 template <typename Build>
 auto Guarded(const Build& build) -> decltype(build()) {
@@ -144,12 +118,14 @@ auto Guarded(const Build& build) -> decltype(build()) {
 }  // namespace
 
 absl::StatusOr<std::vector<Operand>> LowerNode(const Node& node, Function& function,
-                                               std::span<const Operand> inputs) {
+                                               std::span<const Operand> inputs,
+                                               const Library& library) {
   if (node.def == nullptr || node.def->lowering == nullptr) {
     return Unimplemented("the op has no lowering");
   }
   return Guarded([&]() -> absl::StatusOr<std::vector<Operand>> {
-    std::vector<Operand> outputs = ApplyLowering(*node.def->lowering, node, function, inputs);
+    std::vector<Operand> outputs =
+        ApplyLowering(*node.def->lowering, node, function, inputs, library);
     FRIT_CHECK(outputs.size() == node.output_types.size());
     for (size_t i = 0; i < outputs.size(); ++i) {
       const DType expected = ElementType(node.output_types[i]);
@@ -158,6 +134,33 @@ absl::StatusOr<std::vector<Operand>> LowerNode(const Node& node, Function& funct
     }
     return outputs;
   });
+}
+
+absl::StatusOr<std::vector<Operand>> LowerBody(std::span<Node* const> order, const Library& library,
+                                               Function& function,
+                                               std::span<const Operand> arguments) {
+  std::vector<std::vector<Operand>> outputs(order.size());
+  std::vector<Operand> results(
+      std::ranges::count_if(order, [](const Node* node) { return node->op == kRetvalOp; }));
+  std::vector<Operand> inputs;
+  for (const Node* node : order) {
+    inputs.clear();
+    for (const Output& from : node->inputs) inputs.push_back(outputs[from.node->id][from.index]);
+    if (node->op == kArgOp) {
+      FRIT_ASSIGN_OR_RETURN(const int64_t index, PositionOf(*node, std::ssize(arguments)));
+      outputs[node->id] = {arguments[index]};
+    } else if (node->op == kRetvalOp) {
+      FRIT_ASSIGN_OR_RETURN(const int64_t index, PositionOf(*node, std::ssize(results)));
+      results[index] = inputs.front();
+    } else {
+      const auto origin = std::make_shared<const std::string>(node->Describe());
+      function.SetOrigin(origin);
+      auto lowered = LowerNode(*node, function, inputs, library);
+      if (!lowered.ok()) return Annotate(lowered.status(), *origin);
+      outputs[node->id] = *std::move(lowered);
+    }
+  }
+  return results;
 }
 
 absl::StatusOr<LoweredGraph> LowerAlone(const Node& node, std::span<const ArgumentSpec> arguments) {
@@ -174,9 +177,12 @@ absl::StatusOr<LoweredGraph> LowerAlone(const Node& node, std::span<const Argume
 absl::StatusOr<LoweredGraph> LowerGraph(const Graph& graph,
                                         std::span<const ArgumentSpec> arguments) {
   FRIT_ASSIGN_OR_RETURN(const std::vector<Node*> order, graph.TopologicalOrder());
-  return ops::Guarded([&] {
+  return ops::Guarded([&]() -> absl::StatusOr<LoweredGraph> {
     ops::Boundary boundary(arguments);
-    return ops::LowerNodes(order, boundary);
+    FRIT_ASSIGN_OR_RETURN(
+        const std::vector<ops::Operand> results,
+        ops::LowerBody(order, graph.library, boundary.function(), boundary.arguments()));
+    return std::move(boundary).Finish(results);
   });
 }
 

@@ -27,7 +27,13 @@ namespace ops {
 
 // Appends the node's instructions. The error does not name the node.
 absl::StatusOr<std::vector<Operand>> LowerNode(const Node& node, ir::Function& function,
-                                               std::span<const Operand> inputs);
+                                               std::span<const Operand> inputs,
+                                               const Library& library = nullptr);
+
+// Appends the instructions of a graph, given in topological order, and returns its results.
+absl::StatusOr<std::vector<Operand>> LowerBody(std::span<Node* const> order, const Library& library,
+                                               ir::Function& function,
+                                               std::span<const Operand> arguments);
 
 // As LowerGraph, for a graph of this node alone, with an argument for each input. Neither errors
 // nor checks name the node.

@@ -14,6 +14,7 @@ namespace frit::ops {
 // Lowerings are written in the builder's vocabulary.
 using namespace ir;
 using Values = std::vector<Value>;
+using Library = std::shared_ptr<const FunctionLibrary>;  // May be null.
 
 // What a lowering sees of its node. Methods fail as errors.h describes.
 class OpContext {
@@ -22,11 +23,16 @@ class OpContext {
   enum class Part : uint8_t { kReal, kImaginary };
 
   OpContext(const Node& node, Function& function, std::span<const Operand> inputs,
-            Part part = Part::kReal)
-      : node_(node), function_(function), inputs_(inputs), part_(part) {}
+            Part part = Part::kReal, Library library = nullptr)
+      : node_(node),
+        function_(function),
+        inputs_(inputs),
+        part_(part),
+        library_(std::move(library)) {}
 
   const Node& node() const { return node_; }
   Function& function() const { return function_; }
+  const Library& library() const { return library_; }
   Part part() const { return part_; }
   // The type of the value that the lowering must return for an output (see ElementType).
   DType output_type(int output = 0) const { return ElementType(node_.output_types[output]); }
@@ -71,6 +77,7 @@ class OpContext {
   Function& function_;
   std::span<const Operand> inputs_;
   Part part_;
+  Library library_;
 };
 
 }  // namespace frit::ops

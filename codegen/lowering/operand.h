@@ -1,5 +1,6 @@
 #pragma once
 
+#include <memory>
 #include <string>
 
 #include "codegen/ir/builder.h"
@@ -13,6 +14,7 @@
 //     element.
 namespace frit::ops {
 
+struct List;
 struct VariableState;
 
 // What flows along one edge of the graph.
@@ -21,6 +23,7 @@ struct Operand {
   ir::Value imaginary;                // Only of a complex tensor.
   VariableState* variable = nullptr;  // Instead of those, for a variable's handle.
   const Tensor* strings = nullptr;    // The elements of a constant that is not plain.
+  std::shared_ptr<const List> list;   // Instead of a value, in an unrolled loop's cluster.
 };
 
 // A variable at the current point of the graph. Handles that alias share one.

@@ -127,6 +127,9 @@ class LaunchKernel final : public OpKernel {
 
   // Only running the body tells a mistake in the graph from a limit of the compiler.
   absl::Status RunAfterCompileFailure(const absl::Status& failure, KernelContext& context) {
+    std::call_once(rolled_once_, [&] { rolled_ = CompileWithoutUnrolling(); });
+    FRIT_RETURN_IF_ERROR(rolled_.status());
+    if (*rolled_ != nullptr) return RunGraph(**rolled_, context);
     if (cluster_.must_compile) return Annotate(failure, "'", name_, "' must be compiled");
     FRIT_RETURN_IF_ERROR(RunUncompiled(context));
     if (only_compiles_) return Annotate(failure, "compiling '", name_, "'");
@@ -136,15 +139,27 @@ class LaunchKernel final : public OpKernel {
     return absl::OkStatus();
   }
 
+  // Gives null if the cluster has no loop to blame.
+  absl::StatusOr<std::unique_ptr<Executor>> CompileWithoutUnrolling() const {
+    std::optional<Graph> body = BodyWithoutUnrolling(cluster_);
+    if (!body || !environment_.optimize_body) return nullptr;
+    FRIT_RETURN_IF_ERROR(environment_.optimize_body(*body));
+    return Executor::Create(*std::move(body), environment_);
+  }
+
   absl::Status RunUncompiled(KernelContext& context) {
     std::call_once(fallback_once_,
                    [&] { fallback_ = Executor::Create(cluster_.body.Clone(), environment_); });
     FRIT_RETURN_IF_ERROR(fallback_.status());
     compiler_.stats().Add(Counter::kFallbackRuns);
+    return RunGraph(**fallback_, context);
+  }
+
+  absl::Status RunGraph(Executor& executor, KernelContext& context) {
     for (Tensor& input : context.inputs) {
       FRIT_ASSIGN_OR_RETURN(input, TransferToHost(input));
     }
-    FRIT_RETURN_IF_ERROR((*fallback_)->Run(context.inputs, context.outputs, context.run));
+    FRIT_RETURN_IF_ERROR(executor.Run(context.inputs, context.outputs, context.run));
     for (Tensor& output : context.outputs) {
       FRIT_ASSIGN_OR_RETURN(output, TransferTo(compiler_.device(), output));
     }
@@ -163,6 +178,8 @@ class LaunchKernel final : public OpKernel {
   std::atomic<bool> has_warned_{false};
   std::once_flag fallback_once_;
   absl::StatusOr<std::unique_ptr<Executor>> fallback_;
+  std::once_flag rolled_once_;
+  absl::StatusOr<std::unique_ptr<Executor>> rolled_;
 };
 
 }  // namespace
@@ -170,8 +187,7 @@ class LaunchKernel final : public OpKernel {
 absl::StatusOr<std::unique_ptr<OpKernel>> MakeLaunchKernel(const Node& node,
                                                            const KernelEnvironment& environment,
                                                            ClusterCompiler& compiler) {
-  FRIT_ASSIGN_OR_RETURN(Cluster cluster,
-                        DecodeLaunch(node, *environment.registry, environment.library));
+  FRIT_ASSIGN_OR_RETURN(Cluster cluster, DecodeLaunch(node, *environment.registry));
   return std::make_unique<LaunchKernel>(node, std::move(cluster), environment, compiler);
 }
 

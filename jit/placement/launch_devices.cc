@@ -54,7 +54,7 @@ absl::Status LaunchDevices::Place(Graph& graph) const {
   if (host_ == nullptr) return absl::OkStatus();
   for (Node* node : graph.nodes()) {
     if (node->op != kLaunchOp) continue;
-    FRIT_ASSIGN_OR_RETURN(const Cluster cluster, DecodeLaunch(*node, *registry_, graph.library));
+    FRIT_ASSIGN_OR_RETURN(const Cluster cluster, DecodeLaunch(*node, *registry_));
     node->device = "/device:" + (IsPinnedToHost(cluster.body) ? host_ : chosen_)->device().name();
   }
   return InsertTransfers(graph, *registry_);

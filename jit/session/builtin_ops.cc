@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "absl/strings/str_cat.h"
+#include "codegen/lowering/control_flow.h"
 #include "codegen/lowering/lower_graph.h"
 #include "runtime/base/status.h"
 #include "runtime/base/suggest.h"
@@ -35,6 +36,7 @@ const OpRegistry& BuiltinOps() {
     auto* ops = new OpRegistry;
     RegisterHostOps(*ops);
     RegisterLoweredOps(*ops);
+    AddControlFlowLowerings(*ops);
     return ops;
   }();
   return *kOps;

@@ -253,7 +253,7 @@ class DataflowExecutor final : public Executor {
       : graph_(std::move(graph)), environment_(environment) {}
 
   absl::Status Prepare() {
-    if (environment_.library == nullptr) environment_.library = graph_.library;
+    if (graph_.library != nullptr) environment_.library = graph_.library;
     FRIT_ASSIGN_OR_RETURN(program_, Program::Build(graph_, environment_));
     CpuDevice* host = environment_.host;
     if (host != nullptr && host->pool().size() > 1 && program_->num_expensive_steps > 1) {

@@ -13,21 +13,10 @@
 namespace frit {
 namespace {
 
-// The scalar -1 is an unknown rank.
-absl::StatusOr<PartialShape> ShapeFromTensor(const Tensor& tensor) {
-  if (tensor.rank() == 0 && tensor.IntegerAt(0) == -1) return PartialShape();
-  const Dims dims = tensor.ToDims();
-  if (tensor.rank() != 1 || std::ranges::any_of(dims, [](int64_t d) { return d < -1; })) {
-    return InvalidArgument("element_shape must be -1 or a vector of extents, got ",
-                           tensor.TypeToString(), " with the values ", DimsToString(dims));
-  }
-  return PartialShape{dims};
-}
-
 absl::StatusOr<TensorList> NewList(const Node& node, const Tensor& element_shape) {
   TensorList list;
   list.dtype = node.attr<DType>("element_dtype");
-  FRIT_ASSIGN_OR_RETURN(list.element_shape, ShapeFromTensor(element_shape));
+  FRIT_ASSIGN_OR_RETURN(list.element_shape, ElementShapeFromTensor(element_shape));
   return list;
 }
 
@@ -70,7 +59,7 @@ absl::Status Resize(TensorList& list, const Tensor& size_tensor) {
 // From the list, the op's `element_shape` input, and failing those the elements that are set.
 absl::StatusOr<Shape> FullShape(const TensorList& list, const Tensor& element_shape,
                                 std::span<const Tensor> elements) {
-  FRIT_ASSIGN_OR_RETURN(PartialShape shape, ShapeFromTensor(element_shape));
+  FRIT_ASSIGN_OR_RETURN(PartialShape shape, ElementShapeFromTensor(element_shape));
   FRIT_ASSIGN_OR_RETURN(shape, MergeShapes(shape, list.element_shape));
   if (shape.IsFullyKnown()) return *shape.dims;
   for (const Tensor& element : elements) {
@@ -208,9 +197,7 @@ absl::Status Length(const Node& node, KernelContext& context) {
 
 absl::Status ElementShape(const Node& node, KernelContext& context) {
   FRIT_ASSIGN_OR_RETURN(const TensorList* list, InputList(node, context));
-  const std::optional<Dims>& dims = list->element_shape.dims;
-  context.outputs[0] = Tensor::FromIntegers(
-      node.output_types[0], dims ? Shape{std::ssize(*dims)} : Shape(), dims.value_or(Dims{-1}));
+  context.outputs[0] = ElementShapeToTensor(list->element_shape, node.output_types[0]);
   return absl::OkStatus();
 }
 
@@ -259,7 +246,7 @@ absl::Status Concat(const Node& node, KernelContext& context) {
   const bool is_v2 = context.inputs.size() > 1;
   FRIT_ASSIGN_OR_RETURN(
       const PartialShape declared,
-      is_v2 ? ShapeFromTensor(context.inputs[1]) : node.attr<PartialShape>("element_shape"));
+      is_v2 ? ElementShapeFromTensor(context.inputs[1]) : node.attr<PartialShape>("element_shape"));
   FRIT_ASSIGN_OR_RETURN(const Dims shape, ShapeForConcat(*list, declared));
   std::vector<Tensor> parts = list->elements;
   for (int64_t i = 0; i < std::ssize(parts); ++i) {

@@ -54,6 +54,21 @@ absl::Status OptionalGetValue(const Node& node, KernelContext& context) {
 
 }  // namespace
 
+absl::StatusOr<PartialShape> ElementShapeFromTensor(const Tensor& tensor) {
+  if (tensor.rank() == 0 && tensor.IntegerAt(0) == -1) return PartialShape();
+  const Dims dims = tensor.ToDims();
+  if (tensor.rank() != 1 || std::ranges::any_of(dims, [](int64_t d) { return d < -1; })) {
+    return InvalidArgument("element_shape must be -1 or a vector of extents, got ",
+                           tensor.TypeToString(), " with the values ", DimsToString(dims));
+  }
+  return PartialShape{dims};
+}
+
+Tensor ElementShapeToTensor(const PartialShape& shape, DType dtype) {
+  if (!shape.dims) return Tensor::FromIntegers(dtype, {}, Dims{-1});
+  return Tensor::FromIntegers(dtype, {std::ssize(*shape.dims)}, *shape.dims);
+}
+
 absl::StatusOr<Tensor> AddValues(const Tensor& a, const Tensor& b) {
   if (!a.valid() || !b.valid()) return a.valid() ? a : b;
   if (a.dtype() != DType::kVariant) return AddTensors(a, b);

@@ -19,6 +19,10 @@ struct TensorList final : VariantValue {
   std::vector<Tensor> elements;  // One that was never set is not valid(), and reads as zeros.
 };
 
+// As list ops take and give it: a vector of extents, or for an unknown rank the scalar -1.
+absl::StatusOr<PartialShape> ElementShapeFromTensor(const Tensor& tensor);
+Tensor ElementShapeToTensor(const PartialShape& shape, DType dtype);
+
 struct OptionalValue final : VariantValue {
   static constexpr const char* kKind = "optional";
 

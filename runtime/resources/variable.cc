@@ -116,7 +116,9 @@ absl::Status VariableTransaction::MoveToHost() {
 
 absl::Status VariableTransaction::Assign(int i, Tensor value) {
   Entry& entry = entries_[first_alias(i)];
-  FRIT_CHECK(entry.holds_lock);
+  if (!entry.holds_lock) {
+    return Internal("the variable '", entry.variable->name(), "' was not locked for writing");
+  }
   FRIT_RETURN_IF_ERROR(entry.variable->AssignLocked(std::move(value)));
   entry.version = entry.variable->version_;
   return absl::OkStatus();

@@ -6,6 +6,7 @@
 
 #include "absl/strings/str_join.h"
 #include "cluster/launch_node.h"
+#include "codegen/lowering/control_flow.h"
 #include "codegen/lowering/lower_graph.h"
 #include "runtime/base/status.h"
 #include "runtime/host_ops/host_kernel.h"
@@ -27,6 +28,7 @@ absl::StatusOr<std::unique_ptr<OpKernel>> MakeUncompiledLaunch(
 }  // namespace
 
 ClusterRunner::ClusterRunner() : GraphRunner(RegisterLoweredOps) {
+  AddControlFlowLowerings(registry());
   AddLaunchOp(registry(), MakeUncompiledLaunch);
   registry().Add("Host(x: T) -> (y: T) {T: type}",
                  HostKernel([](const Node&, KernelContext& context) {

@@ -1,0 +1,35 @@
+#pragma once
+
+#include "runtime/graph/graph.h"
+#include "runtime/ops/op_def.h"
+
+namespace frit {
+
+// What resolved nodes do with their inputs.
+
+// If, Case and While: the ops that call functions.
+bool IsCall(const Node& node);
+bool IsLoop(const Node& node);
+
+// On a call that can be compiled: the InputUse of each input, which depends on its functions.
+inline constexpr const char* kInputUsesAttr = "_frit_input_uses";
+
+// On a call that planning has failed to unroll.
+inline constexpr const char* kNotUnrolledAttr = "_frit_not_unrolled";
+
+InputUse UseOf(const Node& node, int input);
+
+// Whether the input is the handle of a variable that the node reads or writes.
+inline bool IsVariableInput(const Node& node, int input) {
+  return UseOf(node, input) >= InputUse::kReadsVariable;
+}
+
+inline bool IsIdentity(const Node& node) { return node.op == "Identity" || node.op == "IdentityN"; }
+
+// Whether, in a cluster, each handle among the node's outputs is the input at the same position.
+inline bool PassesHandlesOn(const Node& node) { return IsIdentity(node) || IsLoop(node); }
+
+// Where a handle comes from, before all the nodes that pass it on.
+Output OriginOfHandle(Output handle);
+
+}  // namespace frit

@@ -1,0 +1,18 @@
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "cluster/candidates.h"
+#include "cluster/graph_facts.h"
+
+namespace frit {
+
+// A tensor list exists only while its cluster is planned, so the nodes that lists connect share a
+// cluster or all stay out. They also stay out unless a loop or conditional is among them.
+//
+// Refuses the candidates among those that `cluster_of` (by node id; negative for none) splits up,
+// and returns whether there were any.
+bool RefuseSplitLists(const GraphFacts& facts, std::span<const int> cluster_of, Refusals& refusals);
+
+}  // namespace frit
