@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <optional>
+#include <ranges>
 
 #include "cluster/input_uses.h"
 #include "runtime/base/status.h"
@@ -126,8 +127,7 @@ absl::StatusOr<std::vector<Separation>> FindSeparations(const Graph& graph, cons
 absl::flat_hash_set<Output> ValuesNeededToPlan(std::span<Node* const> members,
                                                std::span<const Output> wanted) {
   absl::flat_hash_set<Output> needed(wanted.begin(), wanted.end());
-  for (auto member = members.rbegin(); member != members.rend(); ++member) {
-    Node* node = *member;
+  for (Node* node : std::views::reverse(members)) {
     for (const Output& operand : ConstantOperands(*node)) needed.insert(operand);
     for (int i = 0; i < std::ssize(node->output_types); ++i) {
       if (!needed.contains(Output{node, i})) continue;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <map>
+#include <ranges>
 
 #include "absl/strings/match.h"
 #include "cluster/constant_operands.h"
@@ -38,11 +39,11 @@ std::vector<Predicate> AwaitedOps(const GraphFacts& facts) {
     if (MayBlock(*node)) set = sets.And(set, sets.NewSymbol());
   }
   std::vector<bool> leads_to_blocking(facts.order.size());
-  for (auto node = facts.order.rbegin(); node != facts.order.rend(); ++node) {
-    if (leads_to_blocking[(*node)->id] || MayBlock(**node)) {
-      ForEachSource(**node, [&](const Node& source) { leads_to_blocking[source.id] = true; });
+  for (Node* node : std::views::reverse(facts.order)) {
+    if (leads_to_blocking[node->id] || MayBlock(*node)) {
+      ForEachSource(*node, [&](const Node& source) { leads_to_blocking[source.id] = true; });
     } else {
-      awaited[(*node)->id] = Predicates::kFalse;
+      awaited[node->id] = Predicates::kFalse;
     }
   }
   return awaited;

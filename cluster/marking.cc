@@ -1,6 +1,7 @@
 #include "cluster/marking.h"
 
 #include <algorithm>
+#include <ranges>
 #include <utility>
 
 #include "cluster/constraints.h"
@@ -62,8 +63,8 @@ class Refiner {
                               std::ranges::count(node->output_types, DType::kVariant) > 0;
       is_weight[node->id] = qualifies || makes_list;
     }
-    for (auto node = facts_.order.rbegin(); node != facts_.order.rend(); ++node) {
-      const int id = (*node)->id;
+    for (Node* node : std::views::reverse(facts_.order)) {
+      const int id = node->id;
       const std::vector<int>& users = constraints_.vertices[id].successors;
       if (!is_weight[id] || users.empty()) continue;
       const auto group_of = [&](int vertex) { return grouping_.group_of[vertex]; };
@@ -86,8 +87,8 @@ class Refiner {
       passes[node->id] = node->op == "ReadVariableOp" ||
                          (IsIdentity(*node) && std::ranges::all_of(node->inputs, is_passed));
     }
-    for (auto node = facts_.order.rbegin(); node != facts_.order.rend(); ++node) {
-      const int id = (*node)->id;
+    for (Node* node : std::views::reverse(facts_.order)) {
+      const int id = node->id;
       const auto is_fellow_member = [&](int user) {
         return grouping_.group_of[user] == grouping_.group_of[id] && refusals_[user].empty();
       };

@@ -57,6 +57,7 @@ class CpuLinkedPlan final : public LinkedPlan {
       for (const PlanStep& step : wave) alone.push_back({step});
     }
     std::vector<cpu::Runner> runners;
+    runners.reserve(alone.size());
     const std::vector<cpu::KernelFunction> functions = EntryPoints(code_);
     for (const Wave& wave : alone)
       runners.emplace_back(std::span(&wave, 1), functions, pool_.size());

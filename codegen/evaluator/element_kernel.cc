@@ -55,8 +55,10 @@ ElementLoop FindSelectLoop(int width) {
   }
 }
 
+// NOLINTBEGIN(misc-redundant-expression): only NaN differs from itself.
 constexpr auto kMin = [](auto a, auto b) { return a < b || a != a ? a : b; };
 constexpr auto kMax = [](auto a, auto b) { return a > b || a != a ? a : b; };
+// NOLINTEND(misc-redundant-expression)
 
 template <typename T>
 ElementLoop FindOrderLoop(Opcode opcode) {

@@ -95,9 +95,11 @@ int64_t Value::dim(int64_t axis) const {
 
 Value Emit(Function& function, Opcode opcode, Type type, std::span<const Value> operands,
            Attributes attributes) {
-  Instruction instruction = Typed(function, opcode, type, operands, std::move(attributes));
-  if (instruction.type != type) {
-    Fail(OpcodeName(opcode), " gives ", instruction.type.ToString(), ", not ", type.ToString());
+  const Type claimed = type;
+  Instruction instruction =
+      Typed(function, opcode, std::move(type), operands, std::move(attributes));
+  if (instruction.type != claimed) {
+    Fail(OpcodeName(opcode), " gives ", instruction.type.ToString(), ", not ", claimed.ToString());
   }
   return {function, function.Append(std::move(instruction))};
 }

@@ -88,8 +88,9 @@ absl::Status CheckIndex(const char* what, size_t index, size_t count) {
 }
 
 absl::Status GiveTensor(absl::StatusOr<Tensor> tensor, FritTensor** result) {
-  if (tensor.ok()) *result = new FritTensor{*std::move(tensor)};
-  return tensor.ok() ? absl::OkStatus() : tensor.status();
+  if (!tensor.ok()) return tensor.status();
+  *result = new FritTensor{*std::move(tensor)};
+  return absl::OkStatus();
 }
 
 FritDType ToApi(DType dtype) {

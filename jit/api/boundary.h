@@ -29,12 +29,19 @@ FritError* ToError(const absl::Status& status) noexcept;
 // Frees `error`, which may be null.
 absl::Status ConsumeError(FritError* error);
 
+// An argument of any pointer type.
+struct RequiredPointer {
+  template <typename T>
+  RequiredPointer(T* pointer) : is_null(pointer == nullptr) {}
+  bool is_null;
+};
+
 // The body of each function that can fail. `required` are the arguments that must not be null.
 template <typename Body>
-FritError* Guard(const char* function, std::initializer_list<const void*> required,
+FritError* Guard(const char* function, std::initializer_list<RequiredPointer> required,
                  const Body& body) noexcept {
   return ToError(CatchExceptions([&]() -> absl::Status {
-    if (std::ranges::count(required, nullptr) > 0) {
+    if (std::ranges::any_of(required, &RequiredPointer::is_null)) {
       return InvalidArgument(function, ": a required argument is NULL");
     }
     return body();

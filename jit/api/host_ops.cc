@@ -45,7 +45,7 @@ bool IsIdentifier(absl::string_view text) {
 // Declares an attribute of the type T, unless it is declared already, and returns its name.
 template <typename T>
 absl::StatusOr<std::string> DeclareAttr(absl::string_view text, OpDef& op) {
-  const std::string name(absl::StripAsciiWhitespace(text));
+  std::string name(absl::StripAsciiWhitespace(text));
   if (!IsIdentifier(name)) return InvalidArgument("'", name, "' is not a type or an attribute");
   const size_t kind = AttrValue(T{}).index();
   const auto found = std::ranges::find(op.attrs, name, &AttrDef::name);

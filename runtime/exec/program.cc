@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <optional>
+#include <ranges>
 
 #include "runtime/base/float_mode.h"
 #include "runtime/base/status.h"
@@ -170,10 +171,10 @@ class ProgramBuilder {
 
   static void MarkLastUses(Step& step) {
     std::vector<bool> seen(step.num_outputs);
-    for (auto edge = step.edges.rbegin(); edge != step.edges.rend(); ++edge) {
-      if (edge->output == Edge::kControl) continue;
-      edge->is_last_use = !seen[edge->output];
-      seen[edge->output] = true;
+    for (Edge& edge : std::views::reverse(step.edges)) {
+      if (edge.output == Edge::kControl) continue;
+      edge.is_last_use = !seen[edge.output];
+      seen[edge.output] = true;
     }
   }
 

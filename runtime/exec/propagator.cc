@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <deque>
+#include <ranges>
 #include <utility>
 
 namespace frit {
@@ -146,9 +147,8 @@ bool RetireLoop(LoopState& loop, ReadyTasks& ready) {
 Propagator::Propagator(const Program& program, ReadyTasks& ready)
     : program_(program), root_(program.frames[Frames::kRoot], nullptr) {
   // The last to be added runs first.
-  for (auto step = program.initially_ready.rbegin(); step != program.initially_ready.rend();
-       ++step) {
-    ready.Add({*step, &root_, false});
+  for (const Step* step : std::views::reverse(program.initially_ready)) {
+    ready.Add({step, &root_, false});
   }
   root_.unfinished_steps = static_cast<int>(program.initially_ready.size());
 }

@@ -108,7 +108,7 @@ absl::StatusOr<Tensor> FromContent(absl::string_view content, DType dtype, const
 }
 
 absl::StatusOr<Tensor> StringsFromContent(absl::string_view content, const Shape& shape) {
-  const absl::Status mismatch = ContentMismatch(content, DType::kString, shape);
+  absl::Status mismatch = ContentMismatch(content, DType::kString, shape);
   std::vector<uint64_t> lengths;
   while (std::ssize(lengths) < NumElements(shape)) {
     const std::optional<uint64_t> length = TakeVarint(content);

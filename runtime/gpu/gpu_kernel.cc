@@ -38,8 +38,8 @@ absl::Status GpuKernel::LoadModule(const std::string& image) {
                                cuda::JitOption::kErrorLogBufferSize};
   void* values[] = {log, cuda::AsPointer(sizeof(log) - 1)};
   cuda::Module module = nullptr;
-  const absl::Status status = FRIT_CUDA_CALL(device_.connection(), cuModuleLoadDataEx, &module,
-                                             image.c_str(), std::size(options), options, values);
+  absl::Status status = FRIT_CUDA_CALL(device_.connection(), cuModuleLoadDataEx, &module,
+                                       image.c_str(), std::size(options), options, values);
   if (status.ok()) module_ = module;
   if (status.ok() || log[0] == '\0') return status;
   return {status.code(), absl::StrCat(status.message(), ": ", log)};

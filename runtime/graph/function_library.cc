@@ -3,8 +3,9 @@
 namespace frit {
 
 bool FunctionLibrary::Add(FunctionDef function) {
-  const std::string name = function.name;
-  return functions_.try_emplace(name, std::move(function)).second;
+  const auto [entry, is_new] = functions_.try_emplace(function.name);
+  if (is_new) entry->second = std::move(function);
+  return is_new;
 }
 
 const FunctionDef* FunctionLibrary::Find(absl::string_view name) const {

@@ -8,15 +8,15 @@
 
 namespace frit {
 
-inline const absl::Status& StatusOf(const absl::Status& status) { return status; }
+inline absl::Status StatusOf(const absl::Status& status) { return status; }
 template <typename T>
-const absl::Status& StatusOf(const absl::StatusOr<T>& result) {
+absl::Status StatusOf(const absl::StatusOr<T>& result) {
   return result.status();
 }
 
 MATCHER_P2(FailsWith, code, text,
            "fails with " + absl::StatusCodeToString(code) + " and mentions '" + text + "'") {
-  const absl::Status& status = StatusOf(arg);
+  const absl::Status status = StatusOf(arg);
   *result_listener << status.ToString();
   return status.code() == code && std::string(status.message()).find(text) != std::string::npos;
 }

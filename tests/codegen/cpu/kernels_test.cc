@@ -48,9 +48,10 @@ TEST_P(KernelsTest, AgreesWithTheEvaluatorAndStaysInsideItsArguments) {
   const Tensor expected = (*Evaluate(GetParam().Build(), arguments))[0];
   for (const bool fence_after : {true, false}) {
     std::vector<Tensor> fenced(arguments.size());
-    std::vector<const Tensor*> pointers;
+    std::vector<const Tensor*> pointers(arguments.size());
     for (size_t i = 0; i < arguments.size(); ++i) {
-      pointers.push_back(&(fenced[i] = FencedBuffer::CopyOf(arguments[i], fence_after)));
+      fenced[i] = FencedBuffer::CopyOf(arguments[i], fence_after);
+      pointers[i] = &fenced[i];
     }
     Tensor result;
     ASSERT_OK(executable->Run(pointers, {&result, 1}));

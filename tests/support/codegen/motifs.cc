@@ -7,6 +7,7 @@ Function BuildFunction(const std::vector<Shape>& shapes,
                        size_t first_stable) {
   Function function;
   std::vector<Value> parameters;
+  parameters.reserve(shapes.size());
   for (size_t i = 0; i < shapes.size(); ++i) {
     parameters.push_back(Parameter(function, {DType::kFloat32, shapes[i]}, i >= first_stable));
   }

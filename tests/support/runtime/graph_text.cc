@@ -281,6 +281,7 @@ std::vector<std::string> NodeLines(const Graph& graph) {
   std::vector<std::string> lines;
   for (const Node* node : graph.nodes()) {
     std::vector<std::string> inputs;
+    inputs.reserve(node->inputs.size() + node->control_inputs.size());
     for (const Output& input : node->inputs) {
       inputs.push_back(input.index == 0 ? input.node->name : input.ToString());
     }
