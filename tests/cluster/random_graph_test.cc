@@ -48,7 +48,7 @@ class RandomGraph {
   }
 
   std::string Statement(Scope& scope, int depth) {
-    const std::string a = Pick(scope);
+    std::string a = Pick(scope);
     const std::string b = Pick(scope);
     switch (Below(depth > 0 ? 10 : 8)) {
       case 0: return Constant(scope, Below(9));

@@ -118,8 +118,9 @@ class Parser {
     if (is_hex) digits.remove_prefix(2);
     if (digits.ends_with('U')) digits.remove_suffix(1);
     uint64_t value = 0;
-    const char* end = digits.data() + digits.size();
-    const auto parsed = std::from_chars(digits.data(), end, value, is_hex ? 16 : 10);
+    const char* begin = digits.data();
+    const char* end = begin + digits.size();
+    const auto parsed = std::from_chars(begin, end, value, is_hex ? 16 : 10);
     if (parsed.ec != std::errc() || parsed.ptr != end) Unexpected();
     lexer_.Next();
     return value;

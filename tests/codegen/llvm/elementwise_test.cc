@@ -133,6 +133,7 @@ absl::StatusOr<Tensor> Expected(const MapKernel& kernel, const Target& target,
 
 void ExpectAgreement(const MapKernel& kernel, const Target& target) {
   std::vector<Tensor> arguments;
+  arguments.reserve(kernel.operands.size());
   for (const DType dtype : kernel.operands) arguments.push_back(Operand(dtype, arguments.size()));
   const ScopedFloatMode mode;
   ASSERT_OK_AND_ASSIGN(const Tensor expected, Expected(kernel, target, arguments));

@@ -138,6 +138,7 @@ template <typename T>
 void ExpectWithinBound(const Function& function) {
   const auto [x, y] = Arguments<T>(function);
   std::vector<Real> exact;
+  exact.reserve(x.size());
   for (size_t i = 0; i < x.size(); ++i) exact.push_back(function.reference(x[i], y[i]));
   std::vector<Tensor> arguments = {Tensor::Of({std::ssize(x)}, x), Tensor::Of({std::ssize(y)}, y)};
   arguments.resize(function.arity);

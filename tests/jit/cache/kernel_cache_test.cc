@@ -54,6 +54,7 @@ TEST_F(KernelCacheTest, ProducesEachKeyOnce) {
 TEST_F(KernelCacheTest, ThreadsThatMissTogetherInAnyOrderProduceOnce) {
   std::latch start(8);
   std::vector<std::jthread> threads;
+  threads.reserve(8);
   for (std::ptrdiff_t i = 0; i < 8; ++i) {
     threads.emplace_back([&, i] {
       std::vector<std::string> keys = {"a", "b", "c", "d"};

@@ -1,5 +1,6 @@
 #include <algorithm>
-#include <array>
+#include <functional>
+#include <vector>
 
 #include "absl/strings/str_cat.h"
 #include "tests/support/jit/random_graph_steps.h"
@@ -65,7 +66,7 @@ Matrix Reshaped(Scope& scope, const Matrix& x, const std::string& shape) {
   return Named(x, scope.Op("Reshape", {x.name, shape}, T(x) + ", Tshape: i32"));
 }
 
-Matrix Unary(Scope& scope, Matrix x) {
+Matrix Unary(Scope& scope, const Matrix& x) {
   const char* op =
       scope.random().Among({"Neg", "Abs", "Sign", "Relu", "Identity", "Snapshot", "StopGradient"});
   std::vector<std::string> inputs = {x.name};
@@ -84,7 +85,7 @@ Matrix Binary(Scope& scope, Matrix x) {
   return Named(x, scope.Op(op, {x.name, y.name}, T(x)));
 }
 
-Matrix Divide(Scope& scope, Matrix x) {
+Matrix Divide(Scope& scope, const Matrix& x) {
   return Named(x, scope.Op("FloorDiv",
                            {x.name, Number(scope, x, scope.random().Among({2, 3, -7, 41}))}, T(x)));
 }
@@ -123,7 +124,7 @@ Matrix Multiply(Scope& scope, Matrix x) {
 }
 
 // Needs a shape that is known only once the step's feeds are.
-Matrix UseShape(Scope& scope, Matrix x) {
+Matrix UseShape(Scope& scope, const Matrix& x) {
   const std::string shape = ShapeOf(scope, x);
   if (scope.random().OneIn(2)) return Reshaped(scope, Named(x, Transpose(scope, x).name), shape);
   const Matrix y = Wrapped(scope, AnyValue(scope));
@@ -153,7 +154,7 @@ Matrix MayFail(Scope& scope, Matrix x) {
   return x;
 }
 
-Matrix UseVariable(Scope& scope, Matrix x) {
+Matrix UseVariable(Scope& scope, const Matrix& x) {
   if (scope.handles.empty()) return Binary(scope, x);
   const auto variable = static_cast<int>(scope.random().Between(0, kVariables - 1));
   Matrix value{"", "f32", Extent::kThree, Extent::kThree, kUnknownBound};
@@ -190,7 +191,7 @@ Matrix Nest(Scope& scope, Matrix x) {
 }
 
 // A step's weight is the number of times that it is listed.
-constexpr std::array kSteps = {
+const std::vector<std::function<Matrix(Scope&, Matrix)>> kSteps = {
     Unary,       Unary,       Binary,      Binary,      Binary,   Divide,         Choose,
     Retype,      Summarize,   Transpose,   Multiply,    UseShape, UseDataAsShape, MayFail,
     UseVariable, UseVariable, UseVariable, UseVariable, Nest,     Nest,
