@@ -17,6 +17,7 @@ struct Target {
   int vector_bytes = 16;
   int vector_registers = 16;
   bool has_fma = false;
+  bool allows_winograd = true;  // A choice of the user's, which changes plans but no kernel.
   int64_t l1_bytes = int64_t{32} << 10;  // Per core.
   int64_t l2_bytes = int64_t{512} << 10;
 

@@ -46,6 +46,12 @@ Tensor EvaluateValue(const Instruction& op, Inputs inputs, ThreadPool* pool) {
     case Opcode::kConv:
     case Opcode::kConvInputGrad:
     case Opcode::kConvFilterGrad: return EvaluateProduct(op, inputs, pool);
+    case Opcode::kTileTransform: return eval::EvaluateTileTransform(op, inputs, pool);
+    case Opcode::kWinogradConv: {
+      Instruction direct = op;
+      direct.opcode = Opcode::kConv;
+      return EvaluateProduct(direct, inputs, pool);
+    }
     default: return eval::EvaluateMovement(op, inputs, pool);
   }
 }

@@ -33,6 +33,9 @@ Tensor EvaluateDot(const Instruction& op, const Tensor& lhs, const Tensor& rhs, 
 Tensor EvaluateConvolution(const Instruction& op, const Tensor& a, const Tensor& b,
                            ThreadPool* pool);
 
+// tile_transform.cc
+Tensor EvaluateTileTransform(const Instruction& op, Inputs inputs, ThreadPool* pool);
+
 // check.cc
 absl::Status EvaluateCheck(const Instruction& op, Inputs inputs);
 

@@ -167,6 +167,8 @@ Tensor EvaluateMovement(const Instruction& op, Inputs inputs, ThreadPool* pool) 
       return Read(x, BroadcastPlacement(op), shape, pool);
     case Opcode::kReshape: return x.Reshaped(shape);
     case Opcode::kTranspose: return Transposed(x, op.attrs<AxesAttrs>().axes, pool);
+    case Opcode::kRestride:
+      return Read(inputs[0], {0, op.attrs<RestrideAttrs>().strides}, op.type.shape, pool);
     case Opcode::kSlice: {
       const auto& slice = op.attrs<SliceAttrs>();
       return Read(x, BoxIn(x.shape(), shape, slice.starts, slice.strides), shape, pool);

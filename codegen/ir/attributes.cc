@@ -11,6 +11,7 @@ Attributes DefaultAttributes(Opcode opcode) {
     case Opcode::kArgSort: return AxisAttrs();
     case Opcode::kBroadcast:
     case Opcode::kTranspose: return AxesAttrs();
+    case Opcode::kRestride: return RestrideAttrs();
     case Opcode::kSlice: return SliceAttrs();
     case Opcode::kPad: return PadAttrs();
     case Opcode::kGather: return GatherAttrs();
@@ -21,7 +22,9 @@ Attributes DefaultAttributes(Opcode opcode) {
     case Opcode::kDot: return DotAttrs();
     case Opcode::kConv:
     case Opcode::kConvInputGrad:
-    case Opcode::kConvFilterGrad: return ConvAttrs();
+    case Opcode::kConvFilterGrad:
+    case Opcode::kTileTransform:
+    case Opcode::kWinogradConv: return ConvAttrs();
     case Opcode::kCheck: return CheckAttrs();
     default: return {};
   }

@@ -214,6 +214,11 @@ Value Transpose(Value x, Dims permutation) {
   return Emit(Opcode::kTranspose, Values{x}, AxesAttrs{std::move(permutation)});
 }
 
+Value Restride(Value x, Shape shape, Dims strides) {
+  return Append(Opcode::kRestride, {x.dtype(), std::move(shape)}, Values{x},
+                RestrideAttrs{std::move(strides)});
+}
+
 Value Slice(Value x, Dims starts, Shape sizes, Dims strides) {
   if (strides.empty()) strides.assign(x.rank(), 1);
   if (sizes == x.shape() && starts == Zeros(x.rank()) && strides == Dims(x.rank(), 1)) return x;

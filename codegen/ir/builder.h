@@ -126,6 +126,7 @@ Value Broadcast(Value x, Shape shape, Dims axes);
 Value BroadcastTo(Value x, const Shape& shape);
 Value Reshape(Value x, Shape shape);
 Value Transpose(Value x, Dims permutation);
+Value Restride(Value x, Shape shape, Dims strides);
 Value Slice(Value x, Dims starts, Shape sizes, Dims strides = {});
 Value SliceAxis(Value x, int axis, int64_t start, int64_t size, int64_t stride = 1);
 Value Reverse(Value x, const Dims& axes);

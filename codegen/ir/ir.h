@@ -56,6 +56,12 @@ struct SliceAttrs {
   bool operator==(const SliceAttrs&) const = default;
 };
 
+// Result element i is the operand's element at the row-major position `sum(i * strides)`.
+struct RestrideAttrs {
+  Dims strides;
+  bool operator==(const RestrideAttrs&) const = default;
+};
+
 // How many fill elements go before, after and between the operand's. None is negative.
 struct PadAttrs {
   Dims low;
@@ -128,8 +134,8 @@ struct CheckAttrs {
 };
 
 using Attributes = std::variant<std::monostate, ParameterAttrs, ConstantAttrs, AxisAttrs, AxesAttrs,
-                                SliceAttrs, PadAttrs, GatherAttrs, ReduceAttrs, ScatterAttrs,
-                                ReduceWindowAttrs, DotAttrs, ConvAttrs, CheckAttrs>;
+                                SliceAttrs, RestrideAttrs, PadAttrs, GatherAttrs, ReduceAttrs,
+                                ScatterAttrs, ReduceWindowAttrs, DotAttrs, ConvAttrs, CheckAttrs>;
 
 struct Instruction;
 using Operands = absl::InlinedVector<const Instruction*, 3>;

@@ -13,10 +13,11 @@ constexpr std::array kNames = {
     "log", "log1p", "tanh", "logistic", "erf", "erfc", "sin", "cos", "tan", "convert", "bitcast",
     "add", "sub", "mul", "div", "rem", "pow", "atan2", "min", "max", "and", "or", "xor",
     "shift_left", "shift_right", "eq", "ne", "lt", "le", "select", "fma",
-    "broadcast", "reshape", "transpose", "slice", "pad", "concat", "dynamic_slice",
+    "broadcast", "reshape", "transpose", "restride", "slice", "pad", "concat", "dynamic_slice",
     "dynamic_update_slice", "gather", "scatter", "copy",
     "reduce", "reduce_window", "scan", "arg_sort", "dot", "conv", "conv_input_grad",
     "conv_filter_grad",
+    "tile_transform", "winograd_conv",
     "check"};
 // clang-format on
 static_assert(kNames.size() == static_cast<size_t>(Opcode::kCheck) + 1);

@@ -65,6 +65,7 @@ enum class Opcode : uint8_t {
   kBroadcast,  // Operand axis i becomes result axis `axes[i]`, of equal extent. Axes ascend.
   kReshape,
   kTranspose,  // Result axis i is operand axis `axes[i]`.
+  kRestride,   // Reads the operand's row-major elements at any strides, so windows may overlap.
   kSlice,
   kPad,  // operand, scalar fill.
   kConcat,
@@ -85,6 +86,15 @@ enum class Opcode : uint8_t {
   kConv,            // input [n, spatial..., c], filter [spatial..., c / groups, o].
   kConvInputGrad,   // output gradient, filter. The window is the forward convolution's.
   kConvFilterGrad,  // input, output gradient.
+
+  // The steps of Winograd's convolution, which only a back end's layout pass makes.
+  //
+  // image [n, h, w, c], constant matrix T [m, a]. Each a by a window X becomes the m by m tile
+  // T X T', and the tiles lie side by side in the result.
+  kTileTransform,
+  // input, filter, products, constant matrix. The value is conv(input, filter). Transforming the
+  // adjacent tiles of `products` gives it too, more cheaply, except where that loses accuracy.
+  kWinogradConv,
 
   // Fails the run if any element of its first, bool operand is false. The other operands serve
   // its message. It has no value, and is never dead.

@@ -57,7 +57,9 @@ bool HasRightOperandCount(const Instruction& op) {
     case Opcode::kDot:
     case Opcode::kConv:
     case Opcode::kConvInputGrad:
-    case Opcode::kConvFilterGrad: return count == 2;
+    case Opcode::kConvFilterGrad:
+    case Opcode::kTileTransform: return count == 2;
+    case Opcode::kWinogradConv: return count == 4;
     case Opcode::kConcat:
     case Opcode::kDynamicSlice:
     case Opcode::kCheck: return count >= 1;
@@ -102,6 +104,17 @@ Shape InferTranspose(const Type& x, const Dims& axes) {
   RequireAscendingAxes(sorted, x.rank());
   Shape shape;
   for (const int64_t axis : axes) shape.push_back(x.shape[axis]);
+  return shape;
+}
+
+Shape InferRestride(const Type& x, const Dims& strides, const Shape& shape) {
+  RequirePerAxis(strides, shape.size(), 0, "strides that are not negative");
+  int64_t last = 0;
+  for (size_t i = 0; i < shape.size(); ++i) {
+    if (shape[i] <= 0) return shape;
+    last = MultiplyAdd(shape[i] - 1, strides[i], last);
+  }
+  Require(last < x.size(), "a range inside the operand");
   return shape;
 }
 
@@ -275,6 +288,32 @@ Shape InferConvFamily(const Instruction& op) {
   return op.type.shape;
 }
 
+Shape InferTileTransform(const Type& image, const Instruction& matrix, const Window& window) {
+  Require(image.rank() == 4 && IsFloat(image.dtype), "an image of floats");
+  Require(matrix.opcode == Opcode::kConstant && matrix.type.rank() == 2 &&
+              matrix.type.dtype == image.dtype && window.sizes == Dims(2, matrix.type.shape[1]),
+          "a constant matrix as wide as the window");
+  const Shape tiles = InferWindowPositions(std::span(image.shape).subspan(1, 2), window);
+  const int64_t side = matrix.type.shape[0];
+  return {image.shape[0], MultiplyAdd(tiles[0], side, 0), MultiplyAdd(tiles[1], side, 0),
+          image.shape[3]};
+}
+
+Shape InferWinogradConv(const Instruction& op) {
+  const Type& products = op.operand(2).type;
+  const Instruction& matrix = op.operand(3);
+  Require(op.operand(0).type.dtype == products.dtype && op.operand(1).type.dtype == products.dtype,
+          "operands of one element type");
+  Shape shape =
+      InferConv(op.operand(0).type.shape, op.operand(1).type.shape, op.attrs<ConvAttrs>());
+  const Dims side(2, matrix.type.rank() == 2 ? matrix.type.shape[1] : 1);
+  const Shape covered = InferTileTransform(products, matrix, {side, side, {1, 1}, {0, 0}, {0, 0}});
+  Require(shape.size() == 4 && covered[0] == shape[0] && covered[1] >= shape[1] &&
+              covered[2] >= shape[2] && covered[3] == shape[3],
+          "tiles that cover the result");
+  return shape;
+}
+
 void RequireCheck(const Instruction& op) {
   const Type& condition = op.operand(0).type;
   const auto& check = op.attrs<CheckAttrs>();
@@ -299,6 +338,8 @@ Shape InferShape(const Instruction& op) {
       Require(CheckedNumElements(op.type.shape) == x.size(), "a shape with as many elements");
       return op.type.shape;
     case Opcode::kTranspose: return InferTranspose(x, op.attrs<AxesAttrs>().axes);
+    case Opcode::kRestride:
+      return InferRestride(x, op.attrs<RestrideAttrs>().strides, op.type.shape);
     case Opcode::kSlice: return InferSlice(x, op.attrs<SliceAttrs>(), op.type.shape);
     case Opcode::kPad: return InferPad(x, op.operand(1).type, op.attrs<PadAttrs>());
     case Opcode::kConcat: return InferConcat(op.operands, op.attrs<AxisAttrs>().axis);
@@ -321,6 +362,9 @@ Shape InferShape(const Instruction& op) {
       InferReduce(x, op.attrs<ReduceAttrs>());
       return x.shape;
     case Opcode::kDot: return InferDot(x, op.operand(1).type, op.attrs<DotAttrs>(), op.type.rank());
+    case Opcode::kTileTransform:
+      return InferTileTransform(x, op.operand(1), op.attrs<ConvAttrs>().window);
+    case Opcode::kWinogradConv: return InferWinogradConv(op);
     default: return InferConvFamily(op);
   }
 }
@@ -398,6 +442,7 @@ bool TypeIsImplied(Opcode opcode) {
     case Opcode::kBitcast:
     case Opcode::kBroadcast:
     case Opcode::kReshape:
+    case Opcode::kRestride:
     case Opcode::kSlice:
     case Opcode::kDynamicSlice:
     case Opcode::kDot:

@@ -177,6 +177,11 @@ Affine ViewAccess(NodeBuilder& nodes, const Instruction& view, const Affine& ind
   if (view.opcode == Opcode::kReshape) return index;
   const Dims strides = RowMajorStrides(view.operand(0).type.shape);
   Axes axes = WithZeroStrides(view.type.shape);
+  if (view.opcode == Opcode::kRestride) {
+    for (size_t i = 0; i < axes.size(); ++i)
+      axes[i].stride = view.attrs<ir::RestrideAttrs>().strides[i];
+    return nodes.Remap(index, axes);
+  }
   int64_t offset = 0;
   for (size_t i = 0; i < strides.size(); ++i) {
     if (view.opcode == Opcode::kBroadcast) {

@@ -8,7 +8,7 @@
 // Which element of an operand each primitive reads for one element of its result.
 namespace frit {
 
-// Broadcast, reshape, transpose and slice: each reads its operand at fixed strides.
+// Broadcast, reshape, transpose, restride and slice: each reads its operand at fixed strides.
 bool IsStridedView(const ir::Instruction& instruction);
 
 // What a chain of strided views reads from; the instruction itself if it is not one.

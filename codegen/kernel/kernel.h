@@ -44,8 +44,10 @@ struct KernelNode {
     kLoad,         // index, [guard]. Where the guard is false, it gives zero and reads nothing.
     kReduce,       // The operand, combined by `opcode` over the row loops.
     kScan,         // The same, up to and including the current point.
-    kStore,        // index, value, [guard].
-    kCheck,        // If the operand is false, reports check `number`.
+    // A matrix applied along both axes of a tile; see tile_transform.h for its operands.
+    kTransform,
+    kStore,  // index, value, [guard].
+    kCheck,  // If the operand is false, reports check `number`.
   };
 
   Kind kind = Kind::kConstant;
@@ -82,6 +84,7 @@ struct Schedule {
     // One sum of products of two loads, in tiles. The outer loops are `batch_loops` that both
     // factors share, then the tile's rows, and last its columns.
     kProduct,
+    kTransform,  // The kernel's one transform, a tile at a time. Lanes run as in a map.
   };
 
   Style style = Style::kMap;

@@ -24,8 +24,8 @@ std::string NodeList(std::span<const NodeId> ids) {
 }
 
 void AppendNode(std::string* out, const KernelNode& node) {
-  static constexpr std::array kKindNames = {"loop",   "constant", "index", "",     "load",
-                                            "reduce", "scan",     "store", "check"};
+  static constexpr std::array kKindNames = {"loop",   "constant", "index",     "",      "load",
+                                            "reduce", "scan",     "transform", "store", "check"};
   absl::StrAppend(out, kKindNames[static_cast<int>(node.kind)]);
   switch (node.kind) {
     case Kind::kIndex:
@@ -40,6 +40,7 @@ void AppendNode(std::string* out, const KernelNode& node) {
       return;
     case Kind::kReduce:
     case Kind::kScan: absl::StrAppend(out, " ", ir::OpcodeName(node.opcode)); break;
+    case Kind::kTransform: break;
     case Kind::kElementwise: absl::StrAppend(out, ir::OpcodeName(node.opcode)); break;
     case Kind::kLoad:
     case Kind::kStore: absl::StrAppend(out, node.aligned ? " aligned @" : " @", node.buffer); break;
@@ -52,7 +53,7 @@ void AppendNode(std::string* out, const KernelNode& node) {
 }
 
 const char* StyleName(const Schedule& schedule) {
-  static constexpr std::array kNames = {"map", "rows", "product"};
+  static constexpr std::array kNames = {"map", "rows", "product", "tiles"};
   return kNames[static_cast<int>(schedule.style)];
 }
 

@@ -58,6 +58,35 @@ std::string DescribeOrigin(const FusedKernel& fused) {
   return text;
 }
 
+// A multiply-add counts as two, and so does each term of a product.
+int64_t CountFlops(const FusedKernel& fused) {
+  int64_t flops = 0;
+  for (const Instruction* member : fused.members) {
+    if (!IsFloat(member->type.dtype)) continue;
+    const bool multiplies = member->opcode == Opcode::kDot || member->opcode == Opcode::kConv;
+    const int64_t each = member->opcode == Opcode::kFma ? 2
+                         : IsElementwise(member->opcode)
+                             ? 1
+                             : TermCount(*member) * (multiplies ? 2 : 1);
+    flops += each * member->type.size();
+  }
+  return flops;
+}
+
+// Each buffer counts once, and only as much of it as the loops can reach.
+int64_t CountBytes(const Kernel& kernel) {
+  const int64_t points = kernel.Points(kernel.outer_loops) * kernel.Points(kernel.row_loops);
+  std::vector<int64_t> reach(kernel.buffers.size());
+  for (const KernelNode& node : kernel.nodes) {
+    if (node.IsAccess()) reach[node.buffer] += points;
+  }
+  int64_t bytes = 0;
+  for (size_t i = 0; i < reach.size(); ++i) {
+    bytes += std::min(reach[i], kernel.buffers[i].elements) * ByteWidth(kernel.buffers[i].dtype);
+  }
+  return bytes;
+}
+
 // Keeps one of each kernel.
 struct KernelTable {
   int Add(Kernel kernel) {
@@ -212,7 +241,9 @@ class Planner {
   }
 
   PlanStep MakeStep(FusedKernel& fused, const Target& target) const {
-    PlanStep step{.is_copy = IsCopy(fused),
+    PlanStep step{.flops = CountFlops(fused),
+                  .bytes = CountBytes(fused.kernel),
+                  .is_copy = IsCopy(fused),
                   .has_checks = fused.kernel.Has(Kind::kCheck),
                   .origin = DescribeOrigin(fused)};
     for (const Instruction* value : fused.buffers) step.buffers.push_back(values_[value->id].place);

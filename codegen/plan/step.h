@@ -27,6 +27,9 @@ struct PlanStep {
   std::vector<BufferRef> buffers;
   std::vector<int64_t> parameters;
   Work work;
+  // For profiles: the floating-point operations that it does, and the bytes that it moves.
+  int64_t flops = 0;
+  int64_t bytes = 0;
   // It only copies its first buffer to its second, so is skipped when they are the same.
   bool is_copy = false;
   bool has_checks = false;
