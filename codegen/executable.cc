@@ -3,10 +3,7 @@
 #include <algorithm>
 #include <mutex>
 
-#include "codegen/ir/text.h"
-#include "codegen/plan/hoist_preparations.h"
-#include "codegen/plan/pipeline.h"
-#include "codegen/plan/planner.h"
+#include "codegen/blueprint.h"
 #include "codegen/plan/prepared_store.h"
 #include "runtime/base/status.h"
 
@@ -119,36 +116,41 @@ class PlannedExecutable final : public Executable {
 absl::StatusOr<std::unique_ptr<Executable>> Executable::Compile(ir::Function function,
                                                                 const Backend& backend,
                                                                 const CompileOptions& options) {
-  const Target& target = backend.target();
+  FRIT_ASSIGN_OR_RETURN(Blueprint blueprint, MakeBlueprint(std::move(function), backend.target(),
+                                                           options.updates, options.dump));
+  return Bind(std::move(blueprint), backend, options);
+}
+
+absl::StatusOr<std::unique_ptr<Executable>> Executable::Bind(Blueprint blueprint,
+                                                             const Backend& backend,
+                                                             const CompileOptions& options) {
   Device& device = backend.device();
   const std::shared_ptr<PreparedStore> store =
       options.prepared ? options.prepared : MakePreparedStore();
-  Optimize(function, target, options.dump);
-  std::vector<Preparation> preparations = HoistPreparations(function);
 
   // The main plan comes first, then one for each recipe that the store lacks.
   std::vector<Plan> plans;
-  FRIT_ASSIGN_OR_RETURN(plans.emplace_back(), MakePlan(function, target, options.updates));
-  if (options.dump) options.dump("plan.txt", PlanText(plans.front()));
-  std::vector<std::string> texts;
-  std::vector<PlannedExecutable::PrepareStep> steps;
-  absl::flat_hash_map<std::string, size_t> new_recipes;
-  for (Preparation& preparation : preparations) {
-    texts.push_back(ir::Print(preparation.function));
-    steps.push_back({store->FindRecipe(device, texts.back()), std::move(preparation.sources)});
-    if (steps.back().recipe || !new_recipes.try_emplace(texts.back(), plans.size()).second)
-      continue;
-    FRIT_ASSIGN_OR_RETURN(plans.emplace_back(), MakePlan(preparation.function, target));
+  plans.push_back(std::move(blueprint.main));
+  std::vector<std::shared_ptr<const BoundPlan>> recipes;
+  for (Blueprint::Recipe& recipe : blueprint.recipes) {
+    recipes.push_back(store->FindRecipe(device, recipe.text));
+    if (recipes.back() == nullptr) plans.push_back(std::move(recipe.plan));
   }
-
   FRIT_ASSIGN_OR_RETURN(
       const auto bound,
       BoundPlan::BindAll(std::move(plans), backend,
                          options.kernels ? options.kernels : CompileEach(backend, options.dump),
                          *store));
-  for (size_t i = 0; i < steps.size(); ++i) {
-    if (steps[i].recipe) continue;
-    steps[i].recipe = store->AddRecipe(device, texts[i], bound[new_recipes.at(texts[i])]);
+  for (size_t i = 0, next = 1; i < recipes.size(); ++i) {
+    if (recipes[i] == nullptr) {
+      recipes[i] = store->AddRecipe(device, blueprint.recipes[i].text, bound[next++]);
+    }
+  }
+
+  std::vector<PlannedExecutable::PrepareStep> steps;
+  steps.reserve(blueprint.prepare_steps.size());
+  for (Blueprint::PrepareStep& step : blueprint.prepare_steps) {
+    steps.push_back({recipes[step.recipe], std::move(step.sources)});
   }
   return std::make_unique<PlannedExecutable>(device, bound.front(), std::move(steps), store);
 }

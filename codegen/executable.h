@@ -11,6 +11,8 @@
 
 namespace frit {
 
+struct Blueprint;
+
 // Finds or compiles the code of each kernel, in order. The kernel cache implements it.
 using KernelProvider =
     std::function<absl::StatusOr<std::vector<std::shared_ptr<const LoadedKernel>>>(
@@ -20,6 +22,12 @@ using KernelProvider =
 // long as some executable uses it. Thread-safe.
 class PreparedStore;
 std::shared_ptr<PreparedStore> MakePreparedStore();
+
+// Hears of a prepared value that is being handed out, and of its size.
+using PreparedListener =
+    std::function<void(const std::shared_ptr<const void>& value, int64_t bytes)>;
+// The same contents as `store`, with a listener that learns which of them its users hold.
+std::shared_ptr<PreparedStore> ListenTo(const PreparedStore& store, PreparedListener listener);
 
 struct CompileOptions {
   // A result that may overwrite a parameter of its type: a variable's new and old values.
@@ -40,6 +48,10 @@ class Executable {
   static absl::StatusOr<std::unique_ptr<Executable>> Compile(ir::Function function,
                                                              const Backend& backend,
                                                              const CompileOptions& options);
+  // The second half of Compile, for a blueprint whose target the back end's device can run.
+  static absl::StatusOr<std::unique_ptr<Executable>> Bind(Blueprint blueprint,
+                                                          const Backend& backend,
+                                                          const CompileOptions& options);
   virtual ~Executable() = default;
 
   // Takes a tensor on the device for each parameter, and sets each result. An argument named in

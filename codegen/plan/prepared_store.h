@@ -37,6 +37,9 @@ class PreparedStore {
                                                               const Tensor& constant);
 
  private:
+  friend std::shared_ptr<PreparedStore> ListenTo(const PreparedStore& store,
+                                                 PreparedListener listener);
+
   // A map that forgets values once nobody else holds them.
   template <typename Key, typename T>
   class WeakMap {
@@ -64,9 +67,16 @@ class PreparedStore {
     size_t sweep_at_ = 0;
   };
 
-  WeakMap<std::pair<const Device*, std::string>, BoundPlan> recipes_;
-  // By the addresses of the recipe, or for an upload the device, and of each source's buffer.
-  WeakMap<std::vector<const void*>, PreparedValue> values_;
+  struct Contents {
+    WeakMap<std::pair<const Device*, std::string>, BoundPlan> recipes;
+    // By the addresses of the recipe, or for an upload the device, and of each source's buffer.
+    WeakMap<std::vector<const void*>, PreparedValue> values;
+  };
+
+  std::shared_ptr<const PreparedValue> HandOut(std::shared_ptr<const PreparedValue> value) const;
+
+  std::shared_ptr<Contents> contents_ = std::make_shared<Contents>();
+  PreparedListener listener_;
 };
 
 }  // namespace frit
