@@ -74,7 +74,11 @@ absl::Status SetText(Text text, T& target) {
 }
 
 absl::Status SetAutoJit(Flags& flags, Text text) {
-  if (text == "0" || text == "1" || text == "2") text = "on";
+  if (text == "0") {
+    flags.clustering.mode = flags.default_auto_jit;
+    return absl::OkStatus();
+  }
+  if (text == "1" || text == "2") text = "on";
   if (text == "-1") text = "off";
   return SetChoice(text, flags.clustering.mode,
                    {{"on", Mode::kOn}, {"off", Mode::kOff}, {"fusible", Mode::kFusible}});
@@ -228,8 +232,11 @@ absl::Status ApplyFlag(absl::string_view flag, Flags& flags) {
                   flag);
 }
 
-absl::StatusOr<Flags> ResolveFlags(std::span<const std::string> overrides) {
+absl::StatusOr<Flags> ResolveFlags(std::span<const std::string> overrides,
+                                   std::span<const std::string> defaults) {
   Flags flags;
+  FRIT_RETURN_IF_ERROR(ApplyFlags(defaults, flags));
+  flags.default_auto_jit = flags.clustering.mode;
   FRIT_RETURN_IF_ERROR(Annotate(ApplyEnvironment(flags), "FRIT_FLAGS"));
   FRIT_RETURN_IF_ERROR(ApplyFlags(overrides, flags));
   return flags;

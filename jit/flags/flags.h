@@ -21,6 +21,7 @@ enum class CompileMode : uint8_t {
 
 struct Flags {
   ClusterOptions clustering;
+  ClusterOptions::Mode default_auto_jit = ClusterOptions::Mode::kOn;  // What --auto_jit=0 means.
   CompileMode compile = CompileMode::kStrict;
   int threads = 0;  // Zero for the CPUs that the process may use.
   DeviceKind device = DeviceKind::kCpu;
@@ -44,7 +45,9 @@ std::span<const FlagDef> FlagDefs();
 // Applies one flag, "--name" or "--name=value". Errors name the flag and what it would take.
 absl::Status ApplyFlag(absl::string_view flag, Flags& flags);
 
-// The defaults, overridden by the environment's FRIT_FLAGS, overridden by `overrides`.
-absl::StatusOr<Flags> ResolveFlags(std::span<const std::string> overrides);
+// The built-in defaults, overridden by `defaults`, then by the environment's FRIT_FLAGS, and then
+// by `overrides`.
+absl::StatusOr<Flags> ResolveFlags(std::span<const std::string> overrides,
+                                   std::span<const std::string> defaults = {});
 
 }  // namespace frit

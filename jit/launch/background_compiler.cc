@@ -1,7 +1,10 @@
 #include "jit/launch/background_compiler.h"
 
+#include <pthread.h>
+
 #include <algorithm>
 #include <cstdlib>
+#include <memory>
 
 #include "runtime/base/float_mode.h"
 
@@ -27,6 +30,8 @@ struct DrainAtThreadExit {
 BackgroundCompiler& BackgroundCompiler::Process() {
   static auto* const kCompiler = [] {
     std::atexit([] { Process().Drain(); });
+    pthread_atfork([] { Process().BeforeFork(); }, [] { Process().AfterFork(false); },
+                   [] { Process().AfterFork(true); });
     return new BackgroundCompiler;  // Sessions may outlive static destructors.
   }();
   return *kCompiler;
@@ -62,7 +67,9 @@ void BackgroundCompiler::Drain() {
 void BackgroundCompiler::Work() {
   const ScopedFloatMode float_mode;  // Constants fold as they would in a launch.
   std::unique_lock lock(mutex_);
-  while (!queue_.empty()) {
+  while (true) {
+    job_ended_.wait(lock, [&] { return forking_ == 0; });
+    if (queue_.empty()) break;
     Job job = std::move(queue_.front());
     queue_.pop_front();
     running_owner_ = job.owner;
@@ -75,6 +82,25 @@ void BackgroundCompiler::Work() {
   }
   working_ = false;
   job_ended_.notify_all();
+}
+
+void BackgroundCompiler::BeforeFork() {
+  std::unique_lock lock(mutex_);
+  ++forking_;
+  job_ended_.wait(lock, [&] { return running_owner_ == nullptr; });
+  lock.release();
+}
+
+void BackgroundCompiler::AfterFork(bool in_child) {
+  const std::unique_lock lock(mutex_, std::adopt_lock);
+  --forking_;
+  if (!in_child) return job_ended_.notify_all();
+  // The child has no other thread, so these cannot be joined or destroyed: only forgotten.
+  std::construct_at(&thread_);
+  std::construct_at(&job_ended_);
+  queue_.clear();
+  forking_ = 0;
+  working_ = false;
 }
 
 }  // namespace frit

@@ -9,7 +9,8 @@
 namespace frit {
 
 // Runs the compilations that nobody waits for, in order, on one thread that exists only while there
-// is work. At exit, it drops what is queued and lets the running job end. Thread-safe.
+// is work. At exit, it drops what is queued and lets the running job end. A fork waits for
+// that job too, so that the child inherits no lock of the compiler's. Thread-safe.
 class BackgroundCompiler {
  public:
   static BackgroundCompiler& Process();
@@ -33,12 +34,15 @@ class BackgroundCompiler {
   };
 
   void Work();
+  void BeforeFork();
+  void AfterFork(bool in_child);
 
   std::mutex mutex_;
   std::condition_variable job_ended_;
   std::deque<Job> queue_;
   const void* running_owner_ = nullptr;
   bool working_ = false;
+  int forking_ = 0;  // No job starts while a thread waits to fork.
   std::thread thread_;
 };
 

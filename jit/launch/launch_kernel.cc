@@ -1,10 +1,8 @@
 #include "jit/launch/launch_kernel.h"
 
-#include <atomic>
 #include <mutex>
 
-#include "jit/diagnostics/warning.h"
-#include "jit/launch/background_compiler.h"
+#include "jit/launch/cluster_plans.h"
 #include "jit/launch/launch_arguments.h"
 #include "jit/launch/launch_observer.h"
 #include "runtime/base/status.h"
@@ -14,13 +12,6 @@
 namespace frit {
 namespace {
 
-// Whether an error comes from the circumstances of a run and not from the graph's own checks, so
-// that running the graph again would not explain it.
-bool IsCircumstantial(const absl::Status& error) {
-  return absl::IsCancelled(error) || absl::IsDeadlineExceeded(error) ||
-         absl::IsResourceExhausted(error) || absl::IsUnavailable(error) || absl::IsInternal(error);
-}
-
 class LaunchKernel final : public OpKernel {
  public:
   LaunchKernel(const Node& node, Cluster cluster, KernelEnvironment environment,
@@ -29,15 +20,8 @@ class LaunchKernel final : public OpKernel {
         cluster_(std::move(cluster)),
         environment_(std::move(environment)),
         compiler_(compiler),
-        only_compiles_(!compiler.flags().arch.empty()),
-        mode_(cluster_.must_compile || only_compiles_ ? CompileMode::kStrict
-                                                      : compiler.flags().compile),
         history_(node, cluster_),
-        plans_(compiler.plan_budget()) {}
-
-  ~LaunchKernel() override {
-    if (mode_ == CompileMode::kAsync) BackgroundCompiler::Process().Cancel(this);
-  }
+        plans_(name_, cluster_, compiler, environment_.host->pool()) {}
 
   bool NamesItsErrors() const override { return true; }
 
@@ -47,23 +31,22 @@ class LaunchKernel final : public OpKernel {
     if (!arguments.FindVariables().ok()) return RunUncompiled(context);
 
     FRIT_RETURN_IF_ERROR(arguments.Lock(history_));
-    RefPtr<PlanEntry> plan = plans_.Find(arguments.views());
-    while (!plan || plan->result() == nullptr) {
-      if (!plan) {
-        FRIT_ASSIGN_OR_RETURN(plan, plans_.Insert(arguments.views()));
-      }
+    FRIT_ASSIGN_OR_RETURN(RefPtr<PlanEntry> plan, plans_.FindOrInsert(arguments.views()));
+    while (plan->result() == nullptr) {
       arguments.Unlock();
-      if (!HandleMiss(plan)) return RunUncompiled(context);
+      if (!plans_.HandleMiss(plan)) return RunUncompiled(context);
       // While they were unlocked, the variables may have been given other shapes.
       FRIT_RETURN_IF_ERROR(arguments.Lock(history_));
-      if (!Matches(plan->signature(), arguments.views())) plan = plans_.Find(arguments.views());
+      if (!Matches(plan->signature(), arguments.views())) {
+        FRIT_ASSIGN_OR_RETURN(plan, plans_.FindOrInsert(arguments.views()));
+      }
     }
 
     if (!plan->result()->ok()) {
       arguments.Unlock();
       return RunAfterCompileFailure(plan->result()->status(), context);
     }
-    if (!only_compiles_) {
+    if (!plans_.only_compiles()) {
       const absl::Status status = RunCompiled(**plan->result(), arguments, context);
       if (status.ok() || IsCircumstantial(status)) return status;
     }
@@ -72,28 +55,6 @@ class LaunchKernel final : public OpKernel {
   }
 
  private:
-  // Compiles now, later or not yet, and returns whether the entry has its result.
-  bool HandleMiss(const RefPtr<PlanEntry>& plan) {
-    switch (mode_) {
-      case CompileMode::kStrict: break;
-      case CompileMode::kLazy:
-        if (plan->CountMiss() == 1 && has_missed_.exchange(true)) return false;
-        break;
-      case CompileMode::kAsync:
-        // Each miss asks, as a job may be refused or dropped; one for a complete entry is a no-op.
-        BackgroundCompiler::Process().Submit(this, plan.get(),
-                                             [this, plan] { Compile(*plan, nullptr); });
-        return false;
-    }
-    Compile(*plan, &environment_.host->pool());
-    return true;
-  }
-
-  void Compile(PlanEntry& plan, ThreadPool* pool) {
-    plans_.Complete(plan,
-                    [&] { return compiler_.Compile(name_, cluster_, plan.signature(), pool); });
-  }
-
   absl::Status RunCompiled(const CompiledCluster& compiled, LaunchArguments& arguments,
                            KernelContext& context) {
     absl::InlinedVector<const Tensor*, 16> parameters(compiled.parameter_arguments.size());
@@ -132,10 +93,8 @@ class LaunchKernel final : public OpKernel {
     if (*rolled_ != nullptr) return RunGraph(**rolled_, context);
     if (cluster_.must_compile) return Annotate(failure, "'", name_, "' must be compiled");
     FRIT_RETURN_IF_ERROR(RunUncompiled(context));
-    if (only_compiles_) return Annotate(failure, "compiling '", name_, "'");
-    if (!has_warned_.exchange(true)) {
-      Warn(absl::StrCat("'", name_, "' runs uncompiled, and so more slowly: ", failure.message()));
-    }
+    if (plans_.only_compiles()) return Annotate(failure, "compiling '", name_, "'");
+    plans_.WarnOfFailure(failure);
     return absl::OkStatus();
   }
 
@@ -170,12 +129,8 @@ class LaunchKernel final : public OpKernel {
   const Cluster cluster_;
   const KernelEnvironment environment_;
   ClusterCompiler& compiler_;
-  const bool only_compiles_;  // For another machine.
-  const CompileMode mode_;
   InputHistory history_;
-  PlanCache plans_;
-  std::atomic<bool> has_missed_{false};
-  std::atomic<bool> has_warned_{false};
+  ClusterPlans plans_;
   std::once_flag fallback_once_;
   absl::StatusOr<std::unique_ptr<Executor>> fallback_;
   std::once_flag rolled_once_;

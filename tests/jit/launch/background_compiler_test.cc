@@ -1,6 +1,12 @@
 #include "jit/launch/background_compiler.h"
 
+#include <sys/wait.h>
+#include <unistd.h>
+
 #include <gmock/gmock.h>
+#include <chrono>
+#include <future>
+#include <thread>
 
 #include <latch>
 
@@ -40,6 +46,30 @@ TEST(BackgroundCompilerTest, DrainingWaitsForTheRunningJobAndIsNotFinal) {
     compiler.Drain();
     EXPECT_TRUE(ended);
   }
+}
+
+TEST(BackgroundCompilerTest, ForkWaitsForTheRunningJobAndTheChildCompilesAndExits) {
+  BackgroundCompiler& compiler = BackgroundCompiler::Process();
+  std::promise<void> started;
+  bool ended = false;
+  compiler.Submit(&ended, &ended, [&] {
+    started.set_value();
+    std::this_thread::sleep_for(std::chrono::milliseconds(20));
+    ended = true;
+  });
+  started.get_future().wait();
+
+  const pid_t child = fork();
+  if (child == 0) {
+    std::promise<void> ran;
+    compiler.Submit(&ran, &ran, [&] { ran.set_value(); });
+    ran.get_future().wait();
+    compiler.Drain();
+    _exit(ended ? 0 : 1);
+  }
+  int status = -1;
+  ASSERT_EQ(waitpid(child, &status, 0), child);
+  EXPECT_EQ(status, 0);
 }
 
 }  // namespace

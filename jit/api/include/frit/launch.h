@@ -1,0 +1,160 @@
+/* Frit for programs with an executor of their own: the rewrite alone, and the launch alone. The
+ * TensorFlow plugin uses nothing else. The conventions are those of frit.h.
+ *
+ *   frit_engine_rewrite   GraphDef -> GraphDef, in which each cluster is a `_FritLaunch` node
+ *   frit_launch_create    once for each such node
+ *   frit_launch_run       each time that the node runs, on the caller's buffers
+ *   frit_launch_fallback  a plain graph for the caller to run whenever a launch declines
+ */
+#ifndef FRIT_LAUNCH_H_
+#define FRIT_LAUNCH_H_
+
+#include "frit/frit.h"
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* ---- Engines ---- */
+
+/* Flags, threads, compiled plans and prepared weights, which its launches share. Thread-safe. What
+ * it does is counted in the process's counters. */
+typedef struct FritEngine FritEngine;
+
+typedef struct FritEngineOptions {
+  size_t struct_size;
+  /* One flag each. FRIT_FLAGS overrides `default_flags`, and `flags` override FRIT_FLAGS. */
+  const char* const* default_flags;
+  size_t default_flag_count;
+  const char* const* flags;
+  size_t flag_count;
+} FritEngineOptions;
+
+/* `options` may be NULL. */
+FRIT_API FritError* frit_engine_create(const FritEngineOptions* options, FritEngine** engine);
+FRIT_API void frit_engine_free(FritEngine* engine);
+/* Zero if the flags say --auto_jit=off. */
+FRIT_API int32_t frit_engine_auto_jit(const FritEngine* engine);
+
+/* ---- The rewrite ---- */
+
+/* A binary GraphDef that Frit made. */
+typedef struct FritGraph FritGraph;
+
+FRIT_API const void* frit_graph_data(const FritGraph* graph);
+FRIT_API size_t frit_graph_size(const FritGraph* graph);
+FRIT_API size_t frit_graph_launch_count(const FritGraph* graph);
+/* The binary NodeDef of one of its launch nodes. */
+FRIT_API FritError* frit_graph_launch(FritGraph* graph, size_t launch, const void** node_def,
+                                      size_t* size);
+FRIT_API void frit_graph_free(FritGraph* graph);
+
+typedef struct FritRewriteOptions {
+  size_t struct_size;
+  /* Nodes that will be fetched or run. A graph with _Arg or _Retval nodes is a function, and needs
+   * none. In any other graph, only what these need is clustered; with none, everything is. */
+  const char* const* fetches;
+  size_t fetch_count;
+  /* More nodes whose names must remain. In a function they will only be run. In any other graph
+   * they may be fed, and stay as they are. */
+  const char* const* preserved;
+  size_t preserved_count;
+  /* Not zero if the executor cannot lock a variable for a launch. Ops that write variables or
+   * gather from them then stay outside clusters, and every input of a launch is a value. */
+  int32_t values_only;
+  /* Not zero to leave a graph alone unless every node is assigned to a device. That tells a graph
+   * which is about to run from one that is being exported. */
+  int32_t placed_only;
+} FritRewriteOptions;
+
+/* Takes a binary GraphDef, whose calls should be inlined. Ops that Frit does not know pass through.
+ * Gives NULL if there is nothing to change, as in a graph that has launch nodes already. `options`
+ * may be NULL. */
+FRIT_API FritError* frit_engine_rewrite(FritEngine* engine, const void* graph_def, size_t size,
+                                        const FritRewriteOptions* options, FritGraph** rewritten);
+
+/* ---- The launch ---- */
+
+/* One launch node, and the plans compiled for it. Any number of threads may run it at once. */
+typedef struct FritLaunch FritLaunch;
+
+/* Takes the binary NodeDef of a node that frit_engine_rewrite made. */
+FRIT_API FritError* frit_launch_create(FritEngine* engine, const void* node_def, size_t size,
+                                       FritLaunch** launch);
+FRIT_API void frit_launch_free(FritLaunch* launch);
+
+/* What an input of a launch node is. Values come first, and guards last. */
+typedef int32_t FritInputKind;
+enum {
+  FRIT_INPUT_VALUE = 0,
+  /* A constant, or what a read of a variable gave. Worth marking stable. */
+  FRIT_INPUT_WEIGHT = 1,
+  /* A variable's handle. The caller locks the variable, and passes its memory. */
+  FRIT_INPUT_VARIABLE = 2,
+  /* A scalar that says whether the variable at `variable` is initialised. If it is not, the graph
+   * is at fault, and the caller reports that. Guards are not passed to frit_launch_run. */
+  FRIT_INPUT_GUARD = 3
+};
+
+typedef struct FritLaunchInputInfo {
+  size_t struct_size;
+  FritInputKind kind;
+  FritDType dtype;  /* Of a variable, its value's. */
+  int32_t written;  /* Whether the launch overwrites the variable. Its shape never changes. */
+  int32_t gathered; /* Whether the launch gathers from it, so that a copy would be wasteful. */
+  size_t variable;  /* For a guard. */
+  const char* user; /* For a variable, the first node that uses it. */
+} FritLaunchInputInfo;
+
+FRIT_API size_t frit_launch_input_count(const FritLaunch* launch);
+FRIT_API size_t frit_launch_output_count(const FritLaunch* launch);
+FRIT_API FritError* frit_launch_input(const FritLaunch* launch, size_t input,
+                                      FritLaunchInputInfo* info);
+
+/* A dense row-major array in the caller's host memory, aligned for its elements. Two variables with
+ * the same `data` are the same variable. No other input may overlap one that is written. */
+typedef struct FritBuffer {
+  size_t struct_size;
+  FritDType dtype;
+  int32_t rank;
+  const int64_t* shape;
+  void* data;
+  /* Not zero promises that the memory stays as it is for as long as Frit retains it. Work on it,
+   * such as packing weights, is then done once for each address. Ignored for variables. */
+  int64_t stable;
+} FritBuffer;
+
+typedef struct FritLaunchRun {
+  size_t struct_size;
+  const FritBuffer* inputs; /* One for each input but the guards. */
+  size_t input_count;
+  FritTensor** outputs; /* Each is set to a new tensor in host memory. */
+  size_t output_count;
+  /* Keeps an input's memory alive and unchanged, and returns what `release` is later called with,
+   * on any thread. Frit retains stable inputs, and values that an output shares. Without these two,
+   * nothing is stable and such outputs are copies. */
+  void* (*retain)(void* user_data, size_t input);
+  void (*release)(void* retained);
+  void* user_data;
+} FritLaunchRun;
+
+/* Sets `*ran` to 1, or to 0 if the launch declines: its plan is not compiled yet or cannot be, or
+ * one of the graph's checks fails. Then, as after an error, no variable or output has changed. */
+FRIT_API FritError* frit_launch_run(FritLaunch* launch, const FritLaunchRun* run, int32_t* ran);
+
+/* The cluster's original nodes, as a graph of standard ops that takes every input by value. It
+ * depends on `inputs` only in which of them are the same variable. To run it:
+ *
+ *   1. Feed `_argument_I` with input I, fetch each `_result_J`, and run `_body`.
+ *   2. If any input is a variable, then even after an error, fetch `_final_I` for each variable I
+ *      that is written, and run `_finish`. The values are those variables' new contents.
+ *
+ * It keeps variables of its own between the two steps, so such runs must not overlap. */
+FRIT_API FritError* frit_launch_fallback(const FritLaunch* launch, const FritBuffer* inputs,
+                                         size_t input_count, FritGraph** graph);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif /* FRIT_LAUNCH_H_ */

@@ -1,0 +1,72 @@
+#include "jit/launch/cluster_plans.h"
+
+#include <utility>
+
+#include "absl/strings/str_cat.h"
+#include "jit/diagnostics/warning.h"
+#include "jit/launch/background_compiler.h"
+
+namespace frit {
+namespace {
+
+constexpr int kEagerBackgroundSignatures = 64;
+
+}  // namespace
+
+ClusterPlans::ClusterPlans(std::string name, const Cluster& cluster, ClusterCompiler& compiler,
+                           ThreadPool& pool)
+    : name_(std::move(name)),
+      cluster_(cluster),
+      compiler_(compiler),
+      pool_(pool),
+      mode_(cluster.must_compile || only_compiles() ? CompileMode::kStrict
+                                                    : compiler.flags().compile),
+      plans_(compiler.plan_budget()) {}
+
+ClusterPlans::~ClusterPlans() {
+  if (mode_ == CompileMode::kAsync) BackgroundCompiler::Process().Cancel(this);
+}
+
+absl::StatusOr<RefPtr<PlanEntry>> ClusterPlans::FindOrInsert(
+    std::span<const ArgumentView> arguments) {
+  if (RefPtr<PlanEntry> plan = plans_.Find(arguments)) return plan;
+  return plans_.Insert(arguments);
+}
+
+bool ClusterPlans::HandleMiss(const RefPtr<PlanEntry>& plan) {
+  switch (mode_) {
+    case CompileMode::kStrict: break;
+    case CompileMode::kLazy:
+      if (!IsWorthCompiling(*plan, 1)) return false;
+      break;
+    case CompileMode::kAsync:
+      // Each miss asks, as a job may be refused or dropped; one for a complete entry is a no-op.
+      if (IsWorthCompiling(*plan, kEagerBackgroundSignatures)) {
+        BackgroundCompiler::Process().Submit(this, plan.get(),
+                                             [this, plan] { Compile(*plan, nullptr); });
+      }
+      return false;
+  }
+  Compile(*plan, &pool_);
+  return true;
+}
+
+void ClusterPlans::WarnOfFailure(const absl::Status& failure) {
+  if (has_warned_.exchange(true)) return;
+  Warn(absl::StrCat("'", name_, "' runs uncompiled, and so more slowly: ", failure.message()));
+}
+
+bool ClusterPlans::IsWorthCompiling(PlanEntry& plan, int eager) {
+  return plan.CountMiss() > 1 || signatures_.fetch_add(1, std::memory_order_relaxed) < eager;
+}
+
+void ClusterPlans::Compile(PlanEntry& plan, ThreadPool* pool) {
+  plans_.Complete(plan, [&] { return compiler_.Compile(name_, cluster_, plan.signature(), pool); });
+}
+
+bool IsCircumstantial(const absl::Status& error) {
+  return absl::IsCancelled(error) || absl::IsDeadlineExceeded(error) ||
+         absl::IsResourceExhausted(error) || absl::IsUnavailable(error) || absl::IsInternal(error);
+}
+
+}  // namespace frit

@@ -1,0 +1,52 @@
+#pragma once
+
+#include <atomic>
+#include <span>
+#include <string>
+
+#include "jit/launch/compiler.h"
+
+namespace frit {
+
+// The plans of one launch node, and when to compile those that are missing. Thread-safe.
+class ClusterPlans {
+ public:
+  // All must outlive it. Whoever waits for a plan has `pool` to compile it with.
+  ClusterPlans(std::string name, const Cluster& cluster, ClusterCompiler& compiler,
+               ThreadPool& pool);
+  ~ClusterPlans();
+
+  // Whether plans are for another machine, and must not be run.
+  bool only_compiles() const { return !compiler_.flags().arch.empty(); }
+
+  // The entry has no result if it has yet to be compiled.
+  absl::StatusOr<RefPtr<PlanEntry>> FindOrInsert(std::span<const ArgumentView> arguments);
+
+  // Compiles now, later or not yet, as the compile mode says, and returns whether the entry has
+  // its result.
+  bool HandleMiss(const RefPtr<PlanEntry>& plan);
+
+  // Tells the user, once, that the cluster runs uncompiled.
+  void WarnOfFailure(const absl::Status& failure);
+
+ private:
+  // Counts a miss. A cluster's first `eager` signatures are compiled at once, and the others only
+  // when they come again, so that one whose shapes never repeat stops costing compilations.
+  bool IsWorthCompiling(PlanEntry& plan, int eager);
+  void Compile(PlanEntry& plan, ThreadPool* pool);
+
+  const std::string name_;
+  const Cluster& cluster_;
+  ClusterCompiler& compiler_;
+  ThreadPool& pool_;
+  const CompileMode mode_;
+  PlanCache plans_;
+  std::atomic<int64_t> signatures_{0};
+  std::atomic<bool> has_warned_{false};
+};
+
+// Whether a plan's error comes from the circumstances of a run and not from the graph's own checks,
+// so that running the graph again would not explain it.
+bool IsCircumstantial(const absl::Status& error);
+
+}  // namespace frit
