@@ -1,4 +1,7 @@
 cmake_minimum_required(VERSION 3.25)
+if(SKBUILD)
+  include(cmake/PipBuild.cmake)
+endif()
 project(frit VERSION 0.1.0 LANGUAGES C CXX)
 
 option(FRIT_BUILD_TESTS "Build the tests and benchmarks" ${PROJECT_IS_TOP_LEVEL})
@@ -32,8 +35,9 @@ add_subdirectory(runtime)
 add_subdirectory(codegen)
 add_subdirectory(cluster)
 add_subdirectory(jit)
+include(cmake/Install.cmake)
 
-if(PROJECT_IS_TOP_LEVEL OR FRIT_BUILD_TESTS)
+if((PROJECT_IS_TOP_LEVEL AND NOT SKBUILD) OR FRIT_BUILD_TESTS)
   add_subdirectory(examples)
 endif()
 

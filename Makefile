@@ -2,19 +2,23 @@
 
 BUILD ?= build
 CMAKE_FLAGS ?=
-VENV ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/frit-dev/venv
+PYTHON ?= python3
+TOOLS := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/frit-dev
+VENV ?= $(TOOLS)/venv
+WHEEL_VENV = $(TOOLS)/wheel-$(shell $(PYTHON) -c 'import sys; print(sys.implementation.cache_tag)')
 
 INSTALL := cmake/install_packages.sh
-CONFIGURE := cmake -S . -G Ninja --log-level=WARNING \
-  -DCMAKE_C_COMPILER=clang-22 -DCMAKE_CXX_COMPILER=clang++-22 -DCMAKE_CXX_COMPILER_LAUNCHER=ccache \
-  -DCMAKE_EXE_LINKER_FLAGS=-fuse-ld=lld-22 -DCMAKE_SHARED_LINKER_FLAGS=-fuse-ld=lld-22 $(CMAKE_FLAGS)
+CONFIGURE := cmake -S . -G Ninja --log-level=WARNING -C cmake/Toolchain.cmake $(CMAKE_FLAGS)
 CTEST := ctest --output-on-failure --no-tests=error --timeout 900 -j $(shell nproc)
+PIP = $(WHEEL_VENV)/bin/pip --quiet --disable-pip-version-check
+# $(call UNITTEST,python,directory): tests that the user's own flags and cache cannot affect.
+UNITTEST = env -u FRIT_FLAGS FRIT=$(abspath $(BUILD))/bin/frit FRIT_BUILD=$(abspath $(BUILD)) \
+  XDG_CACHE_HOME=$(abspath $(BUILD))/tests/cache $(1) -m unittest discover -s tests/$(2) -p '*_test.py'
 
-# So that other checkouts find their objects in ccache too.
-export CCACHE_BASEDIR := $(CURDIR)
-export CCACHE_NOHASHDIR := 1
+export PYTHON
 
-.PHONY: build demo test test-all test-tensorflow bench gpu-bundle sanitize docs clean configure configure-tests venv
+.PHONY: build demo test test-all test-python test-tensorflow wheel bench gpu-bundle sanitize docs clean \
+  configure configure-tests venv
 .NOTPARALLEL:
 
 build: configure
@@ -29,10 +33,27 @@ test: configure-tests
 	cmake --build $(BUILD)
 	$(CTEST) --test-dir $(BUILD)
 
-test-all: test test-tensorflow
+test-all: test test-python test-tensorflow
 
-test-tensorflow: build venv
-	FRIT=$(abspath $(BUILD))/bin/frit $(VENV)/bin/python -m unittest discover -s tests/tensorflow -p '*_test.py'
+test-python: wheel
+	$(PYTHON) -m venv --clear --without-pip $(BUILD)/python-env
+	$(PIP) --python $(BUILD)/python-env/bin/python install --no-compile dist/frit-*.whl
+	$(call UNITTEST,$(BUILD)/python-env/bin/python,python)
+
+# TensorFlow is too large to install each time, so this environment borrows it from $(VENV).
+test-tensorflow: build wheel venv
+	$(PYTHON) -m venv --clear --without-pip $(BUILD)/tensorflow-env
+	$(PIP) --python $(BUILD)/tensorflow-env/bin/python install --no-deps dist/frit-*.whl
+	echo $(VENV)/lib/*/site-packages > $$(echo $(BUILD)/tensorflow-env/lib/*/site-packages)/tensorflow.pth
+	$(call UNITTEST,$(BUILD)/tensorflow-env/bin/python,tensorflow)
+
+# auditwheel copies in the shared libraries, under names that no other package has.
+wheel:
+	@$(INSTALL) build python
+	@cmake/make_venv.sh $(WHEEL_VENV) cmake/wheel_requirements.txt
+	rm -rf $(BUILD)/wheel dist/frit-*.whl
+	CMAKE_ARGS='$(CMAKE_FLAGS)' $(WHEEL_VENV)/bin/python -m build --wheel --no-isolation --outdir $(BUILD)/wheel
+	PATH="$(WHEEL_VENV)/bin:$$PATH" auditwheel repair --wheel-dir dist $(BUILD)/wheel/frit-*.whl
 
 bench: configure-tests
 	cmake --build $(BUILD) --target frit_benchmarks
@@ -54,7 +75,7 @@ docs: build
 	$(BUILD)/bin/frit ops --markdown > docs/ops.md
 
 clean:
-	rm -rf $(BUILD) $(BUILD)-sanitize
+	rm -rf $(BUILD) $(BUILD)-sanitize build-cp3*
 
 configure:
 	@$(INSTALL) build
@@ -64,11 +85,6 @@ configure-tests:
 	@$(INSTALL) build test
 	@$(CONFIGURE) -B $(BUILD) -DFRIT_BUILD_TESTS=ON
 
-# The copy records what was installed, because a new checkout's file times say nothing.
 venv:
 	@$(INSTALL) python
-	@cmp -s tests/requirements.txt $(VENV)/requirements.txt || { \
-	  echo "Installing tests/requirements.txt into $(VENV)" && \
-	  python3 -m venv --clear $(VENV) && \
-	  $(VENV)/bin/pip install --quiet --disable-pip-version-check -r tests/requirements.txt && \
-	  cp tests/requirements.txt $(VENV)/requirements.txt; }
+	@cmake/make_venv.sh $(VENV) tests/requirements.txt

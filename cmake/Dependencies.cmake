@@ -46,5 +46,5 @@ endif()
 
 if(frit_missing)
   message(FATAL_ERROR "Frit needs these libraries, which were not found:${frit_missing}\n"
-                      "On Debian 12, `make build` installs them.")
+                      "On Debian 12, `cmake/install_packages.sh build test` installs them.")
 endif()

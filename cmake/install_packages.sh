@@ -1,15 +1,23 @@
 #!/usr/bin/env bash
 # Installs the Debian 12 packages of the named groups that are missing, saying so first.
+# With --no-sudo, a user other than root is told what to install instead.
 set -euo pipefail
+
+may_sudo=true
+if [[ ${1:-} == --no-sudo ]]; then
+  may_sudo=false
+  shift
+fi
 
 declare -A groups=(
   [build]="ccache clang-22 cmake g++ lld-22 llvm-22-dev ninja-build
            libabsl-dev libeigen3-dev libfarmhash-dev libkissfft-dev libprotobuf-dev libre2-dev
            libsnappy-dev libtbb-dev libzip-dev libzstd-dev nlohmann-json3-dev protobuf-compiler
            libjpeg-dev libpng-dev zlib1g-dev"
-  [test]="libbenchmark-dev libgmock-dev libgtest-dev"
+  [test]="libbenchmark-dev libgmock-dev libgtest-dev pkgconf"
   [sanitize]="libclang-rt-22-dev"
-  [python]="python3 python3-venv"
+  [python]="python3 python3-dev python3-venv"
+  [browser]="chromium"
   [lint]="clang-format-22 clang-tidy-22 git make"
 )
 
@@ -28,12 +36,15 @@ done
 ((${#missing[@]} > 0)) || exit 0
 
 as_root=()
-((EUID == 0)) || as_root=(sudo)
-echo "Installing missing Debian packages${as_root:+ with sudo}: ${missing[*]}"
-if ((EUID != 0)) && ! command -v sudo >/dev/null; then
-  echo "There is no sudo here. As root, run: apt-get install ${missing[*]}" >&2
-  exit 1
+if ((EUID != 0)); then
+  if ! $may_sudo || ! command -v sudo >/dev/null; then
+    echo "Frit needs Debian packages that are missing. As root, run:" >&2
+    echo "  apt-get update && apt-get install ${missing[*]}" >&2
+    exit 1
+  fi
+  as_root=(sudo)
 fi
+echo "Installing missing Debian packages${as_root:+ with sudo}: ${missing[*]}"
 "${as_root[@]}" apt-get update -qq
 "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
   apt-get install -y -qq --no-install-recommends "${missing[@]}"

@@ -2,7 +2,7 @@
 if(NOT TARGET frit::frit)
   cmake_minimum_required(VERSION 3.25)
   project(frit_examples LANGUAGES CXX)
-  find_package(frit REQUIRED)
+  find_package(frit 0.1 REQUIRED)
 endif()
 
 foreach(example demo run_model update_variables)

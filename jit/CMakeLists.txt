@@ -1,4 +1,4 @@
-frit_add_floor(frit_jit EXCLUDE "^(api|cli)/")
+frit_add_floor(frit_jit EXCLUDE "^(api|cli|python|tensorflow)/")
 target_link_libraries(frit_jit PUBLIC frit_cluster frit_codegen)
 
 # libfrit.so: everything, LLVM included, behind the C API.
@@ -15,17 +15,22 @@ target_link_libraries(frit PRIVATE frit_jit)
 target_link_options(frit PRIVATE
   LINKER:--version-script=${exports},--exclude-libs=ALL,--gc-sections,--as-needed,-z,nodelete
   $<$<NOT:$<BOOL:${FRIT_SANITIZE}>>:LINKER:--no-undefined>)
-set_target_properties(frit PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 0 LINK_DEPENDS ${exports})
+set_target_properties(frit PROPERTIES SOVERSION 0 LINK_DEPENDS ${exports})
+# A wheel cannot hold symbolic links, so there the library has its soname only.
+if(NOT SKBUILD)
+  set_target_properties(frit PROPERTIES VERSION ${PROJECT_VERSION})
+endif()
 
 # The program uses only the public API, and the runtime's spelling suggestions.
 file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.cc)
 add_executable(frit_cli ${cli_sources} ${PROJECT_SOURCE_DIR}/runtime/base/suggest.cc)
 target_link_libraries(frit_cli PRIVATE
   frit frit_options absl::str_format absl::strings nlohmann_json::nlohmann_json)
-set_target_properties(frit_cli PROPERTIES
-  OUTPUT_NAME frit INSTALL_RPATH "$ORIGIN/../${CMAKE_INSTALL_LIBDIR}")
+set_target_properties(frit_cli PROPERTIES OUTPUT_NAME frit)
 
-install(TARGETS frit EXPORT frit FILE_SET HEADERS)
-install(TARGETS frit_cli)
-install(EXPORT frit NAMESPACE frit:: FILE frit-config.cmake
-        DESTINATION ${CMAKE_INSTALL_LIBDIR}/cmake/frit)
+if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/tensorflow/CMakeLists.txt)
+  add_subdirectory(tensorflow)
+endif()
+if(SKBUILD)
+  add_subdirectory(python)
+endif()

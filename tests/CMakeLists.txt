@@ -61,7 +61,7 @@ frit_add_test(jit_c_api_test jit_c_api_test)
 
 frit_add_test(jit_library_test ${CMAKE_COMMAND}
   -DBUILD=${PROJECT_BINARY_DIR} -DSOURCE=${PROJECT_SOURCE_DIR} -DLIBRARY=$<TARGET_FILE:frit>
-  -DNM=${CMAKE_NM} -DCXX=${CMAKE_CXX_COMPILER}
+  -DNM=${CMAKE_NM} -DCC=${CMAKE_C_COMPILER} -DCXX=${CMAKE_CXX_COMPILER}
   -DCXX_FLAGS=$<$<BOOL:${FRIT_SANITIZE}>:-fsanitize=${FRIT_SANITIZE}>
   -P ${CMAKE_CURRENT_SOURCE_DIR}/jit/api/library_test.cmake)
 

@@ -121,6 +121,14 @@ FritError* frit_cancellation_create(FritCancellation** cancellation) {
   });
 }
 
+FritError* frit_cancellation_create_child(const FritCancellation* parent,
+                                          FritCancellation** cancellation) {
+  return Guard(__func__, {parent, cancellation}, [&] {
+    *cancellation = new FritCancellation{Cancellation(std::nullopt, &parent->cancellation)};
+    return absl::OkStatus();
+  });
+}
+
 void frit_cancellation_cancel(FritCancellation* cancellation) {
   if (cancellation != nullptr) cancellation->cancellation.Cancel();
 }

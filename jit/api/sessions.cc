@@ -136,6 +136,20 @@ FritError* frit_session_signature_output(const FritSession* session, size_t sign
   });
 }
 
+size_t frit_call_input_count(const FritCall* call) {
+  return call ? call->call->bound().input_names.size() : 0;
+}
+
+FritError* frit_call_input(const FritCall* call, size_t input, FritTensorInfo* info) {
+  return Guard(__func__, {call, info}, [&] {
+    FRIT_RETURN_IF_ERROR(CheckIndex("input", input, frit_call_input_count(call)));
+    const BoundCall& bound = call->call->bound();
+    const StaticValue& type = call->call->input_types()[input];
+    return Describe(bound.input_names[input], bound.request.feeds[input].tensor, type.dtype,
+                    type.shape, info);
+  });
+}
+
 size_t frit_session_variable_count(const FritSession* session) {
   return session ? session->variables.size() : 0;
 }

@@ -24,6 +24,9 @@ class Call {
                                                       ClusterReport report,
                                                       const KernelEnvironment& environment);
 
+  const BoundCall& bound() const { return bound_; }
+  // What the graph demands of each of `bound().input_names`, and then of each default input.
+  const std::vector<StaticValue>& input_types() const { return input_types_; }
   const std::vector<std::string>& output_names() const { return bound_.output_names; }
   const ClusterReport& report() const { return report_; }
 

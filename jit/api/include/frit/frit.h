@@ -272,6 +272,9 @@ typedef struct FritCallSpec {
 FRIT_API FritError* frit_session_prepare(FritSession* session, const FritCallSpec* spec,
                                          FritCall** call);
 FRIT_API void frit_call_free(FritCall* call);
+/* What each of the spec's feeds must be. Its key is the name that the spec gave. */
+FRIT_API size_t frit_call_input_count(const FritCall* call);
+FRIT_API FritError* frit_call_input(const FritCall* call, size_t input, FritTensorInfo* info);
 FRIT_API size_t frit_call_output_count(const FritCall* call);
 /* As the spec or the signature spells it. NULL past the end. */
 FRIT_API const char* frit_call_output_name(const FritCall* call, size_t index);
@@ -280,6 +283,10 @@ FRIT_API const char* frit_call_output_name(const FritCall* call, size_t index);
 typedef struct FritCancellation FritCancellation;
 
 FRIT_API FritError* frit_cancellation_create(FritCancellation** cancellation);
+/* One that also fires when `parent` does, which must outlive it. */
+FRIT_API FritError* frit_cancellation_create_child(const FritCancellation* parent,
+                                                   FritCancellation** cancellation);
+/* May be called from a signal handler. */
 FRIT_API void frit_cancellation_cancel(FritCancellation* cancellation);
 FRIT_API void frit_cancellation_free(FritCancellation* cancellation);
 

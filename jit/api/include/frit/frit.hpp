@@ -47,9 +47,17 @@ class Cancellation {
   Cancellation()
       : handle_(detail::Make<FritCancellation>(frit_cancellation_create), frit_cancellation_free) {}
   void Cancel() const { frit_cancellation_cancel(handle()); }
+  // A new one, which also fires when this one does.
+  Cancellation Child() const {
+    return Cancellation(
+        {detail::Make<FritCancellation>(frit_cancellation_create_child, handle()),
+         [parent = handle_](FritCancellation* child) { frit_cancellation_free(child); }});
+  }
   FritCancellation* handle() const { return handle_.get(); }
 
  private:
+  explicit Cancellation(std::shared_ptr<FritCancellation> handle) : handle_(std::move(handle)) {}
+
   std::shared_ptr<FritCancellation> handle_;
 };
 
@@ -160,6 +168,14 @@ inline Stats StatsOf(const FritSession* session) {
 // One way of running a session, with the names already looked up. It keeps the session alive.
 class Call {
  public:
+  // What each of the spec's feeds must be.
+  std::vector<TensorInfo> inputs() const {
+    std::vector<TensorInfo> all(frit_call_input_count(handle()));
+    for (size_t i = 0; i < all.size(); ++i) {
+      all[i] = detail::FromC(detail::Query<FritTensorInfo>(frit_call_input, handle(), i));
+    }
+    return all;
+  }
   std::vector<std::string> output_names() const {
     std::vector<std::string> names;
     while (const char* name = frit_call_output_name(handle(), names.size())) {

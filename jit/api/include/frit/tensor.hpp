@@ -136,6 +136,10 @@ class Tensor {
     return {static_cast<const std::byte*>(frit_tensor_data(handle())),
             frit_tensor_byte_size(handle())};
   }
+  std::span<std::byte> mutable_bytes() {
+    void* data = detail::Make<void>(frit_tensor_mutable_data, handle_.get());
+    return {static_cast<std::byte*>(data), frit_tensor_byte_size(handle())};
+  }
 
   std::string_view string(size_t index) const {
     const char* bytes = nullptr;

@@ -1,0 +1,26 @@
+"""Runs TensorFlow models compiled, with or without TensorFlow.
+
+    session = frit.Session("saved_model")
+    outputs = session.run({"x": x})
+
+Inside TensorFlow nothing needs importing: FRIT_FLAGS=--auto_jit=on is enough.
+"""
+
+from frit import _core, errors
+from frit._core import Cancellation, Tensor
+from frit._session import Call, Session, Signature, TensorInfo, Variables, stats
+from frit.errors import Error
+
+__all__ = [
+    "Call",
+    "Cancellation",
+    "Error",
+    "Session",
+    "Signature",
+    "Tensor",
+    "TensorInfo",
+    "Variables",
+    "errors",
+    "stats",
+]
+__version__ = _core.version()
