@@ -118,9 +118,7 @@ DType UnsignedOfWidth(int bytes) {
 }
 
 // A wider element is a last axis of narrower ones, least significant first.
-Value LowerBitcast(OpContext& op) {
-  const Value x = op.input(0);
-  const DType to = op.output_type();
+Value Reinterpret(Value x, DType to) {
   const int from_width = ByteWidth(x.dtype());
   const int to_width = ByteWidth(to);
   if (from_width == to_width) return Bitcast(x, to);
@@ -142,6 +140,25 @@ Value LowerBitcast(OpContext& op) {
     joined = i == 0 ? piece : joined | (piece << 8 * from_width * i);
   }
   return Bitcast(joined, to);
+}
+
+// Where either type is complex: a pair of reals.
+std::vector<Operand> LowerComplexBitcast(OpContext& op) {
+  const DType from = op.node().attr<DType>("T");
+  const DType to = op.node().output_types[0];
+  Shape shape = op.input(0).shape();
+  if (ByteWidth(from) > ByteWidth(to)) shape.push_back(ByteWidth(from) / ByteWidth(to));
+  if (const int count = ByteWidth(to) / ByteWidth(from); count > 1) {
+    Require(!shape.empty() && shape.back() == count, "a bitcast from ", from, " to ", to,
+            " needs a last extent of ", count, ", got shape ", shape);
+    shape.pop_back();
+  }
+  const Type type = BoundaryType(to, shape);
+  Value pieces = ToBoundary(op.operand(0));
+  if (const int count = ByteWidth(type.dtype) / ByteWidth(pieces.dtype()); count > 1) {
+    pieces = Reshape(pieces, {type.size(), count});
+  }
+  return {FromBoundary(Reshape(Reinterpret(pieces, type.dtype), type.shape), to)};
 }
 
 // Where in `operand` the element at `index` of its broadcast to `shape` is.
@@ -240,11 +257,16 @@ void AddArithmeticOps(OpTable& table) {
   AddBitOps(table);
   AddBinary(table, "Maximum", "real", [](Value x, Value y) { return Max(x, y); });
   AddBinary(table, "Minimum", "real", [](Value x, Value y) { return Min(x, y); });
-  table.Add("ClipByValue(t: T, clip_value_min: T, clip_value_max: T) -> (output: T) {T: real}",
-            LowerClipByValue);
+  table
+      .Add("ClipByValue(t: T, clip_value_min: T, clip_value_max: T) -> (output: T) {T: numeric}",
+           LowerClipByValue)
+      .Linear();
   table.Add("Cast(x: SrcT) -> (y: DstT) {SrcT: plain, DstT: plain, Truncate: bool = false}",
             LowerCast);
-  table.Add("Bitcast(input: T) -> (output: type) {T: real, type: real}", LowerBitcast);
+  table
+      .Add("Bitcast(input: T) -> (output: type) {T: numeric, type: numeric}",
+           [](OpContext& op) { return Reinterpret(op.input(0), op.output_type()); })
+      .OnComplex(LowerComplexBitcast);
 }
 
 }  // namespace frit::ops

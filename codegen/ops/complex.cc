@@ -78,9 +78,8 @@ Operands LowerCast(OpContext& op) {
 void ExtendProduct(OpTable& table, const char* name, const char* sum) {
   Extend(table, name, [add = table.Find(sum).def().lowering](OpContext& op) {
     const Complex z = ComplexInput(op, 0);
-    const Value modulus = LowerWith(op, {Modulus(z)});
-    const Value argument = LowerWith(*add, op, {Argument(z)});
-    return Operands{{modulus * Cos(argument), modulus * Sin(argument)}};
+    return Operands{
+        FromPolar(LowerWith(op, {Modulus(z)}), LowerWith(*add, op, {Argument(z)})).ToOperand()};
   });
 }
 
@@ -108,9 +107,9 @@ void ExtendArithmetic(OpTable& table) {
                [](Complex a, Complex b) { return ZeroWhere(IsZero(a), a * ComplexLog(b)); });
   ExtendBinary(table, "Xlog1py",
                [](Complex a, Complex b) { return ZeroWhere(IsZero(a), a * ComplexLog1p(b)); });
-  ExtendUnary(table, "Square", [](Complex z) { return z * z; });
-  ExtendUnary(table, "Sqrt", ComplexSqrt);
-  ExtendUnary(table, "Rsqrt", [](Complex z) { return Inverse(ComplexSqrt(z)); });
+  ExtendUnary(table, "Square", Square);
+  ExtendUnary(table, "Sqrt", Sqrt);
+  ExtendUnary(table, "Rsqrt", Rsqrt);
   ExtendUnary(table, "Reciprocal", Inverse);
   ExtendUnary(table, "Inv", Inverse);
   ExtendUnary(table, "Sign", [](Complex z) { return ZeroWhere(IsZero(z), z * (1 / Modulus(z))); });
@@ -180,6 +179,7 @@ void AddComplexOps(OpTable& table) {
   Extend(table, "Cast", LowerCast);
   ExtendProduct(table, "Prod", "Sum");
   ExtendProduct(table, "Cumprod", "Cumsum");
+  ExtendProduct(table, "UnsortedSegmentProd", "UnsortedSegmentSum");
   Extend(table, "EuclideanNorm", LowerEuclideanNorm);
 }
 

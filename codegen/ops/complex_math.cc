@@ -14,6 +14,17 @@ Complex ComplexInput(const OpContext& op, int i) {
   return operand.imaginary ? Complex{operand.value, operand.imaginary} : AsComplex(op.input(i));
 }
 
+Operand ReadParts(const OpContext& op, int i, DType dtype) {
+  return {op.ReadVariable(i, dtype), op.variable(i).current.imaginary};
+}
+
+void AssignParts(const OpContext& op, int i, DType dtype, const Operand& value) {
+  op.AssignVariable(i, dtype, value.value);
+  if (!value.imaginary) return;
+  OpContext(op.node(), op.function(), op.operands(), OpContext::Part::kImaginary)
+      .AssignVariable(i, dtype, value.imaginary);
+}
+
 Complex operator-(Complex z) { return {-z.real, -z.imaginary}; }
 Complex operator+(Complex a, Complex b) { return {a.real + b.real, a.imaginary + b.imaginary}; }
 Complex operator-(Complex a, Complex b) { return {a.real - b.real, a.imaginary - b.imaginary}; }
@@ -32,7 +43,15 @@ Complex operator/(Complex a, Complex b) {
 }
 
 Complex operator+(Complex z, double x) { return {z.real + x, z.imaginary}; }
+Complex operator-(double x, Complex z) { return {x - z.real, -z.imaginary}; }
 Complex operator*(Complex z, Term x) { return {z.real * x, z.imaginary * x}; }
+
+Complex FromPolar(Value modulus, Value argument) {
+  return {modulus * Cos(argument), modulus * Sin(argument)};
+}
+
+Complex Square(Complex z) { return z * z; }
+Complex Rsqrt(Complex z) { return Inverse(Sqrt(z)); }
 
 Complex Choose(Value condition, Complex a, Complex b) {
   return {Select(condition, a.real, b.real), Select(condition, a.imaginary, b.imaginary)};
@@ -55,7 +74,7 @@ Complex TurnLeft(Complex z) { return {-z.imaginary, z.real}; }
 Complex TurnRight(Complex z) { return {z.imaginary, -z.real}; }
 
 // The larger part comes from a sum, and the smaller from that, so that nothing cancels.
-Complex ComplexSqrt(Complex z) {
+Complex Sqrt(Complex z) {
   const Value larger = Sqrt(0.5 * Modulus(z) + 0.5 * Abs(z.real));
   const Value smaller = Select(Eq(larger, 0), 0, Abs(z.imaginary) / (2 * larger));
   const Value left = Lt(z.real, 0);
@@ -104,20 +123,20 @@ Complex ComplexTanh(Complex z) {
 // The inverse functions follow Kahan, "Branch cuts for complex elementary functions" (1987).
 
 Complex ComplexAsin(Complex z) {
-  const Complex below = ComplexSqrt(-z + 1);
-  const Complex above = ComplexSqrt(z + 1);
+  const Complex below = Sqrt(-z + 1);
+  const Complex above = Sqrt(z + 1);
   return {Atan2(z.real, (below * above).real), Asinh((Conjugate(below) * above).imaginary)};
 }
 
 Complex ComplexAcos(Complex z) {
-  const Complex below = ComplexSqrt(-z + 1);
-  const Complex above = ComplexSqrt(z + 1);
+  const Complex below = Sqrt(-z + 1);
+  const Complex above = Sqrt(z + 1);
   return {2 * Atan2(below.real, above.real), Asinh((Conjugate(above) * below).imaginary)};
 }
 
 Complex ComplexAcosh(Complex z) {
-  const Complex below = ComplexSqrt(z + -1);
-  const Complex above = ComplexSqrt(z + 1);
+  const Complex below = Sqrt(z + -1);
+  const Complex above = Sqrt(z + 1);
   return {Asinh((Conjugate(below) * above).real), 2 * Atan2(below.imaginary, above.real)};
 }
 

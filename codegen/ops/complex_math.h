@@ -15,6 +15,9 @@ struct Complex {
 // A real value, with an imaginary part of zero.
 Complex AsComplex(Value real);
 Complex ComplexInput(const OpContext& op, int i);
+// As OpContext's ReadVariable and AssignVariable, with both parts if `dtype` is complex.
+Operand ReadParts(const OpContext& op, int i, DType dtype);
+void AssignParts(const OpContext& op, int i, DType dtype, const Operand& value);
 
 Complex operator-(Complex z);
 Complex operator+(Complex a, Complex b);
@@ -22,6 +25,7 @@ Complex operator-(Complex a, Complex b);
 Complex operator*(Complex a, Complex b);
 Complex operator/(Complex a, Complex b);
 Complex operator+(Complex z, double x);
+Complex operator-(double x, Complex z);
 Complex operator*(Complex z, Term x);
 
 Complex Choose(Value condition, Complex a, Complex b);
@@ -34,7 +38,10 @@ Complex Inverse(Complex z);
 Complex TurnLeft(Complex z);
 Complex TurnRight(Complex z);
 
-Complex ComplexSqrt(Complex z);
+Complex FromPolar(Value modulus, Value argument);
+Complex Square(Complex z);
+Complex Sqrt(Complex z);
+Complex Rsqrt(Complex z);
 Complex ComplexExp(Complex z);
 Complex ComplexExpm1(Complex z);
 Complex ComplexLog(Complex z);

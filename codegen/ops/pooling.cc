@@ -114,37 +114,40 @@ struct Contest {
   Value winner;  // The first of the largest, with tap axes of extent 1.
 };
 
-Contest FindFirstLargest(Value x, Value largest, const Sliding& sliding) {
+// TensorFlow starts from a window's first element, and nothing is larger than a NaN there.
+Contest FindFirstLargest(Value x, const Sliding& sliding) {
   const Shape plane = {1, x.dim(1), x.dim(2), 1};
   const auto none = static_cast<double>(NumElements(plane));
   const Value numbers = Reshape(Coordinates(x.function(), {NumElements(plane)}, 0), plane);
   const Value pixels = UnfoldImage(numbers, none, sliding);
-  const Value is_largest = Eq(UnfoldImage(x, 0, sliding), RepeatForTaps(largest, sliding));
-  return {pixels, Reduce(Opcode::kMin, Select(is_largest, pixels, none), {2, 4}, kKeepDims)};
+  const Value largest = RepeatForTaps(Pool(Opcode::kMax, AtLeastLowest(x), sliding), sliding);
+  const Value taps = UnfoldImage(x, 0, sliding);
+  const Value is_first = Eq(pixels, Reduce(Opcode::kMin, pixels, {2, 4}, kKeepDims));
+  const Value wins = Eq(AtLeastLowest(taps), largest) | (is_first & IsNan(taps));
+  return {pixels, Reduce(Opcode::kMin, Select(wins, pixels, none), {2, 4}, kKeepDims)};
 }
 
 Values LowerMaxPoolWithArgmax(OpContext& op) {
   const ImageFormat format(op, 2);
-  const Value x = AtLeastLowest(format.Input(0));
+  const Value x = format.Input(0);
   const Sliding sliding = SpatialWindow(op, format, x.shape());
-  const Value largest = Pool(Opcode::kMax, x, sliding);
   const Type type = {op.output_type(1), sliding.output};
-  Value pixel =
-      Convert(Reshape(FindFirstLargest(x, largest, sliding).winner, type.shape), type.dtype);
-  if (op.BoolAttr("include_batch_in_index")) {
-    pixel = pixel + Iota(op.function(), type, 0) * static_cast<double>(x.dim(1) * x.dim(2));
-  }
-  return {largest, pixel * static_cast<double>(x.dim(3)) + Iota(op.function(), type, 3)};
+  const Value pixel = Convert(Reshape(FindFirstLargest(x, sliding).winner, type.shape), type.dtype);
+  const Value in_image = pixel * static_cast<double>(x.dim(3)) + Iota(op.function(), type, 3);
+  const Value in_batch = in_image + Iota(op.function(), type, 0) *
+                                        static_cast<double>(NumElements(SubDims(x.shape(), 1)));
+  return {Gather(Flatten(x), in_batch, 0),
+          op.BoolAttr("include_batch_in_index") ? in_batch : in_image};
 }
 
 // Each window's gradient goes to the first of its largest elements.
 Value LowerMaxPoolGrad(OpContext& op) {
   const ImageFormat format(op, 2);
-  const Value x = AtLeastLowest(format.Input(0));
+  const Value x = format.Input(0);
   const Sliding sliding = SpatialWindow(op, format, x.shape());
   PooledInput(format, 1, sliding);
   const Value gradient = RepeatForTaps(Widen(PooledInput(format, 2, sliding)), sliding);
-  const auto [pixels, winner] = FindFirstLargest(x, Pool(Opcode::kMax, x, sliding), sliding);
+  const auto [pixels, winner] = FindFirstLargest(x, sliding);
   const Value sums = FoldImage(Select(Eq(pixels, winner), gradient, 0), sliding, x.shape());
   return format.Restore(Convert(sums, op.output_type()));
 }

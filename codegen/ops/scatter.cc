@@ -4,6 +4,7 @@
 #include <array>
 
 #include "absl/strings/str_cat.h"
+#include "codegen/ops/complex_math.h"
 #include "codegen/ops/families.h"
 #include "codegen/ops/helpers.h"
 #include "codegen/ops/indexing.h"
@@ -19,6 +20,7 @@ Value ScatterRows(Value x, Value rows, Value updates, Opcode combine) {
           updates.shape());
   if (x.size() == 0 || rows.size() == 0) return x;
   if (x.dtype() == DType::kBool && combine == Opcode::kAdd) combine = Opcode::kOr;
+  if (x.dtype() == DType::kBool && combine == Opcode::kSub) combine = Opcode::kXor;
   return Scatter(x, Flatten(rows), Reshape(updates, JoinDims({{rows.size()}, row})), combine);
 }
 
@@ -42,20 +44,41 @@ Value LowerScatterNd(OpContext& op) {
   return ScatterAtCoordinates(op, zeros, op.input(0), op.input(1), combine);
 }
 
-void ScatterIntoVariable(const OpContext& op, Opcode combine) {
-  const DType dtype = op.node().attr<DType>("dtype");
-  const Value x = op.ReadVariable(0, dtype);
-  const Value indices = op.input(1);
-  Value updates = op.input(2);
+// A scalar update stands for whole rows.
+Value ScatterRowsOrScalar(Value x, Value indices, Value updates, Opcode combine) {
   Require(x.rank() > 0, "cannot scatter into a scalar");
   if (updates.rank() == 0) {
     updates = BroadcastTo(updates, JoinDims({indices.shape(), SubDims(x.shape(), 1)}));
   }
   CheckInRange(indices, x.dim(0), "indices");
-  if (combine == Opcode::kDiv && IsInteger(dtype)) {
+  if (combine == Opcode::kDiv && IsInteger(x.dtype())) {
     Check(Ne(updates, 0), absl::StatusCode::kInvalidArgument, "updates must not contain 0");
   }
-  op.AssignVariable(0, dtype, ScatterRows(x, indices, updates, combine));
+  return ScatterRows(x, indices, updates, combine);
+}
+
+void ScatterIntoVariable(const OpContext& op, Opcode combine) {
+  const DType dtype = op.node().attr<DType>("dtype");
+  op.AssignVariable(
+      0, dtype, ScatterRowsOrScalar(op.ReadVariable(0, dtype), op.input(1), op.input(2), combine));
+}
+
+// Multiplies or divides complex rows by the product of their updates, in which moduli multiply and
+// arguments add.
+template <Opcode kCombine>
+std::vector<Operand> ScaleComplexRows(OpContext& op) {
+  const DType dtype = op.node().attr<DType>("dtype");
+  const Operand parts = ReadParts(op, 0, dtype);
+  const Complex x = {parts.value, parts.imaginary};
+  const Complex updates = ComplexInput(op, 2);
+  const Value modulus =
+      ScatterRowsOrScalar(FullLike(x.real, 1), op.input(1), Modulus(updates), Opcode::kMul);
+  const Value argument =
+      ScatterRowsOrScalar(FullLike(x.real, 0), op.input(1), Argument(updates), Opcode::kAdd);
+  const Complex factor = FromPolar(modulus, argument);
+  const Complex scaled = kCombine == Opcode::kMul ? x * factor : x / factor;
+  AssignParts(op, 0, dtype, Choose(Eq(modulus, 1) & Eq(argument, 0), x, scaled).ToOperand());
+  return {};
 }
 
 // What a segment with no members gives.
@@ -136,8 +159,8 @@ struct Combiner {
 };
 
 constexpr Combiner kUpdate = {"Update", Opcode::kCopy, "type"};
-constexpr Combiner kAdd = {"Add", Opcode::kAdd, "numeric"};
-constexpr Combiner kSub = {"Sub", Opcode::kSub, "numeric"};
+constexpr Combiner kAdd = {"Add", Opcode::kAdd, "plain"};
+constexpr Combiner kSub = {"Sub", Opcode::kSub, "plain"};
 constexpr Combiner kMin = {"Min", Opcode::kMin, "real"};
 constexpr Combiner kMax = {"Max", Opcode::kMax, "real"};
 
@@ -167,8 +190,8 @@ void AddCoordinateScatters(OpTable& table, const Combiner& combiner) {
       .Linear();
 }
 
-void AddRowScatter(OpTable& table, const Combiner& combiner) {
-  table
+OpEntry AddRowScatter(OpTable& table, const Combiner& combiner) {
+  return table
       .AddClosure(
           absl::StrCat("stateful ResourceScatter", combiner.name,
                        "(modify resource: resource, indices: Tindices, updates: dtype) -> () "
@@ -200,8 +223,8 @@ void AddScatterOps(OpTable& table) {
     AddCoordinateScatters(table, combiner);
     AddRowScatter(table, combiner);
   }
-  AddRowScatter(table, {"Mul", Opcode::kMul, "real"});
-  AddRowScatter(table, {"Div", Opcode::kDiv, "real"});
+  AddRowScatter(table, {"Mul", Opcode::kMul, "numeric"}).OnComplex(ScaleComplexRows<Opcode::kMul>);
+  AddRowScatter(table, {"Div", Opcode::kDiv, "numeric"}).OnComplex(ScaleComplexRows<Opcode::kDiv>);
   for (const Combiner& combiner :
        {{"Sum", Opcode::kAdd, "numeric"}, {"Prod", Opcode::kMul, "real"}, kMin, kMax}) {
     AddSegmentReduction(table, combiner);

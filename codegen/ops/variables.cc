@@ -3,6 +3,7 @@
 #include "codegen/ops/families.h"
 #include "codegen/ops/helpers.h"
 #include "runtime/base/status.h"
+#include "runtime/host_ops/host_kernel.h"
 #include "runtime/resources/variable.h"
 
 namespace frit::ops {
@@ -44,6 +45,16 @@ Value LowerVariableShape(OpContext& op) {
                        op.ReadVariable(0, op.variable(0).dtype).shape());
 }
 
+// A plan is made for variables that either have a value or have none.
+std::vector<Operand> LowerIsInitialized(OpContext& op) {
+  return {{Scalar(op.function(), DType::kBool, op.variable(0).current.value ? 1 : 0)}};
+}
+
+absl::Status RunIsInitialized(const Node& /*node*/, KernelContext& context) {
+  context.outputs[0] = Tensor::Scalar(IsInitializedVariable(context.inputs[0]));
+  return absl::OkStatus();
+}
+
 }  // namespace
 
 void AddVariableOps(OpTable& table) {
@@ -78,6 +89,13 @@ void AddVariableOps(OpTable& table) {
           LowerVariableShape)
       .Linear()
       .Cheap();
+  table
+      .AddOnOperands(
+          "stateful VarIsInitializedOp(read resource: resource) -> (is_initialized: bool)",
+          LowerIsInitialized)
+      .WithCheapKernel(RunIsInitialized)
+      .def()
+      .infer_shapes = ScalarShapes;
 }
 
 }  // namespace frit::ops

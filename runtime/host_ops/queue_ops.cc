@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "absl/strings/substitute.h"
 #include "runtime/base/status.h"
 #include "runtime/host_ops/families.h"
 #include "runtime/host_ops/host_kernel.h"
@@ -27,8 +28,15 @@ HostFunction OnQueue(QueueFunction compute) {
 absl::StatusOr<RefPtr<Resource>> NewQueue(const Node& node, const std::string& name) {
   const auto& types = node.attr<std::vector<DType>>("component_types");
   const auto& shapes = node.attr<std::vector<PartialShape>>("shapes");
-  if (types.empty() || (!shapes.empty() && shapes.size() != types.size()) ||
-      !std::ranges::all_of(shapes, &PartialShape::IsFullyKnown)) {
+  // A padding queue leaves extents open, and each batch takes the largest that it meets.
+  if (node.op.starts_with("Padding")) {
+    const auto has_rank = [](const PartialShape& shape) { return shape.dims.has_value(); };
+    if (types.empty() || shapes.size() != types.size() || !std::ranges::all_of(shapes, has_rank)) {
+      return InvalidArgument(
+          "a padding queue needs some types, and a shape of known rank for each");
+    }
+  } else if (types.empty() || (!shapes.empty() && shapes.size() != types.size()) ||
+             !std::ranges::all_of(shapes, &PartialShape::IsFullyKnown)) {
     return InvalidArgument("a queue needs some types, and a full shape for each or for none");
   }
   return RefPtr<Resource>(MakeRef<FifoQueue>(name, types, shapes, node.attr<int64_t>("capacity")));
@@ -62,13 +70,13 @@ absl::Status DequeueBatch(const Node& node, KernelContext& context, FifoQueue& q
   if (count < 0) return InvalidArgument("cannot dequeue ", count, " elements");
   if (queue.shapes().empty()) return InvalidArgument("a batch needs a queue that has shapes");
   FRIT_ASSIGN_OR_RETURN(std::vector<Tuple> tuples,
-                        queue.Dequeue(count, node.op == "QueueDequeueUpToV2", context.run));
+                        queue.Dequeue(count, node.op.starts_with("QueueDequeueUpTo"), context.run));
   for (size_t i = 0; i < context.outputs.size(); ++i) {
     std::vector<Tensor> rows;
     rows.reserve(tuples.size());
     for (Tuple& tuple : tuples) rows.push_back(std::move(tuple[i]));
     FRIT_ASSIGN_OR_RETURN(context.outputs[i],
-                          StackRows(rows, queue.types()[i], *queue.shapes()[i].dims));
+                          StackPaddedRows(rows, queue.types()[i], *queue.shapes()[i].dims));
   }
   return absl::OkStatus();
 }
@@ -88,33 +96,38 @@ absl::Status IsClosed(const Node&, KernelContext& context, FifoQueue& queue) {
   return absl::OkStatus();
 }
 
+// In a signature, $0 is the version and $1 the handle.
+void AddQueueOps(OpRegistry& registry, absl::string_view version, absl::string_view handle) {
+  const auto add = [&](absl::string_view signature, KernelFactory kernel) -> OpDef& {
+    return registry.Add("stateful " + absl::Substitute(signature, version, handle),
+                        std::move(kernel));
+  };
+  const auto add_blocking = [&](absl::string_view signature, QueueFunction compute) {
+    add(signature, HostKernel(OnQueue(compute))).may_block = true;
+  };
+  const std::string queue =
+      "FIFOQueue$0() -> ($1) {component_types: list(type), shapes: list(shape) = [], "
+      "capacity: int = -1, container: string = '', shared_name: string = ''}";
+  add(queue, HandleKernel(NewQueue));
+  add("Padding" + queue, HandleKernel(NewQueue));
+  const std::string enqueue = "$0($1, components: Tcomponents) -> () {Tcomponents: list(type)}";
+  add_blocking("QueueEnqueue" + enqueue, Enqueue);
+  add_blocking("QueueEnqueueMany" + enqueue, EnqueueMany);
+  const std::string dequeue = " -> (components: component_types) {component_types: list(type)}";
+  add_blocking("QueueDequeue$0($1)" + dequeue, Dequeue);
+  add_blocking("QueueDequeueMany$0($1, n: i32)" + dequeue, DequeueBatch);
+  add_blocking("QueueDequeueUpTo$0($1, n: i32)" + dequeue, DequeueBatch);
+  // Closing never waits, but others wait for it, and clustering must allow for that alike.
+  add_blocking("QueueClose$0($1) -> () {cancel_pending_enqueues: bool = false}", Close);
+  add("QueueSize$0($1) -> (size: i32)", CheapHostKernel(OnQueue(Size)));
+  add("QueueIsClosed$0($1) -> (is_closed: bool)", CheapHostKernel(OnQueue(IsClosed)));
+}
+
 }  // namespace
 
 void RegisterQueueOps(OpRegistry& registry) {
-  registry.Add(
-      "stateful FIFOQueueV2() -> (handle: resource) {component_types: list(type), "
-      "shapes: list(shape) = [], capacity: int = -1, container: string = '', "
-      "shared_name: string = ''}",
-      HandleKernel(NewQueue));
-  const auto add_blocking = [&](absl::string_view signature, QueueFunction compute) {
-    registry.Add(absl::StrCat("stateful ", signature), HostKernel(OnQueue(compute))).may_block =
-        true;
-  };
-  const char* const enqueue =
-      "(handle: resource, components: Tcomponents) -> () {Tcomponents: list(type)}";
-  add_blocking(absl::StrCat("QueueEnqueueV2", enqueue), Enqueue);
-  add_blocking(absl::StrCat("QueueEnqueueManyV2", enqueue), EnqueueMany);
-  const char* const dequeue = " -> (components: component_types) {component_types: list(type)}";
-  add_blocking(absl::StrCat("QueueDequeueV2(handle: resource)", dequeue), Dequeue);
-  add_blocking(absl::StrCat("QueueDequeueManyV2(handle: resource, n: i32)", dequeue), DequeueBatch);
-  add_blocking(absl::StrCat("QueueDequeueUpToV2(handle: resource, n: i32)", dequeue), DequeueBatch);
-  // Closing never waits, but others wait for it, and clustering must allow for that alike.
-  add_blocking("QueueCloseV2(handle: resource) -> () {cancel_pending_enqueues: bool = false}",
-               Close);
-  registry.Add("stateful QueueSizeV2(handle: resource) -> (size: i32)",
-               CheapHostKernel(OnQueue(Size)));
-  registry.Add("stateful QueueIsClosedV2(handle: resource) -> (is_closed: bool)",
-               CheapHostKernel(OnQueue(IsClosed)));
+  AddQueueOps(registry, "", "ref handle: string");
+  AddQueueOps(registry, "V2", "handle: resource");
 }
 
 }  // namespace frit

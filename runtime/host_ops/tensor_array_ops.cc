@@ -6,6 +6,7 @@
 #include <tuple>
 #include <utility>
 
+#include "absl/strings/substitute.h"
 #include "runtime/base/status.h"
 #include "runtime/host_ops/families.h"
 #include "runtime/host_ops/host_kernel.h"
@@ -24,23 +25,30 @@ HostFunction OnArray(ArrayFunction compute) {
   };
 }
 
+// Before their third version, ops that make an array give no flow, and the handle as strings.
+void GiveArray(const Node& node, KernelContext& context, const RefPtr<Resource>& array,
+               Tensor flow) {
+  const Tensor handle = AnonymousHandle(node.name, array);
+  const bool is_old = context.outputs.size() == 1;
+  context.outputs[0] = is_old ? AsStringHandle(handle) : handle;
+  if (!is_old) context.outputs[1] = std::move(flow);
+}
+
 absl::Status NewArray(const Node& node, KernelContext& context) {
   FRIT_ASSIGN_OR_RETURN(const int64_t size, ScalarInteger(context.inputs[0], "the size"));
   if (size < 0) return InvalidArgument("an array cannot have ", size, " elements");
-  const TensorArray::Options options{
-      .dtype = node.attr<DType>("dtype"),
-      .element_shape = node.attr<PartialShape>("element_shape"),
-      .grows = node.attr<bool>("dynamic_size"),
-      .clears_after_read = node.attr<bool>("clear_after_read"),
-      .has_identical_shapes = node.attr<bool>("identical_element_shapes")};
-  context.outputs[0] = AnonymousHandle(node.name, MakeRef<TensorArray>(options, size));
-  context.outputs[1] = Tensor::Scalar(0.0F);
+  const bool* is_uniform = node.FindAttr<bool>("identical_element_shapes");
+  const TensorArray::Options options{.dtype = node.attr<DType>("dtype"),
+                                     .element_shape = node.attr<PartialShape>("element_shape"),
+                                     .grows = node.attr<bool>("dynamic_size"),
+                                     .clears_after_read = node.attr<bool>("clear_after_read"),
+                                     .has_identical_shapes = is_uniform != nullptr && *is_uniform};
+  GiveArray(node, context, MakeRef<TensorArray>(options, size), Tensor::Scalar(0.0F));
   return absl::OkStatus();
 }
 
 absl::Status Gradient(const Node& node, KernelContext& context, TensorArray& array) {
-  context.outputs[0] = AnonymousHandle(node.name, array.Gradient(node.attr<std::string>("source")));
-  context.outputs[1] = context.inputs[1];
+  GiveArray(node, context, array.Gradient(node.attr<std::string>("source")), context.inputs[1]);
   return absl::OkStatus();
 }
 
@@ -76,16 +84,24 @@ absl::Status Scatter(const Node&, KernelContext& context, TensorArray& array) {
   return absl::OkStatus();
 }
 
-absl::Status Split(const Node&, KernelContext& context, TensorArray& array) {
-  FRIT_ASSIGN_OR_RETURN(std::vector<Tensor> parts, SplitRows(context.inputs[1], context.inputs[2]));
+absl::Status WriteWhole(TensorArray& array, std::vector<Tensor> parts) {
   for (int64_t i = 0; i < std::ssize(parts); ++i) {
     FRIT_RETURN_IF_ERROR(array.Write(i, std::move(parts[i])));
   }
-  if (array.size() != std::ssize(parts)) {
-    return InvalidArgument("got ", parts.size(), " lengths for an array of ", array.size());
-  }
+  if (array.size() == std::ssize(parts)) return absl::OkStatus();
+  return InvalidArgument("got ", parts.size(), " elements for an array of ", array.size());
+}
+
+absl::Status Unpack(const Node&, KernelContext& context, TensorArray& array) {
+  FRIT_ASSIGN_OR_RETURN(std::vector<Tensor> rows, UnstackRows(context.inputs[1]));
+  context.outputs[0] = context.inputs[2];
+  return WriteWhole(array, std::move(rows));
+}
+
+absl::Status Split(const Node&, KernelContext& context, TensorArray& array) {
+  FRIT_ASSIGN_OR_RETURN(std::vector<Tensor> parts, SplitRows(context.inputs[1], context.inputs[2]));
   context.outputs[0] = context.inputs[3];
-  return absl::OkStatus();
+  return WriteWhole(array, std::move(parts));
 }
 
 absl::StatusOr<std::vector<Tensor>> ReadAll(TensorArray& array, std::span<const int64_t> indices) {
@@ -102,13 +118,17 @@ absl::StatusOr<Shape> ShapeWithoutElements(const PartialShape& shape) {
                        shape.ToString());
 }
 
-absl::Status Gather(const Node& node, KernelContext& context, TensorArray& array) {
+std::vector<int64_t> AllIndices(const TensorArray& array) {
+  std::vector<int64_t> indices(array.size());
+  std::iota(indices.begin(), indices.end(), 0);
+  return indices;
+}
+
+absl::Status StackElements(const Node& node, KernelContext& context, TensorArray& array,
+                           std::span<const int64_t> indices) {
   const DType dtype = node.output_types[0];
   FRIT_RETURN_IF_ERROR(array.Expect(dtype, node.attr<PartialShape>("element_shape")));
-  if (context.inputs[1].rank() != 1) {
-    return InvalidArgument("the indices must be a vector, got ", context.inputs[1].TypeToString());
-  }
-  FRIT_ASSIGN_OR_RETURN(const std::vector<Tensor> rows, ReadAll(array, context.inputs[1].ToDims()));
+  FRIT_ASSIGN_OR_RETURN(const std::vector<Tensor> rows, ReadAll(array, indices));
   FRIT_ASSIGN_OR_RETURN(const Shape shape, rows.empty()
                                                ? ShapeWithoutElements(array.element_shape())
                                                : rows[0].shape());
@@ -116,12 +136,21 @@ absl::Status Gather(const Node& node, KernelContext& context, TensorArray& array
   return absl::OkStatus();
 }
 
+absl::Status Gather(const Node& node, KernelContext& context, TensorArray& array) {
+  if (context.inputs[1].rank() != 1) {
+    return InvalidArgument("the indices must be a vector, got ", context.inputs[1].TypeToString());
+  }
+  return StackElements(node, context, array, context.inputs[1].ToDims());
+}
+
+absl::Status Pack(const Node& node, KernelContext& context, TensorArray& array) {
+  return StackElements(node, context, array, AllIndices(array));
+}
+
 absl::Status Concat(const Node& node, KernelContext& context, TensorArray& array) {
   const DType dtype = node.output_types[0];
   FRIT_RETURN_IF_ERROR(array.Expect(dtype, {}));
-  std::vector<int64_t> indices(array.size());
-  std::iota(indices.begin(), indices.end(), 0);
-  FRIT_ASSIGN_OR_RETURN(const std::vector<Tensor> parts, ReadAll(array, indices));
+  FRIT_ASSIGN_OR_RETURN(const std::vector<Tensor> parts, ReadAll(array, AllIndices(array)));
   Shape shape;
   if (parts.empty()) {
     FRIT_ASSIGN_OR_RETURN(shape,
@@ -151,7 +180,9 @@ struct TensorStack final : Resource {
 
 absl::Status NewStack(const Node& node, KernelContext& context) {
   const auto stack = MakeRef<TensorStack>();
-  FRIT_ASSIGN_OR_RETURN(stack->max_size, ScalarInteger(context.inputs[0], "max_size"));
+  if (!context.inputs.empty()) {
+    FRIT_ASSIGN_OR_RETURN(stack->max_size, ScalarInteger(context.inputs[0], "max_size"));
+  }
   context.outputs[0] = AnonymousHandle(node.name, stack);
   return absl::OkStatus();
 }
@@ -179,45 +210,63 @@ absl::Status Pop(const Node& node, KernelContext& context) {
   return absl::OkStatus();
 }
 
+// In a signature, $0 is the version and $1 the handle.
+void AddArrayOps(OpRegistry& registry, absl::string_view version, absl::string_view handle) {
+  const auto add = [&](absl::string_view signature, KernelFactory kernel) {
+    registry.Add("stateful TensorArray" + absl::Substitute(signature, version, handle),
+                 std::move(kernel));
+  };
+  const bool has_flows = version == "V3";
+  add(absl::StrCat("$0(size: i32) -> ($1", has_flows ? ", flow: f32" : "",
+                   ") {dtype: type, element_shape: shape = unknown, dynamic_size: bool = false, "
+                   "clear_after_read: bool = true",
+                   has_flows ? ", identical_element_shapes: bool = false}" : "}"),
+      CheapHostKernel(NewArray));
+  add(absl::StrCat("Grad$0($1, flow: f32) -> (",
+                   has_flows ? "grad_handle: resource, flow_out: f32" : "$1", ") {source: string}"),
+      CheapHostKernel(OnArray(Gradient)));
+  add("Size$0($1, flow: f32) -> (size: i32)", CheapHostKernel(OnArray(Size)));
+  add("Write$0($1, index: i32, value: T, flow: f32) -> (flow_out: f32) {T: type}",
+      CheapHostKernel(OnArray(Write)));
+  add("Read$0($1, index: i32, flow: f32) -> (value: dtype) {dtype: type}",
+      CheapHostKernel(OnArray(Read)));
+  add("Scatter$0($1, indices: i32, value: T, flow: f32) -> (flow_out: f32) {T: type}",
+      HostKernel(OnArray(Scatter)));
+  add("Split$0($1, value: T, lengths: i64, flow: f32) -> (flow_out: f32) {T: type}",
+      HostKernel(OnArray(Split)));
+  add("Gather$0($1, indices: i32, flow: f32) -> (value: dtype) "
+      "{dtype: type, element_shape: shape = unknown}",
+      HostKernel(OnArray(Gather)));
+  add("Concat$0($1, flow: f32) -> (value: dtype, lengths: i64) "
+      "{dtype: type, element_shape_except0: shape = unknown}",
+      HostKernel(OnArray(Concat)));
+  add("Close$0($1) -> ()", CheapHostKernel(Close));
+  if (!version.empty()) return;
+  add("Unpack($1, value: T, flow: f32) -> (flow_out: f32) {T: type}", HostKernel(OnArray(Unpack)));
+  add("Pack($1, flow: f32) -> (value: dtype) {dtype: type, element_shape: shape = unknown}",
+      HostKernel(OnArray(Pack)));
+}
+
+void AddStackOps(OpRegistry& registry, absl::string_view version, absl::string_view handle) {
+  const auto add = [&](absl::string_view signature, HostFunction compute) {
+    registry.Add("stateful Stack" + absl::Substitute(signature, version, handle),
+                 CheapHostKernel(std::move(compute)));
+  };
+  add(absl::StrCat("$0(", version.empty() ? "" : "max_size: i32", ") -> ($1) {elem_type: type}"),
+      NewStack);
+  add("Push$0($1, elem: T) -> (output: T) {T: type}", Push);
+  add("Pop$0($1) -> (elem: elem_type) {elem_type: type}", Pop);
+  add("Close$0($1) -> ()", Close);
+}
+
 }  // namespace
 
 void RegisterTensorArrayOps(OpRegistry& registry) {
-  const auto add = [&](absl::string_view signature, KernelFactory kernel) {
-    registry.Add(absl::StrCat("stateful ", signature), std::move(kernel));
-  };
-  add("TensorArrayV3(size: i32) -> (handle: resource, flow: f32) {dtype: type, "
-      "element_shape: shape = unknown, dynamic_size: bool = false, clear_after_read: bool = true, "
-      "identical_element_shapes: bool = false}",
-      CheapHostKernel(NewArray));
-  add("TensorArrayGradV3(handle: resource, flow: f32) -> (grad_handle: resource, flow_out: f32) "
-      "{source: string}",
-      CheapHostKernel(OnArray(Gradient)));
-  add("TensorArraySizeV3(handle: resource, flow: f32) -> (size: i32)",
-      CheapHostKernel(OnArray(Size)));
-  add("TensorArrayWriteV3(handle: resource, index: i32, value: T, flow: f32) -> (flow_out: f32) "
-      "{T: type}",
-      CheapHostKernel(OnArray(Write)));
-  add("TensorArrayReadV3(handle: resource, index: i32, flow: f32) -> (value: dtype) {dtype: type}",
-      CheapHostKernel(OnArray(Read)));
-  add("TensorArrayScatterV3(handle: resource, indices: i32, value: T, flow: f32) -> (flow_out: "
-      "f32) "
-      "{T: type}",
-      HostKernel(OnArray(Scatter)));
-  add("TensorArraySplitV3(handle: resource, value: T, lengths: i64, flow: f32) -> (flow_out: f32) "
-      "{T: type}",
-      HostKernel(OnArray(Split)));
-  add("TensorArrayGatherV3(handle: resource, indices: i32, flow: f32) -> (value: dtype) "
-      "{dtype: type, element_shape: shape = unknown}",
-      HostKernel(OnArray(Gather)));
-  add("TensorArrayConcatV3(handle: resource, flow: f32) -> (value: dtype, lengths: i64) "
-      "{dtype: type, element_shape_except0: shape = unknown}",
-      HostKernel(OnArray(Concat)));
-  add("TensorArrayCloseV3(handle: resource) -> ()", CheapHostKernel(Close));
-
-  add("StackV2(max_size: i32) -> (handle: resource) {elem_type: type}", CheapHostKernel(NewStack));
-  add("StackPushV2(handle: resource, elem: T) -> (output: T) {T: type}", CheapHostKernel(Push));
-  add("StackPopV2(handle: resource) -> (elem: elem_type) {elem_type: type}", CheapHostKernel(Pop));
-  add("StackCloseV2(handle: resource) -> ()", CheapHostKernel(Close));
+  AddArrayOps(registry, "", "ref handle: string");
+  AddArrayOps(registry, "V2", "handle: string");
+  AddArrayOps(registry, "V3", "handle: resource");
+  AddStackOps(registry, "", "ref handle: string");
+  AddStackOps(registry, "V2", "handle: resource");
 }
 
 }  // namespace frit

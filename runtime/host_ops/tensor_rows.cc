@@ -92,6 +92,33 @@ absl::StatusOr<Tensor> StackRows(std::span<const Tensor> parts, DType dtype,
   return result;
 }
 
+absl::StatusOr<Tensor> StackPaddedRows(std::span<const Tensor> parts, DType dtype,
+                                       Shape row_shape) {
+  if (PartialShape{row_shape}.IsFullyKnown()) return StackRows(parts, dtype, row_shape);
+  for (size_t axis = 0; axis < row_shape.size(); ++axis) {
+    row_shape[axis] = std::max<int64_t>(row_shape[axis], 0);
+    for (const Tensor& part : parts)
+      row_shape[axis] = std::max(row_shape[axis], part.shape()[axis]);
+  }
+  FRIT_ASSIGN_OR_RETURN(Tensor result,
+                        Tensor::Zeros(dtype, WithFirstAxis(std::ssize(parts), row_shape)));
+  const Dims strides = RowMajorStrides(result.shape());
+  for (int64_t i = 0; i < std::ssize(parts); ++i) {
+    const Tensor& part = parts[i];
+    const int64_t run = part.shape().back();
+    for (int64_t from = 0; from < part.size(); from += run) {
+      int64_t to = i * strides[0];
+      int64_t rest = from;
+      for (int axis = part.rank() - 1; axis >= 0; --axis) {
+        to += rest % part.dim(axis) * strides[axis + 1];
+        rest /= part.dim(axis);
+      }
+      CopyElements(part, from, result, to, run);
+    }
+  }
+  return result;
+}
+
 absl::StatusOr<std::pair<Tensor, Tensor>> ConcatRows(std::span<const Tensor> parts, DType dtype,
                                                      const Shape& row_shape) {
   const PartialShape expected{WithFirstAxis(PartialShape::kUnknown, row_shape)};

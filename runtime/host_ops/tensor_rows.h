@@ -19,6 +19,9 @@ absl::StatusOr<std::vector<Tensor>> SplitRows(const Tensor& tensor, const Tensor
 // Each part must have the shape `row_shape`, or else not be valid(), which stands for zeros.
 absl::StatusOr<Tensor> StackRows(std::span<const Tensor> parts, DType dtype,
                                  const Shape& row_shape);
+// The parts have the rank of `row_shape`. Where that has a negative extent, they are padded at the
+// end, with zeros or empty elements, to the longest's.
+absl::StatusOr<Tensor> StackPaddedRows(std::span<const Tensor> parts, DType dtype, Shape row_shape);
 // The parts' rows must all have the shape `row_shape`. Gives the result and the parts' lengths.
 absl::StatusOr<std::pair<Tensor, Tensor>> ConcatRows(std::span<const Tensor> parts, DType dtype,
                                                      const Shape& row_shape);

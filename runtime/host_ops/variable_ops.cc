@@ -26,8 +26,7 @@ absl::Status NewTemporaryVariable(const Node& node, KernelContext& context) {
 }
 
 absl::Status IsInitialized(const Node&, KernelContext& context) {
-  const absl::StatusOr<RefPtr<Variable>> variable = VariableFromHandle(context.inputs[0]);
-  context.outputs[0] = Tensor::Scalar(variable.ok() && (*variable)->IsInitialized());
+  context.outputs[0] = Tensor::Scalar(IsInitializedVariable(context.inputs[0]));
   return absl::OkStatus();
 }
 
@@ -158,10 +157,6 @@ void RegisterVariableOps(OpRegistry& registry) {
   registry
       .Add(absl::StrCat("stateful VarHandleOp() -> (resource: resource)", attrs),
            HandleKernel(NewVariable))
-      .infer_shapes = ScalarShapes;
-  registry
-      .Add("stateful VarIsInitializedOp(resource: resource) -> (is_initialized: bool)",
-           CheapHostKernel(IsInitialized))
       .infer_shapes = ScalarShapes;
   registry.Add(
       "stateful DestroyResourceOp(resource: resource) -> () {ignore_lookup_error: bool = true}",

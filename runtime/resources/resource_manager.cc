@@ -1,8 +1,27 @@
 #include "runtime/resources/resource_manager.h"
 
+#include <array>
+
 #include "runtime/base/status.h"
 
 namespace frit {
+namespace {
+
+class StringHandleBuffer final : public Buffer {
+ public:
+  explicit StringHandleBuffer(ResourceHandle slot)
+      : Buffer(&words_, sizeof(words_)),
+        words_{slot->container(), slot->name()},
+        slot_(std::move(slot)) {}
+
+  ResourceSlot* slot() const { return slot_.get(); }
+
+ private:
+  std::array<std::string, 2> words_;
+  ResourceHandle slot_;
+};
+
+}  // namespace
 
 RefPtr<Resource> ResourceSlot::GetAny() const {
   const std::lock_guard lock(mutex_);
@@ -30,6 +49,11 @@ absl::Status ResourceSlot::KindError(const Resource* found, const char* expected
 }
 
 absl::StatusOr<ResourceSlot*> SlotFromHandle(const Tensor& handle) {
+  if (handle.dtype() == DType::kString) {
+    const auto* words = dynamic_cast<const StringHandleBuffer*>(handle.buffer().get());
+    if (words == nullptr) return NotFound("these strings are not the handle of any resource");
+    return words->slot();
+  }
   if (handle.dtype() != DType::kResource || handle.size() < 1) {
     return InvalidArgument("expected a resource handle, got ", handle.TypeToString());
   }
@@ -40,6 +64,10 @@ absl::StatusOr<ResourceSlot*> SlotFromHandle(const Tensor& handle) {
 
 Tensor AnonymousHandle(std::string name, const RefPtr<Resource>& resource) {
   return Tensor::Scalar(std::make_shared<ResourceSlot>("anonymous", std::move(name), resource));
+}
+
+Tensor AsStringHandle(const Tensor& handle) {
+  return {DType::kString, {2}, MakeRef<StringHandleBuffer>(handle.elements<ResourceHandle>()[0])};
 }
 
 ResourceHandle ResourceManager::Slot(const std::string& container, const std::string& name) {

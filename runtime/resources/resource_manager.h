@@ -74,6 +74,10 @@ absl::StatusOr<RefPtr<T>> ResourceFromHandle(const Tensor& handle) {
 // A handle to a resource that no manager knows, and that lives as long as its handles do.
 Tensor AnonymousHandle(std::string name, const RefPtr<Resource>& resource);
 
+// The same handle as two strings, its container and its name, for the ops that are older than the
+// resource type. The tensor serves as a handle, but other strings that are equal to it do not.
+Tensor AsStringHandle(const Tensor& handle);
+
 // A session's resources, by container and name. Thread-safe.
 class ResourceManager {
  public:

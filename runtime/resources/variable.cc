@@ -8,6 +8,11 @@
 
 namespace frit {
 
+bool IsInitializedVariable(const Tensor& handle) {
+  const absl::StatusOr<RefPtr<Variable>> variable = VariableFromHandle(handle);
+  return variable.ok() && (*variable)->IsInitialized();
+}
+
 absl::Status UninitializedVariableError(const std::string& name) {
   return FailedPrecondition("the variable '", name,
                             "' is uninitialized: nothing was assigned to it");

@@ -47,6 +47,9 @@ class Variable final : public Resource {
 // The variable behind a tensor that should hold one handle.
 absl::StatusOr<RefPtr<Variable>> VariableFromHandle(const Tensor& handle);
 
+// False too if the handle leads to no variable.
+bool IsInitializedVariable(const Tensor& handle);
+
 // The error of reading a variable that was never assigned.
 absl::Status UninitializedVariableError(const std::string& name);
 

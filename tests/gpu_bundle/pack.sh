@@ -14,6 +14,6 @@ for program in frit_gpu_suite libfrit_driver_double.so; do
     xargs cp -L -t "$bundle/lib"
 done
 cp "$here/run" "$here/peers.py" "$here/../../LICENSE" "$bundle"
-cp -r "$here/../codegen/ops/recorded" "$bundle"
+cp -r "$here"/../codegen/ops/recorded{,_graphs} "$bundle"
 tar -C "$build" -c frit-gpu-bundle | xz -T0 -2 >"$archive"
 echo "Wrote $archive ($(du -m "$archive" | cut -f1) MiB). Unpack it, and start frit-gpu-bundle/run."

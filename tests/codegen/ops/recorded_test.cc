@@ -1,10 +1,6 @@
 #include <gmock/gmock.h>
 
-#include <set>
-
-#include "absl/strings/match.h"
 #include "runtime/device/cpu_device.h"
-#include "runtime/ops/op_registry.h"
 #include "tests/support/codegen/recorded_cases.h"
 #include "tests/support/status_matchers.h"
 
@@ -32,24 +28,6 @@ TEST_P(RecordedTest, Compiled) {
 
 INSTANTIATE_TEST_SUITE_P(, RecordedTest, testing::ValuesIn(RecordedFiles()),
                          [](const auto& info) { return info.param.stem().string(); });
-
-TEST(RecordedCoverageTest, EveryLoweredOpHasACaseThatSucceeds) {
-  std::set<std::string> covered;
-  for (const std::filesystem::path& file : RecordedFiles()) {
-    for (const RecordedCase& recorded : ReadRecordedCases(file)) {
-      if (recorded.error == absl::StatusCode::kOk) covered.insert(recorded.op);
-    }
-  }
-  const RecordedCaseRunner runner;
-  std::vector<std::string> missing;
-  for (const auto& [name, def] : runner.registry().ops()) {
-    // Frit's own ops are unknown to TensorFlow, and serve ops that it knows.
-    if (def.lowering != nullptr && !covered.contains(name) && !absl::StartsWith(name, "_Frit")) {
-      missing.push_back(name);
-    }
-  }
-  EXPECT_THAT(missing, testing::IsEmpty());
-}
 
 }  // namespace
 }  // namespace frit

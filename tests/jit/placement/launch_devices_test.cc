@@ -2,9 +2,8 @@
 
 #include <thread>
 
-#include "tests/support/jit/test_session.h"
+#include "tests/support/jit/gpu_session.h"
 #include "tests/support/runtime/graph_text.h"
-#include "tests/support/runtime/test_gpu.h"
 #include "tests/support/status_matchers.h"
 
 namespace frit {
@@ -13,17 +12,6 @@ namespace {
 using ::testing::Each;
 using ::testing::ElementsAre;
 using enum Counter;
-
-// The process's kernel cache outlives each test, so the device must too.
-GpuDevice& Gpu() {
-  static GpuDevice* const kGpu = OpenTestGpu().value().release();
-  return *kGpu;
-}
-
-TestSession OnGpu(absl::string_view graph, absl::string_view flags = "") {
-  return TestSession(graph, flags,
-                     {.create_backend = [](CpuDevice&) { return CreateGpuBackend(Gpu()); }});
-}
 
 struct Traffic {
   int64_t uploaded_bytes, downloaded_bytes;
@@ -36,9 +24,9 @@ struct Traffic {
 // Of the second call.
 Traffic WarmTraffic(const std::function<void()>& step) {
   step();
-  const GpuCounters before = Gpu().counters();
+  const GpuCounters before = SessionGpu().counters();
   step();
-  const GpuCounters after = Gpu().counters();
+  const GpuCounters after = SessionGpu().counters();
   return {after.uploaded_bytes - before.uploaded_bytes,
           after.downloaded_bytes - before.downloaded_bytes};
 }
@@ -59,7 +47,7 @@ constexpr const char* kTraining = R"(
     pinned = AssignSubVariableOp(v, x) {dtype: f32} on '/device:CPU:0')";
 
 TestSession Training(absl::string_view flags = "") {
-  TestSession session = OnGpu(kTraining, flags);
+  TestSession session = GpuSession(kTraining, flags);
   session.Assign("v", "f32[100](0)");
   session.Assign("rate", "f32[100](2)");
   return session;
@@ -80,9 +68,9 @@ TEST(GpuSessionTest, VariablesFollowHostOpsPinnedClustersAndTheUser) {
   EXPECT_THAT(session.Fetch("total", ones), ElementsAre(200));
   ASSERT_OK(session.Run(ones, {}, {"on_host"}));
   EXPECT_THAT(session.Fetch("total", ones), ElementsAre(300));
-  const int64_t launches = Gpu().counters().kernel_launches;
+  const int64_t launches = SessionGpu().counters().kernel_launches;
   ASSERT_OK(session.Run(ones, {}, {"pinned"}));
-  EXPECT_EQ(Gpu().counters().kernel_launches, launches);
+  EXPECT_EQ(SessionGpu().counters().kernel_launches, launches);
   session.Assign("rate", "f32[100](5)");
   EXPECT_THAT(session.Fetch("total", ones), ElementsAre(700));
   EXPECT_EQ(session.count(kLaunches), 4);
@@ -108,7 +96,7 @@ TEST(GpuSessionTest, TheFallbackTakesAndGivesDeviceTensors) {
 }
 
 TEST(GpuSessionTest, OnlyAHostOpsOperandsAndResultsCrossOver) {
-  TestSession session = OnGpu(R"(
+  TestSession session = GpuSession(R"(
       x = Placeholder() {dtype: f32}
       shape = Placeholder() {dtype: i32}
       axis = Const() {value: i32[](0)}
@@ -125,7 +113,7 @@ TEST(GpuSessionTest, OnlyAHostOpsOperandsAndResultsCrossOver) {
 }
 
 TEST(GpuSessionTest, FirstGenerationVariablesAreUploadedWhenTheyChange) {
-  TestSession session = OnGpu(R"(
+  TestSession session = GpuSession(R"(
       x = Placeholder() {dtype: f32}
       w = VariableV2() {dtype: f32, shape: shape[10]}
       read = Identity(w)
@@ -138,7 +126,7 @@ TEST(GpuSessionTest, FirstGenerationVariablesAreUploadedWhenTheyChange) {
 }
 
 TEST(GpuSessionTest, ValuesStayOnTheDeviceThroughABranch) {
-  TestSession session = OnGpu(R"(
+  TestSession session = GpuSession(R"(
       x = Placeholder() {dtype: f32}
       axis = Const() {value: i32[](0)}
       zero = Const() {value: f32[](0)}
@@ -160,7 +148,7 @@ TEST(GpuSessionTest, AFailedCheckGivesTheUncompiledError) {
       table = Const() {value: f32[3](5, 6, 7)}
       axis = Const() {value: i32[](0)}
       y = GatherV2(table, x, axis))";
-  TestSession session = OnGpu(kGraph);
+  TestSession session = GpuSession(kGraph);
   EXPECT_EQ(session.Run(X("i32[2](1, 9)"), {"y"}).status(),
             TestSession(kGraph, "--auto_jit=off").Run(X("i32[2](1, 9)"), {"y"}).status());
   EXPECT_THAT(session.Fetch("y", X("i32[2](1, 2)")), ElementsAre(6, 7));

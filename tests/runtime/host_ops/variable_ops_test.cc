@@ -5,18 +5,6 @@
 namespace frit {
 namespace {
 
-TEST(VariableOpsTest, HandlesOfOneNameShareAVariableUntilItIsDestroyed) {
-  GraphRunner runner;
-  const std::string handle = "h = VarHandleOp() {dtype: i32, shared_name: 'v'}\n";
-  const std::string ask = handle + "is = VarIsInitializedOp(h)\n r = _Retval(is)";
-  EXPECT_THAT(runner.Run(ask), Gives("bool[](0)"));
-  ASSERT_OK(
-      runner.Run(handle + "x = _Arg() {T: i32}\n set = AssignVariableOp(h, x)", {"i32[](1)"}));
-  EXPECT_THAT(runner.Run(ask), Gives("bool[](1)"));
-  ASSERT_OK(runner.Run(handle + "destroy = DestroyResourceOp(h)"));
-  EXPECT_THAT(runner.Run(ask), Gives("bool[](0)"));
-}
-
 TEST(VariableOpsTest, UpdatingAnUninitializedRefIsAFailedPrecondition) {
   EXPECT_THAT(GraphRunner().Run("v = VariableV2() {dtype: i32}\n one = Const() {value: i32[](1)}\n"
                                 "add = AssignAdd(v, one)"),

@@ -28,38 +28,6 @@ Tensor ReadTensor(absl::string_view text) {
                       pairs.dtype() == DType::kFloat32 ? DType::kComplex64 : DType::kComplex128);
 }
 
-std::pair<std::string, std::string> SplitWord(absl::string_view text) {
-  return absl::StrSplit(text, absl::MaxSplits(' ', 1));
-}
-
-void ReadField(RecordedCase& recorded, const std::string& key, const std::string& text) {
-  if (key == "input" || key == "variable") {
-    const Tensor value = ReadTensor(text);
-    recorded.inputs.push_back({value.dtype(), value, key == "variable"});
-  } else if (key == "uninitialized") {
-    recorded.inputs.push_back({ParseDType(text).value(), {}, true});
-  } else if (key == "alias") {
-    RecordedCase::Input alias = recorded.inputs.at(std::stoi(text));
-    alias.alias_of = std::stoi(text);
-    recorded.inputs.push_back(std::move(alias));
-  } else if (key == "steps") {
-    recorded.steps = std::stoi(text);
-  } else if (key == "output") {
-    recorded.expected.outputs.push_back(ReadTensor(text));
-  } else if (key == "after") {
-    const auto [input, value] = SplitWord(text);
-    recorded.expected.variables[std::stoi(input)] = ReadTensor(value);
-  } else if (key == "error") {
-    recorded.error = static_cast<absl::StatusCode>(std::stoi(text));
-  } else if (key == "tolerance") {
-    const auto [ulps, scale] = SplitWord(text);
-    recorded.ulps = std::stod(ulps);
-    recorded.scale = std::stod(scale);
-  } else {
-    throw std::invalid_argument(absl::StrCat(recorded.location, ": unknown field ", key));
-  }
-}
-
 // The spacing of numbers near 1, and the least normal number.
 std::pair<double, double> PrecisionOf(DType dtype) {
   switch (dtype) {
@@ -109,10 +77,44 @@ std::string Difference(const Tensor& actual, const Tensor& expected, const Recor
 
 }  // namespace
 
-std::vector<std::filesystem::path> RecordedFiles() {
+std::pair<std::string, std::string> SplitWord(absl::string_view text) {
+  return absl::StrSplit(text, absl::MaxSplits(' ', 1));
+}
+
+void ReadRecordedField(RecordedCase& recorded, absl::string_view field) {
+  const auto [key, text] = SplitWord(field);
+  if (key == "input" || key == "variable") {
+    const Tensor value = ReadTensor(text);
+    recorded.inputs.push_back({value.dtype(), value, key == "variable"});
+  } else if (key == "uninitialized") {
+    recorded.inputs.push_back({ParseDType(text).value(), {}, true});
+  } else if (key == "alias") {
+    RecordedCase::Input alias = recorded.inputs.at(std::stoi(text));
+    alias.alias_of = std::stoi(text);
+    recorded.inputs.push_back(std::move(alias));
+  } else if (key == "steps") {
+    recorded.steps = std::stoi(text);
+  } else if (key == "output") {
+    recorded.expected.outputs.push_back(ReadTensor(text));
+  } else if (key == "after") {
+    const auto [input, value] = SplitWord(text);
+    recorded.expected.variables[std::stoi(input)] = ReadTensor(value);
+  } else if (key == "error") {
+    recorded.error = static_cast<absl::StatusCode>(std::stoi(text));
+  } else if (key == "tolerance") {
+    const auto [ulps, scale] = SplitWord(text);
+    recorded.ulps = std::stod(ulps);
+    recorded.scale = std::stod(scale);
+  } else {
+    throw std::invalid_argument(absl::StrCat(recorded.location, ": unknown field ", key));
+  }
+}
+
+std::vector<std::filesystem::path> RecordedFiles(const std::string& directory) {
   const char* moved = std::getenv("FRIT_RECORDED_DIR");
   const std::filesystem::directory_iterator entries(
-      moved != nullptr ? moved : FRIT_SOURCE_DIR "/tests/codegen/ops/recorded");
+      std::filesystem::path(moved != nullptr ? moved : FRIT_SOURCE_DIR "/tests/codegen/ops") /
+      directory);
   std::vector<std::filesystem::path> files(begin(entries), end(entries));
   std::ranges::sort(files);
   return files;
@@ -127,8 +129,7 @@ std::vector<RecordedCase> ReadRecordedCases(const std::filesystem::path& file) {
   std::vector<RecordedCase> cases;
   for (int number = 2; std::getline(stream, line); ++number) {
     if (absl::string_view field = line; absl::ConsumePrefix(&field, "  ") && !cases.empty()) {
-      const auto [key, text] = SplitWord(field);
-      ReadField(cases.back(), key, text);
+      ReadRecordedField(cases.back(), field);
     } else {
       const Graph graph = GraphFromText("node = " + line);
       const Node& node = *graph.nodes().front();

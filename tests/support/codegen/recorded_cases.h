@@ -42,11 +42,16 @@ struct RecordedCase {
   double scale = 0;
 };
 
-// The files in tests/codegen/ops/recorded, or in $FRIT_RECORDED_DIR, in order.
-std::vector<std::filesystem::path> RecordedFiles();
+// The files in that directory of tests/codegen/ops, or of $FRIT_RECORDED_DIR, in order.
+std::vector<std::filesystem::path> RecordedFiles(const std::string& directory = "recorded");
 // Throws on a malformed file. If the environment variable FRIT_RECORDED_OP is set, returns only the
 // cases of that op.
 std::vector<RecordedCase> ReadRecordedCases(const std::filesystem::path& file);
+
+// The first word, and the rest.
+std::pair<std::string, std::string> SplitWord(absl::string_view text);
+// Reads one indented line of a case, without its indentation.
+void ReadRecordedField(RecordedCase& recorded, absl::string_view field);
 
 testing::AssertionResult AgreesWithRecording(const absl::StatusOr<RecordedCase::Outcome>& actual,
                                              const RecordedCase& recorded);

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 import numpy as np
-from cases import Case, Variable, data, i32
+from cases import INF, Case, Variable, bad, data, i32
 
 UNARY = """Neg Square Sqrt Rsqrt Reciprocal Inv Sign Exp Expm1 Log Log1p Sigmoid Sinh Cosh Tanh Sin Cos Tan Asin Acos
     Atan Asinh Acosh Atanh Conj""".split()
@@ -50,3 +50,17 @@ def cases() -> Iterator[Case]:
     yield Case("Pad", z(2), i32([[1, 2]]))
     yield Case("AssignAddVariableOp", Variable(z(3)), z(3))
     yield Case("ReadVariableOp", Variable(z(3)), dtype=np.complex64)
+    yield Case("ClipByValue", z(9), np.array(-1 - 0.5j, np.complex64), np.array(0.5 + 1j, np.complex64))
+    yield Case("ClipByValue", z(3), np.full(3, -1 - 0.5j, np.complex64), np.full(3, 0.5 + 1j, np.complex64))
+    for dtype in (np.uint8, np.float32, np.int64, np.complex64):
+        yield Case("Bitcast", z(3), type=dtype)
+    yield Case("Bitcast", z(3).astype(np.complex128), type=np.int64)
+    for source in (data(3, dtype=np.float64), data(3, 2), data(2, 4, dtype=np.float16)):
+        yield Case("Bitcast", source, type=np.complex64)
+    yield Case("Bitcast", z(3, 2), type=np.complex128)
+    yield bad("Bitcast", data(2, 3), type=np.complex64)
+    for op in ("ResourceScatterMul", "ResourceScatterDiv"):
+        yield Case(op, Variable(z(4, 2)), i32([3, 0, 3]), z(3, 2), ulps=16, scale=8)
+        yield Case(op, Variable(np.array([INF, 1j])), i32([1]), np.array(2j), scale=2)
+        yield bad(op, Variable(z(4)), i32([4]), z(1))
+    yield Case("UnsortedSegmentProd", z(4, 2), i32([2, 0, 2, -1]), i32(3), ulps=16, scale=8)

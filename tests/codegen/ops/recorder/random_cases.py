@@ -53,6 +53,7 @@ def cases() -> Iterator[Case]:
     logits = f32([[0, 1, -INF, 2, NAN], [5, 5, 5, 5, 5]])
     yield Case("Multinomial", logits, i32(9), seed=5, seed2=6, steps=2)
     yield Case("StatelessMultinomial", logits, i32(9), SEED, output_dtype=np.int32)
+    yield Case("StatelessMultinomial", np.zeros((300, 200), np.float32), i32(1), SEED)  # Threads would split it.
     yield bad("StatelessMultinomial", logits, i32(-1), SEED)
     yield Case("StatelessRandomGetAlg")
     yield Case("StatelessRandomGetKeyCounter", SEED)

@@ -1,6 +1,7 @@
 """Runs tables of op cases in uncompiled TensorFlow, and stores its answers for the C++ tests.
 
-The function `cases` in NAME_cases.py yields the cases of ../recorded/NAME.txt.
+The function `cases` in NAME_cases.py yields the cases of ../recorded/NAME.txt, and the list
+`GRAPHS` in NAME_graphs.py holds the functions that build those of ../recorded_graphs/NAME.txt.
 """
 
 import argparse
@@ -19,7 +20,8 @@ for flags in ("TF_XLA_FLAGS", "FRIT_FLAGS"):
 import numpy as np  # noqa: E402
 import tensorflow as tf  # noqa: E402
 from cases import Case, Variable, restart_data  # noqa: E402
-from notation import attr_text, tensor_text, type_text  # noqa: E402
+from graphs import record_graphs  # noqa: E402
+from notation import attr_text, proto_text, tensor_text, type_text  # noqa: E402
 from tensorflow.python.eager import context, execute  # noqa: E402
 from tensorflow.python.framework import op_def_registry  # noqa: E402
 
@@ -128,6 +130,8 @@ def record(case: Case) -> Iterator[str]:
     for i, output in enumerate(outputs):
         yield f"  output {tensor_text(output) if case.specified is None or i in case.specified else 'unspecified'}"
     for variable, handle in node.handles.items():
+        if not tf.raw_ops.VarIsInitializedOp(resource=handle):
+            continue
         value = tf.raw_ops.ReadVariableOp(resource=handle, dtype=type_of(variable))
         yield f"  after {node.first_position(variable)} {tensor_text(to_array(value))}"
 
@@ -135,6 +139,10 @@ def record(case: Case) -> Iterator[str]:
 def record_table(name: str) -> int:
     """Returns how many cases did not succeed or fail as the table says. Those are left out."""
     restart_data()
+    if (HERE / f"{name}_graphs.py").exists():
+        graphs = record_graphs(importlib.import_module(f"{name}_graphs").GRAPHS)
+        (HERE.parent / "recorded_graphs" / f"{name}.txt").write_text("\n".join(graphs) + "\n")
+        return 0
     lines, mistakes = [HEADER], 0
     for case in importlib.import_module(f"{name}_cases").cases():
         try:
@@ -154,20 +162,15 @@ def record_signatures() -> None:
         for op in sorted({line.partition("(")[0] for line in lines if not line.startswith(" ")}):
             definition = op_def_registry.get(op)
             defaults = ", ".join(
-                f"{attr.name}: {attr_text(attr.type, attr_value(attr.default_value))}"
+                f"{attr.name}: {proto_text(attr.default_value)}"
                 for attr in definition.attr
                 if attr.HasField("default_value") and not any(kind in attr.type for kind in ("shape", "tensor"))
             )
             print(f"{op}() {{{defaults}}} # {' '.join(arg.name for arg in definition.output_arg)}", file=file)
 
 
-def attr_value(proto: Any) -> Any:
-    value = getattr(proto, proto.WhichOneof("value"))
-    return [item for _, items in value.ListFields() for item in items] if proto.HasField("list") else value
-
-
 def main() -> int:
-    tables = sorted(path.stem.removesuffix("_cases") for path in HERE.glob("*_cases.py"))
+    tables = sorted(path.stem.rpartition("_")[0] for kind in ("cases", "graphs") for path in HERE.glob(f"*_{kind}.py"))
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("names", nargs="*", metavar="NAME", help=f"one of {', '.join(tables)}; all by default")
     tf.config.threading.set_intra_op_parallelism_threads(1)

@@ -62,6 +62,10 @@ def search_cases() -> Iterator[Case]:
     for k in (2, 9):
         yield Case("TopKV2", np.tile(limits(np.int32), 2), i64(k), index_type=np.int64)
     yield Case("TopKV2", SPECIAL[2:5], i32(3))
+    # Frit's side of two differences, of which tests/tensorflow/differences_test.py shows TensorFlow's.
+    yield Case("TopKV2", SPECIAL[:2], i32(3), like=lambda x, k: tf.math.top_k(tf.where(x == x, x, -INF), k))
+    ones = np.ones((2500, 2), np.float16)
+    yield Case("Sum", ones, i32(0), like=lambda x, axis: tf.cast(tf.reduce_sum(tf.cast(x, "float32"), axis), x.dtype))
     yield Case("TopK", data(2, 2, 5, dtype=np.float16), k=2, like=lambda x: tf.math.top_k(x, 2))
     yield bad("TopKV2", data(3), i32(4))
     yield bad("TopKV2", data(3), i32(-1))

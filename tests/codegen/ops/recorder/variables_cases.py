@@ -76,6 +76,16 @@ def optimizer_cases() -> Iterator[Case]:
     yield Case(op, *operands(op, indices=i32([])))
 
 
+def complex_optimizer_cases() -> Iterator[Case]:
+    names = "GradientDescent Momentum KerasMomentum Adagrad AdagradV2 Adadelta Adam RMSProp CenteredRMSProp".split()
+    for op in [f"Resource{kind}Apply{name}" for name in names for kind in ("", "Sparse")]:
+        if op_def_registry.get(op) is not None:
+            inputs = operands(op, np.complex64, lr=np.array(0.25 + 0.5j, np.complex64))
+            yield Case(op, *inputs, steps=2, ulps=16, scale=4)
+    op = "ResourceSparseApplyMomentum"
+    yield Case(op, *operands(op, np.complex128, indices=i32([2, 0, 2])), use_nesterov=True, scale=4)
+
+
 def cases() -> Iterator[Case]:
     for dtype in (np.float32, np.int64, bool, object):
         yield Case("ReadVariableOp", Variable(data(2, 3, dtype=dtype)), dtype=dtype)
@@ -92,4 +102,9 @@ def cases() -> Iterator[Case]:
         yield bad(op, Variable(None), data(1))
     yield Case("VariableShape", Variable(data(2, 3)), out_type=np.int64)
     yield bad("VariableShape", Variable(None))
+    for variable in (Variable(None), Variable(data(2)), Variable(data(2, dtype=np.complex64))):
+        yield Case("VarIsInitializedOp", variable)
+    for op in ("ResourceScatterNdAdd", "ResourceScatterNdSub"):
+        yield Case(op, Variable(np.arange(4) < 2), i32([[0], [1], [2], [3]]), np.arange(4) % 2 == 0)
     yield from optimizer_cases()
+    yield from complex_optimizer_cases()

@@ -107,6 +107,12 @@ def pooling_cases() -> Iterator[Case]:
     for channels in (1, 16):
         special = np.repeat(f32([1, NAN, 2, NAN, -INF, -INF, INF, 0]).reshape(1, 1, 8, 1), channels, axis=3)
         yield Case("MaxPool", special, ksize=[1, 1, 2, 1], strides=[1, 1, 1, 1], padding="VALID")
+    special = f32([NAN, 1, NAN, 2, NAN, NAN, -INF, -INF, NAN, INF]).reshape(1, 1, 10, 1)
+    for padding in ("VALID", "SAME"):
+        triples = {"ksize": [1, 1, 3, 1], "strides": [1, 1, 1, 1], "padding": padding}
+        pooled = tf.raw_ops.MaxPool(input=special, **triples).numpy()
+        yield Case("MaxPoolGrad", special, pooled, np.ones_like(pooled), **triples)
+        yield Case("MaxPoolWithArgmax", special, **triples)
     x = data(1, 4, 4, 4)
     yield Case("MaxPool", x.astype(np.int8), **halve)
     yield Case("MaxPool", x, ksize=[1, 1, 1, 2], strides=[1, 1, 1, 2], padding="VALID")
