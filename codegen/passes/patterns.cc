@@ -56,6 +56,15 @@ Value Reapply(Value model, std::span<const Value> operands) {
   return Emit(model.function(), model.opcode(), {model.dtype(), operands[0].shape()}, operands);
 }
 
+std::optional<int> ColumnAxisOfWeights(const Instruction& product) {
+  const int last = product.type.rank() - 1;
+  if (product.opcode == Opcode::kConv) return last;
+  if (product.opcode != Opcode::kDot || last < 0) return std::nullopt;
+  const auto& dot = product.attrs<DotAttrs>();
+  if (absl::c_linear_search(dot.lhs, last)) return std::nullopt;
+  return static_cast<int>(absl::c_find(dot.rhs, last) - dot.rhs.begin());
+}
+
 Shape WithoutUnitAxes(const Shape& shape) {
   Shape kept;
   std::ranges::copy_if(shape, std::back_inserter(kept), [](int64_t extent) { return extent != 1; });

@@ -28,6 +28,9 @@ std::optional<Tensor> TryEvaluate(Value value);
 // The elementwise instruction `model`, on operands that may have another shape.
 Value Reapply(Value model, std::span<const Value> operands);
 
+// For a dot or conv, the axis of its second operand that alone gives the result its last axis.
+std::optional<int> ColumnAxisOfWeights(const Instruction& product);
+
 Shape WithoutUnitAxes(const Shape& shape);
 bool AllEqual(const Dims& values, int64_t expected);
 // The numbers from `begin` up to `end`.

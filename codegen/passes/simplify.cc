@@ -14,9 +14,9 @@ namespace {
 
 // The first that applies wins.
 constexpr std::array kRules = {
-    rules::RemoveEmptyValues,      rules::FoldConstants, rules::ApplyIdentities,
-    rules::ComputeBeforeBroadcast, rules::SimplifyViews, rules::SimplifySlicing,
-    rules::SimplifyReductions,
+    rules::RemoveEmptyValues,      rules::FoldConstants,      rules::ApplyIdentities,
+    rules::ComputeBeforeBroadcast, rules::ComputeBeforePad,   rules::SimplifyViews,
+    rules::SimplifySlicing,        rules::SimplifyReductions,
 };
 
 // Simplifies each instruction as it is rebuilt, and at once whatever the rules build for it, so

@@ -5,9 +5,14 @@
 #include "codegen/ir/rewrite.h"
 #include "codegen/ir/text.h"
 #include "codegen/passes/canonicalize_reductions.h"
+#include "codegen/passes/compact_scatters.h"
 #include "codegen/passes/contract_fma.h"
 #include "codegen/passes/expand_conv_gradients.h"
 #include "codegen/passes/expand_sorts.h"
+#include "codegen/passes/fold_scales.h"
+#include "codegen/passes/merge_sibling_products.h"
+#include "codegen/passes/merge_summed_products.h"
+#include "codegen/passes/remove_unread_elements.h"
 #include "codegen/passes/simplify.h"
 #include "codegen/passes/split_products.h"
 #include "codegen/passes/widen_half_products.h"
@@ -52,6 +57,14 @@ void Optimize(ir::Function& function, const Target& target, const DumpSink& dump
   record("lowered", true);
   record("drop_check_details", DropCheckDetails(function));
   simplify();
+  record("remove_unread_elements", RemoveUnreadElements(function));
+  simplify();
+  // A GPU hides the scale in its epilogue, and would have to wait for the assumption's outcome.
+  if (target.kind == DeviceKind::kCpu) record("fold_scales", FoldScales(function));
+  record("merge_summed_products", MergeSummedProducts(function));
+  record("stack_short_products", StackShortProducts(function));
+  record("join_narrow_products", JoinNarrowProducts(function));
+  record("compact_scatters", CompactScatters(function));
   record("widen_half_products", WidenHalfProducts(function));
   record("expand_conv_gradients", ExpandConvGradients(function));
   record("expand_sorts", ExpandSorts(function));

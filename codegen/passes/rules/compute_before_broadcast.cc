@@ -61,4 +61,26 @@ Value ComputeBeforeBroadcast(Value value) {
   return sunk ? sunk : SinkUnitAxes(value);
 }
 
+Value ComputeBeforePad(Value value) {
+  if (!IsElementwise(value.opcode())) return {};
+  const Instruction* pad = nullptr;
+  for (const Instruction* operand : value->operands) {
+    if (operand->opcode == Opcode::kBroadcast && operand->operand(0).type.rank() == 0) continue;
+    if (operand->opcode != Opcode::kPad) return {};
+    if (pad != nullptr && pad->attributes != operand->attributes) return {};
+    pad = operand;
+  }
+  if (pad == nullptr) return {};
+  Values insides;
+  Values fills;
+  for (int i = 0; i < std::ssize(value->operands); ++i) {
+    const Value operand = value.operand(i);
+    const bool is_padded = operand.opcode() == Opcode::kPad;
+    insides.push_back(BroadcastTo(operand.operand(0), pad->operand(0).type.shape));
+    fills.push_back(operand.operand(is_padded ? 1 : 0));
+  }
+  return Emit(Opcode::kPad, Values{Reapply(value, insides), Reapply(value, fills)},
+              pad->attributes);
+}
+
 }  // namespace frit::ir::rules

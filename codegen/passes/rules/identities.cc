@@ -124,7 +124,9 @@ Value SimplifyFloatWithSplat(Opcode opcode, Value x, double c) {
     // Adding +0 would turn -0 into +0.
     case Opcode::kAdd: return c == 0 && std::signbit(c) ? x : Value();
     case Opcode::kSub: return c == 0 && !std::signbit(c) ? x : Value();
-    case Opcode::kMul: return c == 1 ? x : c == -1 ? -x : Value();
+    case Opcode::kMul:
+      if (x.opcode() == Opcode::kNeg) return x.operand(0) * -c;
+      return c == 1 ? x : c == -1 ? -x : Value();
     case Opcode::kDiv: return HasExactReciprocal(c) ? x * (1 / c) : Value();
     case Opcode::kPow: return SimplifyPower(x, c);
     case Opcode::kMin: return c == kInfinity ? x : Value();
@@ -168,6 +170,9 @@ Value SimplifyBinary(Value value, Value a, Value b) {
   if (opcode == Opcode::kAdd && b.opcode() == Opcode::kNeg) return a - b.operand(0);
   if (opcode == Opcode::kAdd && a.opcode() == Opcode::kNeg) return b - a.operand(0);
   if (opcode == Opcode::kSub && b.opcode() == Opcode::kNeg) return a + b.operand(0);
+  if (opcode == Opcode::kMul && a.opcode() == Opcode::kNeg && b.opcode() == Opcode::kNeg) {
+    return a.operand(0) * b.operand(0);
+  }
   return {};
 }
 

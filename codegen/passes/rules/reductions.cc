@@ -48,10 +48,44 @@ bool AbsorbPadding(Value x, int first_axis, Window& window) {
   return true;
 }
 
+// Whether each position of a window reaches past either end of `extents`.
+Value ReachesPadding(Value pooled, const Window& window, const Shape& extents) {
+  Value reaches;
+  for (int axis = 0; axis < pooled.rank(); ++axis) {
+    if (window.low[axis] == 0 && window.high[axis] == 0) continue;
+    const auto number = [&](int64_t n) {
+      return IntegerScalar(pooled.function(), DType::kInt64, n);
+    };
+    const Value start = Iota(pooled.function(), {DType::kInt64, {pooled.dim(axis)}}, 0) *
+                            number(window.strides[axis]) -
+                        number(window.low[axis]);
+    const int64_t span = (window.sizes[axis] - 1) * window.dilations[axis];
+    const Value along = Broadcast(Lt(start, number(0)) | Ge(start, number(extents[axis] - span)),
+                                  pooled.shape(), {axis});
+    reaches = reaches ? reaches | along : along;
+  }
+  return reaches;
+}
+
+// An extremum needs to see the fill only once, so the padded copy need not exist.
+Value ExtremumOverPad(Value value, Value padded) {
+  auto [combine, window] = value->attrs<ReduceWindowAttrs>();
+  if (!AllEqual(window.low, 0) || !AllEqual(window.high, 0) || !AbsorbPadding(padded, 0, window)) {
+    return {};
+  }
+  const Value pooled = ReduceWindow(combine, padded.operand(0), window);
+  const Value neutral = Constant(value.function(), IdentityOf(combine, value.dtype()));
+  const Value reaches = ReachesPadding(pooled, window, padded.operand(0).shape());
+  return Elementwise(combine, {pooled, Select(reaches, padded.operand(1), neutral)});
+}
+
 Value SimplifyReduceWindow(Value value, Value x) {
   auto [combine, window] = value->attrs<ReduceWindowAttrs>();
   if (x.opcode() == Opcode::kPad && IsSplatOf(x.operand(1), IdentityOf(combine, x.dtype()))) {
     return AbsorbPadding(x, 0, window) ? ReduceWindow(combine, x.operand(0), window) : Value();
+  }
+  if (x.opcode() == Opcode::kPad && (combine == Opcode::kMin || combine == Opcode::kMax)) {
+    if (const Value pooled = ExtremumOverPad(value, x)) return pooled;
   }
   // Along each axis, is the window one element or the whole axis?
   if (!AllEqual(window.low, 0) || !AllEqual(window.high, 0)) return {};

@@ -23,6 +23,11 @@ Value ApplyIdentities(Value value);
 //   exp(broadcast(x))  =>  broadcast(exp(x))
 Value ComputeBeforeBroadcast(Value value);
 
+// Computes before padding, so that the work joins its producer and the pad meets its reader:
+//
+//   max(pad(x, a), 0)  =>  pad(max(x, 0), max(a, 0))
+Value ComputeBeforePad(Value value);
+
 // Collapses chains of broadcast, reshape and transpose. A broadcast's operand is left without unit
 // axes.
 Value SimplifyViews(Value value);

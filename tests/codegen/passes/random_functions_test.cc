@@ -8,6 +8,10 @@
 #include "codegen/passes/contract_fma.h"
 #include "codegen/passes/expand_conv_gradients.h"
 #include "codegen/passes/expand_sorts.h"
+#include "codegen/passes/fold_scales.h"
+#include "codegen/passes/merge_sibling_products.h"
+#include "codegen/passes/merge_summed_products.h"
+#include "codegen/passes/remove_unread_elements.h"
 #include "codegen/passes/simplify.h"
 #include "codegen/passes/split_reductions.h"
 #include "codegen/passes/widen_half_products.h"
@@ -35,6 +39,12 @@ void SimplifyAndInspect(Function& function) {
 
 void RunAllPasses(Function& function) {
   Simplify(function);
+  RemoveUnreadElements(function);
+  Simplify(function);
+  FoldScales(function);
+  MergeSummedProducts(function);
+  StackShortProducts(function);
+  JoinNarrowProducts(function);
   WidenHalfProducts(function);
   ExpandConvGradients(function);
   ExpandSorts(function);

@@ -277,5 +277,24 @@ TEST(SimplifyTest, FoldsALongChainWithoutDeepRecursion) {
   EXPECT_EQ(f.at(0).attrs<ConstantAttrs>().value.IntegerAt(0), 20000);
 }
 
+TEST(SimplifyTest, ProductsAbsorbNegations) {
+  EXPECT_THAT(R"(
+    func(%x: f32[], %y: f32[]) {
+      %nx = neg %x
+      %ny = neg %y
+      %c = constant 3 : f32[]
+      %a = mul %nx, %c
+      %b = mul %nx, %ny
+      return %a, %b
+    })",
+              RewritesTo(Simplify, R"(
+    func(%x: f32[], %y: f32[]) {
+      %c = constant -3 : f32[]
+      %a = mul %x, %c
+      %b = mul %x, %y
+      return %a, %b
+    })"));
+}
+
 }  // namespace
 }  // namespace frit::ir

@@ -1,3 +1,6 @@
+#include <string>
+
+#include "codegen/passes/compact_scatters.h"
 #include "codegen/passes/simplify.h"
 #include "tests/support/codegen/ir_matchers.h"
 
@@ -207,7 +210,7 @@ TEST(SimplifyTest, FoldsZeroPaddingIntoAConvolution) {
     })"));
 }
 
-TEST(SimplifyTest, KeepsZeroPaddingBeforeAMaximum) {
+TEST(SimplifyTest, ZeroPaddingStillCountsInAMaximum) {
   EXPECT_THAT(R"(
     func(%x: f32[7]) {
       %z = constant 0 : f32[]
@@ -215,7 +218,13 @@ TEST(SimplifyTest, KeepsZeroPaddingBeforeAMaximum) {
       %y = reduce_window %p combine=max sizes=[3]
       return %y
     })",
-              IsKeptBy(Simplify));
+              RewritesTo(Simplify, R"(
+    func(%x: f32[7]) {
+      %inside = reduce_window %x combine=max sizes=[3] low=[1] high=[1]
+      %edges = constant [0,-inf,-inf,-inf,-inf,-inf,0] : f32[7]
+      %y = max %inside, %edges
+      return %y
+    })"));
 }
 
 TEST(SimplifyTest, AbsorbsTransposesIntoADot) {
@@ -260,6 +269,78 @@ TEST(SimplifyTest, ADotOfOneTermIsAProduct) {
       return %d
     })",
               LosesOpcode(Simplify, Opcode::kDot));
+}
+
+TEST(SimplifyTest, ComputesBeforePadding) {
+  EXPECT_THAT(R"(
+    func(%x: f32[3], %fill: f32[], %c: f32[]) {
+      %padded = pad %x, %fill low=[1] high=[2] interior=[1]
+      %cs = broadcast %c axes=[] : f32[8]
+      %y = sub %cs, %padded
+      return %y
+    })",
+              RewritesTo(Simplify, R"(
+    func(%x: f32[3], %fill: f32[], %c: f32[]) {
+      %cs = broadcast %c axes=[] : f32[3]
+      %inside = sub %cs, %x
+      %outside = sub %c, %fill
+      %y = pad %inside, %outside low=[1] high=[2] interior=[1]
+      return %y
+    })"));
+}
+
+TEST(SimplifyTest, ExtremumOfAWindowNeedsNoPaddedCopy) {
+  for (const std::string combine : {"min", "max"}) {
+    EXPECT_THAT(R"(
+      func(%x: f32[9,11], %fill: f32[]) {
+        %padded = pad %x, %fill low=[4,0] high=[1,2]
+        %y = reduce_window %padded combine=)" +
+                    combine + R"( sizes=[3,2] strides=[2,1] dilations=[1,2]
+        return %y
+      })",
+                LosesOpcode(Simplify, Opcode::kPad));
+  }
+}
+
+TEST(CompactScattersTest, FewRowsOverAUniformArrayStayInATable) {
+  EXPECT_THAT(
+      R"(
+    func(%mean: f32[2100,33], %fill: f32[], %updates: f32[8,33]) {
+      %base = broadcast %fill axes=[] : f32[2100,33]
+      %ids = constant [2099,5,-1,0,5,2100,-2100,5] : i32[8]
+      %dense = scatter %base, %ids, %updates combine=add
+      %y = sub %dense, %mean
+      return %y
+    })",
+      RewritesTo([](Function& function) { return CompactScatters(function) && Simplify(function); },
+                 R"(
+    func(%mean: f32[2100,33], %fill: f32[], %updates: f32[8,33]) {
+      %ids = constant [2099,5,-1,0,5,2100,-2100,5] : i32[8]
+      %count = constant 8 : i32[]
+      %untouched = broadcast %count axes=[] : i32[2100]
+      %positions = iota axis=0 : i32[8]
+      %slots = scatter %untouched, %ids, %positions combine=min
+      %found = gather %slots, %ids axis=0
+      %in_range = constant [true,true,false,true,true,false,false,true] : bool[8]
+      %none = constant -1 : i32[]
+      %nones = broadcast %none axes=[] : i32[8]
+      %targets = select %in_range, %found, %nones
+      %base = broadcast %fill axes=[] : f32[9,33]
+      %table = scatter %base, %targets, %updates combine=add
+      %dense = gather %table, %slots axis=0
+      %y = sub %dense, %mean
+      return %y
+    })"));
+}
+
+TEST(CompactScattersTest, ArrayThatIsNeededWholeIsKept) {
+  EXPECT_THAT(R"(
+    func(%fill: f32[], %ids: i32[8], %updates: f32[8,33]) {
+      %base = broadcast %fill axes=[] : f32[2100,33]
+      %dense = scatter %base, %ids, %updates combine=add
+      return %dense
+    })",
+              IsKeptBy(CompactScatters));
 }
 
 }  // namespace

@@ -9,6 +9,7 @@
 #include "codegen/ir/rewrite.h"
 #include "codegen/ir/text.h"
 #include "codegen/ir/verifier.h"
+#include "codegen/passes/assumptions.h"
 #include "runtime/base/status.h"
 #include "tests/support/codegen/fuzz_options.h"
 #include "tests/support/codegen/random_function.h"
@@ -165,6 +166,8 @@ std::string FindDisagreement(const Function& function, std::span<const Tensor> a
   } catch (const TypeError& error) {
     return absl::StrCat("threw: ", error.what());
   }
+  // A launch would run the graph uncompiled.
+  if (IsBrokenAssumption(actual.status())) return "";
   if (actual.status().code() != expected.status().code()) {
     return absl::StrCat("got ", actual.status().ToString(), ", expected ",
                         expected.status().ToString());

@@ -1,0 +1,182 @@
+#include "codegen/passes/merge_sibling_products.h"
+
+#include <algorithm>
+#include <array>
+#include <optional>
+#include <span>
+#include <tuple>
+#include <utility>
+#include <vector>
+
+#include "absl/algorithm/container.h"
+#include "absl/container/flat_hash_map.h"
+#include "codegen/kernel/access.h"
+#include "codegen/passes/patterns.h"
+#include "codegen/passes/rebuilder.h"
+#include "codegen/passes/stacking.h"
+#include "codegen/plan/hoist_preparations.h"
+
+namespace frit::ir {
+namespace {
+
+// Up to this many rows, a product waits for its matrix rather than for arithmetic.
+constexpr int64_t kMostShortRows = 32;
+// A smaller matrix stays in L1 from one product to the next.
+constexpr int64_t kLeastSharedElements = 1 << 10;
+
+constexpr int64_t kTileColumns = 16;
+constexpr int64_t kLeastJoinedDepth = 64;
+
+using Family = std::vector<const Instruction*>;
+// Builds one product for a family, and returns each member's part of it.
+using Merge = absl::FunctionRef<std::vector<Value>(Rebuilder&, const Family&)>;
+
+bool MergeFamilies(Function& function, std::vector<Family> families, Merge merge) {
+  std::erase_if(families, [](const Family& family) { return family.size() < 2; });
+  if (families.empty()) return false;
+  std::vector<const Family*> family_of(function.size());
+  for (const Family& family : families) {
+    for (const Instruction* member : family) family_of[member->id] = &family;
+  }
+  std::vector<Value> parts(function.size());
+  Rebuilder rebuilder(function);
+  rebuilder.Visit([&](const Instruction& op) {
+    if (const Family* family = family_of[op.id]; family != nullptr && !parts[op.id]) {
+      const std::vector<Value> merged = merge(rebuilder, *family);
+      for (size_t i = 0; i < merged.size(); ++i) parts[(*family)[i]->id] = merged[i];
+    }
+    return parts[op.id];
+  });
+  std::move(rebuilder).Finish();
+  return true;
+}
+
+int LargerOperand(const Instruction& dot) {
+  return dot.operand(0).type.size() > dot.operand(1).type.size() ? 0 : 1;
+}
+
+bool IsShortProduct(const Instruction& op) {
+  if (op.opcode != Opcode::kDot || !IsContraction(op)) return false;
+  const int64_t shared = op.operand(LargerOperand(op)).type.size();
+  return shared >= kLeastSharedElements &&
+         op.type.size() <= kMostShortRows * shared / TermCount(op);
+}
+
+std::vector<Family> FindShortFamilies(const Function& function) {
+  const std::vector<bool> stable = FindStableValues(function);
+  std::vector<Family> families;
+  absl::flat_hash_map<std::tuple<int, int, Shape, Shape, Dims, Dims>, size_t> open;
+  // By id, the last dot that a value depends on. A value cannot depend on any later one.
+  std::vector<int> last_dot(function.size(), -1);
+  for (const auto& op : function.instructions()) {
+    for (const Instruction* operand : op->operands) {
+      last_dot[op->id] = std::max(last_dot[op->id], last_dot[operand->id]);
+    }
+    if (op->opcode == Opcode::kDot) last_dot[op->id] = op->id;
+    if (stable[op->id] || !IsShortProduct(*op)) continue;
+    const int side = LargerOperand(*op);
+    const Instruction& own = op->operand(1 - side);
+    const auto& dot = op->attrs<DotAttrs>();
+    const auto [entry, is_new] = open.try_emplace(
+        std::tuple(op->operand(side).id, side, own.type.shape, op->type.shape, dot.lhs, dot.rhs));
+    if (is_new || last_dot[own.id] >= families[entry->second][0]->id) {
+      entry->second = families.size();
+      families.emplace_back();
+    }
+    families[entry->second].push_back(op.get());
+  }
+  return families;
+}
+
+std::vector<Value> StackFamily(Rebuilder& rebuilder, const Family& family) {
+  const Instruction& first = *family[0];
+  const int side = LargerOperand(first);
+  std::vector<Value> values;
+  values.reserve(family.size());
+  for (const Instruction* member : family) values.push_back(rebuilder[member->operand(1 - side)]);
+
+  // Label 0 is the member, so every other label moves up by one.
+  std::array labels = {first.attrs<DotAttrs>().lhs, first.attrs<DotAttrs>().rhs};
+  for (Dims& of_operand : labels) {
+    for (int64_t& label : of_operand) ++label;
+  }
+  labels[1 - side].insert(labels[1 - side].begin(), 0);
+  const Value all = Dot(Stack(values), rebuilder[first.operand(side)], labels[1 - side],
+                        labels[side], first.type.rank() + 1);
+  for (int64_t i = 0; i < std::ssize(values); ++i) {
+    values[i] = Reshape(SliceAxis(all, 0, i, 1), first.type.shape);
+  }
+  return values;
+}
+
+int64_t Columns(const Instruction& product) { return product.type.shape.back(); }
+
+bool IsNarrowProduct(const Instruction& op) {
+  const bool is_grouped = op.opcode == Opcode::kConv && op.attrs<ConvAttrs>().groups != 1;
+  return ColumnAxisOfWeights(op) && !is_grouped && Columns(op) < 2 * kTileColumns &&
+         Columns(op) % kTileColumns != 0 && TermCount(op) >= kLeastJoinedDepth;
+}
+
+bool DifferOnlyInColumns(const Instruction& a, const Instruction& b) {
+  return a.opcode == b.opcode && a.attributes == b.attributes &&
+         std::ranges::equal(std::span(a.type.shape).first(a.type.rank() - 1),
+                            std::span(b.type.shape).first(b.type.rank() - 1));
+}
+
+bool SavesTiles(const Family& family) {
+  int64_t columns = 0;
+  int64_t tiles = 0;
+  for (const Instruction* member : family) {
+    columns += Columns(*member);
+    tiles += CeilDiv(Columns(*member), kTileColumns);
+  }
+  return CeilDiv(columns, kTileColumns) < tiles;
+}
+
+std::vector<Family> FindNarrowFamilies(const Function& function) {
+  const std::vector<bool> stable = FindStableValues(function);
+  std::vector<Family> families;
+  absl::flat_hash_map<std::tuple<int, int64_t>, size_t> open;
+  for (const auto& op : function.instructions()) {
+    if (stable[op->id] || !IsNarrowProduct(*op) || !stable[op->operand(1).id]) continue;
+    const auto [entry, is_new] = open.try_emplace(std::tuple(op->operand(0).id, TermCount(*op)));
+    if (is_new || !DifferOnlyInColumns(*op, *families[entry->second][0])) {
+      entry->second = families.size();
+      families.emplace_back();
+    }
+    families[entry->second].push_back(op.get());
+  }
+  std::erase_if(families, [](const Family& family) { return !SavesTiles(family); });
+  return families;
+}
+
+std::vector<Value> JoinFamily(Rebuilder& rebuilder, const Family& family) {
+  const Instruction& first = *family[0];
+  std::vector<Value> values;
+  values.reserve(family.size());
+  for (const Instruction* member : family) values.push_back(rebuilder[member->operand(1)]);
+  const int axis = *ColumnAxisOfWeights(first);
+  const Value weights = Concat(values, axis);
+  Type type = first.type;
+  type.shape.back() = weights.dim(axis);
+  const Value all = Emit(weights.function(), first.opcode, type,
+                         std::array{rebuilder[first.operand(0)], weights}, first.attributes);
+  int64_t start = 0;
+  for (size_t i = 0; i < family.size(); ++i) {
+    values[i] = SliceAxis(all, type.rank() - 1, start, Columns(*family[i]));
+    start += Columns(*family[i]);
+  }
+  return values;
+}
+
+}  // namespace
+
+bool StackShortProducts(Function& function) {
+  return MergeFamilies(function, FindShortFamilies(function), StackFamily);
+}
+
+bool JoinNarrowProducts(Function& function) {
+  return MergeFamilies(function, FindNarrowFamilies(function), JoinFamily);
+}
+
+}  // namespace frit::ir
