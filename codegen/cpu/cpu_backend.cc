@@ -35,18 +35,9 @@ class CpuLinkedPlan final : public LinkedPlan {
         runner_(plan_->waves, EntryPoints(code_), pool.size()) {}
 
   absl::Status Run(std::span<void* const> slots, const StepObserver* observer) override {
-    uint32_t failed_check = kNoFailedCheck;
-    const auto run = [&] {
-      const ScopedFloatMode float_mode;
-      failed_check = observer == nullptr ? runner_.Run(slots.data(), {RunOnPool, &pool_})
-                                         : RunStepByStep(slots, *observer);
-    };
-    if (runner_.IsParallel()) {
-      pool_.Enter(run);
-    } else {
-      run();
-    }
-    return plan_->Outcome(failed_check);
+    const ScopedFloatMode float_mode;
+    return plan_->Outcome(observer == nullptr ? runner_.Run(slots.data(), {RunOnPool, &pool_})
+                                              : RunStepByStep(slots, *observer));
   }
 
  private:

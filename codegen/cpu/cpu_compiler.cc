@@ -37,6 +37,8 @@ absl::StatusOr<std::string> CompileKernel(const Kernel& kernel, const Target& ta
   const LoopRange items{function->getArg(2), function->getArg(3)};
   if (kernel.schedule.style == Schedule::Style::kProduct) {
     EmitProduct(builder, kernel, nodes, items);
+  } else if (kernel.schedule.style == Schedule::Style::kTransform) {
+    EmitTransform(builder, kernel, nodes, items);
   } else {
     EmitLoopNest(builder, kernel, nodes, items);
   }

@@ -10,6 +10,8 @@ namespace {
 using Kind = KernelNode::Kind;
 
 constexpr int kMinGuardsToSplit = 3;
+// For a map whose whole vector loop is one vector.
+constexpr int kPrefetchTurns = 16;
 
 class LoopEmitter {
  public:
@@ -52,6 +54,9 @@ class LoopEmitter {
       const NodeEmitter::Scope scope(nodes_);
       nodes_.BindAll(scalar_loops, position);
       if (schedule_.transposed) nodes_.Bind(scalar_loops.back(), position.back());
+      if (block == nullptr && vector_loop >= 0 && !scalar_loops.empty()) {
+        nodes_.PrefetchAlong(scalar_loops.back(), kPrefetchTurns);
+      }
       nodes_.Hoist();
       if (vector_loop < 0) {
         EmitPoint(1);

@@ -2,6 +2,7 @@
 #include <array>
 
 #include "codegen/cpu/emitters.h"
+#include "codegen/cpu/product_schedule.h"
 #include "codegen/cpu/tuning.h"
 #include "codegen/kernel/product.h"
 #include "codegen/kernel/stages.h"
@@ -9,11 +10,6 @@
 namespace frit::cpu {
 namespace {
 
-// The first tiles of a block each fetch a share of the next panel, so that weights arrive from
-// memory while the arithmetic runs.
-constexpr int64_t kPrefetchingTiles = 4;
-constexpr int kIntoL1 = 3;
-constexpr int kIntoL2 = 2;
 constexpr size_t kMaxPrefetchedStreams = 6;
 
 // The epilogue's plain accesses that move on with both the row and the column.
@@ -38,6 +34,9 @@ std::vector<NodeId> FindStreams(const Kernel& kernel, const ProductLoops& loops)
 // A tile of sums stays in registers over the whole depth. Each step loads one row of the panel,
 // and broadcasts one element from each of the tile's rows. Rows have an address each, so a
 // convolution needs no im2col buffer: a padded tap points at zeros.
+//
+// The tiles of one strip share their rows, and leave their sums on the stack. The epilogue then
+// runs along those rows, in the order of memory and with every register free.
 class ProductEmitter {
  public:
   ProductEmitter(Builder& builder, const Kernel& kernel, NodeEmitter& nodes)
@@ -50,132 +49,187 @@ class ProductEmitter {
         element_(nodes.elementwise().RegisterType(dtype_, 1)),
         vector_(nodes.elementwise().RegisterType(dtype_, schedule_.lanes)),
         vectors_(schedule_.tile_columns / schedule_.lanes),
+        short_rows_(ShortTileRows(nodes.target(), dtype_, schedule_)),
         loops_(kernel),
         streams_(FindStreams(kernel, loops_)),
         column_loop_(kernel.outer_loops.back()),
         row_extents_(nodes.Extents(loops_.rows)),
-        tile_(EmitStackArray(builder, element_, schedule_.tile_rows * schedule_.tile_columns)) {
+        strip_(EmitStackArray(builder, element_, schedule_.tile_rows * kStripPitch)) {
     nodes.set_zero_bytes(kZeroBytes);
   }
 
   void Emit(const LoopRange& items) {
-    llvm::Value* rows = EmitProductOf(builder_, row_extents_);
-    llvm::Value* block = nodes_.NumberValue(schedule_.blocks[0]);
-    llvm::Value* width = builder_.getInt64(schedule_.tile_columns);
+    llvm::Value* group = Block(kGroupStrips);
     Values extents = nodes_.Extents(loops_.batches);
-    extents.push_back(EmitCeilDiv(builder_, rows, block));
-    extents.push_back(EmitCeilDiv(builder_, nodes_.Extent(column_loop_), width));
+    extents.push_back(EmitCeilDiv(builder_, Block(kStrips), group));
+    extents.push_back(EmitCeilDiv(builder_, nodes_.Extent(column_loop_), Block(kBlockColumns)));
 
-    Values position = EmitCoordinates(builder_, items.begin, extents);
-    EmitLoop(builder_, items, position, [&](llvm::Value*) {
+    const LoopRange runs{builder_.CreateUDiv(items.begin, group),
+                         EmitCeilDiv(builder_, items.end, group)};
+    Values position = EmitCoordinates(builder_, runs.begin, extents);
+    EmitLoop(builder_, runs, position, [&](llvm::Value* run) {
       const NodeEmitter::Scope scope(nodes_);
       nodes_.BindAll(loops_.batches, position);
-      llvm::Value* first = builder_.CreateNSWMul(position[loops_.batches.size()], block);
-      llvm::Value* end = EmitMin(builder_, rows, builder_.CreateNSWAdd(first, block));
-      EmitBlock(first, end, builder_.CreateNSWMul(position.back(), width));
+      llvm::Value* first_item = Times(run, group);
+      llvm::Value* first_strip = Times(position[loops_.batches.size()], group);
+      llvm::Value* begin = EmitMax(builder_, Minus(items.begin, first_item), Int(0));
+      llvm::Value* end = EmitMin(builder_, EmitMin(builder_, group, Minus(items.end, first_item)),
+                                 Minus(Block(kStrips), first_strip));
+      EmitRun(first_strip, {begin, end, 1, true}, Times(position.back(), Block(kBlockColumns)));
       EmitIncrement(builder_, position, extents);
     });
   }
 
  private:
-  struct Tile {
+  struct Strip {
     std::vector<Values> rows;  // The coordinates of each.
-    llvm::Value* column;
-    llvm::Value* prefetch_share;
+    LoopRange columns;
+    llvm::Value* prefetch;  // Null if the right operand is not packed.
   };
 
-  void EmitBlock(llvm::Value* first, llvm::Value* end, llvm::Value* column) {
-    // The next row's coordinates, and last the tile's number.
-    Values state = EmitCoordinates(builder_, first, row_extents_);
-    state.push_back(builder_.getInt64(0));
-    EmitLoop(builder_, {first, end, schedule_.tile_rows}, state, [&](llvm::Value* row) {
-      llvm::Value* number = state.pop_back_val();
-      llvm::Value* count =
-          EmitMin(builder_, builder_.CreateSub(end, row), builder_.getInt64(schedule_.tile_rows));
-      Tile tile{
-          {state}, column, EmitMin(builder_, number, builder_.getInt64(kPrefetchingTiles - 1))};
-      for (int i = 1; i < schedule_.tile_rows; ++i) {
-        // Rows past the end repeat the first, and are not stored.
-        EmitIncrement(builder_, state, row_extents_);
-        llvm::Value* exists = builder_.CreateICmpSLT(builder_.getInt64(i), count);
-        Values coordinates = state;
-        for (size_t j = 0; j < state.size(); ++j) {
-          coordinates[j] = builder_.CreateSelect(exists, state[j], tile.rows[0][j]);
-        }
-        tile.rows.push_back(coordinates);
-      }
-      EmitIncrement(builder_, state, row_extents_);
-      state.push_back(builder_.CreateNSWAdd(number, builder_.getInt64(1)));
+  // Consecutive strips of one group, over one block of columns.
+  void EmitRun(llvm::Value* first_strip, const LoopRange& strips, llvm::Value* column) {
+    llvm::Value* end_column =
+        EmitMin(builder_, Plus(column, Block(kBlockColumns)), nodes_.Extent(column_loop_));
+    const LoopRange columns{column, end_column, schedule_.tile_columns};
+    llvm::Value* next_block = NextBlock(end_column);
+    llvm::Value* rows = EmitProductOf(builder_, row_extents_);
 
-      Values sums(schedule_.tile_rows * vectors_, llvm::Constant::getNullValue(vector_));
-      PrefetchEpilogue(tile);
-      EmitDepthLoops(tile, 0, sums);
-      for (size_t i = 0; i < sums.size(); ++i) {
-        builder_.CreateAlignedStore(sums[i], VectorAt(tile_, i), ElementAlignment());
+    Values next_row =
+        EmitCoordinates(builder_, FirstRow(Plus(first_strip, strips.begin)), row_extents_);
+    EmitLoop(builder_, strips, next_row, [&](llvm::Value* turn) {
+      llvm::Value* number = Plus(first_strip, turn);
+      llvm::Value* is_tall = short_rows_ == 0 ? builder_.getTrue()
+                                              : builder_.CreateICmpSLT(number, Block(kTallStrips));
+      llvm::Value* count =
+          EmitMin(builder_, Minus(rows, FirstRow(number)),
+                  builder_.CreateSelect(is_tall, Int(schedule_.tile_rows), Int(short_rows_)));
+      Strip strip{TakeRows(next_row, count, is_tall), columns, nullptr};
+      if (next_block != nullptr) {
+        llvm::Value* share = EmitMin(builder_, turn, Int(kPrefetchingStrips - 1));
+        strip.prefetch = builder_.CreatePtrAdd(next_block, Times(share, Block(kPrefetchShare)));
       }
-      for (int v = 0; v < vectors_; ++v) EmitEpilogue(tile, count, v);
+      if (short_rows_ == 0) {
+        EmitTiles(strip, schedule_.tile_rows);
+      } else {
+        EmitIf(
+            builder_, is_tall, [&] { EmitTiles(strip, schedule_.tile_rows); },
+            [&] { EmitTiles(strip, short_rows_); });
+      }
+      EmitEpilogue(strip, count);
     });
   }
 
-  // A tile's rows lie too far apart in memory for the hardware to foresee.
-  void PrefetchEpilogue(const Tile& tile) {
-    for (const Values& row : tile.rows) {
-      const NodeEmitter::Scope scope(nodes_);
-      nodes_.BindAll(loops_.rows, row);
-      nodes_.Bind(column_loop_, tile.column);
-      for (const NodeId id : streams_) Prefetch(nodes_.Address(id), kIntoL1);
-    }
+  llvm::Value* FirstRow(llvm::Value* strip) {
+    if (short_rows_ == 0) return Times(strip, Int(schedule_.tile_rows));
+    llvm::Value* tall = EmitMin(builder_, strip, Block(kTallStrips));
+    return Plus(Times(strip, Int(short_rows_)),
+                Times(tall, Int(schedule_.tile_rows - short_rows_)));
   }
 
-  llvm::Value* PanelAddress(llvm::Value* column) {
+  // Rows past the end repeat the first, and are not stored.
+  std::vector<Values> TakeRows(Values& next_row, llvm::Value* count, llvm::Value* is_tall) {
+    const auto choose = [&](llvm::Value* condition, Values if_true, const Values& if_false) {
+      for (size_t i = 0; i < if_true.size(); ++i) {
+        if_true[i] = builder_.CreateSelect(condition, if_true[i], if_false[i]);
+      }
+      return if_true;
+    };
+    std::vector<Values> rows = {next_row};
+    Values after_short;
+    for (int i = 1; i <= schedule_.tile_rows; ++i) {
+      EmitIncrement(builder_, next_row, row_extents_);
+      if (i == short_rows_) after_short = next_row;
+      if (i == schedule_.tile_rows) break;
+      rows.push_back(choose(builder_.CreateICmpSLT(Int(i), count), next_row, rows[0]));
+    }
+    if (short_rows_ > 0) next_row = choose(is_tall, next_row, after_short);
+    return rows;
+  }
+
+  // The strips of a run each fetch a share of the panels that follow theirs, so that weights
+  // arrive from memory while the arithmetic runs.
+  llvm::Value* NextBlock(llvm::Value* end_column) {
+    const Number* stride =
+        kernel_.StrideAlong(kernel_[product_.rhs].operands[0], kernel_.row_loops.back());
+    if (!stride->Is(schedule_.tile_columns) || schedule_.tile_rows == 1) return nullptr;
     const NodeEmitter::Scope scope(nodes_);
-    nodes_.Bind(column_loop_, column);
+    for (const NodeId loop : kernel_.row_loops) nodes_.Bind(loop, Int(0));
+    llvm::Value* width = Int(schedule_.tile_columns);
+    nodes_.Bind(column_loop_, Times(EmitCeilDiv(builder_, end_column, width), width));
     return nodes_.Address(product_.rhs);
   }
 
-  void EmitDepthLoops(const Tile& tile, size_t depth, Values& sums) {
+  void EmitTiles(const Strip& strip, int height) {
+    const auto rows = std::span(strip.rows).first(height);
+    Values prefetch;
+    if (strip.prefetch != nullptr) prefetch.push_back(strip.prefetch);
+    EmitLoop(builder_, strip.columns, prefetch, [&](llvm::Value* column) {
+      const NodeEmitter::Scope scope(nodes_);
+      nodes_.Bind(column_loop_, column);
+      PrefetchEpilogue(rows);
+      // The sums, and then the address to prefetch.
+      Values state(height * vectors_, llvm::Constant::getNullValue(vector_));
+      state.append(prefetch);
+      EmitDepthLoops(rows, 0, state);
+      if (!prefetch.empty()) prefetch[0] = state.back();
+      for (int i = 0; i < height * vectors_; ++i) {
+        builder_.CreateAlignedStore(
+            state[i], VectorAt(SumsAt(strip, Int(i / vectors_), column), i % vectors_),
+            ElementAlignment());
+      }
+    });
+  }
+
+  // A strip's rows lie too far apart in memory for the hardware to foresee.
+  void PrefetchEpilogue(std::span<const Values> rows) {
+    for (const Values& row : rows) {
+      const NodeEmitter::Scope scope(nodes_);
+      nodes_.BindAll(loops_.rows, row);
+      for (const NodeId id : streams_)
+        EmitPrefetch(builder_, nodes_.Address(id), CacheLevel::kFirst);
+    }
+  }
+
+  void EmitDepthLoops(std::span<const Values> rows, size_t depth, Values& state) {
     const NodeId loop = kernel_.row_loops[depth];
-    const LoopRange range{builder_.getInt64(0), nodes_.Extent(loop)};
+    const LoopRange range{Int(0), nodes_.Extent(loop)};
     if (depth + 1 < kernel_.row_loops.size()) {
-      EmitLoop(builder_, range, sums, [&](llvm::Value* i) {
+      EmitLoop(builder_, range, state, [&](llvm::Value* i) {
         const NodeEmitter::Scope scope(nodes_);
         nodes_.Bind(loop, i);
-        EmitDepthLoops(tile, depth + 1, sums);
+        EmitDepthLoops(rows, depth + 1, state);
       });
       return;
     }
     const NodeEmitter::Scope scope(nodes_);
     nodes_.Bind(loop, range.begin);
     Values lhs;
-    for (const Values& row : tile.rows) {
+    for (const Values& row : rows) {
       const NodeEmitter::Scope row_scope(nodes_);
       nodes_.BindAll(loops_.rows, row);
       lhs.push_back(nodes_.Address(product_.lhs));
     }
-    llvm::Value* rhs = PanelAddress(tile.column);
-    const Number& lhs_stride = *kernel_.StrideAlong(kernel_[product_.lhs].operands[0], loop);
-    const Number& rhs_stride = *kernel_.StrideAlong(kernel_[product_.rhs].operands[0], loop);
-    const Number share_stride{schedule_.tile_columns / kPrefetchingTiles};
-    llvm::Value* next_panel = nullptr;
-    if (rhs_stride.Is(schedule_.tile_columns) && schedule_.tile_rows > 1) {
-      next_panel = Step(
-          PanelAddress(builder_.CreateAdd(tile.column, builder_.getInt64(schedule_.tile_columns))),
-          builder_.CreateMul(tile.prefetch_share, range.end), share_stride);
-    }
-
-    EmitLoop(builder_, range, sums, [&](llvm::Value* k) {
+    llvm::Value* rhs = nodes_.Address(product_.rhs);
+    const auto offset = [&](llvm::Value* k, NodeId load) {
+      return Times(k, nodes_.NumberValue(*kernel_.StrideAlong(kernel_[load].operands[0], loop)));
+    };
+    EmitLoop(builder_, range, state, [&](llvm::Value* k) {
+      llvm::Value* panel = builder_.CreateGEP(element_, rhs, offset(k, product_.rhs));
       Values weights;
-      for (int v = 0; v < vectors_; ++v) weights.push_back(LoadVector(Step(rhs, k, rhs_stride), v));
-      if (next_panel != nullptr) Prefetch(Step(next_panel, k, share_stride), kIntoL2);
+      for (int v = 0; v < vectors_; ++v) weights.push_back(LoadVector(VectorAt(panel, v)));
+      if (state.back()->getType()->isPointerTy()) {
+        EmitPrefetch(builder_, state.back(), CacheLevel::kSecond);
+        state.back() = builder_.CreatePtrAdd(state.back(), Block(kPrefetchStep));
+      }
       // Frozen, or LLVM would step each row's pointer instead of sharing one offset.
-      llvm::Value* offset =
-          builder_.CreateFreeze(builder_.CreateMul(k, nodes_.NumberValue(lhs_stride)));
+      llvm::Value* along = builder_.CreateFreeze(offset(k, product_.lhs));
       for (size_t i = 0; i < lhs.size(); ++i) {
         llvm::Value* input = builder_.CreateVectorSplat(
             schedule_.lanes,
-            builder_.CreateLoad(element_, builder_.CreateGEP(element_, lhs[i], offset)));
+            builder_.CreateLoad(element_, builder_.CreateGEP(element_, lhs[i], along)));
         for (int v = 0; v < vectors_; ++v) {
-          llvm::Value*& sum = sums[(i * vectors_) + v];
+          llvm::Value*& sum = state[(i * vectors_) + v];
           sum = nodes_.elementwise().Emit(ir::Opcode::kFma, dtype_, dtype_,
                                           std::array{input, weights[v], sum});
         }
@@ -183,58 +237,54 @@ class ProductEmitter {
     });
   }
 
-  // Runs over the stored tile, row by row, so its code exists once and has every register.
-  void EmitEpilogue(const Tile& tile, llvm::Value* row_count, int vector) {
-    llvm::Value* column =
-        builder_.CreateNSWAdd(tile.column, builder_.getInt64(vector * schedule_.lanes));
+  void EmitEpilogue(const Strip& strip, llvm::Value* row_count) {
     const std::vector<NodeId> sinks = Stages(kernel_, 0, 0).final_sinks;
-    const auto emit_rows = [&](llvm::Value* mask) {
-      const NodeEmitter::Scope scope(nodes_);
-      nodes_.BindVector(column_loop_, column, schedule_.lanes, mask);
+    const int lanes = schedule_.lanes;
+    const bool has_tail = schedule_.tail_lanes > 0;
+    llvm::Value* end = strip.columns.end;
+    llvm::Value* whole_end = has_tail ? builder_.CreateAnd(end, -int64_t{lanes}) : end;
+
+    Values row = strip.rows[0];
+    EmitLoop(builder_, {Int(0), row_count}, row, [&](llvm::Value* i) {
+      const NodeEmitter::Scope row_scope(nodes_);
+      nodes_.BindAll(loops_.rows, row);
       nodes_.Hoist();
-      Values row = tile.rows[0];
-      EmitLoop(builder_, {builder_.getInt64(0), row_count}, row, [&](llvm::Value* i) {
-        const NodeEmitter::Scope row_scope(nodes_);
-        nodes_.BindAll(loops_.rows, row);
-        nodes_.Bind(product_.sum, LoadVector(Step(tile_, i, {schedule_.tile_columns}), vector));
+      const auto emit_vector = [&](llvm::Value* column, llvm::Value* mask) {
+        const NodeEmitter::Scope scope(nodes_);
+        nodes_.BindVector(column_loop_, column, lanes, mask);
+        nodes_.Bind(product_.sum, LoadVector(SumsAt(strip, i, column)));
         nodes_.EmitSinks(sinks);
-        EmitIncrement(builder_, row, row_extents_);
-      });
-    };
-    if (schedule_.tail_lanes == 0) {
-      emit_rows(nullptr);
-      return;
-    }
-    llvm::Value* columns = nodes_.Extent(column_loop_);
-    llvm::Value* tile_end = builder_.CreateNSWAdd(column, builder_.getInt64(schedule_.lanes));
-    EmitIf(
-        builder_, builder_.CreateICmpSLE(tile_end, columns), [&] { emit_rows(nullptr); },
-        [&] { emit_rows(nodes_.MaskBelow(column, columns, schedule_.lanes)); });
+      };
+      EmitLoop(builder_, {strip.columns.begin, whole_end, lanes, has_tail},
+               [&](llvm::Value* column) { emit_vector(column, nullptr); });
+      if (has_tail) {
+        EmitIf(builder_, builder_.CreateICmpSLT(whole_end, end),
+               [&] { emit_vector(whole_end, nodes_.MaskBelow(whole_end, end, lanes)); });
+      }
+      EmitIncrement(builder_, row, row_extents_);
+    });
   }
 
-  llvm::Value* Step(llvm::Value* address, llvm::Value* count, const Number& stride) {
-    return builder_.CreateGEP(element_, address,
-                              builder_.CreateNSWMul(count, nodes_.NumberValue(stride)));
+  llvm::Value* Block(ProductBlock which) { return nodes_.NumberValue(schedule_.blocks[which]); }
+  llvm::Value* Int(int64_t value) { return builder_.getInt64(value); }
+  llvm::Value* Plus(llvm::Value* a, llvm::Value* b) { return builder_.CreateNSWAdd(a, b); }
+  llvm::Value* Minus(llvm::Value* a, llvm::Value* b) { return builder_.CreateNSWSub(a, b); }
+  llvm::Value* Times(llvm::Value* a, llvm::Value* b) { return builder_.CreateNSWMul(a, b); }
+
+  llvm::Value* SumsAt(const Strip& strip, llvm::Value* row, llvm::Value* column) {
+    llvm::Value* top = builder_.CreateGEP(element_, strip_, Minus(column, strip.columns.begin));
+    return builder_.CreateGEP(element_, top, Times(row, Int(kStripPitch)));
   }
 
-  llvm::Value* VectorAt(llvm::Value* address, size_t vector) {
-    return builder_.CreateConstGEP1_64(element_, address, vector * schedule_.lanes);
+  llvm::Value* VectorAt(llvm::Value* address, int vector) {
+    return builder_.CreateConstGEP1_32(element_, address, vector * schedule_.lanes);
   }
 
-  llvm::Value* LoadVector(llvm::Value* address, int vector) {
-    return builder_.CreateAlignedLoad(vector_, VectorAt(address, vector), ElementAlignment());
+  llvm::Value* LoadVector(llvm::Value* address) {
+    return builder_.CreateAlignedLoad(vector_, address, ElementAlignment());
   }
 
   llvm::Align ElementAlignment() const { return llvm::Align(ByteWidth(dtype_)); }
-
-  void Prefetch(llvm::Value* address, int locality) {
-    constexpr int kRead = 0;
-
-    constexpr int kData = 1;
-    builder_.CreateIntrinsic(
-        llvm::Intrinsic::prefetch, {address->getType()},
-        {address, builder_.getInt32(kRead), builder_.getInt32(locality), builder_.getInt32(kData)});
-  }
 
   Builder& builder_;
   const Kernel& kernel_;
@@ -244,12 +294,13 @@ class ProductEmitter {
   DType dtype_;
   llvm::Type* element_;
   llvm::Type* vector_;
-  int vectors_;  // In each row of the tile.
+  int vectors_;     // In each row of the tile.
+  int short_rows_;  // 0 if all tiles are tall.
   ProductLoops loops_;
   std::vector<NodeId> streams_;
   NodeId column_loop_;
   Values row_extents_;
-  llvm::Value* tile_;  // On the stack.
+  llvm::Value* strip_;  // On the stack.
 };
 
 }  // namespace

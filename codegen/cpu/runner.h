@@ -14,7 +14,7 @@ using KernelFunction = void (*)(void* const* buffers, const int64_t* parameters,
                                 int64_t end, uint32_t* error_word);
 
 // The host's threads: calls `task(context, i)` for each i below `count`, with denormals flushed,
-// and returns when all are done.
+// and returns when all are done. The calls need not run at the same time.
 struct ParallelFor {
   void (*run)(void* pool, int64_t count, void (*task)(void* context, int64_t i), void* context);
   void* pool;
@@ -24,8 +24,6 @@ class Runner {
  public:
   // The waves must outlive it. `threads` decides how work is cut up, and never the results.
   Runner(std::span<const Wave> waves, std::span<const KernelFunction> kernels, int threads);
-
-  bool IsParallel() const { return is_parallel_; }
 
   // Stops after a wave in which a check failed, and returns the error word. Allocates nothing.
   uint32_t Run(void* const* slots, const ParallelFor& parallel_for) const;
@@ -41,12 +39,22 @@ class Runner {
     std::vector<Task> tasks;
     // Where each share of the tasks starts, and last where they end. A share is one thread's turn.
     std::vector<size_t> shares;
+    int64_t cycles = 0;
+
+    int share_count() const { return static_cast<int>(shares.size()) - 1; }
+    void RunShare(int share, void* const* slots, uint32_t* error_word) const;
   };
+  // Consecutive batches that one team of threads goes through without leaving.
+  struct Stretch {
+    std::vector<Batch> batches;
+    int members = 1;
+  };
+  class Team;
 
-  static void RunShare(const Batch& batch, int64_t share, void* const* slots, uint32_t* error_word);
+  static Batch CutIntoShares(const Wave& wave, std::span<const KernelFunction> kernels,
+                             int threads);
 
-  std::vector<Batch> batches_;
-  bool is_parallel_ = false;
+  std::vector<Stretch> stretches_;
 };
 
 }  // namespace frit::cpu

@@ -3,9 +3,10 @@
 #include <algorithm>
 #include <bit>
 
+#include "codegen/cpu/product_schedule.h"
 #include "codegen/cpu/tuning.h"
-#include "codegen/kernel/product.h"
 #include "codegen/kernel/stages.h"
+#include "codegen/kernel/tile_transform.h"
 
 namespace frit {
 namespace {
@@ -15,90 +16,11 @@ using Style = Schedule::Style;
 
 // Enough for a work item to repay finding its place.
 constexpr int64_t kCyclesPerItem = 2048;
-constexpr int64_t kMemoryBytesPerCycle = 16;
 // In instructions: starting a loop, and combining a vector's lanes.
 constexpr double kLoopCost = 6;
 constexpr double kCombineLanesCost = 10;
 // A body this small needs more vectors in flight to hide the latency of its sums.
 constexpr int kSmallBodyCost = 12;
-
-// Whether a whole panel can be read with vector loads, its unused columns included.
-bool IsPanel(const Kernel& kernel, const KernelNode& load, NodeId column_loop, int width) {
-  const KernelNode& index = kernel[load.operands[0]];
-  int64_t last = index.number.value;
-  bool has_lanes = false;
-  for (size_t i = 0; i < index.operands.size(); ++i) {
-    const KernelNode& term = kernel[index.operands[i]];
-    const int64_t factor = index.factors[i].value;
-    int64_t extent = term.number.value;
-    if (index.operands[i] == column_loop) {
-      if (factor != 1) return false;
-      has_lanes = true;
-      extent = RoundUp(extent, width);
-    } else if (term.kind != Kind::kLoop) {
-      // Only the column's quotient and remainder by the panel's width, which packing gives.
-      if (term.loops != LoopBit(column_loop) || term.operands.size() != 2) return false;
-      const KernelNode& column = kernel[term.operands[0]];
-      if (column.kind != Kind::kIndex || column.number.value != 0 ||
-          column.operands[0] != column_loop || column.operands.size() != 1 ||
-          column.factors[0].value != 1 || kernel[term.operands[1]].number.value != width) {
-        return false;
-      }
-      const bool is_lane = term.opcode == ir::Opcode::kRem;
-      if (is_lane && factor != 1) return false;
-      has_lanes = has_lanes || is_lane;
-      extent = is_lane ? width : CeilDiv(kernel.Extent(column_loop), width);
-    }
-    last += std::max<int64_t>(factor, 0) * (extent - 1);
-  }
-  return has_lanes && load.guard() < 0 && last < kernel.buffers[load.buffer].elements;
-}
-
-// Whether the tile's innermost loop need only step two pointers.
-bool CanTile(const Kernel& kernel, const Product& product, int width) {
-  const NodeId depth_loop = kernel.row_loops.back();
-  const KernelNode& lhs = kernel[product.lhs];
-  const Number* stride = kernel.StrideAlong(lhs.operands[0], depth_loop);
-  if (stride == nullptr) return false;
-  if (lhs.guard() >= 0) {
-    const int64_t run = kernel.Extent(depth_loop) * stride->value * ByteWidth(lhs.dtype);
-    if ((kernel[lhs.guard()].loops & LoopBit(depth_loop)) != 0 || run < 0 ||
-        run > cpu::kZeroBytes) {
-      return false;
-    }
-  }
-  return IsPanel(kernel, kernel[product.rhs], kernel.outer_loops.back(), width);
-}
-
-Work ScheduleProduct(Kernel& kernel, const Product& product, int width, const Target& target) {
-  const ProductShape shape = ArrangeProduct(kernel, product);
-  const int bytes = ByteWidth(kernel[product.sum].dtype);
-  const int vectors = width / cpu::NativeLanes(target, bytes);
-  Schedule& schedule = kernel.schedule;
-  schedule.tile_columns = width;
-  // LLVM splits only powers of two into whole registers.
-  schedule.lanes = std::has_single_bit<unsigned>(width) ? width : width / vectors;
-  schedule.tail_lanes = shape.columns % width == 0 ? 0 : schedule.lanes;
-  schedule.tile_rows = std::min<int64_t>(shape.rows, cpu::MaxTileRows(target, vectors));
-
-  // A block of rows stays in L2 while the panels pass over it. Overlapping windows share memory.
-  const int64_t lhs_elements = kernel.buffers[kernel[product.lhs].buffer].elements;
-  const int64_t row_bytes = std::min(shape.depth, CeilDiv(lhs_elements, shape.rows)) * bytes;
-  const int64_t rhs_bytes = shape.depth * shape.columns * bytes;
-  const int64_t tiles = CeilDiv(shape.rows, schedule.tile_rows);
-  // If the panels stay in cache too, short blocks cost nothing and keep the stores together.
-  const int64_t budget =
-      rhs_bytes <= target.l2_bytes / 2 ? target.l1_bytes / 2 : target.l2_bytes / 2;
-  const int64_t most_tiles = std::clamp<int64_t>(budget / (row_bytes * schedule.tile_rows), 4, 48);
-  const int64_t block_tiles = CeilDiv(tiles, CeilDiv(tiles, most_tiles));
-  schedule.blocks = {{block_tiles * schedule.tile_rows}};
-
-  const int64_t panels = CeilDiv(shape.columns, width);
-  const int64_t tile_cycles = (shape.depth + 8) * std::max(4, schedule.tile_rows * vectors / 2);
-  return {.items = shape.batches * CeilDiv(tiles, block_tiles) * panels,
-          .cycles = shape.batches *
-                    ((tiles * panels * tile_cycles) + (rhs_bytes / kMemoryBytesPerCycle))};
-}
 
 int KernelLanes(const Kernel& kernel, const Target& target) {
   int widest = 1;
@@ -233,7 +155,7 @@ Work ScheduleLoops(Kernel& kernel, const Target& target) {
     bytes += std::min(buffer.elements, points * row_length) * ByteWidth(buffer.dtype);
   }
   Work work{.items = points,
-            .cycles = static_cast<int64_t>(instructions / 2) + (bytes / kMemoryBytesPerCycle)};
+            .cycles = static_cast<int64_t>(instructions / 2) + (bytes / cpu::kMemoryBytesPerCycle)};
 
   Schedule& schedule = kernel.schedule;
   if (schedule.style == Style::kRows) {
@@ -266,14 +188,27 @@ Work ScheduleLoops(Kernel& kernel, const Target& target) {
   return work;
 }
 
+Work ScheduleTransform(Kernel& kernel, const Target& target) {
+  constexpr int64_t kCyclesPerTap = 5;
+  const TileTransform transform(kernel);
+  const int native = cpu::NativeLanes(target, sizeof(float));
+  const int64_t channels = kernel.Extent(kernel.outer_loops.back());
+  // A whole cache line at a time, if the registers allow.
+  const bool takes_two = target.vector_bytes < 64 && channels % (2 * native) == 0;
+  kernel.schedule.style = Schedule::Style::kTransform;
+  kernel.schedule.lanes = takes_two ? 2 * native : native;
+  const int64_t tiles = kernel.Points({transform.tile_loops.begin(), transform.tile_loops.end()});
+  const int64_t side = std::max(transform.side, transform.taps());
+  return {.items = tiles, .cycles = tiles * channels / native * side * side * kCyclesPerTap};
+}
+
 }  // namespace
 
 Work ScheduleForCpu(BuiltKernel& built, const Target& target) {
   Kernel& kernel = built.kernel;
-  if (const std::optional<Product> product = FindProduct(kernel); product && built.is_contraction) {
-    const int width = cpu::PanelColumns(target, kernel[product->sum].dtype,
-                                        kernel.Extent(kernel.outer_loops.back()));
-    if (CanTile(kernel, *product, width)) return ScheduleProduct(kernel, *product, width, target);
+  if (kernel.Has(Kind::kTransform)) return ScheduleTransform(kernel, target);
+  if (built.is_contraction) {
+    if (const std::optional<Work> work = cpu::ScheduleProduct(kernel, target)) return *work;
   }
   return ScheduleLoops(kernel, target);
 }

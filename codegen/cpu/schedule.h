@@ -8,8 +8,8 @@ namespace frit {
 
 // Tiles a product, and vectorises any other kernel along whichever loop costs least.
 //
-// A work item is, by style: for a map, one block of the last outer loop; for rows, one row; and for
-// a product, one panel of columns by one block of rows.
+// A work item is, by style: for a map, one block of the last outer loop; for rows, one row; for a
+// product, one strip; and for a transform, one tile.
 Work ScheduleForCpu(BuiltKernel& built, const Target& target);
 
 }  // namespace frit

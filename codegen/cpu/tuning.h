@@ -9,6 +9,8 @@
 // instruction set.
 namespace frit::cpu {
 
+inline constexpr int64_t kMemoryBytesPerCycle = 16;
+
 // A loop this short becomes one vector of exactly its length.
 inline constexpr int64_t kMaxFixedLanes = 16;
 

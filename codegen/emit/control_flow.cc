@@ -1,5 +1,7 @@
 #include "codegen/emit/control_flow.h"
 
+#include <llvm/IR/MDBuilder.h>
+
 #include "runtime/tensor/buffer.h"
 
 namespace frit {
@@ -76,6 +78,16 @@ void EmitIf(Builder& builder, llvm::Value* condition, llvm::function_ref<void()>
   builder.SetInsertPoint(after);
 }
 
+void EmitRarely(Builder& builder, llvm::Value* condition, llvm::function_ref<void()> then) {
+  llvm::BasicBlock* before = builder.GetInsertBlock();
+  EmitIf(builder, condition, then);
+  // Far rarer than LLVM's "unlikely", which the loops inside the branch would outweigh.
+  constexpr uint32_t kOdds = 1 << 30;
+  before->getTerminator()->setMetadata(
+      llvm::LLVMContext::MD_prof,
+      llvm::MDBuilder(builder.getContext()).createBranchWeights(1, kOdds));
+}
+
 Values EmitCoordinates(Builder& builder, llvm::Value* index,
                        std::span<llvm::Value* const> extents) {
   Values coordinates(extents.size(), index);
@@ -108,8 +120,20 @@ llvm::Value* EmitMin(Builder& builder, llvm::Value* a, llvm::Value* b) {
   return builder.CreateBinaryIntrinsic(llvm::Intrinsic::smin, a, b);
 }
 
+llvm::Value* EmitMax(Builder& builder, llvm::Value* a, llvm::Value* b) {
+  return builder.CreateBinaryIntrinsic(llvm::Intrinsic::smax, a, b);
+}
+
 llvm::Value* EmitCeilDiv(Builder& builder, llvm::Value* a, llvm::Value* b) {
   return builder.CreateUDiv(builder.CreateAdd(a, builder.CreateSub(b, Like(b, 1))), b);
+}
+
+void EmitPrefetch(Builder& builder, llvm::Value* address, CacheLevel level) {
+  constexpr int kRead = 0;
+  constexpr int kData = 1;
+  builder.CreateIntrinsic(llvm::Intrinsic::prefetch, {address->getType()},
+                          {address, builder.getInt32(kRead),
+                           builder.getInt32(static_cast<int>(level)), builder.getInt32(kData)});
 }
 
 llvm::Value* EmitStackArray(Builder& builder, llvm::Type* element, int64_t count) {

@@ -29,6 +29,9 @@ void EmitLoop(Builder& builder, const LoopRange& range,
 void EmitIf(Builder& builder, llvm::Value* condition, llvm::function_ref<void()> then,
             llvm::function_ref<void()> otherwise = nullptr);
 
+// For a branch that should get neither registers nor a place on the straight path.
+void EmitRarely(Builder& builder, llvm::Value* condition, llvm::function_ref<void()> then);
+
 // The row-major coordinates of `index`. The first extent is not used.
 Values EmitCoordinates(Builder& builder, llvm::Value* index, std::span<llvm::Value* const> extents);
 // Steps them on by one, with no division.
@@ -36,7 +39,14 @@ void EmitIncrement(Builder& builder, Values& coordinates, std::span<llvm::Value*
 
 llvm::Value* EmitProductOf(Builder& builder, std::span<llvm::Value* const> extents);
 llvm::Value* EmitMin(Builder& builder, llvm::Value* a, llvm::Value* b);
+llvm::Value* EmitMax(Builder& builder, llvm::Value* a, llvm::Value* b);
 llvm::Value* EmitCeilDiv(Builder& builder, llvm::Value* a, llvm::Value* b);
+
+inline constexpr int kCacheLineBytes = 64;
+// Numbered as LLVM's localities are.
+enum class CacheLevel : uint8_t { kSecond = 2, kFirst = 3 };
+// The address need not be valid.
+void EmitPrefetch(Builder& builder, llvm::Value* address, CacheLevel level);
 
 // Memory on the stack, reserved once at the function's entry.
 llvm::Value* EmitStackArray(Builder& builder, llvm::Type* element, int64_t count);

@@ -212,6 +212,19 @@ llvm::Align NodeEmitter::Alignment(const KernelNode& access) const {
                                     : ByteWidth(access.dtype));
 }
 
+void NodeEmitter::PrefetchAhead(const KernelNode& access) {
+  if (state_.prefetch_loop < 0) return;
+  const Number* stride = kernel_.StrideAlong(access.operands[0], state_.prefetch_loop);
+  if (stride == nullptr || stride->IsFixed()) return;
+  llvm::Value* ahead = builder_.CreateGEP(
+      elementwise_.MemoryType(access.dtype, 1), UnguardedAddress(access),
+      builder_.CreateMul(NumberValue(*stride), builder_.getInt64(state_.prefetch_turns)));
+  for (int byte = 0; byte < state_.lanes * ByteWidth(access.dtype); byte += kCacheLineBytes) {
+    EmitPrefetch(builder_, builder_.CreatePtrAdd(ahead, builder_.getInt64(byte)),
+                 CacheLevel::kSecond);
+  }
+}
+
 Values NodeEmitter::LaneAddresses(const KernelNode& access) {
   const KernelNode& index = kernel_[access.operands[0]];
   llvm::Type* element = elementwise_.MemoryType(access.dtype, 1);
@@ -242,6 +255,7 @@ llvm::Value* NodeEmitter::EmitLoad(NodeId id) {
   llvm::Value* mask = LaneMask(load);
   llvm::Value* value = llvm::Constant::getNullValue(type);
   if (IsContiguous(load)) {
+    PrefetchAhead(load);
     if (mask == nullptr) {
       value = builder_.CreateAlignedLoad(type, Address(id), Alignment(load));
     } else {
@@ -267,6 +281,7 @@ void NodeEmitter::EmitStore(const KernelNode& store) {
   }
   llvm::Value* mask = LaneMask(store);
   if (IsContiguous(store)) {
+    PrefetchAhead(store);
     if (mask == nullptr) {
       builder_.CreateAlignedStore(value, UnguardedAddress(store), Alignment(store));
     } else {

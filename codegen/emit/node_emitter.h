@@ -26,6 +26,8 @@ class NodeEmitter {
     NodeId vector_loop = -1;
     int lanes = 1;
     llvm::Value* mask = nullptr;
+    NodeId prefetch_loop = -1;
+    int prefetch_turns = 0;
   };
 
  public:
@@ -51,6 +53,12 @@ class NodeEmitter {
   }
   // The loop takes `lanes` values from `first` on. If `mask` is given, only its lanes exist.
   void BindVector(NodeId loop, llvm::Value* first, int lanes, llvm::Value* mask = nullptr);
+  // From here to the scope's end, a vector access that leaps along `loop` also fetches what it will
+  // touch so many turns later. The hardware foresees only a few streams, and only short steps.
+  void PrefetchAlong(NodeId loop, int turns) {
+    state_.prefetch_loop = loop;
+    state_.prefetch_turns = turns;
+  }
   // The lanes from `first` on that lie below `end`.
   llvm::Value* MaskBelow(llvm::Value* first, llvm::Value* end, int lanes);
 
@@ -79,6 +87,7 @@ class NodeEmitter {
   llvm::Value* NumberValue(const Number& number) const;
   llvm::Value* Extent(NodeId loop) const { return NumberValue(kernel_[loop].number); }
   Values Extents(std::span<const NodeId> loops) const;
+  const Target& target() const { return target_; }
   ElementwiseEmitter& elementwise() { return elementwise_; }
   // How much may be read at an Address whose guard is false.
   void set_zero_bytes(int64_t bytes) { zero_bytes_ = bytes; }
@@ -95,6 +104,7 @@ class NodeEmitter {
   llvm::Value* LaneMask(const KernelNode& access);
   bool IsContiguous(const KernelNode& access) const;
   llvm::Align Alignment(const KernelNode& access) const;
+  void PrefetchAhead(const KernelNode& access);
   Values LaneAddresses(const KernelNode& access);
   llvm::Value* EmitLoad(NodeId id);
   void EmitStore(const KernelNode& store);

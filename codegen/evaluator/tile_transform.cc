@@ -34,9 +34,13 @@ Tensor EvaluateTileTransform(const Instruction& op, Inputs inputs, ThreadPool* p
   const Tensor matrix = Converted(inputs[1], DType::kFloat64, pool);
   Tensor x = Converted(inputs[0], DType::kFloat64, pool);
   for (const int axis : {0, 1}) {
-    x = TransformAxis(x, matrix, op.attrs<ConvAttrs>().window, axis, op.type.shape[axis + 1]);
+    x = TransformAxis(x, matrix, op.attrs<ConvAttrs>().window, axis,
+                      op.type.shape[axis] * op.type.shape[axis + 3]);
   }
-  return Converted(x, op.type.dtype, pool);
+  const Shape& shape = op.type.shape;
+  const Tensor by_tile(x.dtype(), {shape[2], shape[3], shape[0], shape[4], shape[1], shape[5]},
+                       x.buffer());
+  return Converted(Transposed(by_tile, {2, 4, 0, 1, 3, 5}, pool), op.type.dtype, pool);
 }
 
 }  // namespace frit::ir::eval

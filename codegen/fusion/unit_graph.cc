@@ -17,7 +17,8 @@ constexpr size_t kMaxFusedPieces = 4;
 
 // Products and overlapping windows read each element many times.
 bool ReadsOperandsFromMemory(const Instruction& instruction) {
-  if (instruction.opcode == Opcode::kConv || IsContraction(instruction)) return true;
+  if (instruction.opcode == Opcode::kConv || IsContraction(instruction) || IsTransform(instruction))
+    return true;
   return instruction.opcode == Opcode::kReduceWindow &&
          TermCount(instruction) * instruction.type.size() > instruction.operand(0).type.size();
 }

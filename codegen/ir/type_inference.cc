@@ -289,27 +289,30 @@ Shape InferConvFamily(const Instruction& op) {
 }
 
 Shape InferTileTransform(const Type& image, const Instruction& matrix, const Window& window) {
-  Require(image.rank() == 4 && IsFloat(image.dtype), "an image of floats");
+  Require(image.rank() == 4 && image.dtype == DType::kFloat32, "an image of f32");
   Require(matrix.opcode == Opcode::kConstant && matrix.type.rank() == 2 &&
               matrix.type.dtype == image.dtype && window.sizes == Dims(2, matrix.type.shape[1]),
           "a constant matrix as wide as the window");
   const Shape tiles = InferWindowPositions(std::span(image.shape).subspan(1, 2), window);
   const int64_t side = matrix.type.shape[0];
-  return {image.shape[0], MultiplyAdd(tiles[0], side, 0), MultiplyAdd(tiles[1], side, 0),
-          image.shape[3]};
+  return {side, side, image.shape[0], tiles[0], tiles[1], image.shape[3]};
 }
 
 Shape InferWinogradConv(const Instruction& op) {
   const Type& products = op.operand(2).type;
   const Instruction& matrix = op.operand(3);
-  Require(op.operand(0).type.dtype == products.dtype && op.operand(1).type.dtype == products.dtype,
-          "operands of one element type");
+  Require(op.operand(0).type.dtype == products.dtype &&
+              op.operand(1).type.dtype == products.dtype && products.dtype == DType::kFloat32,
+          "operands of f32");
   Shape shape =
       InferConv(op.operand(0).type.shape, op.operand(1).type.shape, op.attrs<ConvAttrs>());
-  const Dims side(2, matrix.type.rank() == 2 ? matrix.type.shape[1] : 1);
-  const Shape covered = InferTileTransform(products, matrix, {side, side, {1, 1}, {0, 0}, {0, 0}});
-  Require(shape.size() == 4 && covered[0] == shape[0] && covered[1] >= shape[1] &&
-              covered[2] >= shape[2] && covered[3] == shape[3],
+  Require(matrix.opcode == Opcode::kConstant && matrix.type.rank() == 2 && matrix.type.size() > 0 &&
+              matrix.type.dtype == products.dtype && shape.size() == 4,
+          "an image and a constant matrix");
+  const int64_t side = matrix.type.shape[0];
+  const int64_t taps = matrix.type.shape[1];
+  Require(products.shape == Shape{taps, taps, shape[0], CeilDiv(shape[1], side),
+                                  CeilDiv(shape[2], side), shape[3]},
           "tiles that cover the result");
   return shape;
 }

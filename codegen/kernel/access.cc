@@ -155,6 +155,7 @@ int64_t TermCount(const Instruction& instruction) {
     case Opcode::kReduceWindow:
       return NumElements(instruction.attrs<ir::ReduceWindowAttrs>().window.sizes);
     case Opcode::kDot: return NumElements(ContractedShape(instruction));
+    case Opcode::kWinogradConv:
     case Opcode::kConv: return instruction.operand(1).type.size() / instruction.type.shape.back();
     default: return 0;
   }
@@ -171,6 +172,11 @@ bool NeedsRowLoops(const Instruction& instruction) {
 bool IsContraction(const Instruction& instruction) {
   return (instruction.opcode == Opcode::kDot || instruction.opcode == Opcode::kConv) &&
          NeedsRowLoops(instruction);
+}
+
+bool IsTransform(const Instruction& instruction) {
+  return instruction.opcode == Opcode::kTileTransform ||
+         instruction.opcode == Opcode::kWinogradConv;
 }
 
 Affine ViewAccess(NodeBuilder& nodes, const Instruction& view, const Affine& index) {
@@ -244,11 +250,32 @@ Affine BlockAccess(NodeBuilder& nodes, const Shape& block, const Shape& whole,
   return nodes.Remap(index, axes);
 }
 
+Access TapAccess(NodeBuilder& nodes, const Instruction& transform, std::span<const NodeId> tile,
+                 std::span<const NodeId> tap, NodeId channel) {
+  const Shape& image = transform.operands.end()[-2]->type.shape;
+  if (transform.opcode == Opcode::kWinogradConv) {
+    const std::array loops = {tap[0], tap[1], tile[0], tile[1], tile[2], channel};
+    Affine index;
+    for (size_t i = 0; i < loops.size(); ++i) index = index * image[i] + Affine::Of(loops[i]);
+    return {index};
+  }
+  const ir::Window& window = transform.attrs<ir::ConvAttrs>().window;
+  Access access{Affine::Of(tile[0])};
+  for (const int axis : {0, 1}) {
+    const Affine position = Affine::Of(tile[axis + 1]) * window.strides[axis] +
+                            Affine::Of(tap[axis]) * window.dilations[axis] + -window.low[axis];
+    access.index = access.index * image[axis + 1] + nodes.AssumeInRange(position, image[axis + 1]);
+    access.guard = nodes.Both(access.guard, nodes.InRange(position, image[axis + 1]));
+  }
+  access.index = access.index * image[3] + Affine::Of(channel);
+  return access;
+}
+
 Access TermAccess(NodeBuilder& nodes, const Instruction& instruction, int operand,
                   const Affine& index, const Affine& term) {
   if (instruction.opcode == Opcode::kDot)
     return DotAccess(nodes, instruction, operand, index, term);
-  if (instruction.opcode == Opcode::kConv) {
+  if (instruction.opcode == Opcode::kConv || instruction.opcode == Opcode::kWinogradConv) {
     return ConvAccess(nodes, instruction, operand, index, term);
   }
   if (instruction.opcode == Opcode::kReduceWindow) {

@@ -34,6 +34,9 @@ bool NeedsRowLoops(const ir::Instruction& instruction);
 // A dot or conv that does.
 bool IsContraction(const ir::Instruction& instruction);
 
+// A tile_transform or winograd_conv. Its last operand is its matrix.
+bool IsTransform(const ir::Instruction& instruction);
+
 struct Access {
   Affine index;
   NodeId guard = kAlways;  // False where the element is padding.
@@ -51,5 +54,9 @@ Affine BlockAccess(NodeBuilder& nodes, const Shape& block, const Shape& whole, c
 // What term `term` of an element of a reduce, reduce_window, dot or conv reads of one operand.
 Access TermAccess(NodeBuilder& nodes, const ir::Instruction& instruction, int operand,
                   const Affine& index, const Affine& term);
+// What a transform reads. `tile` has the loops over images, and over their rows and columns of
+// tiles.
+Access TapAccess(NodeBuilder& nodes, const ir::Instruction& transform, std::span<const NodeId> tile,
+                 std::span<const NodeId> tap, NodeId channel);
 
 }  // namespace frit

@@ -12,6 +12,21 @@ Domain MakeDomain(const RowSplit& split, bool is_contraction = false) {
   return {nest(split.before), nest(split.length), nest(split.after), is_contraction};
 }
 
+Domain TransformDomain(const ir::Instruction& transform) {
+  const Shape& result = transform.type.shape;
+  const Shape& matrix = transform.operands.back()->type.shape;
+  Domain domain{.before = {result.begin(), result.end() - 1},
+                .after = {result.back()},
+                .is_contraction = true,
+                .transform_loops = {matrix[1], matrix[1]}};
+  if (transform.opcode == Opcode::kWinogradConv) {
+    if (TermCount(transform) > 1) domain.row = {TermCount(transform)};
+    for (const int axis : {1, 2})
+      domain.transform_loops.push_back(CeilDiv(result[axis], matrix[0]));
+  }
+  return domain;
+}
+
 // The domain that a unit insists on, if it has row loops.
 std::optional<Domain> OwnDomain(const Unit& unit) {
   const ir::Instruction& instruction = *unit.instruction;
@@ -24,6 +39,7 @@ std::optional<Domain> OwnDomain(const Unit& unit) {
     const int64_t axis = instruction.attrs<ir::ReduceAttrs>().axes[0];
     return MakeDomain(SplitAround(instruction.type.shape, axis, axis));
   }
+  if (IsTransform(instruction)) return TransformDomain(instruction);
   if (!NeedsRowLoops(instruction)) return std::nullopt;
   const int64_t terms = TermCount(instruction);
   if (IsContraction(instruction)) {

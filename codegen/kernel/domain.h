@@ -20,6 +20,10 @@ struct Domain {
   // Then `after` is the result's last axis, which must stay one loop to be tiled.
   bool is_contraction = false;
 
+  // A transform's kernel has a loop for each axis of its result, whatever the extent. These
+  // further loops count the taps, and the tiles unless the result has axes for them.
+  Dims transform_loops;
+
   // Makes two loops of one, counting through before, row and after.
   void Split(int loop, int64_t inner_extent);
 };

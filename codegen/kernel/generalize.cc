@@ -12,11 +12,15 @@ using Kind = KernelNode::Kind;
 // Strides and offsets this small are structure, such as a stencil's or a pixel's, and not size.
 bool IsSmall(int64_t value) { return value >= -4 && value <= 4; }
 
-// Constants that are worth knowing: a divisor, a shift count, and a bound that cannot be NaN. The
-// rest cost nothing to pass, since a constant in the code is loaded from memory too.
+// Constants that are worth knowing: a divisor, a shift count, a transform's matrix, and a bound
+// that cannot be NaN. The rest cost nothing to pass, since a constant in the code is loaded from
+// memory too.
 std::vector<bool> FindFixedConstants(const Kernel& kernel) {
   std::vector<bool> fixed(kernel.size());
   for (const KernelNode& node : kernel.nodes) {
+    if (node.kind == Kind::kTransform) {
+      for (const NodeId operand : node.operands) fixed[operand] = true;
+    }
     if (node.kind != Kind::kElementwise) continue;
     using enum ir::Opcode;
     if (IsFloat(node.dtype) && (node.opcode == kMin || node.opcode == kMax)) {
@@ -52,6 +56,7 @@ std::vector<int64_t> Generalize(Kernel& kernel) {
   };
   const Schedule& schedule = kernel.schedule;
   const bool is_product = schedule.style == Schedule::Style::kProduct;
+  const bool is_tiled = is_product || schedule.style == Schedule::Style::kTransform;
   const std::vector<bool> fixed_constants = FindFixedConstants(kernel);
   const std::vector<KernelNode> original = kernel.nodes;
   // Accesses that step alike along a loop share the parameter, and so the multiplication.
@@ -63,12 +68,13 @@ std::vector<int64_t> Generalize(Kernel& kernel) {
     bool fixed = value == 0;
     switch (node.kind) {
       case Kind::kLoop:
-        fixed = id == kernel.VectorLoop() && value == schedule.lanes && !is_product;
+        fixed = id == kernel.VectorLoop() && value == schedule.lanes && !is_tiled;
         break;
       case Kind::kConstant:
         fixed = fixed || fixed_constants[id] || node.dtype == DType::kBool;
         break;
       case Kind::kIndex: fixed = fixed || (IsSmall(value) && HasNeighbour(original, node)); break;
+      case Kind::kTransform: fixed = true; break;
       case Kind::kCheck: fixed = false; break;
       default: break;
     }

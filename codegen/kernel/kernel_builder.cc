@@ -43,9 +43,11 @@ class KernelBuilder {
       : recomputed_(recomputed) {
     Kernel& kernel = built_.kernel;
     built_.is_contraction = domain.is_contraction;
-    const Affine before = AddLoops(domain.before, true, kernel.outer_loops);
+    const Affine before =
+        AddLoops(domain.before, domain.transform_loops.empty(), kernel.outer_loops);
     row_ = AddLoops(domain.row, true, kernel.row_loops);
     const Affine after = AddLoops(domain.after, !domain.is_contraction, kernel.outer_loops);
+    AddLoops(domain.transform_loops, false, transform_loops_);
     row_loops_ = kernel.RowLoopSet();
     row_length_ = NumElements(domain.row);
     after_ = NumElements(domain.after);
@@ -227,6 +229,8 @@ class KernelBuilder {
         return Evaluate(value.operand(0), DynamicBlock(value, value.type.shape, index), guard);
       case Opcode::kGather: return ComputeGather(value, index, guard);
       case Opcode::kScan: return ComputeScan(value, index, guard);
+      case Opcode::kTileTransform:
+      case Opcode::kWinogradConv: return ComputeTransform(value, index, guard);
       default: return ComputeReduction(value, index, guard);
     }
   }
@@ -290,9 +294,40 @@ class KernelBuilder {
                        .loops = nodes_.LoopsOf(full_)});
   }
 
+  // See tile_transform.h.
+  NodeId ComputeTransform(const Instruction& transform, const Affine& index, NodeId guard) {
+    if (index != outer_ || guard != kAlways) fits_ = false;
+    const DType dtype = transform.type.dtype;
+    const std::vector<NodeId>& outer = built_.kernel.outer_loops;
+    const std::vector<NodeId>& own = transform_loops_;
+    // The tile, the point and the tap.
+    const std::array loops =
+        transform.opcode == Opcode::kWinogradConv
+            ? std::array{outer[0], own[2], own[3], outer[1], outer[2], own[0], own[1]}
+            : std::array{outer[2], outer[3], outer[4], outer[0], outer[1], own[0], own[1]};
+    const Access tap = TapAccess(nodes_, transform, std::span(loops).first(3),
+                                 std::span(loops).last(2), outer.back());
+    const Tensor& matrix = transform.operands.back()->attrs<ir::ConstantAttrs>().value;
+    KernelNode node{.kind = Kind::kTransform,
+                    .dtype = dtype,
+                    .number = {matrix.dim(0)},
+                    .operands = {EvaluateOr(*transform.operands.end()[-2], tap, kAlways,
+                                            nodes_.Integer(dtype, 0))},
+                    .loops = OuterLoops()};
+    node.operands.insert(node.operands.end(), loops.begin(), loops.end());
+    for (const uint32_t bits :
+         std::span(static_cast<const uint32_t*>(matrix.data()), matrix.size())) {
+      node.operands.push_back(nodes_.Integer(dtype, bits));
+    }
+    if (transform.opcode == Opcode::kWinogradConv) {
+      node.operands.push_back(ComputeReduction(transform, index, guard));
+    }
+    return nodes_.Add(std::move(node));
+  }
+
   NodeId ComputeReduction(const Instruction& value, const Affine& index, NodeId guard) {
     const DType dtype = value.type.dtype;
-    const bool multiplies = value.operands.size() == 2;
+    const bool multiplies = value.operands.size() >= 2;
     Opcode combine = Opcode::kAdd;
     if (value.opcode == Opcode::kReduce) combine = value.attrs<ir::ReduceAttrs>().combine;
     if (value.opcode == Opcode::kReduceWindow)
@@ -337,6 +372,7 @@ class KernelBuilder {
   Affine row_;
   Affine outer_;
   Affine full_;
+  std::vector<NodeId> transform_loops_;
   LoopSet row_loops_ = 0;
   int64_t row_length_ = 1;
   int64_t after_ = 1;

@@ -40,10 +40,10 @@ void AppendNode(std::string* out, const KernelNode& node) {
       return;
     case Kind::kReduce:
     case Kind::kScan: absl::StrAppend(out, " ", ir::OpcodeName(node.opcode)); break;
-    case Kind::kTransform: break;
     case Kind::kElementwise: absl::StrAppend(out, ir::OpcodeName(node.opcode)); break;
     case Kind::kLoad:
     case Kind::kStore: absl::StrAppend(out, node.aligned ? " aligned @" : " @", node.buffer); break;
+    case Kind::kTransform:
     case Kind::kCheck:
       out->push_back(' ');
       AppendNumber(out, node.number);

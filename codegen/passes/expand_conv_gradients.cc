@@ -171,47 +171,31 @@ Value InputGradient(Value gradient, Value filter, const Shape& input, const Conv
   return PhaseExpansion(input, conv).Build(gradient, filter);
 }
 
-// Replaces a padded spatial axis with the window's positions along it, and puts its taps in front
-// of the channels, in the last axis.
-Value UnfoldAxis(Value x, int axis, int64_t positions, const Window& window) {
-  const int64_t taps = window.sizes[axis - 1];
-  const int64_t stride = window.strides[axis - 1];
-  const int64_t dilation = window.dilations[axis - 1];
-  const int last = x.rank() - 1;
-  if (taps <= kMostPieces) {
-    std::vector<Value> pieces;
-    pieces.reserve(taps);
-    for (int64_t tap = 0; tap < taps; ++tap)
-      pieces.push_back(SliceAxis(x, axis, tap * dilation, positions, stride));
-    return Concat(pieces, last);
+// [n, spatial..., c] seen as [n, positions..., taps..., c]. Nothing is copied but for the padding.
+Value Patches(Value input, const Shape& output, const Window& window) {
+  const Value padded = Pad(input, 0.0, Joined({Dims{0}, window.low, Dims{0}}),
+                           Joined({Dims{0}, window.high, Dims{0}}));
+  const Dims pitches = RowMajorStrides(padded.shape());
+  Dims strides(pitches.begin(), pitches.end() - 1);
+  for (size_t axis = 0; axis < window.sizes.size(); ++axis) {
+    strides[axis + 1] *= window.strides[axis];
+    strides.push_back(pitches[axis + 1] * window.dilations[axis]);
   }
-  Function& function = x.function();
-  const auto steps = [&](int along, int64_t step) {
-    const Value iota = Iota(function, {DType::kInt64, {positions, taps}}, along);
-    return iota * IntegerScalar(function, DType::kInt64, step);
-  };
-  const Value starts = steps(0, stride);
-  const Value gathered = Gather(x, starts + steps(1, dilation), axis);
-  Shape shape = x.shape();
-  shape[axis] = positions;
-  shape[last] *= taps;
-  const Dims order =
-      Joined({Sequence(0, axis + 1), Sequence(axis + 2, last + 1), Dims{axis + 1, last + 1}});
-  return Reshape(Transpose(gathered, order), shape);
+  strides.push_back(1);
+  const Shape shape =
+      Joined({std::span(output).first(output.size() - 1), window.sizes, Dims{input.dim(-1)}});
+  return Restride(padded, shape, strides);
 }
 
 Value FilterGradient(Value input, Value gradient, const Shape& filter, const ConvAttrs& conv) {
   const Window& window = conv.window;
-  Value patches = Pad(input, 0.0, Joined({Dims{0}, window.low, Dims{0}}),
-                      Joined({Dims{0}, window.high, Dims{0}}));
-  for (int axis = input.rank() - 2; axis >= 1; --axis) {
-    patches = UnfoldAxis(patches, axis, gradient.dim(axis), window);
-  }
+  Value patches = Patches(input, gradient.shape(), window);
   const int64_t rows = gradient.size() / gradient.dim(-1);
   if (conv.groups == 1) {
-    patches = Reshape(patches, {rows, patches.dim(-1)});
-    return Reshape(Dot(patches, Reshape(gradient, {rows, filter.back()}), {2, 0}, {2, 1}, 2),
-                   filter);
+    const int rank = gradient.rank();
+    const Dims positions = Sequence(rank, 2 * rank - 1);
+    return Dot(patches, gradient, Joined({positions, Sequence(0, rank - 1)}),
+               Joined({positions, Dims{rank - 1}}), rank);
   }
   const int64_t taps = NumElements(window.sizes);
   const int64_t channels = input.dim(-1) / conv.groups;

@@ -11,8 +11,8 @@ namespace frit::ir {
 // phase of the input (its position modulo the stride) sees only some of the taps, so it gets a
 // smaller convolution of its own and the phases are interleaved: no inserted zeros are multiplied.
 //
-// conv_filter_grad is one dot of the gradient with the input's patches, or for a depthwise
-// convolution a product and a reduce.
+// conv_filter_grad is one dot of the gradient with a view of the input's patches, or for a
+// depthwise convolution a product and a reduce.
 //
 // Run Simplify afterwards, and the passes on reductions after that. Returns whether `function`
 // changed.

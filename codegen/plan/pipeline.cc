@@ -66,6 +66,7 @@ void Optimize(ir::Function& function, const Target& target, const DumpSink& dump
   record("join_narrow_products", JoinNarrowProducts(function));
   record("compact_scatters", CompactScatters(function));
   record("widen_half_products", WidenHalfProducts(function));
+  if (policy.use_winograd != nullptr) record("winograd", policy.use_winograd(function, target));
   record("expand_conv_gradients", ExpandConvGradients(function));
   record("expand_sorts", ExpandSorts(function));
   simplify();

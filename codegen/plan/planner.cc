@@ -63,6 +63,10 @@ int64_t CountFlops(const FusedKernel& fused) {
   int64_t flops = 0;
   for (const Instruction* member : fused.members) {
     if (!IsFloat(member->type.dtype)) continue;
+    if (IsTransform(*member)) {
+      flops += 4 * member->operands.back()->type.shape[1] * member->type.size();
+      continue;
+    }
     const bool multiplies = member->opcode == Opcode::kDot || member->opcode == Opcode::kConv;
     const int64_t each = member->opcode == Opcode::kFma ? 2
                          : IsElementwise(member->opcode)

@@ -2,6 +2,7 @@
 
 #include "codegen/cpu/pack_operands.h"
 #include "codegen/cpu/schedule.h"
+#include "codegen/cpu/winograd.h"
 #include "codegen/gpu/launches.h"
 #include "codegen/gpu/narrow_factors.h"
 #include "codegen/gpu/schedule.h"
@@ -9,12 +10,13 @@
 namespace frit {
 
 const Policy& PolicyFor(const Target& target) {
-  static constexpr Policy kCpu{{}, PackOperands, ScheduleForCpu, nullptr};
+  static constexpr Policy kCpu{{}, UseWinograd, PackOperands, ScheduleForCpu, nullptr};
   static constexpr Policy kGpu{
       {.few_row_outputs = 256,
        .few_column_outputs = 4096,
        .least_block_elements = 1 << 13,
        .most_blocks = 1024},
+      nullptr,
       [](ir::Function& function, const Target&) { return gpu::NarrowFactors(function); },
       ScheduleForGpu,
       gpu::BatchKernels};

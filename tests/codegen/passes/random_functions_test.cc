@@ -82,6 +82,8 @@ TEST(RandomFunctionsTest, CoverEveryOpcodeAndElementType) {
       dtypes.insert(op->type.dtype);
     }
   }
+  // Only a back end makes these.
+  opcodes.insert({Opcode::kTileTransform, Opcode::kWinogradConv});
   EXPECT_EQ(opcodes.size(), static_cast<size_t>(Opcode::kCheck) + 1);
   EXPECT_EQ(dtypes.size(), static_cast<size_t>(DType::kFloat64) + 1);
 }

@@ -166,6 +166,13 @@ Value DynamicBox(Sampler& s, Value x) {
                     : DynamicUpdateSlice(x, s.Any({x.dtype(), sizes}), starts);
 }
 
+Value SlidingWindows(Sampler& s, Value x) {
+  if (x.size() == 0) return {};
+  const int64_t taps = s.Between(1, std::min<int64_t>(x.size(), 5));
+  const int64_t stride = s.Between((taps + 1) / 2, taps + 1);
+  return Restride(x, {((x.size() - taps) / stride) + 1, taps}, {stride, 1});
+}
+
 Value Lookup(Sampler& s, Value x) {
   if (x.rank() == 0 || x.size() == 0) return {};
   const int axis = s.Axis(x);
@@ -400,12 +407,13 @@ Value Guard(Sampler& s, Value x) {
 
 // A step's weight is the number of times that it is listed.
 constexpr std::array kSteps = {
-    Unary,     Unary,          Unary,     Unary,     Binary,     Binary,     Binary,  Binary,
-    Binary,    Binary,         Binary,    Ternary,   Ternary,    Cast,       Cast,    Source,
-    AddAxis,   AddAxis,        Regroup,   Regroup,   Permute,    Permute,    Cut,     Cut,
-    Surround,  Join,           Join,      Lookup,    DynamicBox, UpdateRows, Pool,    AlongAxis,
-    Summarize, Summarize,      Summarize, Contract,  Convolve,   Layer,      Softmax, Normalize,
-    Attend,    UpdateVariable, Guard,     WideLayer,
+    Unary,          Unary,      Unary,      Unary,    Binary,    Binary,    Binary,
+    Binary,         Binary,     Binary,     Binary,   Ternary,   Ternary,   Cast,
+    Cast,           Source,     AddAxis,    AddAxis,  Regroup,   Regroup,   Permute,
+    Permute,        Cut,        Cut,        Surround, Join,      Join,      Lookup,
+    SlidingWindows, DynamicBox, UpdateRows, Pool,     AlongAxis, Summarize, Summarize,
+    Summarize,      Contract,   Convolve,   Layer,    Softmax,   Normalize, Attend,
+    UpdateVariable, Guard,      WideLayer,
 };
 
 }  // namespace
