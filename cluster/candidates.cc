@@ -10,8 +10,8 @@
 #include "cluster/constant_operands.h"
 #include "cluster/input_uses.h"
 #include "cluster/placement.h"
+#include "codegen/lowering/control_flow.h"
 #include "runtime/base/status.h"
-#include "runtime/transforms/inline_calls.h"
 
 namespace frit {
 namespace {
@@ -157,11 +157,13 @@ class CandidateFinder {
 
   absl::StatusOr<FunctionBody> CompilableBodyOf(const FunctionRef& function) const {
     if (Contains(callers_, function.name)) return Unimplemented("it is recursive");
-    FRIT_ASSIGN_OR_RETURN(FunctionBody body, PrepareFunction(function, graph_.library, registry_));
+    FRIT_ASSIGN_OR_RETURN(FunctionBody body,
+                          PrepareCompiledFunction(function, graph_.library, registry_));
     // The call has passed the tests that apply to it as a whole.
     const ClusterOptions options{.mode = std::max(options_.mode, ClusterOptions::Mode::kOn),
                                  .ops_to_cluster = options_.ops_to_cluster,
-                                 .excluded_ops = options_.excluded_ops};
+                                 .excluded_ops = options_.excluded_ops,
+                                 .foreign_executor = options_.foreign_executor};
     FRIT_ASSIGN_OR_RETURN(const GraphFacts facts, GraphFacts::Gather(body.graph, options));
     std::vector<std::string> callers = callers_;
     callers.push_back(function.name);
@@ -184,7 +186,9 @@ class CandidateFinder {
     if (HasFlag(node, kNotUnrolledAttr)) return "it is too long to unroll";
     if (options_.foreign_executor) {
       if (!IsOnHost(node)) return absl::StrCat("it is placed on ", node.device);
-      if (IsCall(node)) return "its functions belong to the other executor";
+      if (IsCall(node) && !HasFlag(node, kRaisedAttr)) {
+        return "its functions belong to the other executor";
+      }
       if (node.def->is_stateful && node.attrs.contains("seed")) {
         return "its random state belongs to the other executor";
       }

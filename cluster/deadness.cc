@@ -24,14 +24,21 @@ bool IsBackEdge(const Output& input) {
   return ControlOpOf(*input.node) == ControlOp::kNextIteration;
 }
 
-class DeadnessPass {
+}  // namespace
+
+class Deadness::Pass {
  public:
-  DeadnessPass(const GraphFacts& facts, const std::vector<bool>& irregular)
+  Pass(const GraphFacts& facts, const std::vector<bool>& irregular)
       : facts_(facts), irregular_(irregular), loops_(irregular.size()), live_(facts.order.size()) {
     for (const Node* node : facts.order) live_[node->id] = Visit(*node);
   }
 
   const std::vector<Predicate>& live() const { return live_; }
+
+  bool Implies(const Node& node, Predicate other) {
+    return formulas_.And(live_[node.id], other) == live_[node.id];
+  }
+  Predicate OfTensor(Output output) { return Live(output); }
 
   std::vector<int> RefutedLoops() {
     std::vector<int> refuted;
@@ -119,24 +126,12 @@ class DeadnessPass {
     // A Switch is a _SwitchN with two outputs, the last of which takes all other values.
     const auto* count = node.FindAttr<int64_t>("num_outs");
     const int last = count == nullptr ? 1 : static_cast<int>(*count) - 1;
-    const Output selector = Selector(output.node);
+    const Output selector = SelectorOf(*output.node, facts_);
     Predicate live = live_[node.id];
     for (int i = 0; i < output.index; ++i) {
       live = formulas_.And(live, formulas_.Not(Selects(selector, i)));
     }
     return output.index == last ? live : formulas_.And(live, Selects(selector, output.index));
-  }
-
-  // A tensor with the value that the Switch goes by.
-  Output Selector(Node* node) const {
-    Output selector = node->inputs[1];
-    // Each reading of a variable may give another value.
-    if (facts_.references.IsReference(selector)) return {node, -1};
-    while (selector.node->op == "Identity" && selector.node->inputs.size() == 1 &&
-           !facts_.kept[selector.node->id]) {
-      selector = selector.node->inputs[0];
-    }
-    return selector;
   }
 
   Predicate Selects(Output selector, int index) {
@@ -152,7 +147,7 @@ class DeadnessPass {
   }
 
   const GraphFacts& facts_;
-  const std::vector<bool>& irregular_;
+  const std::vector<bool> irregular_;
   Predicates formulas_;
   std::vector<Loop> loops_;
   std::vector<Predicate> live_;
@@ -160,17 +155,44 @@ class DeadnessPass {
   absl::flat_hash_map<std::pair<Output, int>, Predicate> selections_;
 };
 
-}  // namespace
-
-std::vector<Predicate> AnalyzeDeadness(const GraphFacts& facts) {
+Deadness::Deadness(const GraphFacts& facts) {
   std::vector<bool> irregular(facts.frames.frames.size());
   for (int passes = 1;; ++passes) {
-    DeadnessPass pass(facts, irregular);
-    const std::vector<int> refuted = pass.RefutedLoops();
-    if (refuted.empty()) return pass.live();
+    pass_ = std::make_unique<Pass>(facts, irregular);
+    const std::vector<int> refuted = pass_->RefutedLoops();
+    if (refuted.empty()) return;
     for (const int frame : refuted) irregular[frame] = true;
     if (passes == kMaxOptimisticPasses) irregular.assign(irregular.size(), true);
   }
+}
+
+Deadness::~Deadness() = default;
+
+bool Deadness::Implies(const Node& node, Output tensor) {
+  return pass_->Implies(node, pass_->OfTensor(tensor));
+}
+
+bool Deadness::Implies(const Node& node, const Node& other) {
+  return pass_->Implies(node, pass_->live()[other.id]);
+}
+
+bool Deadness::Coincide(const Node& node, Output tensor) {
+  return pass_->live()[node.id] == pass_->OfTensor(tensor);
+}
+
+std::vector<Predicate> AnalyzeDeadness(const GraphFacts& facts) {
+  return Deadness(facts).pass_->live();
+}
+
+Output SelectorOf(Node& switch_node, const GraphFacts& facts) {
+  Output selector = switch_node.inputs[1];
+  // Each reading of a variable may give another value.
+  if (facts.references.IsReference(selector)) return {&switch_node, -1};
+  while (selector.node->op == "Identity" && selector.node->inputs.size() == 1 &&
+         !facts.kept[selector.node->id]) {
+    selector = selector.node->inputs[0];
+  }
+  return selector;
 }
 
 }  // namespace frit

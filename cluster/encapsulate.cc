@@ -14,16 +14,6 @@
 namespace frit {
 namespace {
 
-// An accelerator's if there is one.
-std::string DeviceOf(std::span<Node* const> members) {
-  std::string device;
-  for (const Node* member : members) {
-    if (!IsOnHost(*member)) return member->device;
-    if (member->device.size() > device.size()) device = member->device;
-  }
-  return device;
-}
-
 // TensorFlow refuses a graph in which a node asks to be placed with one that is missing.
 void DropStaleColocations(Graph& graph) {
   for (Node* node : graph.nodes()) {

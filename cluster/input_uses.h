@@ -17,6 +17,9 @@ inline constexpr const char* kInputUsesAttr = "_frit_input_uses";
 // On a call that planning has failed to unroll.
 inline constexpr const char* kNotUnrolledAttr = "_frit_not_unrolled";
 
+// On a call that was raised from Switch and Merge nodes, so that its functions are Frit's own.
+inline constexpr const char* kRaisedAttr = "_frit_raised";
+
 InputUse UseOf(const Node& node, int input);
 
 // Whether the input is the handle of a variable that the node reads or writes.

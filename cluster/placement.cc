@@ -55,4 +55,13 @@ std::optional<Placement> Placement::Join(const Placement& other) const {
 
 bool IsOnHost(const Node& node) { return ParseDevice(node.device).accelerator.empty(); }
 
+std::string DeviceOf(std::span<Node* const> members) {
+  std::string device;
+  for (const Node* member : members) {
+    if (!IsOnHost(*member)) return member->device;
+    if (member->device.size() > device.size()) device = member->device;
+  }
+  return device;
+}
+
 }  // namespace frit

@@ -2,6 +2,7 @@
 
 #include <compare>
 #include <optional>
+#include <span>
 #include <string>
 
 #include "cluster/options.h"
@@ -28,5 +29,8 @@ struct Placement {
 
 // Whether the node's device is a CPU, or is not given.
 bool IsOnHost(const Node& node);
+
+// The device for a node that stands for these: an accelerator's if there is one.
+std::string DeviceOf(std::span<Node* const> members);
 
 }  // namespace frit

@@ -6,6 +6,8 @@
 #include "codegen/evaluator/evaluator.h"
 #include "codegen/lowering/lists.h"
 #include "codegen/lowering/lowering.h"
+#include "codegen/ops/prepare.h"
+#include "runtime/base/status.h"
 #include "runtime/transforms/inline_calls.h"
 
 namespace frit {
@@ -29,7 +31,7 @@ class Callee {
  public:
   Callee(const OpContext& op, const FunctionRef& function, const OpRegistry& registry)
       : op_(op),
-        body_(ValueOrThrow(PrepareFunction(function, op.library(), registry))),
+        body_(ValueOrThrow(PrepareCompiledFunction(function, op.library(), registry))),
         order_(ValueOrThrow(body_.graph.TopologicalOrder())) {}
 
   Operands Call(std::span<const Operand> arguments, size_t num_results) const {
@@ -97,8 +99,30 @@ Operands LowerCase(OpContext& op, const OpRegistry& registry) {
       op, index >= 0 && index < std::ssize(branches) ? branches[index] : branches.back(), registry);
 }
 
+bool HasPreparedVersion(const Node& node, const OpRegistry& registry) {
+  return node.def != nullptr && registry.Find(kPreparedPrefix + node.op) != nullptr;
+}
+
 }  // namespace
 }  // namespace ops
+
+absl::StatusOr<FunctionBody> PrepareCompiledFunction(
+    const FunctionRef& function, const std::shared_ptr<const FunctionLibrary>& library,
+    const OpRegistry& registry) {
+  FRIT_ASSIGN_OR_RETURN(FunctionBody body, PrepareFunction(function, library, registry));
+  for (Node* node : body.graph.nodes()) {
+    if (ops::HasPreparedVersion(*node, registry)) ops::TakeIndicesAtRunTime(*node);
+  }
+  FRIT_RETURN_IF_ERROR(ResolveOps(body.graph, registry));
+  return body;
+}
+
+absl::Status ExposeRandomCounters(Graph& body, const OpRegistry& registry) {
+  for (Node* node : std::vector(body.nodes())) {
+    if (ops::HasPreparedVersion(*node, registry)) ops::ExposeRandomCounter(body, *node);
+  }
+  return ResolveOps(body, registry);
+}
 
 void AddControlFlowLowerings(OpRegistry& registry) {
   for (const auto& [name, lower] :

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "runtime/graph/function_library.h"
 #include "runtime/ops/op_registry.h"
 
 namespace frit {
@@ -14,5 +15,13 @@ namespace frit {
 //
 // A loop that is too long, or that planning cannot follow, is Unimplemented.
 void AddControlFlowLowerings(OpRegistry& registry);
+
+// PrepareFunction, for a body that is to be lowered: a slice such as x[i] takes i at run time.
+absl::StatusOr<FunctionBody> PrepareCompiledFunction(
+    const FunctionRef& function, const std::shared_ptr<const FunctionLibrary>& library,
+    const OpRegistry& registry);
+
+// Gives each random op of a function's resolved body its hidden counter as a variable.
+absl::Status ExposeRandomCounters(Graph& body, const OpRegistry& registry);
 
 }  // namespace frit
