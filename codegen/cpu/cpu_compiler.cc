@@ -35,12 +35,11 @@ absl::StatusOr<std::string> CompileKernel(const Kernel& kernel, const Target& ta
                      .parameters = load_all(integer, function->getArg(1), kernel.parameter_count),
                      .error_word = function->getArg(4)});
   const LoopRange items{function->getArg(2), function->getArg(3)};
-  if (kernel.schedule.style == Schedule::Style::kProduct) {
-    EmitProduct(builder, kernel, nodes, items);
-  } else if (kernel.schedule.style == Schedule::Style::kTransform) {
-    EmitTransform(builder, kernel, nodes, items);
-  } else {
-    EmitLoopNest(builder, kernel, nodes, items);
+  switch (kernel.schedule.style) {
+    case Schedule::Style::kProduct: EmitProduct(builder, kernel, nodes, items); break;
+    case Schedule::Style::kTransform: EmitTransform(builder, kernel, nodes, items); break;
+    case Schedule::Style::kWindow: EmitWindow(builder, kernel, nodes, items); break;
+    default: EmitLoopNest(builder, kernel, nodes, items);
   }
   builder.CreateRetVoid();
   return EmitMachineCode(*module, target, dump ? KernelName(kernel) : "", dump);

@@ -123,7 +123,8 @@ class LoopEmitter {
       across([&](llvm::Value* place, int lanes) {
         for (const NodeId id : running) Save(id, place, nodes_.Identity(id, lanes));
       });
-      EmitScalarLoops(kernel_.row_loops, [&] {
+      Values no_state;
+      nodes_.EmitNest(kernel_.row_loops, no_state, [&] {
         nodes_.Hoist();
         across([&](llvm::Value* place, int lanes) {
           Values state;
@@ -135,18 +136,6 @@ class LoopEmitter {
       finished.insert(finished.end(), stage.reductions.begin(), stage.reductions.end());
     }
     across([&](llvm::Value*, int) { nodes_.EmitSinks(stages_.final_sinks); });
-  }
-
-  void EmitScalarLoops(std::span<const NodeId> loops, llvm::function_ref<void()> body) {
-    if (loops.empty()) {
-      body();
-      return;
-    }
-    EmitLoop(builder_, {builder_.getInt64(0), nodes_.Extent(loops[0])}, [&](llvm::Value* i) {
-      const NodeEmitter::Scope scope(nodes_);
-      nodes_.Bind(loops[0], i);
-      EmitScalarLoops(loops.subspan(1), body);
-    });
   }
 
   // Whole vectors, and then masked ones.

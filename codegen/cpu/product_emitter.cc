@@ -171,7 +171,8 @@ class ProductEmitter {
       // The sums, and then the address to prefetch.
       Values state(height * vectors_, llvm::Constant::getNullValue(vector_));
       state.append(prefetch);
-      EmitDepthLoops(rows, 0, state);
+      nodes_.EmitNest(std::span(kernel_.row_loops).first(kernel_.row_loops.size() - 1), state,
+                      [&] { EmitInnerLoop(rows, state); });
       if (!prefetch.empty()) prefetch[0] = state.back();
       for (int i = 0; i < height * vectors_; ++i) {
         builder_.CreateAlignedStore(
@@ -191,17 +192,9 @@ class ProductEmitter {
     }
   }
 
-  void EmitDepthLoops(std::span<const Values> rows, size_t depth, Values& state) {
-    const NodeId loop = kernel_.row_loops[depth];
+  void EmitInnerLoop(std::span<const Values> rows, Values& state) {
+    const NodeId loop = kernel_.row_loops.back();
     const LoopRange range{Int(0), nodes_.Extent(loop)};
-    if (depth + 1 < kernel_.row_loops.size()) {
-      EmitLoop(builder_, range, state, [&](llvm::Value* i) {
-        const NodeEmitter::Scope scope(nodes_);
-        nodes_.Bind(loop, i);
-        EmitDepthLoops(rows, depth + 1, state);
-      });
-      return;
-    }
     const NodeEmitter::Scope scope(nodes_);
     nodes_.Bind(loop, range.begin);
     Values lhs;

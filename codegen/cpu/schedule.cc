@@ -5,6 +5,7 @@
 
 #include "codegen/cpu/product_schedule.h"
 #include "codegen/cpu/tuning.h"
+#include "codegen/cpu/window_schedule.h"
 #include "codegen/kernel/stages.h"
 #include "codegen/kernel/tile_transform.h"
 
@@ -209,6 +210,7 @@ Work ScheduleForCpu(BuiltKernel& built, const Target& target) {
   if (kernel.Has(Kind::kTransform)) return ScheduleTransform(kernel, target);
   if (built.is_contraction) {
     if (const std::optional<Work> work = cpu::ScheduleProduct(kernel, target)) return *work;
+    if (const std::optional<Work> work = cpu::ScheduleWindow(kernel, target)) return *work;
   }
   return ScheduleLoops(kernel, target);
 }

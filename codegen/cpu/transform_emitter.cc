@@ -144,23 +144,12 @@ class TransformEmitter {
       const NodeEmitter::Scope scope(nodes_);
       nodes_.PrefetchAlong(-1, 0);
       Values sum = {nodes_.Identity(transform_.direct, lanes_)};
-      EmitDirectSum(kernel_.row_loops, sum);
+      nodes_.EmitNest(kernel_.row_loops, sum,
+                      [&] { sum[0] = nodes_.Accumulate(transform_.direct, sum[0]); });
       builder_.CreateStore(sum[0], place);
     });
     nodes_.Bind(transform_.id, builder_.CreateLoad(vector_, place));
     nodes_.EmitSinks(sinks_);
-  }
-
-  void EmitDirectSum(std::span<const NodeId> loops, Values& sum) {
-    if (loops.empty()) {
-      sum[0] = nodes_.Accumulate(transform_.direct, sum[0]);
-      return;
-    }
-    EmitLoop(builder_, {Int(0), nodes_.Extent(loops[0])}, sum, [&](llvm::Value* i) {
-      const NodeEmitter::Scope scope(nodes_);
-      nodes_.Bind(loops[0], i);
-      EmitDirectSum(loops.subspan(1), sum);
-    });
   }
 
   // The tile's points along one spatial axis, as far as the image goes.

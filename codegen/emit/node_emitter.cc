@@ -75,6 +75,19 @@ bool NodeEmitter::Varies(NodeId id) const {
   return state_.vector_loop >= 0 && (kernel_[id].loops & LoopBit(state_.vector_loop)) != 0;
 }
 
+void NodeEmitter::EmitNest(std::span<const NodeId> loops, Values& state,
+                           llvm::function_ref<void()> body) {
+  if (loops.empty()) {
+    body();
+    return;
+  }
+  EmitLoop(builder_, {builder_.getInt64(0), Extent(loops[0])}, state, [&](llvm::Value* i) {
+    const Scope scope(*this);
+    Bind(loops[0], i);
+    EmitNest(loops.subspan(1), state, body);
+  });
+}
+
 void NodeEmitter::Hoist() {
   std::vector<bool> ready(kernel_.size());
   LoopSet bound = 0;

@@ -62,6 +62,9 @@ class NodeEmitter {
   // The lanes from `first` on that lie below `end`.
   llvm::Value* MaskBelow(llvm::Value* first, llvm::Value* end, int lanes);
 
+  // Runs `body` at each point of `loops`, with their counters bound. See EmitLoop for `state`.
+  void EmitNest(std::span<const NodeId> loops, Values& state, llvm::function_ref<void()> body);
+
   // Emits every value that what is bound allows, so that inner loops do not repeat it.
   void Hoist();
   bool IsKnown(NodeId id) const { return state_.values[id] != nullptr; }

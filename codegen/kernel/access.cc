@@ -165,7 +165,9 @@ bool NeedsRowLoops(const Instruction& instruction) {
   const bool is_depthwise =
       instruction.opcode == Opcode::kConv &&
       instruction.attrs<ir::ConvAttrs>().groups == instruction.type.shape.back();
-  const bool is_window = is_depthwise || instruction.opcode == Opcode::kReduceWindow;
+  // Channels that fill whole vectors get a schedule of their own, which wants the loops.
+  const bool is_window = (is_depthwise && instruction.type.shape.back() % 8 != 0) ||
+                         instruction.opcode == Opcode::kReduceWindow;
   return TermCount(instruction) > (is_window ? kMaxUnrolledWindow : kMaxUnrolledSum);
 }
 
@@ -205,17 +207,28 @@ Affine ViewAccess(NodeBuilder& nodes, const Instruction& view, const Affine& ind
 
 Access PadAccess(NodeBuilder& nodes, const Instruction& pad, const Affine& index) {
   const auto& attrs = pad.attrs<ir::PadAttrs>();
-  const Shape& input = pad.operand(0).type.shape;
+  Shape input = pad.operand(0).type.shape;
+  Shape result = pad.type.shape;
+  Dims low = attrs.low;
+  // A pixel of a few channels is too short for a loop of its own, so it joins the axis before.
+  if (const size_t rank = input.size(); rank >= 2 && input.back() == result.back() &&
+                                        input.back() <= kMaxUnrolledSum &&
+                                        attrs.interior[rank - 2] == 0) {
+    for (Dims* dims : {&input, &result, &low}) {
+      dims->pop_back();
+      dims->back() *= pad.type.shape.back();
+    }
+  }
   const Dims strides = RowMajorStrides(input);
-  Axes unpadded = WithZeroStrides(pad.type.shape);
+  Axes unpadded = WithZeroStrides(result);
   Access access;
-  for (int axis = 0; axis < pad.type.rank(); ++axis) {
-    if (pad.type.shape[axis] == input[axis]) {
+  for (int axis = 0; axis < std::ssize(result); ++axis) {
+    if (result[axis] == input[axis]) {
       unpadded[axis].stride = strides[axis];
       continue;
     }
-    const auto [position, gap] = nodes.DivMod(
-        nodes.Coordinate(index, pad.type.shape, axis) + -attrs.low[axis], attrs.interior[axis] + 1);
+    const auto [position, gap] =
+        nodes.DivMod(nodes.Coordinate(index, result, axis) + -low[axis], attrs.interior[axis] + 1);
     access.index = access.index + nodes.AssumeInRange(position, input[axis]) * strides[axis];
     access.guard = nodes.Both(access.guard, nodes.InRange(position, input[axis]));
     access.guard = nodes.Both(access.guard, nodes.InRange(gap, 1));

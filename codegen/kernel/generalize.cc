@@ -38,11 +38,12 @@ std::vector<bool> FindFixedConstants(const Kernel& kernel) {
   return fixed;
 }
 
-// Whether another index differs from this one only in its offset.
+// Whether another index differs from this one only by a small offset.
 bool HasNeighbour(const std::vector<KernelNode>& nodes, const KernelNode& index) {
   return std::ranges::any_of(nodes, [&](const KernelNode& other) {
     return other.kind == Kind::kIndex && other.number != index.number &&
-           other.operands == index.operands && other.factors == index.factors;
+           IsSmall(other.number.value) && other.operands == index.operands &&
+           other.factors == index.factors;
   });
 }
 
@@ -56,7 +57,8 @@ std::vector<int64_t> Generalize(Kernel& kernel) {
   };
   const Schedule& schedule = kernel.schedule;
   const bool is_product = schedule.style == Schedule::Style::kProduct;
-  const bool is_tiled = is_product || schedule.style == Schedule::Style::kTransform;
+  const bool is_tiled =
+      schedule.style != Schedule::Style::kMap && schedule.style != Schedule::Style::kRows;
   const std::vector<bool> fixed_constants = FindFixedConstants(kernel);
   const std::vector<KernelNode> original = kernel.nodes;
   // Accesses that step alike along a loop share the parameter, and so the multiplication.

@@ -85,6 +85,7 @@ struct Schedule {
     // factors share, then the tile's rows, and last its columns.
     kProduct,
     kTransform,  // The kernel's one transform, a tile at a time. Lanes run as in a map.
+    kWindow,     // A depthwise convolution, several pixels at a time. Likewise.
   };
 
   Style style = Style::kMap;

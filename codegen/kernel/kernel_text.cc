@@ -53,7 +53,7 @@ void AppendNode(std::string* out, const KernelNode& node) {
 }
 
 const char* StyleName(const Schedule& schedule) {
-  static constexpr std::array kNames = {"map", "rows", "product", "tiles"};
+  static constexpr std::array kNames = {"map", "rows", "product", "tiles", "window"};
   return kNames[static_cast<int>(schedule.style)];
 }
 

@@ -18,7 +18,7 @@ NodeId BeforeWidening(const Kernel& kernel, NodeId id) {
 
 }  // namespace
 
-std::optional<Product> FindProduct(const Kernel& kernel) {
+std::optional<Product> FindSumOfProducts(const Kernel& kernel) {
   if (kernel.outer_loops.empty()) return std::nullopt;
   const LoopSet row_loops = kernel.RowLoopSet();
   NodeId sum = -1;
@@ -35,16 +35,24 @@ std::optional<Product> FindProduct(const Kernel& kernel) {
   const KernelNode& term = kernel[kernel[sum].operands[0]];
   if (term.kind != Kind::kElementwise || term.opcode != ir::Opcode::kMul) return std::nullopt;
 
-  const LoopSet columns = LoopBit(kernel.outer_loops.back());
-  Product product{sum, BeforeWidening(kernel, term.operands[0]),
-                  BeforeWidening(kernel, term.operands[1])};
-  if ((kernel[product.lhs].loops & columns) != 0) std::swap(product.lhs, product.rhs);
+  const Product product{sum, BeforeWidening(kernel, term.operands[0]),
+                        BeforeWidening(kernel, term.operands[1])};
   const KernelNode& lhs = kernel[product.lhs];
   const KernelNode& rhs = kernel[product.rhs];
-  if (lhs.kind != Kind::kLoad || rhs.kind != Kind::kLoad || lhs.dtype != rhs.dtype ||
-      (lhs.loops & columns) != 0 || (rhs.loops & columns) == 0) {
+  if (lhs.kind != Kind::kLoad || rhs.kind != Kind::kLoad || lhs.dtype != rhs.dtype) {
     return std::nullopt;
   }
+  return product;
+}
+
+std::optional<Product> FindProduct(const Kernel& kernel) {
+  std::optional<Product> product = FindSumOfProducts(kernel);
+  if (!product) return std::nullopt;
+  const auto has_columns = [&](NodeId load) {
+    return (kernel[load].loops & LoopBit(kernel.outer_loops.back())) != 0;
+  };
+  if (has_columns(product->lhs) == has_columns(product->rhs)) return std::nullopt;
+  if (has_columns(product->lhs)) std::swap(product->lhs, product->rhs);
   return product;
 }
 

@@ -16,6 +16,8 @@ struct Product {
 };
 
 std::optional<Product> FindProduct(const Kernel& kernel);
+// The same, however the two loads vary. They are in the order of the product's operands.
+std::optional<Product> FindSumOfProducts(const Kernel& kernel);
 
 // Whether both loads are of one 16-bit type, and are widened to be multiplied.
 inline bool HasNarrowFactors(const Kernel& kernel, const Product& product) {
