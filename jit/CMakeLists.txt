@@ -1,5 +1,10 @@
 frit_add_floor(frit_jit EXCLUDE "^(api|cli|python|tensorflow)/")
-target_link_libraries(frit_jit PUBLIC frit_cluster frit_codegen)
+target_link_libraries(frit_jit PUBLIC frit_cluster frit_codegen
+  PRIVATE frit::farmhash frit::sodium nlohmann_json::nlohmann_json Snappy::snappy)
+# Cache keys hold the version, and the ID that the linker derives from all of the code.
+set_source_files_properties(cache/format/key.cc PROPERTIES
+  COMPILE_DEFINITIONS FRIT_VERSION="${PROJECT_VERSION}")
+target_link_options(frit_jit INTERFACE LINKER:--build-id)
 
 # libfrit.so: everything, LLVM included, behind the C API.
 file(GLOB api_sources CONFIGURE_DEPENDS api/*.cc)

@@ -5,10 +5,10 @@ target_compile_definitions(frit_test_options INTERFACE FRIT_SOURCE_DIR="${PROJEC
 target_link_libraries(frit_test_options INTERFACE frit_options GTest::gmock)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
 
-# frit_add_test(<name> <command>...): a test that the user's own flags cannot affect.
+# frit_add_test(<name> <command>...): a test that the user's own flags and cache cannot affect.
 function(frit_add_test name)
   add_test(NAME ${name} COMMAND ${ARGN})
-  set_tests_properties(${name} PROPERTIES ENVIRONMENT "FRIT_VERIFY_LLVM=1;FRIT_FLAGS=")
+  set_tests_properties(${name} PROPERTIES ENVIRONMENT "FRIT_VERIFY_LLVM=1;FRIT_FLAGS=--cache_dir=")
 endfunction()
 
 add_subdirectory(driver_double)

@@ -144,8 +144,8 @@ class GpuBackend final : public Backend {
   }
 
   absl::StatusOr<std::shared_ptr<const LoadedKernel>> Load(absl::string_view code) const override {
-    FRIT_ASSIGN_OR_RETURN(auto kernel,
-                          GpuKernel::Load(device_, gpu::kEntryName, std::string(code)));
+    const auto [ptx, cubin] = gpu::SplitCode(code);
+    FRIT_ASSIGN_OR_RETURN(auto kernel, GpuKernel::Load(device_, gpu::kEntryName, ptx, cubin));
     return std::make_shared<const LoadedModule>(std::move(kernel), code.size());
   }
 

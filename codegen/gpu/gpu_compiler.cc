@@ -5,6 +5,7 @@
 
 #include <bit>
 
+#include "absl/strings/str_split.h"
 #include "codegen/gpu/emitters.h"
 #include "codegen/gpu/launch_block.h"
 #include "codegen/llvm/machine_code.h"
@@ -143,6 +144,14 @@ absl::StatusOr<std::string> CompileKernel(const Kernel& kernel, const Target& ta
   }
   builder.CreateRetVoid();
   return EmitMachineCode(*module, target, dump ? KernelName(kernel) : "", dump);
+}
+
+std::string JoinCode(absl::string_view ptx, absl::string_view cubin) {
+  return absl::StrCat(ptx, std::string(1, '\0'), cubin);
+}
+
+std::pair<std::string, std::string> SplitCode(absl::string_view code) {
+  return absl::StrSplit(code, absl::MaxSplits('\0', 1));
 }
 
 }  // namespace frit::gpu

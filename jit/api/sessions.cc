@@ -1,3 +1,5 @@
+#include <filesystem>
+
 #include "cluster/launch_node.h"
 #include "jit/api/boundary.h"
 #include "jit/api/handles.h"
@@ -28,6 +30,10 @@ absl::StatusOr<LoadedModel> Load(const char* path, const FritSessionOptions* giv
   LoadedModel loaded;
   FRIT_ASSIGN_OR_RETURN(loaded.options.flags,
                         ReadFlagsOverEnvironment(options.flags, options.flag_count));
+  if (std::string& name = loaded.options.flags.model_name; name.empty()) {
+    std::error_code ignored;
+    name = std::filesystem::absolute(path, ignored).lexically_normal();
+  }
   loaded.options.add_ops = [options](OpRegistry& ops) { return AddHostOps(options, ops); };
   FRIT_ASSIGN_OR_RETURN(loaded.model, LoadModel(path, tags));
   FRIT_RETURN_IF_ERROR(Annotate(ReadModelNote(loaded.model), path));

@@ -1,15 +1,94 @@
 #include "jit/cache/plan_cache.h"
 
+#include <algorithm>
 #include <array>
 
+#include "absl/container/flat_hash_map.h"
+#include "absl/container/flat_hash_set.h"
 #include "jit/diagnostics/exceptions.h"
 #include "runtime/base/status.h"
 
 namespace frit {
 
+void HeldWeights::Add(const std::shared_ptr<const void>& value, int64_t bytes) {
+  const std::scoped_lock lock(mutex_);
+  values_[value.get()] = {value, bytes};
+}
+
+std::vector<std::pair<const void*, int64_t>> HeldWeights::List() {
+  const std::scoped_lock lock(mutex_);
+  std::erase_if(values_, [](const auto& value) { return value.second.owner.expired(); });
+  std::vector<std::pair<const void*, int64_t>> alive;
+  alive.reserve(values_.size());
+  for (const auto& [address, value] : values_) alive.emplace_back(address, value.bytes);
+  return alive;
+}
+
+// A plan that holds weights.
+struct PlanBudget::Holding {
+  PlanCache* cache;
+  PlanCache::Entries::iterator position;
+  uint64_t last_use;
+  bool is_latest;  // Of its cluster.
+  std::vector<std::pair<const void*, int64_t>> weights;
+};
+
+std::vector<PlanBudget::Holding> PlanBudget::FindHoldings() const {
+  std::vector<Holding> holdings;
+  for (PlanCache* cache : caches_) {
+    uint64_t latest = 0;
+    for (const auto& [hash, entry] : cache->entries_)
+      latest = std::max(latest, entry->last_use_.load());
+    for (auto it = cache->entries_.begin(); it != cache->entries_.end(); ++it) {
+      const PlanEntry::Result* result = it->second->result();
+      if (result == nullptr || !result->ok() || (*result)->weights == nullptr) continue;
+      const uint64_t last_use = it->second->last_use_;
+      holdings.push_back({cache, it, last_use, last_use >= latest, (*result)->weights->List()});
+    }
+  }
+  return holdings;
+}
+
 int64_t PlanBudget::byte_size() const {
   const std::scoped_lock lock(mutex_);
-  return bytes_;
+  absl::flat_hash_set<const void*> counted;
+  int64_t bytes = bytes_;
+  for (const Holding& holding : FindHoldings()) {
+    for (const auto& [address, size] : holding.weights) {
+      if (counted.insert(address).second) bytes += size;
+    }
+  }
+  return bytes;
+}
+
+void PlanBudget::NoteWeights(int64_t bytes) {
+  Evicted evicted;  // Freed after the lock is released.
+  const std::scoped_lock lock(mutex_);
+  weight_bytes_ += bytes;
+  if (bytes_ + weight_bytes_ > max_bytes_) EvictForWeights(evicted);
+}
+
+void PlanBudget::EvictForWeights(Evicted& evicted) {
+  std::vector<Holding> holdings = FindHoldings();
+  absl::flat_hash_map<const void*, int> holders;
+  absl::flat_hash_set<const void*> needed;
+  weight_bytes_ = 0;
+  for (const Holding& holding : holdings) {
+    for (const auto& [address, size] : holding.weights) {
+      if (holders[address]++ == 0) weight_bytes_ += size;
+      if (holding.is_latest) needed.insert(address);
+    }
+  }
+  const auto is_needed = [&](const auto& weight) { return needed.contains(weight.first); };
+  std::ranges::sort(holdings, {}, &Holding::last_use);
+  for (const Holding& holding : holdings) {
+    if (bytes_ + weight_bytes_ <= max_bytes_) return;
+    if (std::ranges::all_of(holding.weights, is_needed)) continue;
+    for (const auto& [address, size] : holding.weights) {
+      if (--holders[address] == 0) weight_bytes_ -= size;
+    }
+    holding.cache->Evict(holding.position, evicted);
+  }
 }
 
 PlanCache::PlanCache(PlanBudget& budget) : budget_(budget) {
@@ -89,11 +168,15 @@ bool PlanCache::EvictOldest(std::span<PlanCache* const> caches, const PlanEntry&
     }
   }
   if (owner == nullptr) return false;
-  evicted.push_back(oldest->second);
-  owner->budget_.bytes_ -= std::exchange(oldest->second->charged_bytes_, 0);
-  const std::scoped_lock lock(owner->mutex_);
-  owner->entries_.erase(oldest);
+  owner->Evict(oldest, evicted);
   return true;
+}
+
+void PlanCache::Evict(Entries::iterator position, Evicted& evicted) {
+  evicted.push_back(position->second);
+  budget_.bytes_ -= std::exchange(position->second->charged_bytes_, 0);
+  const std::scoped_lock lock(mutex_);
+  entries_.erase(position);
 }
 
 }  // namespace frit

@@ -7,6 +7,7 @@
 #include <shared_mutex>
 #include <span>
 #include <unordered_map>
+#include <utility>
 #include <vector>
 
 #include "absl/functional/function_ref.h"
@@ -17,13 +18,31 @@
 
 namespace frit {
 
+// The prepared values, such as packed weights, that a plan holds and may share. Thread-safe.
+class HeldWeights {
+ public:
+  void Add(const std::shared_ptr<const void>& value, int64_t bytes);
+  // The address and size of each that is still alive.
+  std::vector<std::pair<const void*, int64_t>> List();
+
+ private:
+  struct Value {
+    std::weak_ptr<const void> owner;
+    int64_t bytes;
+  };
+
+  std::mutex mutex_;
+  std::unordered_map<const void*, Value> values_;
+};
+
 // A cluster compiled for one signature.
 struct CompiledCluster {
   std::unique_ptr<Executable> executable;
   // As in LoweredGraph.
   std::vector<int> parameter_arguments;
   std::vector<int> updated_arguments;
-  int64_t byte_size = 0;  // What it is charged for.
+  int64_t byte_size = 0;                 // What it is charged for, weights apart.
+  std::shared_ptr<HeldWeights> weights;  // May be null.
 };
 
 // A signature that a cluster has seen, and what came of compiling for it. Thread-safe.
@@ -43,6 +62,7 @@ class PlanEntry final : public RefCounted {
 
  private:
   friend class PlanCache;
+  friend class PlanBudget;
 
   const Signature signature_;
   std::once_flag compile_once_;
@@ -56,21 +76,34 @@ class PlanEntry final : public RefCounted {
 class PlanCache;
 
 // The memory that the plan caches of one session share. It must outlive them.
+//
+// Packed weights count once, however many plans hold them. A plan goes on their account only if it
+// holds some that no cluster's latest plan needs, so a model that is larger than the budget still
+// packs its weights only once.
 class PlanBudget {
  public:
   explicit PlanBudget(int64_t max_bytes) : max_bytes_(max_bytes) {}
 
   int64_t byte_size() const;
+  // To be called when a plan has taken on weights of this size.
+  void NoteWeights(int64_t bytes);
 
  private:
   friend class PlanCache;
+  using Evicted = std::vector<RefPtr<PlanEntry>>;
+  struct Holding;
+
+  // These need the mutex.
+  std::vector<Holding> FindHoldings() const;
+  void EvictForWeights(Evicted& evicted);
 
   const int64_t max_bytes_;
   // Ticks at each insertion, so that a hit only has to read it.
   std::atomic<uint64_t> clock_{0};
   mutable std::mutex mutex_;  // Held for every change to any of the caches.
   std::vector<PlanCache*> caches_;
-  int64_t bytes_ = 0;
+  int64_t bytes_ = 0;         // Of the plans themselves.
+  int64_t weight_bytes_ = 0;  // At most. They are only counted exactly when that matters.
 };
 
 // One cluster's plans, by signature. When the budget is spent, the least recently used plan of any
@@ -93,11 +126,13 @@ class PlanCache {
   void Complete(PlanEntry& entry, absl::FunctionRef<PlanEntry::Result()> compile);
 
  private:
+  friend class PlanBudget;
   using Entries = std::unordered_multimap<size_t, RefPtr<PlanEntry>>;
-  using Evicted = std::vector<RefPtr<PlanEntry>>;
+  using Evicted = PlanBudget::Evicted;
 
   // These need the budget's mutex.
   void Charge(PlanEntry& entry, int64_t bytes, Evicted& evicted);
+  void Evict(Entries::iterator position, Evicted& evicted);
   static bool EvictOldest(std::span<PlanCache* const> caches, const PlanEntry& spared,
                           Evicted& evicted);
 

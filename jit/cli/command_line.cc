@@ -1,5 +1,6 @@
 #include "jit/cli/command_line.h"
 
+#include <algorithm>
 #include <cmath>
 
 #include "absl/strings/match.h"
@@ -22,10 +23,15 @@ std::vector<Option> OptionsOf(const Command& command) {
   return options;
 }
 
+bool TakesFlags(const Command& command) { return command.takes_model || !command.flags.empty(); }
+
 std::vector<FritFlagInfo> FlagsOf(const Command& command) {
-  std::vector<FritFlagInfo> flags(command.takes_model ? frit_flag_count() : 0);
-  for (size_t i = 0; i < flags.size(); ++i)
-    flags[i] = detail::Query<FritFlagInfo>(frit_flag_info, i);
+  std::vector<FritFlagInfo> flags;
+  for (size_t i = 0; i < frit_flag_count(); ++i) {
+    const auto flag = detail::Query<FritFlagInfo>(frit_flag_info, i);
+    if (command.takes_model || std::ranges::count(command.flags, flag.name) > 0)
+      flags.push_back(flag);
+  }
   return flags;
 }
 
@@ -81,15 +87,20 @@ CommandLine::CommandLine(const Command& command, std::span<const std::string> wo
   while (!words.empty()) {
     if (absl::StartsWith(words[0], "-")) {
       TakeOption(command, words);
-    } else if (command.takes_model && model_.empty()) {
-      model_ = TakeValue("MODEL", words);
+    } else if ((command.takes_model || command.operand != nullptr) && operand_.empty()) {
+      operand_ = words[0];
+      words = words.subspan(1);
     } else {
       throw UsageError(absl::StrCat("unexpected argument '", words[0], "'"));
     }
   }
-  if (!command.takes_model) return;
-  CheckFlags(flags_);
-  if (model_.empty()) throw UsageError("expected a MODEL: a SavedModel directory, or a GraphDef");
+  if (TakesFlags(command)) CheckFlags(flags_);
+  if (!operand_.empty()) return;
+  if (command.takes_model)
+    throw UsageError("expected a MODEL: a SavedModel directory, or a GraphDef");
+  if (command.operand != nullptr && command.operand[0] != '[') {
+    throw UsageError(absl::StrCat("expected a ", command.operand));
+  }
 }
 
 void CommandLine::TakeOption(const Command& command, std::span<const std::string>& words) {
@@ -117,7 +128,7 @@ void CommandLine::TakeOption(const Command& command, std::span<const std::string
                                                        : name + "=" + TakeValue(name, words));
     return;
   }
-  if (command.takes_model && MayBeFlag(word, suggester)) {
+  if (TakesFlags(command) && MayBeFlag(word, suggester)) {
     flags_.push_back(word);
     return;
   }
@@ -165,6 +176,13 @@ std::string CommandHelp(const Command& command) {
   if (command.takes_model) {
     help += "MODEL is a SavedModel directory, or a GraphDef in binary or text.\n";
   }
+  if (!command.subcommands.empty()) {
+    help += "\nCommands:\n";
+    for (const Command& sub : command.subcommands) {
+      absl::StrAppendFormat(&help, "  %-14s%s\n", sub.name, sub.summary);
+    }
+    return absl::StrCat(help, "\n'frit ", command.name, " COMMAND --help' describes a command.\n");
+  }
   help += "\nOptions:\n";
   for (const Option& option : OptionsOf(command)) {
     std::string term = option.letter != 0 ? std::string{'-', option.letter, ',', ' '} : "";
@@ -172,7 +190,7 @@ std::string CommandHelp(const Command& command) {
     if (option.value != nullptr) absl::StrAppend(&term, " ", option.value);
     help += HelpRow(term, option.help);
   }
-  if (command.takes_model) help += "\nFlags, which override those in FRIT_FLAGS:\n";
+  if (TakesFlags(command)) help += "\nFlags, which override those in FRIT_FLAGS:\n";
   for (const FritFlagInfo& flag : FlagsOf(command)) {
     help += HelpRow(absl::StrCat("--", flag.name, flag.value), flag.help);
   }

@@ -31,6 +31,10 @@ struct Command {
   std::vector<Option> options;
   bool takes_model;  // And with it, the library's flags.
   void (*run)(const CommandLine& line, Report& report);
+  // The rest is for commands that take no model.
+  const char* operand = nullptr;     // "FILE", or "[KEY]" if it may be left out.
+  std::vector<std::string> flags;    // The library's that bear on it.
+  std::vector<Command> subcommands;  // Instead of `run`. Their names start with its own.
 };
 
 // The words after a command's name. Values follow their options after a space or an equals sign.
@@ -39,7 +43,8 @@ class CommandLine {
   // Throws UsageError, as the accessors do.
   CommandLine(const Command& command, std::span<const std::string> words);
 
-  const std::string& model() const { return model_; }
+  const std::string& model() const { return operand_; }
+  const std::string& operand() const { return operand_; }
   // Those that are the library's, each as "--name=value".
   const std::vector<std::string>& flags() const { return flags_; }
 
@@ -53,7 +58,7 @@ class CommandLine {
  private:
   void TakeOption(const Command& command, std::span<const std::string>& words);
 
-  std::string model_;
+  std::string operand_;
   std::vector<std::string> flags_;
   std::map<std::string, std::vector<std::string>> values_;
 };

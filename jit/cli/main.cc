@@ -23,28 +23,40 @@ std::string Dump(const Json& json) {
   return json.dump(-1, ' ', false, Json::error_handler_t::replace) + "\n";
 }
 
-const Command& FindCommand(const std::string& name) {
+const Command& FindNamed(std::span<const Command> commands, const std::string& name) {
   NameSuggester suggester(name);
-  for (const Command& command : Commands()) {
+  for (const Command& command : commands) {
     if (name == command.name) return command;
     suggester.Consider(command.name);
   }
   throw UsageError(absl::StrCat("unknown command '", name, "'", suggester.Hint()));
 }
 
+// Consumes the one or two words that name it.
+const Command& TakeCommand(Words& words) {
+  const Command& command = FindNamed(Commands(), words[0]);
+  words = words.subspan(1);
+  if (command.subcommands.empty() || words.empty() || words[0].starts_with('-')) return command;
+  const std::string name = absl::StrCat(command.name, " ", words[0]);
+  words = words.subspan(1);
+  return FindNamed(command.subcommands, name);
+}
+
 // Returns what goes to standard output.
-std::string Dispatch(Words words) {
+std::string Dispatch(Words words, Report& report) {
   if (words.empty()) throw UsageError("expected a command\n\n" + ProgramHelp(Commands()));
   if (words[0] == "--version") return absl::StrCat("frit ", frit_version(), "\n");
   if (words[0] == "--help" || words[0] == "-h" || words[0] == "help") {
-    return words.size() > 1 ? CommandHelp(FindCommand(words[1])) : ProgramHelp(Commands());
+    words = words.subspan(1);
+    return words.empty() ? ProgramHelp(Commands()) : CommandHelp(TakeCommand(words));
   }
-  const Command& command = FindCommand(words[0]);
+  const Command& command = TakeCommand(words);
   if (Mentions(words, "--help") || Mentions(words, "-h")) return CommandHelp(command);
-  const CommandLine line(command, words.subspan(1));
-  Report report;
+  if (command.run == nullptr) throw UsageError("expected a command\n\n" + CommandHelp(command));
+  const CommandLine line(command, words);
   command.run(line, report);
-  return line.Has("json") ? Dump(report.json) : report.text;
+  if (!line.Has("json")) return report.text;
+  return report.json_text.empty() ? Dump(report.json) : report.json_text;
 }
 
 int Fail(Words words, FritCode code, const char* message, int status) {
@@ -58,8 +70,11 @@ int Fail(Words words, FritCode code, const char* message, int status) {
 
 int Main(Words words) {
   try {
-    const std::string output = Dispatch(words);
-    if (std::fputs(output.c_str(), stdout) >= 0 && std::fflush(stdout) == 0) return 0;
+    Report report;
+    const std::string output = Dispatch(words, report);
+    if (std::fputs(output.c_str(), stdout) >= 0 && std::fflush(stdout) == 0) {
+      return report.found_problems ? kFailed : 0;
+    }
     std::perror("frit: error: cannot write to standard output");
     return kFailed;
   } catch (const UsageError& error) {

@@ -17,6 +17,8 @@ class Report {
  public:
   Json json = Json::object();
   std::string text;
+  std::string json_text;        // Stands in for `json`, when the library has written it.
+  bool found_problems = false;  // The report is printed, and the exit status is 1.
 
   template <typename... Arguments>
   void Line(const absl::FormatSpec<Arguments...>& format, const Arguments&... arguments) {

@@ -23,7 +23,8 @@ constexpr std::array<const char*, kCounterCount> kNames = {"nodes",
                                                            "kernels_from_disk",
                                                            "kernels_from_remote",
                                                            "compile_ms",
-                                                           "compile_failures"};
+                                                           "compile_failures",
+                                                           "plans_from_disk"};
 
 std::string FormatValue(const Stats& stats, Counter counter) {
   return absl::StrFormat("%.*f", counter == Counter::kCompileTime ? 3 : 0, stats.Get(counter));

@@ -22,8 +22,9 @@ enum class Counter : uint8_t {
   kKernelsFromRemote,
   kCompileTime,  // Added in nanoseconds, and reported in milliseconds.
   kCompileFailures,
+  kPlansFromDisk,  // Those of kPlans that were not planned again.
 };
-inline constexpr int kCounterCount = static_cast<int>(Counter::kCompileFailures) + 1;
+inline constexpr int kCounterCount = static_cast<int>(Counter::kPlansFromDisk) + 1;
 
 const char* CounterName(Counter counter);
 

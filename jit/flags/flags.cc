@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <cstdlib>
+#include <filesystem>
 #include <limits>
 #include <mutex>
 #include <vector>
@@ -37,16 +38,39 @@ absl::Status SetInteger(Text text, T& target, T least, T most = std::numeric_lim
 }
 
 absl::Status SetBytes(Text text, int64_t& target) {
-  const size_t unit =
-      text.empty() ? Text::npos : Text("KMG").find(absl::ascii_toupper(text.back()));
-  const int shift = unit == Text::npos ? 0 : 10 * static_cast<int>(unit + 1);
-  if (shift > 0) text.remove_suffix(1);
-  int64_t count = 0;
-  if (!SetInteger<int64_t>(text, count, 0, std::numeric_limits<int64_t>::max() >> shift).ok()) {
-    return InvalidArgument("expected a size in bytes, such as 4096, 64K, 512M or 2G");
-  }
-  target = count << shift;
+  FRIT_ASSIGN_OR_RETURN(target, ParseByteSize(text));
   return absl::OkStatus();
+}
+
+// A flag that stands alone is on.
+absl::Status SetSwitch(Text text, bool& target) {
+  if (text.empty() || text == "on") text = "true";
+  if (text == "off") text = "false";
+  if (!absl::SimpleAtob(text, &target)) return InvalidArgument("expected on or off");
+  return absl::OkStatus();
+}
+
+// Empty unless the variable holds an absolute path.
+std::string DirectoryIn(const char* variable) {
+  const char* value = std::getenv(variable);
+  return value != nullptr && value[0] == '/' ? value : "";
+}
+
+// No shell expands a tilde in FRIT_FLAGS, and the process may change its directory later.
+absl::Status SetCacheDirectory(Flags& flags, Text text) {
+  std::string path(text);
+  if (const std::string home = DirectoryIn("HOME"); !home.empty() && path.starts_with("~/")) {
+    path.replace(0, 1, home);
+  }
+  std::error_code error;
+  flags.cache.directory = path.empty() ? "" : std::filesystem::absolute(path, error).string();
+  return error ? InvalidArgument(error.message()) : absl::OkStatus();
+}
+
+std::string DefaultCacheDirectory() {
+  if (const std::string xdg = DirectoryIn("XDG_CACHE_HOME"); !xdg.empty()) return xdg + "/frit";
+  const std::string home = DirectoryIn("HOME");
+  return home.empty() ? "" : home + "/.cache/frit";
 }
 
 template <typename T>
@@ -117,7 +141,20 @@ constexpr auto kFlagDefs = std::to_array<FlagDef>({
     {"device", "=cpu|gpu[:N]", "Where clusters run (default: cpu)", SetDevice},
     {"arch", "=NAME", "Compile for this CPU or GPU, such as znver4 or sm_90, and run uncompiled",
      [](Flags& f, Text v) { return SetText(v, f.arch); }},
-    {"memory_cache_max_bytes", "=N", "Memory for compiled plans; accepts K, M and G (default: 1G)",
+    {"winograd", "=on|off",
+     "Whether convolutions may use Winograd's algorithm, which rounds differently (default: on)",
+     [](Flags& f, Text v) { return SetSwitch(v, f.winograd); }},
+    {"cache_dir", "=DIR",
+     "Keep compiled code here; empty for nowhere (default: frit under the XDG cache directory)",
+     SetCacheDirectory},
+    {"cache_max_bytes", "=N", "Size bound of that directory; accepts K, M and G (default: 1G)",
+     [](Flags& f, Text v) { return SetBytes(v, f.cache.max_bytes); }},
+    {"cache_read_only", "[=on|off]", "Use that directory, and change nothing in it",
+     [](Flags& f, Text v) { return SetSwitch(v, f.cache.read_only); }},
+    {"model_name", "=NAME", "What `frit cache` calls the model (default: its path, or the program)",
+     [](Flags& f, Text v) { return SetText(v, f.model_name); }},
+    {"memory_cache_max_bytes", "=N",
+     "Memory for plans and their packed weights; accepts K, M and G (default: 1G)",
      [](Flags& f, Text v) { return SetBytes(v, f.memory_cache_max_bytes); }},
     {"dump_dir", "=DIR", "Write graphs, the IR after each pass, and machine code here",
      [](Flags& f, Text v) { return SetText(v, f.dump_dir); }},
@@ -131,9 +168,6 @@ struct ReservedFlag {
   Text feature;
 };
 constexpr auto kReservedFlags = std::to_array<ReservedFlag>({
-    {"cache_dir", "disk cache"},
-    {"cache_max_bytes", "disk cache"},
-    {"cache_read_only", "disk cache"},
     {"remote_cache", "remote cache"},
     {"trusted_keys", "remote cache"},
     {"signing_key", "remote cache"},
@@ -184,8 +218,7 @@ absl::Status ApplyTensorFlowFlag(const ParsedFlag& flag, Flags& flags) {
     return ApplyOwnFlag({"cache_dir", flag.value}, flags);
   }
   if (flag.name == "persistent_cache_read_only") {
-    FRIT_ASSIGN_OR_RETURN(const bool on, ParseBool(flag));
-    return on ? ApplyOwnFlag({"cache_read_only", {}}, flags) : absl::OkStatus();
+    return ApplyOwnFlag({"cache_read_only", flag.value}, flags);
   }
   if (flag.name == "enable_lazy_compilation") {
     FRIT_ASSIGN_OR_RETURN(const bool on, ParseBool(flag));
@@ -219,6 +252,29 @@ absl::Status ApplyEnvironment(Flags& flags) {
 
 std::span<const FlagDef> FlagDefs() { return kFlagDefs; }
 
+absl::StatusOr<int64_t> ParseByteSize(absl::string_view text) {
+  const size_t unit =
+      text.empty() ? Text::npos : Text("KMG").find(absl::ascii_toupper(text.back()));
+  const int shift = unit == Text::npos ? 0 : 10 * static_cast<int>(unit + 1);
+  if (shift > 0) text.remove_suffix(1);
+  int64_t count = 0;
+  if (!SetInteger<int64_t>(text, count, 0, std::numeric_limits<int64_t>::max() >> shift).ok()) {
+    return InvalidArgument("expected a size in bytes, such as 4096, 64K, 512M or 2G");
+  }
+  return count << shift;
+}
+
+std::string DescribeFlagsThatChangePlans(const Flags& flags) {
+  const ClusterOptions& clustering = flags.clustering;
+  return absl::StrCat("--auto_jit: ", clustering.mode == Mode::kFusible ? "fusible" : "on",
+                      "\n--min_cluster_size: ", clustering.min_cluster_size,
+                      "\n--max_cluster_size: ", clustering.max_cluster_size,
+                      "\n--ops_to_cluster: ", absl::StrJoin(clustering.ops_to_cluster, ","),
+                      "\n--cluster_exclude_ops: ", absl::StrJoin(clustering.excluded_ops, ","),
+                      "\n--clustering_fuel: ", clustering.fuel,
+                      "\n--winograd: ", flags.winograd ? "on" : "off", "\n");
+}
+
 absl::Status ApplyFlag(absl::string_view flag, Flags& flags) {
   Text rest = flag;
   if (!absl::ConsumePrefix(&rest, "--")) {
@@ -235,6 +291,7 @@ absl::Status ApplyFlag(absl::string_view flag, Flags& flags) {
 absl::StatusOr<Flags> ResolveFlags(std::span<const std::string> overrides,
                                    std::span<const std::string> defaults) {
   Flags flags;
+  flags.cache.directory = DefaultCacheDirectory();
   FRIT_RETURN_IF_ERROR(ApplyFlags(defaults, flags));
   flags.default_auto_jit = flags.clustering.mode;
   FRIT_RETURN_IF_ERROR(Annotate(ApplyEnvironment(flags), "FRIT_FLAGS"));

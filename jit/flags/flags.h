@@ -19,6 +19,12 @@ enum class CompileMode : uint8_t {
   kAsync,   // Runs uncompiled while the compiler works in the background.
 };
 
+struct CacheFlags {
+  std::string directory;  // Empty if there is no disk cache. ResolveFlags supplies the default.
+  int64_t max_bytes = int64_t{1} << 30;
+  bool read_only = false;
+};
+
 struct Flags {
   ClusterOptions clustering;
   ClusterOptions::Mode default_auto_jit = ClusterOptions::Mode::kOn;  // What --auto_jit=0 means.
@@ -28,6 +34,9 @@ struct Flags {
   int device_ordinal = 0;
   std::string arch;  // If it is set, clusters are compiled for it and run uncompiled.
   int64_t memory_cache_max_bytes = int64_t{1} << 30;
+  CacheFlags cache;
+  std::string model_name;  // For the labels of cache entries.
+  bool winograd = true;
   std::string dump_dir;
   std::optional<std::string> report;  // Empty for standard error.
 };
@@ -41,6 +50,12 @@ struct FlagDef {
 
 // The flags that this version implements.
 std::span<const FlagDef> FlagDefs();
+
+// Takes a number of bytes, which may end in K, M or G.
+absl::StatusOr<int64_t> ParseByteSize(absl::string_view text);
+
+// A line for each flag that changes which plans are made: "--winograd: on".
+std::string DescribeFlagsThatChangePlans(const Flags& flags);
 
 // Applies one flag, "--name" or "--name=value". Errors name the flag and what it would take.
 absl::Status ApplyFlag(absl::string_view flag, Flags& flags);

@@ -4,7 +4,7 @@
 #include <chrono>
 
 #include "codegen/lowering/lower_graph.h"
-#include "jit/cache/kernel_cache.h"
+#include "jit/cache/code_cache.h"
 #include "jit/diagnostics/dump.h"
 #include "jit/launch/complex_boundary.h"
 #include "runtime/base/status.h"
@@ -53,7 +53,10 @@ ClusterCompiler::ClusterCompiler(std::unique_ptr<Backend> backend, const Flags& 
       flags_(flags),
       stats_(stats),
       plan_budget_(flags.memory_cache_max_bytes),
-      prepared_(MakePreparedStore()) {}
+      prepared_(MakePreparedStore()),
+      code_cache_(std::make_unique<CodeCache>(*backend_, flags, stats)) {}
+
+ClusterCompiler::~ClusterCompiler() = default;
 
 absl::StatusOr<CompiledCluster> ClusterCompiler::Compile(const std::string& name,
                                                          const Cluster& cluster,
@@ -62,51 +65,40 @@ absl::StatusOr<CompiledCluster> ClusterCompiler::Compile(const std::string& name
   const auto start = std::chrono::steady_clock::now();
   const DumpSink dump = OpenDump(flags_.dump_dir, name);
   if (dump) dump("signature.txt", SignatureToString(signature));
-  absl::StatusOr<CompiledCluster> compiled = LowerAndCompile(cluster, signature, pool, dump);
+  absl::StatusOr<CompiledCluster> compiled = LowerAndCompile(name, cluster, signature, pool, dump);
   const std::chrono::nanoseconds elapsed = std::chrono::steady_clock::now() - start;
   stats_.Add(Counter::kCompileTime, elapsed.count());
   stats_.Add(compiled.ok() ? Counter::kPlans : Counter::kCompileFailures);
   return compiled;
 }
 
-absl::StatusOr<CompiledCluster> ClusterCompiler::LowerAndCompile(const Cluster& cluster,
+absl::StatusOr<CompiledCluster> ClusterCompiler::LowerAndCompile(const std::string& name,
+                                                                 const Cluster& cluster,
                                                                  const Signature& signature,
                                                                  ThreadPool* pool,
                                                                  const DumpSink& dump) {
   FRIT_ASSIGN_OR_RETURN(LoweredGraph lowered, LowerGraph(cluster.body, signature));
   std::vector<DType> result_types = ResultTypes(cluster.body, lowered, signature);
+  CodeCache::Compilation cached(*code_cache_, name, cluster.body, signature, pool, dump);
   CompileOptions options;
   options.updates = InPlaceUpdates(lowered);
-  options.kernels = [this, pool, dump](std::span<const Kernel* const> kernels) {
-    return ProvideKernels(kernels, pool, dump);
-  };
-  options.prepared = prepared_;
+  options.kernels = [&](std::span<const Kernel* const> kernels) { return cached.Kernels(kernels); };
+  const auto weights = std::make_shared<HeldWeights>();
+  options.prepared = ListenTo(*prepared_, [this, weights](const auto& value, int64_t bytes) {
+    weights->Add(value, bytes);
+    plan_budget_.NoteWeights(bytes);
+  });
   options.dump = dump;
+  FRIT_ASSIGN_OR_RETURN(Blueprint blueprint,
+                        cached.Plan(std::move(lowered.function), options.updates));
   FRIT_ASSIGN_OR_RETURN(std::unique_ptr<Executable> executable,
-                        Executable::Compile(std::move(lowered.function), *backend_, options));
+                        Executable::Bind(std::move(blueprint), *backend_, options));
   executable =
       WithComplexBoundary(std::move(executable), TypesOf(lowered.parameter_arguments, signature),
                           std::move(result_types));
   const int64_t byte_size = executable->byte_size();
   return CompiledCluster{std::move(executable), std::move(lowered.parameter_arguments),
-                         std::move(lowered.updated_arguments), byte_size};
-}
-
-absl::StatusOr<std::vector<std::shared_ptr<const LoadedKernel>>> ClusterCompiler::ProvideKernels(
-    std::span<const Kernel* const> kernels, ThreadPool* pool, const DumpSink& dump) {
-  // With the dump directory in the key, each kernel is written there once, even if a session that
-  // dumps nothing has compiled it before.
-  const std::string scope = absl::StrCat(backend_->target().Key(), "\n", device().name(), " ",
-                                         flags_.arch, "\n", flags_.dump_dir, "\n");
-  std::vector<std::string> keys;
-  for (const Kernel* kernel : kernels) keys.push_back(scope + KernelText(*kernel));
-
-  const auto compile = [&](int i) -> absl::StatusOr<KernelCache::Code> {
-    FRIT_ASSIGN_OR_RETURN(const std::string code, backend_->Compile(*kernels[i], dump));
-    stats_.Add(Counter::kKernelsCompiled);
-    return backend_->Load(code);
-  };
-  return KernelCache::Process().GetOrProduce(keys, compile, pool, flags_.memory_cache_max_bytes);
+                         std::move(lowered.updated_arguments), byte_size, weights};
 }
 
 }  // namespace frit

@@ -12,14 +12,15 @@
 
 namespace frit {
 
+class CodeCache;
 class ThreadPool;
 
-// Compiles the clusters of one session for one back end, through the process's kernel cache.
-// Thread-safe.
+// Compiles the clusters of one session for one back end, through the caches. Thread-safe.
 class ClusterCompiler {
  public:
   // `flags` and `stats` must outlive it.
   ClusterCompiler(std::unique_ptr<Backend> backend, const Flags& flags, Stats& stats);
+  ~ClusterCompiler();
 
   const Flags& flags() const { return flags_; }
   Stats& stats() { return stats_; }
@@ -32,17 +33,16 @@ class ClusterCompiler {
                                           const Signature& signature, ThreadPool* pool);
 
  private:
-  absl::StatusOr<CompiledCluster> LowerAndCompile(const Cluster& cluster,
+  absl::StatusOr<CompiledCluster> LowerAndCompile(const std::string& name, const Cluster& cluster,
                                                   const Signature& signature, ThreadPool* pool,
                                                   const DumpSink& dump);
-  absl::StatusOr<std::vector<std::shared_ptr<const LoadedKernel>>> ProvideKernels(
-      std::span<const Kernel* const> kernels, ThreadPool* pool, const DumpSink& dump);
 
   std::unique_ptr<Backend> backend_;
   const Flags& flags_;
   Stats& stats_;
   PlanBudget plan_budget_;
   std::shared_ptr<PreparedStore> prepared_;
+  std::unique_ptr<CodeCache> code_cache_;
 };
 
 }  // namespace frit

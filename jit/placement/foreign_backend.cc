@@ -51,7 +51,7 @@ class ForeignBackend final : public Backend {
                         "\nstack_bytes ", cubin.stack_bytes, "\nshared_bytes ", cubin.shared_bytes,
                         "\n"));
     }
-    return ptx;
+    return gpu::JoinCode(ptx, cubin.bytes);
   }
   absl::StatusOr<std::shared_ptr<const LoadedKernel>> Load(
       absl::string_view /*code*/) const override {

@@ -28,7 +28,8 @@ class CliTest : public testing::Test {
   }
 
   int Frit(const std::string& arguments, const std::string& environment = "") {
-    const std::string command = "cd '" + scratch_.root() + "' && FRIT_FLAGS='" + environment +
+    const std::string command = "cd '" + scratch_.root() +
+                                "' && FRIT_FLAGS='--cache_dir= " + environment +
                                 "' '" FRIT_PROGRAM "' " + arguments + " >out 2>err";
     const int status = std::system(command.c_str());  // NOLINT(bugprone-command-processor)
     out_ = Contents(scratch_.Path("out"));

@@ -78,9 +78,32 @@ TEST(FlagsTest, MistakesNameTheFlagAndTheNearestValidOne) {
 }
 
 TEST(FlagsTest, AbsentFeaturesCanOnlyBeTurnedOff) {
-  EXPECT_OK(Resolve("--cache_dir= --remote_cache="));
-  EXPECT_THAT(Resolve("--cache_dir=somewhere"),
-              FailsWith(absl::StatusCode::kUnimplemented, "no disk cache"));
+  EXPECT_OK(Resolve("--remote_cache="));
+  EXPECT_THAT(Resolve("--remote_cache=somewhere"),
+              FailsWith(absl::StatusCode::kUnimplemented, "no remote cache"));
+}
+
+TEST(FlagsTest, TheCacheIsUnderTheXdgDirectoryUnlessItIsMoved) {
+  setenv("HOME", "/home/u", 1);
+  setenv("XDG_CACHE_HOME", "/xdg", 1);
+  EXPECT_EQ(Resolve("")->cache.directory, "/xdg/frit");
+  setenv("XDG_CACHE_HOME", "relative", 1);
+  EXPECT_EQ(Resolve("")->cache.directory, "/home/u/.cache/frit");
+  EXPECT_EQ(Resolve("--cache_dir=~/c")->cache.directory, "/home/u/c");
+  EXPECT_EQ(Resolve("--cache_dir=c")->cache.directory, std::filesystem::current_path() / "c");
+  EXPECT_EQ(Resolve("--tf_xla_persistent_cache_directory=/c")->cache.directory, "/c");
+  EXPECT_EQ(Resolve("--cache_dir=")->cache.directory, "");
+  unsetenv("HOME");
+  EXPECT_EQ(Resolve("")->cache.directory, "");
+}
+
+TEST(FlagsTest, SwitchesTakeAnOptionalValue) {
+  EXPECT_FALSE(Resolve("")->cache.read_only);
+  EXPECT_TRUE(Resolve("--cache_read_only")->cache.read_only);
+  EXPECT_TRUE(Resolve("--tf_xla_persistent_cache_read_only=true")->cache.read_only);
+  EXPECT_FALSE(Resolve("--cache_read_only --cache_read_only=off")->cache.read_only);
+  EXPECT_FALSE(Resolve("--winograd=off")->winograd);
+  EXPECT_THAT(Resolve("--winograd=maybe"), FailsWith(kInvalid, "expected on or off"));
 }
 
 TEST(FlagsTest, ReadsAFileOfFlags) {

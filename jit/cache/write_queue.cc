@@ -1,0 +1,85 @@
+#include "jit/cache/write_queue.h"
+
+#include <pthread.h>
+
+#include <csignal>
+#include <cstdlib>
+#include <thread>
+#include <utility>
+
+#include "jit/diagnostics/exceptions.h"
+
+namespace frit {
+namespace {
+
+constexpr size_t kMaxWaitingJobs = 4096;
+
+struct WriteQueues {
+  WriteQueue disk;
+  WriteQueue uploads;
+};
+
+// Never destroyed, since sessions may outlive static destructors.
+WriteQueues& Queues() {
+  static WriteQueues* queues = [] {
+    // A forked child has none of our threads, and leaves the waiting jobs to its parent.
+    pthread_atfork(nullptr, nullptr, [] { queues = new WriteQueues; });
+    std::atexit([] {
+      queues->disk.Flush();
+      queues->uploads.Flush();
+    });
+    return new WriteQueues;
+  }();
+  return *queues;
+}
+
+}  // namespace
+
+WriteQueue& WriteQueue::ForDisk() { return Queues().disk; }
+WriteQueue& WriteQueue::ForUploads() { return Queues().uploads; }
+
+void WriteQueue::Submit(std::function<void()> job) {
+  const std::scoped_lock lock(mutex_);
+  if (waiting_.size() >= kMaxWaitingJobs) return;
+  waiting_.push_back(std::move(job));
+  const absl::Status started = CatchExceptions([&] {
+    if (submitted_ == ended_) std::thread([this] { Work(); }).detach();
+    return absl::OkStatus();
+  });
+  if (started.ok()) {
+    ++submitted_;
+  } else {
+    waiting_.pop_back();
+  }
+}
+
+void WriteQueue::Flush() {
+  std::unique_lock lock(mutex_);
+  job_ended_.wait(lock, [&, wanted = submitted_] { return ended_ >= wanted; });
+}
+
+void WriteQueue::Work() {
+  // A limit on file sizes or a closed socket then fails the write, and does not end the process.
+  sigset_t signals;
+  sigemptyset(&signals);
+  sigaddset(&signals, SIGXFSZ);
+  sigaddset(&signals, SIGPIPE);
+  pthread_sigmask(SIG_BLOCK, &signals, nullptr);
+
+  std::unique_lock lock(mutex_);
+  while (!waiting_.empty()) {
+    std::function<void()> job = std::move(waiting_.front());
+    waiting_.pop_front();
+    lock.unlock();
+    CatchExceptions([&] {
+      job();
+      return absl::OkStatus();
+    }).IgnoreError();
+    job = nullptr;
+    lock.lock();
+    ++ended_;
+    job_ended_.notify_all();
+  }
+}
+
+}  // namespace frit
