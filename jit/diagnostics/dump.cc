@@ -8,6 +8,7 @@
 #include "absl/strings/ascii.h"
 #include "jit/diagnostics/warning.h"
 #include "runtime/base/status.h"
+#include "runtime/formats/graph_def.h"
 
 namespace frit {
 namespace {
@@ -42,6 +43,12 @@ DumpSink OpenDump(const std::string& root, absl::string_view subject) {
       Warn(absl::StrCat("--dump_dir: cannot write '", path, "'"));
     }
   };
+}
+
+void DumpGraph(const DumpSink& dump, const std::string& name, const Graph& graph) {
+  if (!dump) return;
+  const absl::StatusOr<std::string> text = SerializeGraphDef(graph, Encoding::kText);
+  dump(name, text.ok() ? *text : text.status().ToString());
 }
 
 }  // namespace frit

@@ -8,11 +8,16 @@
 
 namespace frit {
 
+class Graph;
+
 // Fails unless `root` is a directory, or can be made one.
 absl::Status CreateDumpRoot(const std::string& root);
 
 // A sink that writes into a new directory, "<root>/<number>_<subject>". The numbers follow the
 // order of events in the process. An empty `root` gives an empty sink.
 DumpSink OpenDump(const std::string& root, absl::string_view subject);
+
+// Writes the graph as text, unless the sink is empty.
+void DumpGraph(const DumpSink& dump, const std::string& name, const Graph& graph);
 
 }  // namespace frit

@@ -5,18 +5,8 @@
 #include "jit/diagnostics/dump.h"
 #include "jit/session/builtin_ops.h"
 #include "runtime/base/status.h"
-#include "runtime/formats/graph_def.h"
 
 namespace frit {
-namespace {
-
-void DumpGraph(const DumpSink& dump, const std::string& name, const Graph& graph) {
-  if (!dump) return;
-  const absl::StatusOr<std::string> text = SerializeGraphDef(graph, Encoding::kText);
-  dump(name, text.ok() ? *text : text.status().ToString());
-}
-
-}  // namespace
 
 absl::StatusOr<std::unique_ptr<Session>> Session::Create(Model model,
                                                          const SessionOptions& options) {

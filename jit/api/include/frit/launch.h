@@ -56,7 +56,7 @@ typedef struct FritRewriteOptions {
   const char* const* fetches;
   size_t fetch_count;
   /* More nodes whose names must remain. In a function they will only be run. In any other graph
-   * they may be fed, and stay as they are. */
+   * they may be fed, and stay as they are; if any is given, all that will be fed must be. */
   const char* const* preserved;
   size_t preserved_count;
   /* Not zero if the executor cannot lock a variable for a launch. Ops that write variables or
@@ -103,7 +103,8 @@ typedef struct FritLaunchInputInfo {
   int32_t written;  /* Whether the launch overwrites the variable. Its shape never changes. */
   int32_t gathered; /* Whether the launch gathers from it, so that a copy would be wasteful. */
   size_t variable;  /* For a guard. */
-  const char* user; /* For a variable, the first node that uses it. */
+  const char* user; /* For a variable, the first node that uses it, and that node's op. */
+  const char* user_op;
 } FritLaunchInputInfo;
 
 FRIT_API size_t frit_launch_input_count(const FritLaunch* launch);
@@ -145,11 +146,11 @@ FRIT_API FritError* frit_launch_run(FritLaunch* launch, const FritLaunchRun* run
 /* The cluster's original nodes, as a graph of standard ops that takes every input by value. It
  * depends on `inputs` only in which of them are the same variable. To run it:
  *
- *   1. Feed `_argument_I` with input I, fetch each `_result_J`, and run `_body`.
- *   2. If any input is a variable, then even after an error, fetch `_final_I` for each variable I
- *      that is written, and run `_finish`. The values are those variables' new contents.
+ *   1. Feed `frit/argument_I` with input I, fetch each `frit/result_J`, and run `frit/body`.
+ *   2. If it writes variables, then even after an error, fetch `frit/final_I` for each variable I
+ *      that is written, and run `frit/finish`. The values are those variables' new contents.
  *
- * It keeps variables of its own between the two steps, so such runs must not overlap. */
+ * It keeps written variables between the two steps, so such runs must not overlap. */
 FRIT_API FritError* frit_launch_fallback(const FritLaunch* launch, const FritBuffer* inputs,
                                          size_t input_count, FritGraph** graph);
 

@@ -1,0 +1,227 @@
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "absl/container/inlined_vector.h"
+#include "frit/launch.h"
+#include "jit/api/boundary.h"
+#include "jit/embed/embedded_launch.h"
+#include "jit/embed/embedded_rewrite.h"
+#include "jit/embed/fallback_graph.h"
+#include "runtime/formats/graph_def.h"
+#include "runtime/formats/node_def.h"
+
+struct FritEngine {
+  std::shared_ptr<frit::Engine> engine;
+};
+
+struct FritGraph {
+  frit::EmbeddedGraph graph;
+  std::vector<std::string> launches;  // Extracted when first asked for.
+};
+
+struct FritLaunch {
+  std::unique_ptr<frit::EmbeddedLaunch> launch;
+  std::vector<size_t> guarded;  // The variable of each guard.
+};
+
+namespace frit::api {
+namespace {
+
+using CallerArrays = absl::InlinedVector<CallerArray, 8>;
+
+absl::StatusOr<CallerArray> ReadBuffer(const FritBuffer* given) {
+  constexpr int kMaxRank = 254;
+  FRIT_ASSIGN_OR_RETURN(const FritBuffer buffer, ReadStruct(given));
+  if (buffer.rank < 0 || buffer.rank > kMaxRank || (buffer.rank > 0 && buffer.shape == nullptr)) {
+    return InvalidArgument("it has no valid shape");
+  }
+  const CallerArray array{FromApi(buffer.dtype),
+                          {buffer.shape, static_cast<size_t>(buffer.rank)},
+                          buffer.data,
+                          buffer.stable != 0};
+  const std::optional<int64_t> elements = CheckedNumElements(array.shape);
+  if (!elements) return InvalidArgument("no tensor can have the shape ", DimsToString(array.shape));
+  if (*elements > 0 && array.data == nullptr) return InvalidArgument("its data is NULL");
+  return array;
+}
+
+// The array's stride is the size of the caller's version of the struct.
+absl::Status ReadInputs(const EmbeddedLaunch& launch, const FritBuffer* buffers, size_t count,
+                        CallerArrays& inputs) {
+  if (buffers == nullptr && count > 0) return InvalidArgument("the inputs are NULL");
+  inputs.reserve(count);
+  for (size_t i = 0; i < count; ++i) {
+    const char* address = reinterpret_cast<const char*>(buffers) + (i * buffers->struct_size);
+    const absl::StatusOr<CallerArray> array =
+        ReadBuffer(reinterpret_cast<const FritBuffer*>(address));
+    if (!array.ok()) return Annotate(array.status(), "input ", i);
+    inputs.push_back(*array);
+  }
+  FRIT_RETURN_IF_ERROR(launch.CheckInputs(inputs));
+  const EmbeddedCluster& embedded = launch.embedded();
+  for (int i = 0; i < std::ssize(inputs); ++i) {
+    if (i < embedded.cluster.num_constants || embedded.inputs[i].IsLocked()) {
+      inputs[i].stable = false;
+    }
+  }
+  return absl::OkStatus();
+}
+
+FritLaunchInputInfo Describe(const EmbeddedCluster& embedded, int index) {
+  using Kind = EmbeddedInput::Kind;
+  const EmbeddedInput& input = embedded.inputs[index];
+  const FritInputKind by_value = input.kind == Kind::kWeight ? FRIT_INPUT_WEIGHT : FRIT_INPUT_VALUE;
+  return {.kind = input.IsLocked() ? FRIT_INPUT_VARIABLE : by_value,
+          .dtype = ToApi(input.dtype),
+          .written = embedded.Writes(index),
+          .gathered = input.kind == Kind::kGathered,
+          .user = input.user.c_str(),
+          .user_op = input.user_op.c_str()};
+}
+
+absl::string_view Bytes(const void* data, size_t size) {
+  return {static_cast<const char*>(data), size};
+}
+
+}  // namespace
+}  // namespace frit::api
+
+using namespace frit;
+using namespace frit::api;
+
+FritError* frit_engine_create(const FritEngineOptions* options, FritEngine** engine) {
+  return Guard(__func__, {engine}, [&] {
+    FRIT_ASSIGN_OR_RETURN(const FritEngineOptions given, ReadStruct(options));
+    FRIT_ASSIGN_OR_RETURN(const auto defaults, ReadStrings("default_flags", given.default_flags,
+                                                           given.default_flag_count));
+    FRIT_ASSIGN_OR_RETURN(const auto words, ReadStrings("flags", given.flags, given.flag_count));
+    FRIT_ASSIGN_OR_RETURN(const Flags flags, ResolveFlags(words, defaults));
+    FRIT_ASSIGN_OR_RETURN(std::shared_ptr<Engine> created, Engine::Create(flags));
+    *engine = new FritEngine{std::move(created)};
+    return absl::OkStatus();
+  });
+}
+
+void frit_engine_free(FritEngine* engine) { delete engine; }
+
+int32_t frit_engine_auto_jit(const FritEngine* engine) {
+  return engine && engine->engine->flags().clustering.mode != ClusterOptions::Mode::kOff;
+}
+
+const void* frit_graph_data(const FritGraph* graph) {
+  return graph ? graph->graph.graph_def.data() : nullptr;
+}
+
+size_t frit_graph_size(const FritGraph* graph) { return graph ? graph->graph.graph_def.size() : 0; }
+
+size_t frit_graph_launch_count(const FritGraph* graph) { return graph ? graph->graph.launches : 0; }
+
+FritError* frit_graph_launch(FritGraph* graph, size_t launch, const void** node_def, size_t* size) {
+  return Guard(__func__, {graph, node_def, size}, [&] {
+    if (graph->launches.empty()) {
+      FRIT_ASSIGN_OR_RETURN(graph->launches, ExtractNodeDefs(graph->graph.graph_def, kLaunchOp));
+    }
+    FRIT_RETURN_IF_ERROR(CheckIndex("launch", launch, graph->launches.size()));
+    *node_def = graph->launches[launch].data();
+    *size = graph->launches[launch].size();
+    return absl::OkStatus();
+  });
+}
+
+void frit_graph_free(FritGraph* graph) { delete graph; }
+
+FritError* frit_engine_rewrite(FritEngine* engine, const void* graph_def, size_t size,
+                               const FritRewriteOptions* options, FritGraph** rewritten) {
+  return Guard(__func__, {engine, graph_def, rewritten}, [&] {
+    FRIT_ASSIGN_OR_RETURN(const FritRewriteOptions given, ReadStruct(options));
+    EmbeddedRewriteOptions rewrite{.values_only = given.values_only != 0,
+                                   .placed_only = given.placed_only != 0};
+    FRIT_ASSIGN_OR_RETURN(rewrite.fetches,
+                          ReadStrings("fetches", given.fetches, given.fetch_count));
+    FRIT_ASSIGN_OR_RETURN(rewrite.preserved,
+                          ReadStrings("preserved", given.preserved, given.preserved_count));
+    FRIT_ASSIGN_OR_RETURN(std::optional<EmbeddedGraph> graph,
+                          RewriteEmbedded(*engine->engine, Bytes(graph_def, size), rewrite));
+    *rewritten = graph ? new FritGraph{*std::move(graph)} : nullptr;
+    return absl::OkStatus();
+  });
+}
+
+FritError* frit_launch_create(FritEngine* engine, const void* node_def, size_t size,
+                              FritLaunch** launch) {
+  return Guard(__func__, {engine, node_def, launch}, [&] {
+    FRIT_ASSIGN_OR_RETURN(Node node, ParseNodeDef(Bytes(node_def, size)));
+    auto created = std::make_unique<FritLaunch>();
+    FRIT_ASSIGN_OR_RETURN(created->launch, EmbeddedLaunch::Create(engine->engine, std::move(node)));
+    const std::vector<EmbeddedInput>& inputs = created->launch->embedded().inputs;
+    for (size_t i = 0; i < inputs.size(); ++i) {
+      if (inputs[i].IsLocked()) created->guarded.push_back(i);
+    }
+    *launch = created.release();
+    return absl::OkStatus();
+  });
+}
+
+void frit_launch_free(FritLaunch* launch) { delete launch; }
+
+size_t frit_launch_input_count(const FritLaunch* launch) {
+  return launch ? launch->launch->embedded().inputs.size() + launch->guarded.size() : 0;
+}
+
+size_t frit_launch_output_count(const FritLaunch* launch) {
+  return launch ? launch->launch->num_outputs() : 0;
+}
+
+FritError* frit_launch_input(const FritLaunch* launch, size_t input, FritLaunchInputInfo* info) {
+  return Guard(__func__, {launch, info}, [&] {
+    FRIT_RETURN_IF_ERROR(CheckIndex("input", input, frit_launch_input_count(launch)));
+    const EmbeddedCluster& embedded = launch->launch->embedded();
+    if (input < embedded.inputs.size()) {
+      return WriteStruct(Describe(embedded, static_cast<int>(input)), info);
+    }
+    return WriteStruct({.kind = FRIT_INPUT_GUARD,
+                        .dtype = FRIT_BOOL,
+                        .variable = launch->guarded[input - embedded.inputs.size()],
+                        .user = "",
+                        .user_op = ""},
+                       info);
+  });
+}
+
+FritError* frit_launch_run(FritLaunch* launch, const FritLaunchRun* run, int32_t* ran) {
+  return Guard(__func__, {launch, run, ran}, [&] {
+    FRIT_ASSIGN_OR_RETURN(const FritLaunchRun given, ReadStruct(run));
+    CallerArrays inputs;
+    FRIT_RETURN_IF_ERROR(ReadInputs(*launch->launch, given.inputs, given.input_count, inputs));
+    const size_t count = frit_launch_output_count(launch);
+    if (given.output_count != count || (count > 0 && given.outputs == nullptr)) {
+      return InvalidArgument("the launch needs room for exactly ", count, " outputs");
+    }
+    absl::InlinedVector<Tensor, 8> outputs(count);
+    const Retainer retainer{given.retain, given.release, given.user_data};
+    FRIT_ASSIGN_OR_RETURN(const bool has_run, launch->launch->Run(inputs, retainer, outputs));
+    for (size_t i = 0; has_run && i < count; ++i) {
+      given.outputs[i] = new FritTensor{std::move(outputs[i])};
+    }
+    *ran = has_run;
+    return absl::OkStatus();
+  });
+}
+
+FritError* frit_launch_fallback(const FritLaunch* launch, const FritBuffer* inputs,
+                                size_t input_count, FritGraph** graph) {
+  return Guard(__func__, {launch, graph}, [&] {
+    const EmbeddedLaunch& embedded = *launch->launch;
+    CallerArrays arrays;
+    FRIT_RETURN_IF_ERROR(ReadInputs(embedded, inputs, input_count, arrays));
+    FRIT_ASSIGN_OR_RETURN(const Graph fallback,
+                          MakeFallbackGraph(embedded.embedded(), embedded.FindAliases(arrays)));
+    FRIT_ASSIGN_OR_RETURN(std::string bytes, SerializeGraphDef(fallback, Encoding::kBinary));
+    *graph = new FritGraph{{std::move(bytes)}};
+    return absl::OkStatus();
+  });
+}

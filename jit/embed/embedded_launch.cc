@@ -1,0 +1,172 @@
+#include "jit/embed/embedded_launch.h"
+
+#include <algorithm>
+#include <cstring>
+#include <utility>
+
+#include "absl/container/flat_hash_map.h"
+#include "absl/container/inlined_vector.h"
+#include "runtime/base/float_mode.h"
+#include "runtime/base/status.h"
+
+namespace frit {
+
+absl::StatusOr<std::unique_ptr<EmbeddedLaunch>> EmbeddedLaunch::Create(
+    std::shared_ptr<Engine> engine, Node node) {
+  const std::string name = node.name;
+  const std::string description = node.Describe();
+  absl::StatusOr<EmbeddedCluster> embedded = DecodeEmbeddedLaunch(std::move(node), EmbeddedOps());
+  if (!embedded.ok()) return Annotate(embedded.status(), description);
+  FRIT_ASSIGN_OR_RETURN(ClusterCompiler* const compiler, engine->compiler());
+  return std::unique_ptr<EmbeddedLaunch>(
+      new EmbeddedLaunch(std::move(engine), *compiler, name, *std::move(embedded)));
+}
+
+EmbeddedLaunch::EmbeddedLaunch(std::shared_ptr<Engine> engine, ClusterCompiler& compiler,
+                               const std::string& name, EmbeddedCluster embedded)
+    : engine_(std::move(engine)),
+      compiler_(compiler),
+      name_(name),
+      embedded_(std::move(embedded)),
+      num_outputs_(Summarize(embedded_.cluster).results),
+      weights_(embedded_.cluster.num_inputs(), engine_->shelf(), compiler.device()),
+      plans_(name_, embedded_.cluster, compiler, engine_->pool()) {}
+
+absl::Status EmbeddedLaunch::CheckInputs(std::span<const CallerArray> inputs) const {
+  if (inputs.size() != embedded_.inputs.size()) {
+    return InvalidArgument("'", name_, "' takes ", embedded_.inputs.size(), " inputs, not ",
+                           inputs.size());
+  }
+  for (size_t i = 0; i < inputs.size(); ++i) {
+    const EmbeddedInput& expected = embedded_.inputs[i];
+    if (inputs[i].dtype == expected.dtype) continue;
+    const std::string subject = expected.user.empty()
+                                    ? absl::StrCat("input ", i, " of '", name_, "'")
+                                    : absl::StrCat("the variable of node '", expected.user, "'");
+    return InvalidArgument(subject, " must be ", DTypeName(expected.dtype), ", but is ",
+                           DTypeName(inputs[i].dtype));
+  }
+  return absl::OkStatus();
+}
+
+std::vector<int> EmbeddedLaunch::FindAliases(std::span<const CallerArray> inputs) const {
+  std::vector<int> aliases(inputs.size(), -1);
+  absl::flat_hash_map<const void*, int> first_at;
+  for (int i = embedded_.first_variable(); i < std::ssize(inputs); ++i) {
+    if (!embedded_.inputs[i].IsLocked() || inputs[i].byte_size() == 0) continue;
+    if (first_at.empty()) first_at.reserve(inputs.size() - i);
+    const auto [first, is_new] = first_at.try_emplace(inputs[i].data, i);
+    if (!is_new) aliases[i] = first->second;
+  }
+  return aliases;
+}
+
+absl::StatusOr<bool> EmbeddedLaunch::Run(std::span<const CallerArray> inputs,
+                                         const Retainer& retainer, std::span<Tensor> outputs) {
+  const ScopedFloatMode float_mode;
+  absl::InlinedVector<Tensor, 8> values(inputs.size());
+  FRIT_RETURN_IF_ERROR(weights_.Bind(inputs, retainer, values));
+  FRIT_ASSIGN_OR_RETURN(const RefPtr<PlanEntry> plan, plans_.FindOrInsert(View(inputs, values)));
+  FRIT_ASSIGN_OR_RETURN(const CompiledCluster* compiled, CompiledFor(plan));
+  if (compiled != nullptr) {
+    compiler_.stats().Add(Counter::kLaunches);
+    absl::InlinedVector<Tensor, 8> results(outputs.size() + compiled->updated_arguments.size());
+    const absl::Status status = Execute(*compiled, values, results);
+    if (IsCircumstantial(status)) return status;
+    if (status.ok()) {
+      FRIT_RETURN_IF_ERROR(Deliver(*compiled, inputs, retainer, results));
+      std::move(results.begin(), results.begin() + std::ssize(outputs), outputs.begin());
+      return true;
+    }
+  }
+  compiler_.stats().Add(Counter::kFallbackRuns);
+  return false;
+}
+
+std::vector<ArgumentView> EmbeddedLaunch::View(std::span<const CallerArray> inputs,
+                                               std::span<Tensor> values) const {
+  using Kind = ArgumentSpec::Kind;
+  const std::vector<int> aliases = FindAliases(inputs);
+  std::vector<ArgumentView> views(inputs.size());
+  for (int i = 0; i < std::ssize(inputs); ++i) {
+    ArgumentView& view = views[i];
+    view.kind = i < embedded_.cluster.num_constants ? Kind::kConstant : Kind::kTensor;
+    if (i >= embedded_.first_variable()) view.kind = Kind::kVariable;
+    view.stable = values[i].valid();
+    view.alias_of = aliases[i];
+    view.value = &values[i];
+    if (view.stable) continue;
+    const bool writable = embedded_.inputs[i].kind == EmbeddedInput::Kind::kVariable;
+    values[i] = inputs[i].Over(MakeRef<CallerBuffer>(i, inputs[i], writable));
+  }
+  return views;
+}
+
+absl::StatusOr<const CompiledCluster*> EmbeddedLaunch::CompiledFor(const RefPtr<PlanEntry>& plan) {
+  if (plan->result() == nullptr && !plans_.HandleMiss(plan)) return nullptr;
+  const PlanEntry::Result& result = *plan->result();
+  if (result.ok()) return plans_.only_compiles() ? nullptr : &*result;
+  if (embedded_.cluster.must_compile) {
+    return Annotate(result.status(), "'", name_, "' must be compiled");
+  }
+  // A mistake in the graph, such as shapes that do not fit, is for the fallback to report.
+  if (!absl::IsInvalidArgument(result.status())) plans_.WarnOfFailure(result.status());
+  return nullptr;
+}
+
+absl::Status EmbeddedLaunch::Execute(const CompiledCluster& compiled, std::span<Tensor> values,
+                                     std::span<Tensor> results) {
+  Device& device = compiler_.device();
+  const bool on_host = device.kind() == DeviceKind::kCpu;
+  absl::InlinedVector<const Tensor*, 16> parameters(compiled.parameter_arguments.size());
+  for (size_t i = 0; i < parameters.size(); ++i) {
+    parameters[i] = &values[compiled.parameter_arguments[i]];
+  }
+  if (on_host) return compiled.executable->Run(parameters, results);
+
+  const absl::Status status = [&]() -> absl::Status {
+    for (const int argument : compiled.parameter_arguments) {
+      FRIT_ASSIGN_OR_RETURN(values[argument], TransferTo(device, values[argument]));
+    }
+    FRIT_RETURN_IF_ERROR(compiled.executable->Run(parameters, results));
+    for (Tensor& result : results) {
+      FRIT_ASSIGN_OR_RETURN(result, TransferToHost(result));
+    }
+    return absl::OkStatus();
+  }();
+  // No copy out of the caller's memory may still be queued on return.
+  FRIT_RETURN_IF_ERROR(device.stream().Synchronize());
+  return status;
+}
+
+absl::Status EmbeddedLaunch::Deliver(const CompiledCluster& compiled,
+                                     std::span<const CallerArray> inputs, const Retainer& retainer,
+                                     std::span<Tensor> results) const {
+  // First no result may be left in memory that is about to change or go, as in a swap.
+  for (int i = 0; i < std::ssize(results); ++i) {
+    Tensor& result = results[i];
+    const int target = i < num_outputs_ ? -1 : compiled.updated_arguments[i - num_outputs_];
+    if (target >= 0 && !std::ranges::equal(result.shape(), inputs[target].shape)) {
+      return Unimplemented("'", name_, "' would change the shape of the variable of node '",
+                           embedded_.inputs[target].user, "' to ", DimsToString(result.shape()));
+    }
+    const CallerBuffer* shared = CallerBuffer::Of(result);
+    if (shared == nullptr || shared->input() == target) continue;
+    const int source = shared->input();
+    if (retainer.CanRetain() && !embedded_.inputs[source].IsLocked()) {
+      result = Tensor(result.dtype(), result.shape(), retainer.Retain(source, inputs[source]));
+    } else {
+      FRIT_ASSIGN_OR_RETURN(result, result.Clone());
+    }
+  }
+  for (size_t i = 0; i < compiled.updated_arguments.size(); ++i) {
+    const Tensor& value = results[num_outputs_ + i];
+    void* variable = inputs[compiled.updated_arguments[i]].data;
+    if (value.data() != variable && value.size() > 0) {
+      std::memcpy(variable, value.data(), value.byte_size());
+    }
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace frit

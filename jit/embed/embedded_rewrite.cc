@@ -1,0 +1,184 @@
+#include "jit/embed/embedded_rewrite.h"
+
+#include <algorithm>
+#include <functional>
+#include <ranges>
+#include <span>
+#include <string_view>
+#include <utility>
+
+#include "absl/container/flat_hash_map.h"
+#include "absl/container/flat_hash_set.h"
+#include "absl/strings/match.h"
+#include "absl/strings/str_join.h"
+#include "cluster/cluster_graph.h"
+#include "jit/diagnostics/dump.h"
+#include "jit/embed/launch_wiring.h"
+#include "jit/embed/prepared_ops.h"
+#include "runtime/base/status.h"
+#include "runtime/formats/graph_def.h"
+
+namespace frit {
+namespace {
+
+using Names = absl::flat_hash_set<std::string>;
+
+bool IsFunction(const Graph& graph) {
+  return std::ranges::any_of(
+      graph.nodes(), [](const Node* node) { return node->op == kArgOp || node->op == kRetvalOp; });
+}
+
+// A user's own device scopes name no job, or miss the graph's placeholders.
+bool IsPlaced(const Graph& graph) {
+  return std::ranges::all_of(graph.nodes(), [](const Node* node) {
+    return absl::StartsWith(node->device, "/job:") || node->op == "NoOp" || node->op == "Const";
+  });
+}
+
+Names NodesNamed(const Graph& graph, const std::vector<std::string>& tensors) {
+  Names names;
+  for (const std::string& tensor : tensors) {
+    if (const Node* node = graph.FindNode(SplitTensorName(tensor).first)) names.insert(node->name);
+  }
+  return names;
+}
+
+// TensorFlow does not say which of a session's preserved nodes are fed. A fetched one may be too,
+// which matters if another node takes its value.
+Names FindFed(const Graph& graph, const Names& fetches, const Names& preserved) {
+  Names fed;
+  for (const Node* node : graph.nodes()) {
+    if (preserved.contains(node->name) && !fetches.contains(node->name)) fed.insert(node->name);
+    for (const Output& input : node->inputs) {
+      if (preserved.contains(input.node->name)) fed.insert(input.node->name);
+    }
+  }
+  return fed;
+}
+
+// A session prunes what lies behind its feeds only after the rewrite. If such nodes shared a launch
+// with others, they would run after all, or fail for want of a placeholder's value.
+std::vector<std::string> FindUnneeded(std::span<Node* const> order, const Names& fetches,
+                                      const Names& fed) {
+  std::vector<bool> needed(order.size(), fetches.empty());
+  std::vector<const Node*> pending;
+  const auto need = [&](const Node* node) {
+    if (!needed[node->id]) pending.push_back(node);
+    needed[node->id] = true;
+  };
+  for (const Node* node : order) {
+    if (fetches.contains(node->name)) need(node);
+  }
+  while (!pending.empty()) {
+    const Node* node = pending.back();
+    pending.pop_back();
+    if (fed.contains(node->name) && !fetches.contains(node->name)) continue;
+    for (const Output& input : node->inputs) need(input.node);
+    for (const Node* control : node->control_inputs) need(control);
+  }
+
+  std::vector<std::string> unneeded;
+  std::vector<bool> starved(order.size());
+  for (const Node* node : order) {
+    const auto is_starved = [&](const Output& input) { return starved[input.node->id]; };
+    starved[node->id] =
+        !fed.empty() && !fed.contains(node->name) &&
+        (node->op == "Placeholder" || std::ranges::any_of(node->inputs, is_starved));
+    if (!needed[node->id] || starved[node->id]) unneeded.push_back(node->name);
+  }
+  return unneeded;
+}
+
+// TensorFlow keeps one kernel for each name of a stateful node in a session, across all the graphs
+// that it prunes from it. So launches of different graphs need different names.
+std::string SuffixFor(absl::string_view graph_def, const EmbeddedRewriteOptions& options) {
+  const std::hash<std::string_view> hash;
+  std::vector<std::string> preserved = options.preserved;
+  std::ranges::sort(preserved);
+  const std::string roles =
+      absl::StrCat(absl::StrJoin(options.fetches, ","), ";", absl::StrJoin(preserved, ","));
+  const size_t mixed = (hash({graph_def.data(), graph_def.size()}) * 31) + hash(roles);
+  return absl::StrCat("_", absl::Hex(mixed >> 16, absl::kZeroPad12));
+}
+
+// A function's preserved nodes are only run, so a NoOp that waits for their launch can stand in.
+void AddStandIns(Graph& graph, const std::vector<std::string>& preserved,
+                 const ClusterReport& report, const std::string& suffix) {
+  absl::flat_hash_map<absl::string_view, Node*> launch_of;
+  for (const ClusterSummary& cluster : report.clusters) {
+    Node* launch = graph.FindNode(cluster.name + suffix);
+    for (const std::string& member : cluster.nodes) launch_of[member] = launch;
+  }
+  for (const std::string& name : preserved) {
+    if (graph.FindNode(name) != nullptr) continue;
+    Node* stand_in = graph.AddNode(name, "NoOp");
+    if (const auto found = launch_of.find(name); found != launch_of.end()) {
+      stand_in->control_inputs = {found->second};
+      stand_in->device = found->second->device;
+    }
+  }
+}
+
+std::string Explain(const ClusterReport& report) {
+  std::string text;
+  for (const ClusterSummary& cluster : report.clusters) {
+    absl::StrAppend(&text, cluster.name, ": ", cluster.nodes.size(), " nodes\n");
+  }
+  for (const Refusal& refusal : report.refusals) {
+    absl::StrAppend(&text, refusal.node, " (", refusal.op, "): ", refusal.reason, "\n");
+  }
+  return text;
+}
+
+absl::StatusOr<ClusterReport> ClusterAndEmbed(Graph& graph, ClusterOptions clustering,
+                                              const EmbeddedRewriteOptions& options,
+                                              const std::string& suffix) {
+  const OpRegistry& registry = EmbeddedOps();
+  FRIT_RETURN_IF_ERROR(ResolveOps(graph, registry));
+  FRIT_ASSIGN_OR_RETURN(const std::vector<Node*> order, graph.TopologicalOrder());
+  const VariableSurvey survey(order, options.values_only);
+  const Names fetches = NodesNamed(graph, options.fetches);
+  const Names preserved = NodesNamed(graph, options.preserved);
+  const bool is_function = IsFunction(graph);
+  const Names fed = is_function ? Names() : FindFed(graph, fetches, preserved);
+
+  clustering.foreign_executor = true;
+  clustering.fetches.assign(fetches.begin(), fetches.end());
+  if (!is_function) clustering.keep = FindUnneeded(order, fetches, fed);
+  clustering.keep.insert(clustering.keep.end(), fed.begin(), fed.end());
+  clustering.keep.insert(clustering.keep.end(), survey.refused().begin(), survey.refused().end());
+
+  FRIT_RETURN_IF_ERROR(PrepareSlices(graph, registry));
+  FRIT_ASSIGN_OR_RETURN(ClusterReport report, ClusterGraph(graph, registry, clustering));
+  FRIT_RETURN_IF_ERROR(EmbedLaunches(graph, registry, survey, fed, suffix));
+  for (Node* node : graph.nodes()) RestoreStandardOp(node->op);
+  std::vector<std::string> names(preserved.begin(), preserved.end());
+  std::ranges::sort(names);
+  AddStandIns(graph, names, report, suffix);
+  return report;
+}
+
+}  // namespace
+
+absl::StatusOr<std::optional<EmbeddedGraph>> RewriteEmbedded(
+    Engine& engine, absl::string_view graph_def, const EmbeddedRewriteOptions& options) {
+  FRIT_ASSIGN_OR_RETURN(Graph graph, ParseGraphDef(graph_def, Encoding::kBinary));
+  const auto is_launch = [](const Node* node) { return node->op == kLaunchOp; };
+  if (std::ranges::any_of(graph.nodes(), is_launch)) return std::nullopt;
+  if (options.placed_only && !IsPlaced(graph)) return std::nullopt;
+
+  const DumpSink dump = OpenDump(engine.flags().dump_dir, "graph");
+  DumpGraph(dump, "before_clustering.pbtxt", graph);
+  FRIT_ASSIGN_OR_RETURN(
+      const ClusterReport report,
+      ClusterAndEmbed(graph, engine.flags().clustering, options, SuffixFor(graph_def, options)));
+  if (dump) dump("clusters.txt", Explain(report));
+  if (report.clusters.empty()) return std::nullopt;
+
+  DumpGraph(dump, "after_clustering.pbtxt", graph);
+  FRIT_ASSIGN_OR_RETURN(std::string bytes, SerializeGraphDef(graph, Encoding::kBinary));
+  engine.stats().Add(report);
+  return EmbeddedGraph{std::move(bytes), static_cast<int>(report.clusters.size())};
+}
+
+}  // namespace frit

@@ -1,0 +1,30 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "absl/strings/string_view.h"
+#include "jit/embed/engine.h"
+
+namespace frit {
+
+// See FritRewriteOptions.
+struct EmbeddedRewriteOptions {
+  std::vector<std::string> fetches;
+  std::vector<std::string> preserved;
+  bool values_only = false;
+  bool placed_only = false;
+};
+
+struct EmbeddedGraph {
+  std::string graph_def;
+  int launches = 0;
+};
+
+// Clusters a binary GraphDef for another executor. Gives nothing if no cluster comes of it.
+absl::StatusOr<std::optional<EmbeddedGraph>> RewriteEmbedded(Engine& engine,
+                                                             absl::string_view graph_def,
+                                                             const EmbeddedRewriteOptions& options);
+
+}  // namespace frit

@@ -1,0 +1,170 @@
+#include "jit/embed/variable_facts.h"
+
+#include <algorithm>
+#include <cstdint>
+#include <ranges>
+
+#include "absl/strings/match.h"
+#include "runtime/exec/control_flow.h"
+#include "runtime/ops/op_def.h"
+
+namespace frit {
+namespace {
+
+// Where a handle comes from, before the identities, branches and loops that pass it on.
+std::string OriginOf(Output handle) {
+  while (!handle.node->inputs.empty()) {
+    const Node& node = *handle.node;
+    const ControlOp control = ControlOpOf(node);
+    if (node.op == "IdentityN" && handle.index < std::ssize(node.inputs)) {
+      handle = node.inputs[handle.index];
+    } else if (control == ControlOp::kMerge) {
+      const bool is_loop = node.inputs.size() == 2 && IsNextIteration(*node.inputs[1].node);
+      if (!is_loop || IsNextIteration(*node.inputs[0].node)) break;
+      handle = node.inputs[0];
+    } else if (node.op == "Identity" || control != ControlOp::kNone) {
+      handle = node.inputs[0];
+    } else {
+      break;
+    }
+  }
+  return handle.ToString();
+}
+
+bool IsGather(const Node& node) { return absl::StartsWith(node.op, "ResourceGather"); }
+
+// TensorFlow's own kernels for these touch only the rows concerned, whatever the variable's size,
+// where the fallback of a cluster would copy all of it.
+bool TouchesLittle(const Node& node) {
+  return absl::StartsWith(node.op, "ResourceScatter") ||
+         absl::StartsWith(node.op, "ResourceSparse") || node.op == "ResourceStridedSliceAssign" ||
+         node.op == "VariableShape" || node.op == "VarIsInitializedOp";
+}
+
+struct Use {
+  const Node* node;
+  InputUse kind;
+  std::string origin;
+};
+
+std::vector<Use> FindUses(std::span<Node* const> order) {
+  std::vector<Use> uses;
+  for (const Node* node : order) {
+    for (int i = 0; node->def != nullptr && i < std::ssize(node->inputs); ++i) {
+      const InputUse kind = node->def->InputArg(*node, i).use;
+      if (kind >= InputUse::kReadsVariable) uses.push_back({node, kind, OriginOf(node->inputs[i])});
+    }
+  }
+  return uses;
+}
+
+// Random generators keep their state in 64-bit integers, whatever they draw.
+DType TypeOfVariable(const Node& user) {
+  if (absl::StartsWith(user.op, "Rng") || absl::StartsWith(user.op, "Stateful"))
+    return DType::kInt64;
+  const DType* type = user.FindAttr<DType>("dtype");
+  if (type == nullptr) type = user.FindAttr<DType>("T");
+  return type == nullptr ? DType::kInvalid : *type;
+}
+
+template <typename Visitor>
+void ForEachSource(const Node& node, const Visitor& visit) {
+  for (const Output& input : node.inputs) visit(*input.node);
+  for (const Node* control : node.control_inputs) visit(*control);
+}
+
+// By node id. By way of the back edge, anything in or after a loop may follow the loop's writes.
+std::vector<bool> FindNodesAfterWrites(std::span<Node* const> order, std::span<const Use> uses) {
+  std::vector<bool> writes(order.size());
+  for (const Use& use : uses) writes[use.node->id] = use.kind != InputUse::kReadsVariable;
+  std::vector<bool> follows(order.size());
+  for (const Node* node : order) {
+    ForEachSource(*node, [&](const Node& source) {
+      if (writes[source.id] || follows[source.id] || IsNextIteration(source) ||
+          ControlOpOf(source) == ControlOp::kEnter) {
+        follows[node->id] = true;
+      }
+    });
+  }
+  return follows;
+}
+
+// By node id, the assignments that cannot create or reshape their variables: they check the shape,
+// and wait for a node that has needed the old value. Takes 64 variables in each sweep.
+std::vector<bool> FindOverwrites(std::span<Node* const> order, std::span<const Use> uses) {
+  absl::flat_hash_map<absl::string_view, size_t> assigned;
+  for (const Use& use : uses) {
+    if (use.kind == InputUse::kWritesVariable) assigned.try_emplace(use.origin, assigned.size());
+  }
+  std::vector<bool> overwrites(order.size());
+  for (size_t first = 0; first < assigned.size(); first += 64) {
+    const auto bit_of = [&](const Use& use) -> uint64_t {
+      const auto found = assigned.find(use.origin);
+      const bool is_swept = found != assigned.end() && found->second - first < 64;
+      return is_swept ? uint64_t{1} << (found->second - first) : 0;
+    };
+    std::vector<uint64_t> exists(order.size());
+    for (const Use& use : uses) {
+      if (use.kind != InputUse::kWritesVariable && use.node->op != "VarIsInitializedOp") {
+        exists[use.node->id] |= bit_of(use);
+      }
+    }
+    for (const Node* node : order) {
+      const bool is_merge = ControlOpOf(*node) == ControlOp::kMerge;
+      uint64_t inherited = is_merge ? ~uint64_t{0} : 0;
+      ForEachSource(*node, [&](const Node& source) {
+        if (IsNextIteration(source)) return;
+        inherited = is_merge ? inherited & exists[source.id] : inherited | exists[source.id];
+      });
+      exists[node->id] |= inherited;
+    }
+    for (const Use& use : uses) {
+      const bool* checks_shape = use.node->FindAttr<bool>("validate_shape");
+      if (checks_shape != nullptr && *checks_shape && (exists[use.node->id] & bit_of(use)) != 0) {
+        overwrites[use.node->id] = true;
+      }
+    }
+  }
+  return overwrites;
+}
+
+}  // namespace
+
+VariableSurvey::VariableSurvey(std::span<Node* const> order, bool values_only) {
+  const std::vector<Use> uses = FindUses(order);
+  const std::vector<bool> follows = FindNodesAfterWrites(order, uses);
+  const std::vector<bool> overwrites = FindOverwrites(order, uses);
+  // One call locks all of a launch's variables, for gathering or for writing but not for both.
+  const bool can_gather = !values_only && std::ranges::all_of(uses, [](const Use& use) {
+    return use.kind == InputUse::kReadsVariable;
+  });
+
+  for (const Use& use : uses) {
+    const Node& node = *use.node;
+    VariableFacts& facts = facts_[use.origin];
+    const bool writes = use.kind != InputUse::kReadsVariable;
+    const DType dtype = TypeOfVariable(node);
+    facts.is_written |= writes;
+    if (TouchesLittle(node) || (IsGather(node) && !can_gather) || (writes && values_only) ||
+        (use.kind == InputUse::kWritesVariable && !overwrites[node.id]) || !IsPlain(dtype) ||
+        (facts.dtype != DType::kInvalid && facts.dtype != dtype)) {
+      refused_.push_back(node.name);
+      continue;
+    }
+    if (facts.user.empty()) {
+      facts.dtype = dtype;
+      facts.user = node.name;
+      facts.user_op = node.op;
+    }
+    if (facts.read.empty() && node.op == "ReadVariableOp") facts.read = node.name;
+    facts.is_gathered |= IsGather(node);
+    facts.follows_a_write |= follows[node.id];
+  }
+}
+
+const VariableFacts* VariableSurvey::Find(Output handle) const {
+  const auto found = facts_.find(OriginOf(handle));
+  return found == facts_.end() || found->second.user.empty() ? nullptr : &found->second;
+}
+
+}  // namespace frit

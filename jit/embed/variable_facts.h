@@ -1,0 +1,44 @@
+#pragma once
+
+#include <span>
+#include <string>
+#include <vector>
+
+#include "absl/container/flat_hash_map.h"
+#include "runtime/graph/graph.h"
+
+namespace frit {
+
+// What a graph does with the variable behind one handle.
+struct VariableFacts {
+  DType dtype = DType::kInvalid;
+  std::string user;  // The first node that uses it, and its op.
+  std::string user_op;
+  std::string read;  // A ReadVariableOp of it, if there is one.
+  bool is_written = false;
+  bool is_gathered = false;
+  // Whether some use comes after a write through any handle, which may be of the same variable.
+  bool follows_a_write = false;
+};
+
+// Which variable ops another executor must keep, and how to pass the variables of the others.
+// TensorFlow sets the limits: a kernel can lock an existing variable and overwrite it, but cannot
+// create one or change its shape. And once a sparse op has used a variable, reading it copies it.
+class VariableSurvey {
+ public:
+  // `order` is the topological order of a graph with resolved ops. With `values_only`, no variable
+  // can be locked at all.
+  VariableSurvey(std::span<Node* const> order, bool values_only);
+
+  // The names of the nodes that must stay outside clusters.
+  const std::vector<std::string>& refused() const { return refused_; }
+
+  // Null if no known op uses it. It may be of the graph after clustering.
+  const VariableFacts* Find(Output handle) const;
+
+ private:
+  absl::flat_hash_map<std::string, VariableFacts> facts_;  // By the origin of the handle.
+  std::vector<std::string> refused_;
+};
+
+}  // namespace frit

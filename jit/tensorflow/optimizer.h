@@ -1,0 +1,11 @@
+#pragma once
+
+#include "jit/tensorflow/tensorflow_api.h"
+
+namespace frit::plugin {
+
+// The pass that TensorFlow runs last in each round of optimising a graph.
+void OptimizeGraph(void* optimizer, const TF_Buffer* graph, const TF_GrapplerItem* item,
+                   TF_Buffer* optimized, TF_Status* status);
+
+}  // namespace frit::plugin

@@ -1,0 +1,104 @@
+// What TensorFlow calls when it loads the plugin. It aborts the process if this reports an error or
+// takes a device type that another plugin has, so whatever goes wrong only leaves Frit off.
+
+#include <atomic>
+#include <cstddef>
+#include <cstdio>
+#include <cstdlib>
+#include <string>
+#include <string_view>
+#include <utility>
+
+#include "jit/diagnostics/warning.h"
+#include "jit/tensorflow/failure.h"
+#include "jit/tensorflow/launch_op.h"
+#include "jit/tensorflow/library.h"
+#include "jit/tensorflow/neighbours.h"
+#include "jit/tensorflow/optimizer.h"
+#include "jit/tensorflow/tensorflow_api.h"
+
+namespace frit::plugin {
+namespace {
+
+constexpr int kPassOff = 1;
+constexpr std::pair kOldestTested(2, 19);
+constexpr std::pair kNewestTested(2, 22);
+
+std::atomic<bool> is_active = false;
+
+std::string_view Environment(const char* name) {
+  const char* value = std::getenv(name);
+  return value == nullptr ? "" : value;
+}
+
+void WarnOfSurroundings() {
+  char* minor = nullptr;
+  const auto major = static_cast<int>(std::strtol(tf.Version(), &minor, 10));
+  const std::pair version(major, static_cast<int>(std::strtol(minor + (*minor != 0), nullptr, 10)));
+  if (version < kOldestTested || version > kNewestTested) {
+    Warn(std::string("Frit is on, but was not tested with TensorFlow ") + tf.Version());
+  }
+  if (Environment("TF_XLA_FLAGS").find("--tf_xla_cpu_global_jit") != std::string_view::npos) {
+    Warn("TF_XLA_FLAGS asks for XLA on the CPU too. Frit clusters first, and XLA gets the rest");
+  }
+}
+
+// Returns whether the flags ask for Frit and no other copy of it serves them.
+bool Activate(const TP_OptimizerRegistrationParams& params) {
+  if (Environment("FRIT_FLAGS").empty()) return false;
+  FindTensorFlow();
+  LoadLibrary();
+  if (library.engine_auto_jit(EngineWith(0)) == 0) return false;
+
+  const Neighbours neighbours = FindNeighbours();
+  if (neighbours.has_active_copy) return false;
+  if (!neighbours.rival.empty()) {
+    throw Failure(FRIT_ALREADY_EXISTS, "'" + neighbours.rival +
+                                           "' is a graph plugin too, and TensorFlow aborts if two "
+                                           "of them serve the CPU");
+  }
+  if (params.major_version != 0) {
+    throw Failure(FRIT_UNIMPLEMENTED, "this TensorFlow has version " +
+                                          std::to_string(params.major_version) +
+                                          " of the graph plugin interface, and Frit knows 0");
+  }
+  RegisterLaunchOp();
+  WarnOfSurroundings();
+  return true;
+}
+
+// No graph has such a device, and no other registration such a name.
+const char* UnusedDeviceType() {
+  static std::atomic<int> count = 0;
+  static thread_local char name[64];
+  std::snprintf(name, sizeof(name), "FRIT_IS_OFF_%p_%d", static_cast<void*>(&count), count++);
+  return name;
+}
+
+}  // namespace
+}  // namespace frit::plugin
+
+using namespace frit::plugin;
+
+extern "C" FRIT_API int frit_tensorflow_is_active() { return is_active ? 1 : 0; }
+
+extern "C" FRIT_API void TF_InitGraph(TP_OptimizerRegistrationParams* params,
+                                      TF_Status* /*status*/) {
+  params->struct_size = sizeof(*params);
+  params->configs->struct_size = offsetof(TP_OptimizerConfigs, passes_after_remapping) +
+                                 sizeof(params->configs->passes_after_remapping);
+  params->optimizer->struct_size = sizeof(*params->optimizer);
+  params->optimizer->optimize = OptimizeGraph;
+  params->device_type = UnusedDeviceType();
+
+  // TensorFlow may reach one file by several paths.
+  static std::atomic<bool> was_called = false;
+  if (was_called.exchange(true)) return;
+  if (const auto failure = Attempt([&] { is_active = Activate(*params); })) {
+    std::fprintf(stderr, "frit: error: %s. TensorFlow runs without Frit\n", failure->what());
+  }
+  if (!is_active) return;
+  params->device_type = "CPU";
+  // Its fused ops, above all oneDNN's, would hide from Frit what they compute.
+  params->configs->remapping = kPassOff;
+}

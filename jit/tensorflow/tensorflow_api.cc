@@ -1,0 +1,59 @@
+#include "jit/tensorflow/tensorflow_api.h"
+
+#include <dlfcn.h>
+
+#include <string>
+
+#include "jit/tensorflow/failure.h"
+
+namespace frit::plugin {
+namespace {
+
+template <typename Function>
+bool Find(const char* name, Function*& function) {
+  static void* const kLibraries[] = {
+      dlopen("libtensorflow_framework.so.2", RTLD_LAZY | RTLD_NOLOAD),
+      dlopen("libtensorflow_cc.so.2", RTLD_LAZY | RTLD_NOLOAD),
+      dlopen("libtensorflow.so.2", RTLD_LAZY | RTLD_NOLOAD)};
+  for (void* library : kLibraries) {
+    // A null handle is RTLD_DEFAULT, which serves a program that links TensorFlow statically.
+    function = reinterpret_cast<Function*>(dlsym(library, name));
+    if (function != nullptr) return true;
+  }
+  return false;
+}
+
+}  // namespace
+
+void FindTensorFlow() {
+#define FRIT_REQUIRE(name, ...)                                            \
+  if (!Find("TF_" #name, tf.name)) {                                       \
+    throw Failure(FRIT_UNIMPLEMENTED, "this TensorFlow has no TF_" #name); \
+  }
+  FRIT_TENSORFLOW_FUNCTIONS(FRIT_REQUIRE)
+#undef FRIT_REQUIRE
+
+  tf.has_variable_functions = true;
+#define FRIT_LOOK_FOR(name, ...) tf.has_variable_functions &= Find("TF_" #name, tf.name);
+  FRIT_TENSORFLOW_VARIABLE_FUNCTIONS(FRIT_LOOK_FOR)
+#undef FRIT_LOOK_FOR
+}
+
+bool IsTensorFlowGlobal() { return dlsym(dlopen(nullptr, RTLD_LAZY), "TF_NewStatus") != nullptr; }
+
+void Deleter::operator()(TF_DeprecatedSession* session) const {
+  const Owned<TF_Status> ignored(tf.NewStatus());
+  tf.DeleteDeprecatedSession(session, ignored.get());
+}
+
+void Check(const TF_Status* status) {
+  if (const int code = tf.GetCode(status); code != FRIT_OK) throw Failure(code, tf.Message(status));
+}
+
+size_t ByteSize(const TF_Tensor* tensor) {
+  size_t bytes = tf.DataTypeSize(tf.TensorType(tensor));
+  for (int axis = tf.NumDims(tensor); axis-- > 0;) bytes *= tf.Dim(tensor, axis);
+  return bytes;
+}
+
+}  // namespace frit::plugin
