@@ -104,6 +104,12 @@ int ShortTileRows(const Target& target, DType dtype, const Schedule& schedule) {
   return rows < schedule.tile_rows ? rows : 0;
 }
 
+void PutStripsOutermost(Schedule& schedule, int64_t columns) {
+  if (columns <= schedule.blocks[kBlockColumns].value) return;
+  schedule.blocks[kGroupStrips] = {1};
+  schedule.blocks[kPrefetchStep] = schedule.blocks[kPrefetchShare] = {0};
+}
+
 std::optional<Work> ScheduleProduct(Kernel& kernel, const Target& target) {
   const std::optional<Product> product = FindProduct(kernel);
   if (!product) return std::nullopt;

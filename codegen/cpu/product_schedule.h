@@ -36,6 +36,9 @@ inline constexpr int kPrefetchingStrips = 64;
 // The fewest rows that hide the latency of the multiply-adds; 0 if a tall tile has no more.
 int ShortTileRows(const Target& target, DType dtype, const Schedule& schedule);
 
+// Makes each strip a group of its own, so that the items go through the rows in order.
+void PutStripsOutermost(Schedule& schedule, int64_t columns);
+
 // Gives nothing, and leaves the kernel alone, unless it is a product that tiles can read.
 std::optional<Work> ScheduleProduct(Kernel& kernel, const Target& target);
 

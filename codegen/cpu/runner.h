@@ -29,9 +29,9 @@ class Runner {
   uint32_t Run(void* const* slots, const ParallelFor& parallel_for) const;
 
  private:
+  // A range of one step's items, or of the stripes of a chain.
   struct Task {
-    const PlanStep* step;
-    KernelFunction function;
+    std::span<const PlanStep> steps;
     int64_t begin;
     int64_t end;
   };
@@ -42,18 +42,19 @@ class Runner {
     int64_t cycles = 0;
 
     int share_count() const { return static_cast<int>(shares.size()) - 1; }
-    void RunShare(int share, void* const* slots, uint32_t* error_word) const;
   };
   // Consecutive batches that one team of threads goes through without leaving.
   struct Stretch {
     std::vector<Batch> batches;
     int members = 1;
   };
+  class Member;
   class Team;
 
-  static Batch CutIntoShares(const Wave& wave, std::span<const KernelFunction> kernels,
-                             int threads);
+  Batch CutIntoShares(std::span<const std::span<const PlanStep>> chains) const;
 
+  int threads_;
+  std::vector<KernelFunction> kernels_;
   std::vector<Stretch> stretches_;
 };
 

@@ -113,7 +113,7 @@ class WindowEmitter {
 
   void EmitEpilogue(llvm::Value* first, llvm::Value* count) {
     nodes_.Hoist();
-    nodes_.PrefetchAlong(pixel_loop_, 1 * schedule_.tile_rows);
+    nodes_.PrefetchAlong(pixel_loop_, schedule_.tile_rows);
     EmitLoop(builder_, {Int(0), count}, [&](llvm::Value* i) {
       const NodeEmitter::Scope scope(nodes_);
       nodes_.Bind(pixel_loop_, builder_.CreateNSWAdd(first, i));

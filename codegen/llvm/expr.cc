@@ -109,16 +109,42 @@ Expr Select(Expr condition, Term if_true, Term if_false) {
 
 bool HasIeeeMinimum(Expr x) { return x.on_gpu() ? x.is_single() : !x.on_x86(); }
 
+namespace {
+
+// LLVM turns a select of zero into a comparison and a mask before it looks for x86's max and min,
+// which are one instruction. It cannot see that a zero in writable memory stays zero.
+Expr HidingZero(Expr bound) {
+  const auto* constant = llvm::dyn_cast<llvm::Constant>(bound.value());
+  if (constant == nullptr || !constant->isNullValue() || bound.lanes() == 1 || bound.on_gpu())
+    return bound;
+  llvm::IRBuilderBase& builder = bound.builder();
+  llvm::Module& module = *builder.GetInsertBlock()->getModule();
+  llvm::GlobalVariable* zero = module.getGlobalVariable("zero", /*AllowInternal=*/true);
+  if (zero == nullptr) {
+    zero =
+        new llvm::GlobalVariable(module, builder.getInt64Ty(), false,
+                                 llvm::GlobalValue::InternalLinkage, builder.getInt64(0), "zero");
+  }
+  llvm::LoadInst* load = builder.CreateLoad(bound.type()->getScalarType(), zero);
+  load->setMetadata(llvm::LLVMContext::MD_invariant_load,
+                    llvm::MDNode::get(builder.getContext(), {}));
+  return bound.With(builder.CreateVectorSplat(bound.lanes(), load));
+}
+
+}  // namespace
+
 Expr AtMost(Expr x, Term bound) {
   if (!x.is_float()) return CallIntrinsic(llvm::Intrinsic::smin, x, bound.Like(x));
   if (HasIeeeMinimum(x)) return CallIntrinsic(llvm::Intrinsic::minimum, x, bound.Like(x));
-  return Select(bound < x, bound, x);
+  const Expr limit = HidingZero(bound.Like(x));
+  return Select(limit < x, limit, x);
 }
 
 Expr AtLeast(Expr x, Term bound) {
   if (!x.is_float()) return CallIntrinsic(llvm::Intrinsic::smax, x, bound.Like(x));
   if (HasIeeeMinimum(x)) return CallIntrinsic(llvm::Intrinsic::maximum, x, bound.Like(x));
-  return Select(x < bound, bound, x);
+  const Expr limit = HidingZero(bound.Like(x));
+  return Select(x < limit, limit, x);
 }
 
 Expr operator&(Term a, Term b) { return Binary(Instruction::And, a, b); }

@@ -40,7 +40,9 @@ std::string PlanText(const Plan& plan) {
       absl::StrAppend(&text, "wave ", i, ": ", KernelName(plan.kernels[step.kernel]), "(",
                       absl::StrJoin(step.buffers, ", ", append_buffer), ") [",
                       absl::StrJoin(step.parameters, ","), "] items=", step.work.items,
-                      " cycles=", step.work.cycles, "  # ", step.origin, "\n");
+                      " cycles=", step.work.cycles,
+                      step.stripes.empty() ? "" : absl::StrCat(" stripes=", step.stripes.size()),
+                      "  # ", step.origin, "\n");
     }
   }
   for (const Kernel& kernel : plan.kernels) {

@@ -109,7 +109,8 @@ class Planner {
       : function_(function),
         kernels_(std::move(kernels)),
         order_(static_cast<int>(kernels_.size())),
-        values_(function.size()) {
+        values_(function.size()),
+        feeder_(kernels_.size(), -1) {
     for (int k = 0; k < std::ssize(kernels_); ++k) {
       const FusedKernel& fused = kernels_[k];
       for (const int before : fused.predecessors) order_.AddEdge(before, k);
@@ -124,6 +125,8 @@ class Planner {
   Plan Build(const Target& target, std::span<const CompileOptions::Update> updates) && {
     AssignSlots();
     for (const CompileOptions::Update& update : updates) TryInPlace(update);
+    ScheduleSteps(target);
+    if (PolicyFor(target).form_chains != nullptr) FormChains(target);
     AssignWaves();
     AssignArena();
     AddSteps(target);
@@ -143,6 +146,7 @@ class Planner {
     std::vector<int> readers;
     bool is_result = false;
     BufferRef place{.slot = -1};
+    bool is_overwritten = false;
     int block = -1;  // In the arena.
   };
 
@@ -190,13 +194,72 @@ class Planner {
       }
     }
     plan_.outputs[index].may_overwrite = update.parameter;
+    values_[from->id].is_overwritten = true;
   }
 
+  void ScheduleSteps(const Target& target) {
+    for (FusedKernel& fused : kernels_) {
+      steps_.push_back({.flops = CountFlops(fused),
+                        .bytes = CountBytes(fused.kernel),
+                        .is_copy = IsCopy(fused),
+                        .has_checks = fused.kernel.Has(Kind::kCheck),
+                        .origin = DescribeOrigin(fused)});
+      steps_.back().work = PolicyFor(target).schedule(fused, target);
+    }
+  }
+
+  // Whether a kernel could run late, in part, or twice, with only its one reader to notice.
+  bool OnlyFeedsItsReader(int k) const {
+    const FusedKernel& fused = kernels_[k];
+    return !steps_[k].has_checks &&
+           std::ranges::count_if(fused.kernel.buffers, &KernelBuffer::written) == 1 &&
+           std::ranges::none_of(fused.buffers, [&](const Instruction* value) {
+             return values_[value->id].is_overwritten;
+           });
+  }
+
+  // The kernel that writes the largest of the values that only `k` reads, and the handoff.
+  std::pair<int, Handoff> FindFeeder(int k) const {
+    std::pair<int, Handoff> best{-1, {}};
+    for (int to = 0; to < std::ssize(kernels_[k].buffers); ++to) {
+      const Instruction* read = kernels_[k].buffers[to];
+      const Value& value = values_[read->id];
+      if (value.place.slot >= 0 || value.writers.size() != 1 || value.readers != std::vector{k} ||
+          read->type.byte_size() <= best.second.bytes || !OnlyFeedsItsReader(value.writers[0])) {
+        continue;
+      }
+      const std::vector<const Instruction*>& buffers = kernels_[value.writers[0]].buffers;
+      const auto from = static_cast<int>(std::ranges::find(buffers, read) - buffers.begin());
+      best = {value.writers[0], {from, to, read->type.byte_size()}};
+    }
+    return best;
+  }
+
+  void FormChains(const Target& target) {
+    std::vector<bool> is_in_path(kernels_.size());
+    for (int last = static_cast<int>(kernels_.size()) - 1; last >= 0; --last) {
+      std::vector<PathLink> path;
+      Handoff handoff;
+      for (int k = last; k >= 0 && !is_in_path[k]; k = feeder_[k]) {
+        is_in_path[k] = true;
+        path.push_back({&kernels_[k].kernel, &steps_[k], handoff});
+        std::tie(feeder_[k], handoff) = FindFeeder(k);
+      }
+      std::ranges::reverse(path);
+      PolicyFor(target).form_chains(path, target);
+    }
+    for (int& feeder : feeder_) {
+      if (feeder >= 0 && steps_[feeder].handoff.from < 0) feeder = -1;
+    }
+  }
+
+  // A chain runs in the wave of its last step.
   void AssignWaves() {
     wave_.resize(kernels_.size());
     for (const int k : order_.TopologicalOrder()) {
       for (const int before : order_.Predecessors(k))
-        wave_[k] = std::max(wave_[k], wave_[before] + 1);
+        wave_[k] = std::max(wave_[k], wave_[before] + (before == feeder_[k] ? 0 : 1));
+      for (int link = feeder_[k]; link >= 0; link = feeder_[link]) wave_[link] = wave_[k];
       if (wave_[k] >= std::ssize(plan_.waves)) plan_.waves.emplace_back();
     }
   }
@@ -206,12 +269,15 @@ class Planner {
     const std::vector<int>& writers = values_[to.id].writers;
     if (writers.size() != 1) return -1;
     const int k = writers[0];
+    // Stripes overlap, and what a chain hands over is not laid out whole.
+    if (steps_[k].handoff.from >= 0) return -1;
     for (const Instruction* from : kernels_[k].buffers) {
       const Value& value = values_[from->id];
       const auto is_done = [&](int reader) { return reader == k || wave_[reader] < wave_[k]; };
       if (value.block >= 0 && owners_[value.block] == from && from->type.dtype == to.type.dtype &&
-          from->type.size() == to.type.size() && std::ranges::count(value.readers, k) > 0 &&
-          std::ranges::all_of(value.readers, is_done) && CanOverwrite(kernels_[k], from, &to)) {
+          wave_[value.writers[0]] < wave_[k] && from->type.size() == to.type.size() &&
+          std::ranges::count(value.readers, k) > 0 && std::ranges::all_of(value.readers, is_done) &&
+          CanOverwrite(kernels_[k], from, &to)) {
         return value.block;
       }
     }
@@ -244,23 +310,20 @@ class Planner {
     }
   }
 
-  PlanStep MakeStep(FusedKernel& fused, const Target& target) const {
-    PlanStep step{.flops = CountFlops(fused),
-                  .bytes = CountBytes(fused.kernel),
-                  .is_copy = IsCopy(fused),
-                  .has_checks = fused.kernel.Has(Kind::kCheck),
-                  .origin = DescribeOrigin(fused)};
+  // Adds the steps before it in its chain first.
+  void AddStep(int k, KernelTable& table) {
+    if (feeder_[k] >= 0) AddStep(feeder_[k], table);
+    FusedKernel& fused = kernels_[k];
+    PlanStep& step = plan_.waves[wave_[k]].emplace_back(steps_[k]);
     for (const Instruction* value : fused.buffers) step.buffers.push_back(values_[value->id].place);
-    step.work = PolicyFor(target).schedule(fused, target);
     step.parameters = Generalize(fused.kernel);
-    return step;
+    step.kernel = table.Add(std::move(fused.kernel));
   }
 
   void AddSteps(const Target& target) {
     std::vector<KernelTable> by_wave(plan_.waves.size());
-    for (size_t k = 0; k < kernels_.size(); ++k) {
-      PlanStep& step = plan_.waves[wave_[k]].emplace_back(MakeStep(kernels_[k], target));
-      step.kernel = by_wave[wave_[k]].Add(std::move(kernels_[k].kernel));
+    for (int k = 0; k < std::ssize(kernels_); ++k) {
+      if (steps_[k].handoff.from < 0) AddStep(k, by_wave[wave_[k]]);
     }
     KernelTable all;
     for (size_t wave = 0; wave < by_wave.size(); ++wave) {
@@ -277,6 +340,8 @@ class Planner {
   std::vector<FusedKernel> kernels_;
   ContractibleDag order_;
   std::vector<Value> values_;               // By instruction.
+  std::vector<PlanStep> steps_;             // By kernel.
+  std::vector<int> feeder_;                 // By kernel: the one before it in its chain, or -1.
   std::vector<int> checkers_;               // The kernels that can fail.
   std::vector<int> wave_;                   // By kernel.
   std::vector<const Instruction*> owners_;  // The last value to be given each arena block.

@@ -1,5 +1,6 @@
 #include "codegen/plan/policy.h"
 
+#include "codegen/cpu/chains.h"
 #include "codegen/cpu/pack_operands.h"
 #include "codegen/cpu/schedule.h"
 #include "codegen/cpu/winograd.h"
@@ -10,7 +11,8 @@
 namespace frit {
 
 const Policy& PolicyFor(const Target& target) {
-  static constexpr Policy kCpu{{}, UseWinograd, PackOperands, ScheduleForCpu, nullptr};
+  static constexpr Policy kCpu{{},     UseWinograd, PackOperands, ScheduleForCpu, cpu::FormChains,
+                               nullptr};
   static constexpr Policy kGpu{
       {.few_row_outputs = 256,
        .few_column_outputs = 4096,
@@ -19,6 +21,7 @@ const Policy& PolicyFor(const Target& target) {
       nullptr,
       [](ir::Function& function, const Target&) { return gpu::NarrowFactors(function); },
       ScheduleForGpu,
+      nullptr,
       gpu::BatchKernels};
   return target.kind == DeviceKind::kGpu ? kGpu : kCpu;
 }

@@ -7,6 +7,13 @@
 
 namespace frit {
 
+// One of a path of scheduled kernels, each the only reader of all that the one before writes.
+struct PathLink {
+  Kernel* kernel;
+  PlanStep* step;
+  Handoff handoff;  // To the next link.
+};
+
 // The decisions in planning that differ from one kind of device to another.
 struct Policy {
   ir::SplitPolicy splits;
@@ -16,6 +23,8 @@ struct Policy {
   bool (*lay_out)(ir::Function& function, const Target& target);
   // Orders a kernel's loops and sets its schedule, while its numbers are all known.
   Work (*schedule)(BuiltKernel& built, const Target& target);
+  // Makes chains of parts of a path, by filling in their steps. May be null.
+  void (*form_chains)(std::span<const PathLink> path, const Target& target);
   // Gathers the different kernels of one wave into fewer, and renumbers the steps. May be null.
   void (*batch)(std::vector<Kernel>& kernels, Wave& wave);
 };

@@ -20,6 +20,22 @@ struct Work {
 
 inline constexpr int kMaxStepBuffers = 256;
 
+// Consecutive steps of a wave may form a chain, in which each is the only reader of what the one
+// before wrote. A runner may run them one after another. Or a thread may take one stripe through
+// all of them, keeping what they hand over in a little memory of its own, which stays in cache.
+struct Handoff {
+  int from = -1;  // The buffer, among this step's; -1 if the next step is not in its chain.
+  int to = -1;    // Among the next step's.
+  int64_t bytes = 0;
+};
+
+struct Stripe {
+  int64_t begin = 0;  // Items. Those of neighbouring stripes may overlap, except in the last step.
+  int64_t end = 0;
+  int64_t first_byte = 0;  // All that it and the next step touch of the handoff's buffer.
+  int64_t end_byte = 0;
+};
+
 // One run of one kernel.
 struct PlanStep {
   int kernel = 0;
@@ -33,10 +49,12 @@ struct PlanStep {
   // It only copies its first buffer to its second, so is skipped when they are the same.
   bool is_copy = false;
   bool has_checks = false;
-  std::string origin;  // Its costliest instruction, and where that came from.
+  Handoff handoff;
+  std::vector<Stripe> stripes;  // Empty outside a chain.
+  std::string origin;           // Its costliest instruction, and where that came from.
 };
 
-// Steps that do not depend on each other.
+// Steps, or chains of them, that do not depend on each other.
 using Wave = std::vector<PlanStep>;
 
 // The error channel is one word. A kernel lowers it to the number of each check that fails.
