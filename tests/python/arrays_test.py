@@ -68,7 +68,8 @@ class ArraysTest(unittest.TestCase):
 
     def test_numbers_are_converted_when_only_rounding_changes_them(self) -> None:
         for given in [[1, 2], np.array([1.0, 2.0]), np.array([1, 2], np.uint8), (1.0, 2)]:
-            np.testing.assert_array_equal(unary("Neg", "DT_FLOAT")(given)[0], np.array([-1, -2], np.float32), strict=True)
+            (negated,) = unary("Neg", "DT_FLOAT")(given)
+            np.testing.assert_array_equal(negated, np.array([-1, -2], np.float32), strict=True)
         self.assertEqual(unary("Neg", "DT_INT32")(7)[0], -7)
         self.assertEqual(unary("Neg", "DT_INT32")([])[0].shape, (0,))
         self.assertEqual(unary("Neg", "DT_BFLOAT16")(1.5)[0], -1.5)
