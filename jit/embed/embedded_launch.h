@@ -49,7 +49,7 @@ class EmbeddedLaunch {
   const std::string name_;
   const EmbeddedCluster embedded_;
   const int num_outputs_;
-  HeldWeights weights_;
+  RetainedInputs weights_;
   ClusterPlans plans_;
 };
 

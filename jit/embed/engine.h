@@ -3,7 +3,7 @@
 #include <memory>
 #include <mutex>
 
-#include "jit/embed/held_weights.h"
+#include "jit/embed/retained_inputs.h"
 #include "jit/launch/compiler.h"
 #include "runtime/device/cpu_device.h"
 

@@ -1,4 +1,4 @@
-#include "jit/embed/held_weights.h"
+#include "jit/embed/retained_inputs.h"
 
 #include "runtime/base/status.h"
 
@@ -34,7 +34,7 @@ void WeightShelf::Forget(const Key& key) {
   if (found != held_.end() && found->second.expired()) held_.erase(found);
 }
 
-bool HeldWeights::Slot::Observe(const CallerArray& input) {
+bool RetainedInputs::Slot::Observe(const CallerArray& input) {
   if (resting > 0) {
     --resting;
     return false;
@@ -49,8 +49,8 @@ bool HeldWeights::Slot::Observe(const CallerArray& input) {
   return false;
 }
 
-absl::Status HeldWeights::Bind(std::span<const CallerArray> inputs, const Retainer& retainer,
-                               std::span<Tensor> values) {
+absl::Status RetainedInputs::Bind(std::span<const CallerArray> inputs, const Retainer& retainer,
+                                  std::span<Tensor> values) {
   if (!retainer.CanRetain()) return absl::OkStatus();
   std::unique_lock lock(mutex_, std::defer_lock);
   for (int i = 0; i < std::ssize(inputs); ++i) {

@@ -42,9 +42,9 @@ class WeightShelf : public std::enable_shared_from_this<WeightShelf> {
 // Holding a variable's buffer makes its next writer copy it, so an input that keeps changing is let
 // go. It is then updated in place, where no change can be seen, and so it is tried again only after
 // ever longer rests.
-class HeldWeights {
+class RetainedInputs {
  public:
-  HeldWeights(int inputs, std::shared_ptr<WeightShelf> shelf, Device& device)
+  RetainedInputs(int inputs, std::shared_ptr<WeightShelf> shelf, Device& device)
       : shelf_(std::move(shelf)), device_(device), slots_(inputs) {}
 
   // Sets values[i], on the device, for each input that counts as stable in this run.
