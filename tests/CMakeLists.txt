@@ -71,8 +71,5 @@ frit_add_test(example_update_variables update_variables ${models}/regression)
 set_tests_properties(example_update_variables PROPERTIES
   PASS_REGULAR_EXPRESSION "weights 1.00 2.00 3.00, bias 4.00")
 
-file(GLOB benchmarks CONFIGURE_DEPENDS benchmarks/*.cc)
-add_executable(frit_benchmarks ${benchmarks})
-target_link_libraries(frit_benchmarks PRIVATE $<LINK_ONLY:${below}> frit_jit benchmark::benchmark_main)
-
+add_subdirectory(benchmarks)
 add_subdirectory(gpu_bundle)

@@ -1,0 +1,15 @@
+add_executable(frit_benchmarks launch_benchmark.cc)
+target_link_libraries(frit_benchmarks PRIVATE $<LINK_ONLY:frit_jit_testing> frit_jit benchmark::benchmark_main)
+
+# Each kernel is timed against oneDNN 2, which nothing else needs. `make bench` installs it.
+find_library(FRIT_ONEDNN_LIBRARY libdnnl.so.2)
+find_path(FRIT_ONEDNN_INCLUDE_DIR oneapi/dnnl/dnnl.hpp)
+if(FRIT_ONEDNN_LIBRARY AND FRIT_ONEDNN_INCLUDE_DIR)
+  file(GLOB kernels CONFIGURE_DEPENDS kernels/*.cc)
+  target_sources(frit_benchmarks PRIVATE ${kernels})
+  target_include_directories(frit_benchmarks SYSTEM PRIVATE ${FRIT_ONEDNN_INCLUDE_DIR})
+  target_link_libraries(frit_benchmarks PRIVATE ${FRIT_ONEDNN_LIBRARY})
+  set_source_files_properties(kernels/ceilings.cc PROPERTIES COMPILE_OPTIONS -ffp-contract=fast)
+else()
+  message(STATUS "Without oneDNN 2 (Debian: libdnnl-dev), frit_benchmarks times only launches")
+endif()
