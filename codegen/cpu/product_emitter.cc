@@ -1,5 +1,8 @@
+#include <llvm/IR/InlineAsm.h>
+
 #include <algorithm>
 #include <array>
+#include <string>
 
 #include "codegen/cpu/emitters.h"
 #include "codegen/cpu/product_schedule.h"
@@ -47,8 +50,9 @@ class ProductEmitter {
         product_(*FindProduct(kernel)),
         dtype_(kernel[product_.sum].dtype),
         element_(nodes.elementwise().RegisterType(dtype_, 1)),
-        vector_(nodes.elementwise().RegisterType(dtype_, schedule_.lanes)),
-        vectors_(schedule_.tile_columns / schedule_.lanes),
+        lanes_(NativeLanes(nodes.target(), ByteWidth(dtype_))),
+        vector_(nodes.elementwise().RegisterType(dtype_, lanes_)),
+        vectors_(schedule_.tile_columns / lanes_),
         short_rows_(ShortTileRows(nodes.target(), dtype_, schedule_)),
         loops_(kernel),
         streams_(FindStreams(kernel, loops_)),
@@ -84,7 +88,7 @@ class ProductEmitter {
   struct Strip {
     std::vector<Values> rows;  // The coordinates of each.
     LoopRange columns;
-    llvm::Value* prefetch;  // Null if the right operand is not packed.
+    Values prefetchers;
   };
 
   // Consecutive strips of one group, over one block of columns.
@@ -92,7 +96,7 @@ class ProductEmitter {
     llvm::Value* end_column =
         EmitMin(builder_, Plus(column, Block(kBlockColumns)), nodes_.Extent(column_loop_));
     const LoopRange columns{column, end_column, schedule_.tile_columns};
-    llvm::Value* next_block = NextBlock(end_column);
+    const Values starts = PrefetchStarts(column);
     llvm::Value* rows = EmitProductOf(builder_, row_extents_);
 
     Values next_row =
@@ -104,10 +108,10 @@ class ProductEmitter {
       llvm::Value* count =
           EmitMin(builder_, Minus(rows, FirstRow(number)),
                   builder_.CreateSelect(is_tall, Int(schedule_.tile_rows), Int(short_rows_)));
-      Strip strip{TakeRows(next_row, count, is_tall), columns, nullptr};
-      if (next_block != nullptr) {
-        llvm::Value* share = EmitMin(builder_, turn, Int(kPrefetchingStrips - 1));
-        strip.prefetch = builder_.CreatePtrAdd(next_block, Times(share, Block(kPrefetchShare)));
+      Strip strip{TakeRows(next_row, count, is_tall), columns};
+      for (int i = 0; i < std::ssize(starts); ++i) {
+        strip.prefetchers.push_back(
+            builder_.CreatePtrAdd(starts[i], Times(turn, Prefetcher(i, kPrefetchShare))));
       }
       if (short_rows_ == 0) {
         EmitTiles(strip, schedule_.tile_rows);
@@ -147,34 +151,34 @@ class ProductEmitter {
     return rows;
   }
 
-  // The strips of a run each fetch a share of the panels that follow theirs, so that weights
-  // arrive from memory while the arithmetic runs.
-  llvm::Value* NextBlock(llvm::Value* end_column) {
-    const Number* stride =
-        kernel_.StrideAlong(kernel_[product_.rhs].operands[0], kernel_.row_loops.back());
-    if (!stride->Is(schedule_.tile_columns) || schedule_.tile_rows == 1) return nullptr;
+  // One row is as fast as memory without help.
+  Values PrefetchStarts(llvm::Value* column) {
+    if (schedule_.tile_rows == 1) return {};
     const NodeEmitter::Scope scope(nodes_);
     for (const NodeId loop : kernel_.row_loops) nodes_.Bind(loop, Int(0));
-    llvm::Value* width = Int(schedule_.tile_columns);
-    nodes_.Bind(column_loop_, Times(EmitCeilDiv(builder_, end_column, width), width));
-    return nodes_.Address(product_.rhs);
+    for (const NodeId loop : loops_.rows) nodes_.Bind(loop, Int(0));
+    nodes_.Bind(column_loop_, column);
+    llvm::Value* right = nodes_.Address(product_.rhs);
+    llvm::Value* second = builder_.CreateSelect(builder_.CreateIsNull(Block(kSecondIsLeft)), right,
+                                                nodes_.Address(product_.lhs));
+    return {builder_.CreatePtrAdd(right, Prefetcher(0, kPrefetchStart)),
+            builder_.CreatePtrAdd(second, Prefetcher(1, kPrefetchStart))};
   }
 
   void EmitTiles(const Strip& strip, int height) {
     const auto rows = std::span(strip.rows).first(height);
-    Values prefetch;
-    if (strip.prefetch != nullptr) prefetch.push_back(strip.prefetch);
-    EmitLoop(builder_, strip.columns, prefetch, [&](llvm::Value* column) {
+    const int sums = height * vectors_;
+    Values prefetchers = strip.prefetchers;
+    EmitLoop(builder_, strip.columns, prefetchers, [&](llvm::Value* column) {
       const NodeEmitter::Scope scope(nodes_);
       nodes_.Bind(column_loop_, column);
       PrefetchEpilogue(rows);
-      // The sums, and then the address to prefetch.
-      Values state(height * vectors_, llvm::Constant::getNullValue(vector_));
-      state.append(prefetch);
+      Values state(sums, llvm::Constant::getNullValue(vector_));
+      state.append(prefetchers);
       nodes_.EmitNest(std::span(kernel_.row_loops).first(kernel_.row_loops.size() - 1), state,
-                      [&] { EmitInnerLoop(rows, state); });
-      if (!prefetch.empty()) prefetch[0] = state.back();
-      for (int i = 0; i < height * vectors_; ++i) {
+                      [&] { EmitInnerLoops(rows, state); });
+      prefetchers.assign(state.begin() + sums, state.end());
+      for (int i = 0; i < sums; ++i) {
         builder_.CreateAlignedStore(
             state[i], VectorAt(SumsAt(strip, Int(i / vectors_), column), i % vectors_),
             ElementAlignment());
@@ -192,11 +196,11 @@ class ProductEmitter {
     }
   }
 
-  void EmitInnerLoop(std::span<const Values> rows, Values& state) {
+  // `state` holds the sums, and then the prefetchers.
+  void EmitInnerLoops(std::span<const Values> rows, Values& state) {
     const NodeId loop = kernel_.row_loops.back();
-    const LoopRange range{Int(0), nodes_.Extent(loop)};
     const NodeEmitter::Scope scope(nodes_);
-    nodes_.Bind(loop, range.begin);
+    nodes_.Bind(loop, Int(0));
     Values lhs;
     for (const Values& row : rows) {
       const NodeEmitter::Scope row_scope(nodes_);
@@ -204,30 +208,71 @@ class ProductEmitter {
       lhs.push_back(nodes_.Address(product_.lhs));
     }
     llvm::Value* rhs = nodes_.Address(product_.rhs);
-    const auto offset = [&](llvm::Value* k, NodeId load) {
-      return Times(k, nodes_.NumberValue(*kernel_.StrideAlong(kernel_[load].operands[0], loop)));
+    const auto stride = [&](NodeId load) {
+      return nodes_.NumberValue(*kernel_.StrideAlong(kernel_[load].operands[0], loop));
     };
-    EmitLoop(builder_, range, state, [&](llvm::Value* k) {
-      llvm::Value* panel = builder_.CreateGEP(element_, rhs, offset(k, product_.rhs));
-      Values weights;
-      for (int v = 0; v < vectors_; ++v) weights.push_back(LoadVector(VectorAt(panel, v)));
-      if (state.back()->getType()->isPointerTy()) {
-        EmitPrefetch(builder_, state.back(), CacheLevel::kSecond);
-        state.back() = builder_.CreatePtrAdd(state.back(), Block(kPrefetchStep));
-      }
+    const auto emit_steps = [&](llvm::Value* k, int count) {
       // Frozen, or LLVM would step each row's pointer instead of sharing one offset.
-      llvm::Value* along = builder_.CreateFreeze(offset(k, product_.lhs));
-      for (size_t i = 0; i < lhs.size(); ++i) {
-        llvm::Value* input = builder_.CreateVectorSplat(
-            schedule_.lanes,
-            builder_.CreateLoad(element_, builder_.CreateGEP(element_, lhs[i], along)));
-        for (int v = 0; v < vectors_; ++v) {
-          llvm::Value*& sum = state[(i * vectors_) + v];
-          sum = nodes_.elementwise().Emit(ir::Opcode::kFma, dtype_, dtype_,
-                                          std::array{input, weights[v], sum});
-        }
+      llvm::Value* along = builder_.CreateFreeze(Times(k, stride(product_.lhs)));
+      llvm::Value* panel = builder_.CreateGEP(element_, rhs, Times(k, stride(product_.rhs)));
+      for (int step = 0; step < count; ++step) {
+        if (step > 0) Settle(std::span(state).first(rows.size() * vectors_));
+        EmitStep(lhs, along, panel, state);
+        along = Plus(along, stride(product_.lhs));
+        panel = builder_.CreateGEP(element_, panel, stride(product_.rhs));
       }
+    };
+    llvm::Value* depth = nodes_.Extent(loop);
+    // Short tiles are too few to be worth the code.
+    const int unroll = std::ssize(rows) == schedule_.tile_rows ? kDepthUnroll : 1;
+    llvm::Value* whole = builder_.CreateAnd(depth, -unroll);
+    const auto prefetchers = std::span(state).subspan(rows.size() * vectors_);
+    EmitLoop(builder_, {Int(0), whole, unroll, unroll > 1}, state, [&](llvm::Value* k) {
+      for (int i = 0; i < std::ssize(prefetchers); ++i) {
+        EmitPrefetch(builder_, prefetchers[i], CacheLevel::kSecond);
+        llvm::Value* step =
+            builder_.CreateUDiv(Prefetcher(i, kPrefetchStep), Int(kDepthUnroll / unroll));
+        prefetchers[i] = builder_.CreatePtrAdd(prefetchers[i], step);
+      }
+      emit_steps(k, unroll);
     });
+    if (unroll == 1) return;
+    EmitLoop(builder_, {whole, depth, 1, true}, state, [&](llvm::Value* k) { emit_steps(k, 1); });
+  }
+
+  // Emits no instruction, but the sums must be complete here and no load may move above it. Left to
+  // itself, LLVM loads ahead into registers that it does not have.
+  void Settle(std::span<llvm::Value*> sums) {
+    const std::string output = nodes_.target().triple.starts_with("x86") ? "=v," : "=w,";
+    std::string outputs;
+    std::string inputs;
+    for (size_t i = 0; i < sums.size(); ++i) {
+      outputs += output;
+      inputs += std::to_string(i) + ",";
+    }
+    const std::vector<llvm::Type*> types(sums.size(), vector_);
+    llvm::Type* result =
+        sums.size() == 1 ? vector_ : llvm::StructType::get(builder_.getContext(), types);
+    auto* barrier = llvm::InlineAsm::get(llvm::FunctionType::get(result, types, false), "",
+                                         outputs + inputs + "~{memory}", /*hasSideEffects=*/true);
+    llvm::Value* settled = builder_.CreateCall(barrier, {sums.data(), sums.size()});
+    for (unsigned i = 0; i < sums.size(); ++i) {
+      sums[i] = sums.size() == 1 ? settled : builder_.CreateExtractValue(settled, i);
+    }
+  }
+
+  void EmitStep(const Values& lhs, llvm::Value* along, llvm::Value* panel, Values& sums) {
+    Values weights;
+    for (int v = 0; v < vectors_; ++v) weights.push_back(LoadVector(VectorAt(panel, v)));
+    for (size_t i = 0; i < lhs.size(); ++i) {
+      llvm::Value* input = builder_.CreateVectorSplat(
+          lanes_, builder_.CreateLoad(element_, builder_.CreateGEP(element_, lhs[i], along)));
+      for (int v = 0; v < vectors_; ++v) {
+        llvm::Value*& sum = sums[(i * vectors_) + v];
+        sum = nodes_.elementwise().Emit(ir::Opcode::kFma, dtype_, dtype_,
+                                        std::array{input, weights[v], sum});
+      }
+    }
   }
 
   void EmitEpilogue(const Strip& strip, llvm::Value* row_count) {
@@ -245,7 +290,9 @@ class ProductEmitter {
       const auto emit_vector = [&](llvm::Value* column, llvm::Value* mask) {
         const NodeEmitter::Scope scope(nodes_);
         nodes_.BindVector(column_loop_, column, lanes, mask);
-        nodes_.Bind(product_.sum, LoadVector(SumsAt(strip, i, column)));
+        nodes_.Bind(product_.sum,
+                    builder_.CreateAlignedLoad(nodes_.elementwise().RegisterType(dtype_, lanes),
+                                               SumsAt(strip, i, column), ElementAlignment()));
         nodes_.EmitSinks(sinks);
       };
       EmitLoop(builder_, {strip.columns.begin, whole_end, lanes, has_tail},
@@ -259,6 +306,10 @@ class ProductEmitter {
   }
 
   llvm::Value* Block(ProductBlock which) { return nodes_.NumberValue(schedule_.blocks[which]); }
+  llvm::Value* Prefetcher(int which, PrefetcherPart part) {
+    return nodes_.NumberValue(
+        schedule_.blocks[int{kPrefetchers} + (which * kPrefetcherParts) + part]);
+  }
   llvm::Value* Int(int64_t value) { return builder_.getInt64(value); }
   llvm::Value* Plus(llvm::Value* a, llvm::Value* b) { return builder_.CreateNSWAdd(a, b); }
   llvm::Value* Minus(llvm::Value* a, llvm::Value* b) { return builder_.CreateNSWSub(a, b); }
@@ -270,7 +321,7 @@ class ProductEmitter {
   }
 
   llvm::Value* VectorAt(llvm::Value* address, int vector) {
-    return builder_.CreateConstGEP1_32(element_, address, vector * schedule_.lanes);
+    return builder_.CreateConstGEP1_32(element_, address, vector * lanes_);
   }
 
   llvm::Value* LoadVector(llvm::Value* address) {
@@ -286,6 +337,7 @@ class ProductEmitter {
   Product product_;
   DType dtype_;
   llvm::Type* element_;
+  int lanes_;  // Of one register. The epilogue has the schedule's.
   llvm::Type* vector_;
   int vectors_;     // In each row of the tile.
   int short_rows_;  // 0 if all tiles are tall.

@@ -96,6 +96,51 @@ void ChooseTile(Schedule& schedule, const ProductShape& shape, int width, int ve
                                                             : MaxTileRows(target, vectors);
 }
 
+struct Region {
+  int64_t start = 0;
+  int64_t bytes = 0;
+};
+
+// The next batch's part of an operand, if that is dense and would stay in L2.
+Region NextBatch(const Kernel& kernel, const KernelNode& load, int64_t elements,
+                 const Target& target) {
+  if (kernel.schedule.batch_loops == 0) return {};
+  const Number* stride =
+      kernel.StrideAlong(load.operands[0], kernel.outer_loops[kernel.schedule.batch_loops - 1]);
+  const int64_t bytes = elements * ByteWidth(load.dtype);
+  if (stride == nullptr || !stride->Is(elements) || bytes > target.l2_bytes / 3) return {};
+  return {bytes, bytes};
+}
+
+void AddPrefetchers(Kernel& kernel, const Product& product, const ProductShape& shape,
+                    const Target& target) {
+  std::vector<Number>& blocks = kernel.schedule.blocks;
+  const int64_t columns = blocks[kBlockColumns].value;
+  const KernelNode& rhs = kernel[product.rhs];
+  const bool is_packed = kernel.StrideAlong(rhs.operands[0], kernel.row_loops.back())
+                             ->Is(kernel.schedule.tile_columns);
+  Region right;
+  if (is_packed && (shape.batches > 1 || columns < shape.columns)) {
+    right.start = right.bytes = columns * shape.depth * ByteWidth(rhs.dtype);
+  } else if (columns == shape.columns) {
+    right = NextBatch(kernel, rhs, columns * shape.depth, target);
+  }
+  Region left;
+  if (columns >= shape.columns && blocks[kGroupStrips].value >= kDepthUnroll) {
+    left = NextBatch(kernel, kernel[product.lhs], shape.rows * shape.depth, target);
+  }
+  blocks.push_back({left.bytes > 0 ? 1 : 0});
+  if (left.bytes == 0) {
+    right.bytes /= 2;
+    left = {right.start + right.bytes, right.bytes};
+  }
+  const int64_t turns = columns / kernel.schedule.tile_columns * CeilDiv(shape.depth, kDepthUnroll);
+  for (const Region& region : {right, left}) {
+    const int64_t share = region.bytes / blocks[kGroupStrips].value;
+    blocks.insert(blocks.end(), {{region.start}, {share}, {CeilDiv(share, turns)}});
+  }
+}
+
 }  // namespace
 
 int ShortTileRows(const Target& target, DType dtype, const Schedule& schedule) {
@@ -107,7 +152,7 @@ int ShortTileRows(const Target& target, DType dtype, const Schedule& schedule) {
 void PutStripsOutermost(Schedule& schedule, int64_t columns) {
   if (columns <= schedule.blocks[kBlockColumns].value) return;
   schedule.blocks[kGroupStrips] = {1};
-  schedule.blocks[kPrefetchStep] = schedule.blocks[kPrefetchShare] = {0};
+  std::ranges::fill(std::span(schedule.blocks).subspan(kPrefetchers), Number{0});
 }
 
 std::optional<Work> ScheduleProduct(Kernel& kernel, const Target& target) {
@@ -141,9 +186,8 @@ std::optional<Work> ScheduleProduct(Kernel& kernel, const Target& target) {
   if (strips.count >= kMinStripsToHalve) groups = RoundUp(groups, 2);
   const int64_t group = blocks == 1 ? strips.count : CeilDiv(strips.count, groups);
 
-  const int64_t step = blocks * shape.batches == 1 ? 0 : CeilDiv(width * bytes, group);
-  schedule.blocks = {{strips.count},         {strips.tall}, {group},
-                     {block_panels * width}, {step},        {step * block_panels * shape.depth}};
+  schedule.blocks = {{strips.count}, {strips.tall}, {group}, {block_panels * width}};
+  AddPrefetchers(kernel, *product, shape, target);
 
   const int64_t tile_cycles =
       (shape.depth * std::max(kSumsInFlight, schedule.tile_rows * vectors) / 2) +

@@ -23,15 +23,25 @@ enum ProductBlock : uint8_t {
   kTallStrips,
   kGroupStrips,
   kBlockColumns,
-  kPrefetchStep,   // Bytes of the next block to fetch for each step of the depth.
-  kPrefetchShare,  // And for each strip.
+  kSecondIsLeft,  // Whether the second prefetcher works on the left operand.
+  kPrefetchers,   // From here on, the parts of each in turn.
 };
+
+// While the strips of one block run, two pointers fetch what the next block will read, so that it
+// arrives from memory behind the arithmetic. In bytes.
+enum PrefetcherPart : uint8_t {
+  kPrefetchStart,  // From where this block starts in that operand.
+  kPrefetchShare,  // For each strip.
+  kPrefetchStep,   // For each turn of the unrolled loop.
+  kPrefetcherParts,
+};
+
+// Fewer loop instructions leave more room beside a busy sibling thread, and on narrow cores.
+inline constexpr int kDepthUnroll = 4;
 
 inline constexpr int kMaxBlockColumns = 384;
 // So that the rows of a strip's sums fall in different sets of the cache.
 inline constexpr int kStripPitch = kMaxBlockColumns + 16;
-// Fetching one byte a step, this many cover a block of 64-byte rows.
-inline constexpr int kPrefetchingStrips = 64;
 
 // The fewest rows that hide the latency of the multiply-adds; 0 if a tall tile has no more.
 int ShortTileRows(const Target& target, DType dtype, const Schedule& schedule);

@@ -83,7 +83,8 @@ std::vector<int64_t> Generalize(Kernel& kernel) {
     if (!fixed) pass_at_run_time(node.number);
     for (size_t i = 0; i < node.factors.size(); ++i) {
       const int64_t factor = node.factors[i].value;
-      const bool steps_through_panel = is_product && factor == schedule.tile_columns &&
+      const bool steps_through_panel = is_product && factor > 0 &&
+                                       factor <= schedule.tile_columns && factor % 8 == 0 &&
                                        node.operands[i] == kernel.row_loops.back();
       if (IsSmall(factor) || steps_through_panel) continue;
       const auto [stride, is_new] =
