@@ -1,7 +1,10 @@
 #include "codegen/fusion/fusion.h"
 
 #include <algorithm>
+#include <optional>
+#include <utility>
 
+#include "codegen/fusion/recomputation.h"
 #include "codegen/fusion/unit_graph.h"
 #include "runtime/base/contractible_dag.h"
 #include "runtime/base/status.h"
@@ -20,6 +23,8 @@ constexpr size_t kMaxReaderKernels = 6;
 constexpr double kMaxWaste = 4;
 // What counts as none: a border, or a value per row.
 constexpr double kSlack = 0.5;
+// In a smaller kernel, repeated work costs less than another kernel would.
+constexpr int64_t kLargeKernelElements = 1 << 16;
 
 bool HasKernel(const ir::Instruction& instruction) {
   return instruction.opcode != Opcode::kArgSort && instruction.opcode != Opcode::kConvInputGrad &&
@@ -39,8 +44,8 @@ bool SlowsContraction(const BuiltKernel& built) {
 
 class Fuser {
  public:
-  explicit Fuser(const ir::Function& function)
-      : graph_(function),
+  explicit Fuser(UnitGraph graph)
+      : graph_(std::move(graph)),
         size_(static_cast<int>(graph_.units.size())),
         dag_(size_),
         groups_(size_),
@@ -65,13 +70,31 @@ class Fuser {
       if (readers.size() > 1 && readers.size() <= kMaxReaderKernels) {
         std::vector<int> all = readers;
         all.push_back(unit);
-        if (TryMerge(all, /*may_repeat_work=*/false)) continue;
+        if (TryMerge(all, /*saved_elements=*/0)) continue;
       }
       // Repeating work pays only if it keeps the value out of memory.
-      const bool may_repeat_work = readers.size() == 1 && !is_stored;
-      for (const int reader : readers) TryMerge({dag_.Find(unit), reader}, may_repeat_work);
+      const bool stays_out = readers.size() == 1 && !is_stored;
+      const int64_t saved_elements = stays_out ? graph_.units[unit].value().type.size() : 0;
+      for (const int reader : readers) TryMerge({dag_.Find(unit), reader}, saved_elements);
     }
   }
+
+  // Takes over the groups of a fuser whose graph has these units and more.
+  void CopyGroups(Fuser& other) {
+    std::vector<std::vector<int>> groups(other.size_);
+    for (int unit = 0, twin = 0; unit < size_; ++unit, ++twin) {
+      while (other.graph_.units[twin].instruction != graph_.units[unit].instruction) ++twin;
+      groups[other.dag_.Find(twin)].push_back(unit);
+    }
+    for (std::vector<int>& units : groups) {
+      if (units.size() < 2) continue;
+      const std::optional<int> merged = dag_.Merge(units);
+      FRIT_CHECK(merged.has_value());
+      groups_[*merged] = std::move(units);
+    }
+  }
+
+  const UnitGraph& graph() const { return graph_; }
 
   absl::StatusOr<std::vector<FusedKernel>> Kernels() const {
     std::vector<FusedKernel> kernels;
@@ -108,16 +131,26 @@ class Fuser {
     return BuildKernel(members, sinks, graph_.recomputed);
   }
 
-  bool TryMerge(const std::vector<int>& groups, bool may_repeat_work) {
+  // A merge may repeat about as much work as storing `saved_elements` would have cost.
+  double AllowedWaste(const std::vector<int>& units, int64_t saved_elements) const {
+    int64_t largest = 1;
+    for (const int unit : units)
+      largest = std::max(largest, graph_.units[unit].value().type.size());
+    if (saved_elements > 0 && largest < kLargeKernelElements) return kMaxWaste;
+    return std::max(kSlack,
+                    kMaxWaste * static_cast<double>(saved_elements) / static_cast<double>(largest));
+  }
+
+  bool TryMerge(const std::vector<int>& groups, int64_t saved_elements) {
     std::vector<int> units;
     double waste_so_far = 0;
     for (const int group : groups) {
       units.insert(units.end(), groups_[group].begin(), groups_[group].end());
       waste_so_far += waste_[group];
     }
-    const double max_waste =
-        may_repeat_work ? kMaxWaste : std::min(waste_so_far + kSlack, kMaxWaste);
     if (units.size() > kMaxUnits || !dag_.CanMerge(groups)) return false;
+    const double max_waste =
+        std::min(waste_so_far + AllowedWaste(units, saved_elements), kMaxWaste);
     std::ranges::sort(units);
     const std::optional<BuiltKernel> built = Build(units);
     if (!built || built->waste > max_waste || built->buffers.size() > kMaxBuffers ||
@@ -145,9 +178,16 @@ absl::StatusOr<std::vector<FusedKernel>> Fuse(const ir::Function& function) {
       return Unimplemented("there is no kernel for ", OpcodeName(instruction->opcode));
     }
   }
-  Fuser fuser(function);
+  Fuser fuser{UnitGraph(function)};
   fuser.MergeIntoReaders();
-  return fuser.Kernels();
+  FRIT_ASSIGN_OR_RETURN(std::vector<FusedKernel> kernels, fuser.Kernels());
+
+  const std::vector<bool> recomputed = ChooseRecomputed(function, fuser.graph(), kernels);
+  if (recomputed.empty()) return kernels;
+  Fuser leaner{UnitGraph(function, recomputed)};
+  leaner.CopyGroups(fuser);
+  absl::StatusOr<std::vector<FusedKernel>> lean_kernels = leaner.Kernels();
+  return lean_kernels.ok() ? *std::move(lean_kernels) : std::move(kernels);
 }
 
 }  // namespace frit

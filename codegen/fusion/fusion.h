@@ -18,6 +18,7 @@ struct FusedKernel : BuiltKernel {
 // its value never reaches memory, or else one, which then stores it too. There is no table of
 // patterns. A merge stands if the kernel builder can write one loop nest for it that repeats
 // little work, which is how softmax, layer normalisation and a product's epilogue all come about.
+// Then large values that are cheaper to compute again than to store lose their buffers.
 absl::StatusOr<std::vector<FusedKernel>> Fuse(const ir::Function& function);
 
 }  // namespace frit

@@ -78,9 +78,12 @@ int CountParts(const Instruction& instruction, bool in_memory) {
 
 }  // namespace
 
-UnitGraph::UnitGraph(const ir::Function& function) {
-  const std::vector<bool> in_memory = FindValuesInMemory(function);
+UnitGraph::UnitGraph(const ir::Function& function, const std::vector<bool>& also_recomputed)
+    : in_memory(FindValuesInMemory(function)) {
   recomputed = FindRecomputed(function, in_memory);
+  for (size_t id = 0; id < also_recomputed.size(); ++id) {
+    if (also_recomputed[id]) recomputed[id] = true;
+  }
 
   // By instruction, the units whose work reading it involves.
   std::vector<std::vector<int>> writers(function.size());

@@ -17,12 +17,14 @@ struct UnitGraph {
     bool through_memory;
   };
 
-  explicit UnitGraph(const ir::Function& function);
+  // `also_recomputed` flags further instructions by id, or is empty.
+  explicit UnitGraph(const ir::Function& function, const std::vector<bool>& also_recomputed = {});
 
   std::vector<Unit> units;                 // Writers before their readers.
   std::vector<std::vector<Edge>> readers;  // By unit.
   std::vector<bool> always_stored;         // By unit: a result, a part or a check.
   std::vector<bool> recomputed;            // By instruction.
+  std::vector<bool> in_memory;             // By instruction: a result or a reader needs it there.
 };
 
 }  // namespace frit

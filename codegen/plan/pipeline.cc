@@ -14,6 +14,7 @@
 #include "codegen/passes/merge_summed_products.h"
 #include "codegen/passes/remove_unread_elements.h"
 #include "codegen/passes/simplify.h"
+#include "codegen/passes/split_into_planes.h"
 #include "codegen/passes/split_products.h"
 #include "codegen/passes/widen_half_products.h"
 #include "codegen/plan/policy.h"
@@ -69,6 +70,8 @@ void Optimize(ir::Function& function, const Target& target, const DumpSink& dump
   if (policy.use_winograd != nullptr) record("winograd", policy.use_winograd(function, target));
   record("expand_conv_gradients", ExpandConvGradients(function));
   record("expand_sorts", ExpandSorts(function));
+  simplify();
+  if (target.kind == DeviceKind::kCpu) record("split_into_planes", SplitIntoPlanes(function));
   simplify();
   record("split_products", SplitProducts(function));
   record("canonicalize_reductions", CanonicalizeReductions(function));
