@@ -2,7 +2,9 @@
 
 #include <algorithm>
 #include <numeric>
+#include <tuple>
 
+#include "absl/container/flat_hash_map.h"
 #include "codegen/cpu/tuning.h"
 #include "codegen/ir/rewrite.h"
 #include "codegen/kernel/access.h"
@@ -26,8 +28,17 @@ constexpr int64_t kMinChannelsPerTap = 16;
 constexpr int64_t kMinStrideToPackRows = 64;
 constexpr int64_t kMinPanelsToPackRows = 4;
 
+// Whether the view reads a stored value in order.
+bool IsDense(Value view) {
+  Dims dense = RowMajorStrides(view.shape());
+  for (int axis = 0; axis < view.rank(); ++axis) {
+    if (view.dim(axis) == 1) dense[axis] = 0;
+  }
+  return ViewStrides(*view.get()) == dense;
+}
+
 // `summed` lists the axes that run along a panel, slowest first.
-Value Pack(Value operand, int column_axis, const Dims& summed, int64_t width) {
+Value MakePanels(Value operand, int column_axis, const Dims& summed, int64_t width) {
   const int rank = operand.rank();
   const int64_t columns = operand.dim(column_axis);
   Dims high(rank);
@@ -48,9 +59,23 @@ Value Pack(Value operand, int column_axis, const Dims& summed, int64_t width) {
   Dims back(order.size());
   for (int64_t i = 0; i < std::ssize(order); ++i) back[order[i]] = i;
 
-  const Value panels = Copy(Transpose(Reshape(padded, split), order));
-  return SliceAxis(Reshape(Transpose(panels, back), padded.shape()), column_axis, 0, columns);
+  const Value view = Transpose(Reshape(padded, split), order);
+  if (IsDense(view) && padded == operand) return operand;
+  return SliceAxis(Reshape(Transpose(Copy(view), back), padded.shape()), column_axis, 0, columns);
 }
+
+// Packs each operand once, however many products read it.
+class Packer {
+ public:
+  Value operator()(Value operand, int column_axis, const Dims& summed, int64_t width) {
+    Value& packed = packed_[{operand.get(), column_axis, summed, width}];
+    if (!packed) packed = MakePanels(operand, column_axis, summed, width);
+    return packed;
+  }
+
+ private:
+  absl::flat_hash_map<std::tuple<const Instruction*, int, Dims, int64_t>, Value> packed_;
+};
 
 // In the order of their labels.
 Dims SummedAxes(const Dims& labels, int result_rank) {
@@ -64,7 +89,7 @@ Dims SummedAxes(const Dims& labels, int result_rank) {
 // A transposed left operand would cost each tile a cache line for every step of the depth, again
 // for every panel. Packed, those lines follow one another.
 Value PackRows(Value lhs, const Dims& labels, const Dims& rhs_labels, const Instruction& dot,
-               int64_t width, const Target& target) {
+               int64_t width, const Target& target, Packer& pack) {
   const std::optional<Dims> strides = ViewStrides(*lhs.get());
   if (!strides) return Copy(lhs);
   const Dims summed = SummedAxes(labels, dot.type.rank());
@@ -80,11 +105,11 @@ Value PackRows(Value lhs, const Dims& labels, const Dims& rhs_labels, const Inst
     if (is_row && (row_axis < 0 || labels[axis] > labels[row_axis])) row_axis = axis;
   }
   if (row_axis < 0) return lhs;
-  return Pack(lhs, row_axis, summed, cpu::NativeLanes(target, bytes));
+  return pack(lhs, row_axis, summed, cpu::NativeLanes(target, bytes));
 }
 
 Value PackDot(const Instruction& dot, std::span<const Value> operands,
-              const std::vector<bool>& stable, const Target& target) {
+              const std::vector<bool>& stable, const Target& target, Packer& pack) {
   const int rank = dot.type.rank();
   if (rank == 0 || dot.type.shape.back() == 1) return {};
   auto [lhs_labels, rhs_labels] = dot.attrs<ir::DotAttrs>();
@@ -109,13 +134,14 @@ Value PackDot(const Instruction& dot, std::span<const Value> operands,
       rows < kMinRowsToPack ||
       (is_contiguous && (rows <= kMaxRowsUnpacked || depth <= kMaxDepthUnpacked));
   if (stable[dot.operand(swapped ? 0 : 1).id] || !is_good_enough) {
-    rhs = Pack(rhs, column_axis, summed, width);
+    rhs = pack(rhs, column_axis, summed, width);
   }
-  return Dot(PackRows(lhs, lhs_labels, rhs_labels, dot, width, target), rhs, lhs_labels, rhs_labels,
-             rank);
+  return Dot(PackRows(lhs, lhs_labels, rhs_labels, dot, width, target, pack), rhs, lhs_labels,
+             rhs_labels, rank);
 }
 
-Value PackConv(const Instruction& conv, std::span<const Value> operands, const Target& target) {
+Value PackConv(const Instruction& conv, std::span<const Value> operands, const Target& target,
+               Packer& pack) {
   ir::ConvAttrs attrs = conv.attrs<ir::ConvAttrs>();
   const int64_t outputs = conv.type.shape.back();
   if (attrs.groups != 1 || outputs == 1) return {};
@@ -136,19 +162,20 @@ Value PackConv(const Instruction& conv, std::span<const Value> operands, const T
   Dims summed(rank - 1);
   std::iota(summed.begin(), summed.end(), 0);
   const int64_t width = cpu::PanelColumns(target, conv.type.dtype, outputs);
-  return Conv(input, Pack(operands[1], rank - 1, summed, width), attrs);
+  return Conv(input, pack(operands[1], rank - 1, summed, width), attrs);
 }
 
 }  // namespace
 
 bool PackOperands(ir::Function& function, const Target& target) {
   const std::vector<bool> stable = FindStableValues(function);
+  Packer pack;
   return Rewrite(function, [&](ir::Function&, const Instruction& old,
                                std::span<const Value> operands) {
     const bool is_tiled = old.type.dtype == DType::kFloat32 || old.type.dtype == DType::kFloat64;
     if (!is_tiled || !IsContraction(old)) return Value();
-    return old.opcode == Opcode::kDot ? PackDot(old, operands, stable, target)
-                                      : PackConv(old, operands, target);
+    return old.opcode == Opcode::kDot ? PackDot(old, operands, stable, target, pack)
+                                      : PackConv(old, operands, target, pack);
   });
 }
 

@@ -91,10 +91,9 @@ class Tiling {
         window_(window),
         matrices_(side) {}
 
-  Value Forward(Value input, Value filter) const {
-    const Value weights =
-        Transform(Transpose(filter, {2, 0, 1, 3}), matrices_.filter, {1, 1}, {0, 0});
-    const Value products = Dot(TransformInput(input), AsMatrices(weights), {0, 1, 3}, {0, 3, 2}, 3);
+  Value Forward(Value input, Value filter, int64_t panel_columns) const {
+    const Value weights = TransformFilter(filter, panel_columns);
+    const Value products = Dot(TransformInput(input), weights, {0, 1, 3}, {0, 3, 2}, 3);
     const Shape shape = {points_, points_, input.dim(0), tiles_[0], tiles_[1], filter.dim(3)};
     return Finish(input, filter, window_, Reshape(products, shape), matrices_.outputs);
   }
@@ -121,6 +120,19 @@ class Tiling {
     return ir::Emit(Opcode::kTileTransform,
                     std::array{image, MatrixConstant(image.function(), matrix, false)},
                     ConvAttrs{window});
+  }
+
+  // A panel at a time, so that the result is packed as it is made.
+  Value TransformFilter(Value filter, int64_t width) const {
+    const int64_t inputs = filter.dim(2);
+    const int64_t outputs = filter.dim(3);
+    const int64_t panels = CeilDiv(outputs, width);
+    Value x = Pad(filter, 0.0, {0, 0, 0, 0}, {0, 0, 0, (panels * width) - outputs});
+    x = Transpose(Reshape(x, {kTaps, kTaps, inputs, panels, width}), {3, 2, 0, 1, 4});
+    x = Transform(Reshape(x, {panels * inputs, kTaps, kTaps, width}), matrices_.filter, {1, 1},
+                  {0, 0});
+    x = Transpose(Reshape(x, {points_ * points_, panels, inputs, width}), {0, 2, 1, 3});
+    return SliceAxis(Reshape(x, {points_ * points_, inputs, panels * width}), 2, 0, outputs);
   }
 
   Value TransformInput(Value input) const {
@@ -206,7 +218,17 @@ Value ByWinograd(const Instruction& op, std::span<const Value> operands, bool fi
       for (int64_t& amount : *padding) amount = kTaps - 1 - amount;
     }
   }
-  return Tiling(output, window, side).Forward(operands[0], filter);
+  const auto convolve = [&](Value weights) {
+    return Tiling(output, window, side)
+        .Forward(operands[0], weights, cpu::PanelColumns(target, DType::kFloat32, output[3]));
+  };
+  // The direct sum needs the filter too. Scaling the result instead saves storing a scaled copy.
+  const Value scales = filter.opcode() == Opcode::kMul ? filter.operand(1) : filter;
+  if (!filter_is_stable || scales == filter || scales.opcode() != Opcode::kBroadcast ||
+      scales->attrs<ir::AxesAttrs>().axes != Dims{3}) {
+    return convolve(filter);
+  }
+  return convolve(filter.operand(0)) * scales.operand(0);
 }
 
 }  // namespace

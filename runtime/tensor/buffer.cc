@@ -70,7 +70,8 @@ class BlockPool {
     const bool huge = capacity >= kHugePageBytes;
     void* memory = nullptr;
     if (posix_memalign(&memory, huge ? kHugePageBytes : kBufferAlignment, capacity) != 0) return {};
-    if (huge) madvise(memory, capacity, MADV_HUGEPAGE);
+    // A huge page that is only partly used would still count whole.
+    if (huge) madvise(memory, bytes - (bytes % kHugePageBytes), MADV_HUGEPAGE);
     return {memory, capacity};
   }
 
