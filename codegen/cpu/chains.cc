@@ -87,7 +87,7 @@ class Cut {
 std::optional<int64_t> CountStripes(std::span<const Stage> stages, const Target& target) {
   int64_t passed_bytes = 0;
   for (const Stage& stage : stages.subspan(1)) passed_bytes += stage.link->handoff.bytes;
-  const int64_t room = target.l2_bytes * 4 / 8;
+  const int64_t room = target.l2_bytes / 2;
   const int64_t most = std::min(stages[0].footprint.items(), kMaxStripes);
   for (int64_t count = RoundUp(std::max(kMinStripes, passed_bytes / room), 2); count <= most;
        count += RoundUp(count / 4, 2)) {
@@ -152,7 +152,7 @@ size_t FormLastChain(std::span<const PathLink> path, const Target& target) {
   int64_t count = 0;
   for (const PathLink& link : std::views::reverse(path.last(std::min(path.size(), kMaxLinks)))) {
     const bool is_last = stages.empty();
-    const bool is_worth_it = is_last || link.handoff.bytes >= target.l2_bytes * 4 / 4;
+    const bool is_worth_it = is_last || link.handoff.bytes >= target.l2_bytes;
     if (!is_worth_it || HasLargeRightOperand(*link.kernel, target)) break;
     std::optional<Footprint> footprint = Footprint::Of(*link.kernel, target);
     if (!footprint) break;

@@ -19,9 +19,11 @@ using ir::Value;
 
 // With fewer rows than this, packing would cost more than the product.
 constexpr int64_t kMinRowsToPack = 4;
-// A strided panel is as good as a packed one if few tiles read it, or if it is short.
+// A strided panel is as good as a packed one if few tiles read it, if it is short, or if the
+// rows of the operand are.
 constexpr int64_t kMaxRowsUnpacked = 48;
 constexpr int64_t kMaxDepthUnpacked = 256;
+constexpr int64_t kMaxPanelsUnpacked = 4;
 // With fewer input channels, a tile would spend its time on addresses. Once the input is padded,
 // each row of the window is one run.
 constexpr int64_t kMinChannelsPerTap = 16;
@@ -132,7 +134,8 @@ Value PackDot(const Instruction& dot, std::span<const Value> operands,
       strides && (*strides)[column_axis] == 1 && rhs.dim(column_axis) % width == 0;
   const bool is_good_enough =
       rows < kMinRowsToPack ||
-      (is_contiguous && (rows <= kMaxRowsUnpacked || depth <= kMaxDepthUnpacked));
+      (is_contiguous && (rows <= kMaxRowsUnpacked || depth <= kMaxDepthUnpacked ||
+                         (*strides)[summed.back()] <= kMaxPanelsUnpacked * width));
   if (stable[dot.operand(swapped ? 0 : 1).id] || !is_good_enough) {
     rhs = pack(rhs, column_axis, summed, width);
   }

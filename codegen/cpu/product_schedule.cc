@@ -14,7 +14,8 @@ using Kind = KernelNode::Kind;
 // Two pipes of latency four.
 constexpr int kSumsInFlight = 8;
 constexpr int64_t kTileOverheadCycles = 40;
-constexpr int64_t kMinGroupStrips = 6;
+constexpr int64_t kMaskedRowCycles = 24;
+constexpr int64_t kMinGroupStrips = 32;
 constexpr int64_t kMinStripsToHalve = 16;
 
 // Whether a whole panel can be read with vector loads, its unused columns included.
@@ -62,6 +63,16 @@ bool CanTile(const Kernel& kernel, const Product& product, int width) {
     }
   }
   return IsPanel(kernel, kernel[product.rhs], kernel.outer_loops.back(), width);
+}
+
+// A vector times a wide matrix that is not packed. Reading that row by row is much faster.
+bool WalksColumnsOnce(const Kernel& kernel, const Product& product) {
+  constexpr int64_t kLeapBytes = 512;
+  const KernelNode& rhs = kernel[product.rhs];
+  const Number* leap = kernel.StrideAlong(rhs.operands[0], kernel.row_loops.back());
+  return leap != nullptr && leap->value * ByteWidth(rhs.dtype) >= kLeapBytes &&
+         std::ranges::all_of(kernel.outer_loops,
+                             [&](NodeId loop) { return (rhs.loops & LoopBit(loop)) != 0; });
 }
 
 struct Strips {
@@ -162,6 +173,8 @@ std::optional<Work> ScheduleProduct(Kernel& kernel, const Target& target) {
   const int width = PanelColumns(target, dtype, kernel.Extent(kernel.outer_loops.back()));
   if (!CanTile(kernel, *product, width)) return std::nullopt;
 
+  if (WalksColumnsOnce(kernel, *product)) return std::nullopt;
+
   const ProductShape shape = ArrangeProduct(kernel, *product);
   const int bytes = ByteWidth(dtype);
   const int vectors = width / NativeLanes(target, bytes);
@@ -191,7 +204,7 @@ std::optional<Work> ScheduleProduct(Kernel& kernel, const Target& target) {
 
   const int64_t tile_cycles =
       (shape.depth * std::max(kSumsInFlight, schedule.tile_rows * vectors) / 2) +
-      kTileOverheadCycles;
+      kTileOverheadCycles + (shape.columns < width ? schedule.tile_rows * kMaskedRowCycles : 0);
   return Work{.items = shape.batches * CeilDiv(strips.count, group) * blocks * group,
               .cycles = shape.batches * panels *
                         ((strips.count * tile_cycles) + (panel_bytes / kMemoryBytesPerCycle))};

@@ -144,6 +144,25 @@ NodeId FindTransposedLoop(const Kernel& kernel, const Target& target) {
   return -1;
 }
 
+// A map that moves whole cache lines, as packing does, takes them in the order that it reads them:
+// stores that leap hold up nothing.
+void FollowLoads(Kernel& kernel) {
+  const NodeId lanes = kernel.VectorLoop();
+  const auto load = std::ranges::find(kernel.nodes, Kind::kLoad, &KernelNode::kind);
+  if (std::ranges::count(kernel.nodes, Kind::kLoad, &KernelNode::kind) != 1 ||
+      !kernel.row_loops.empty() || !kernel.HasUnitStride(*load, lanes) ||
+      kernel.schedule.lanes * ByteWidth(load->dtype) < 32) {
+    return;
+  }
+  const auto next = std::ranges::find_if(kernel.outer_loops, [&](NodeId loop) {
+    const Number* stride = kernel.StrideAlong(load->operands[0], loop);
+    return stride != nullptr && stride->Is(kernel.schedule.lanes);
+  });
+  if (next == kernel.outer_loops.end()) return;
+  kernel.VectorizeAlong(*next);
+  kernel.VectorizeAlong(lanes);
+}
+
 Work ScheduleLoops(Kernel& kernel, const Target& target) {
   const int native = KernelLanes(kernel, target);
   const double instructions = ChooseVectorLoop(kernel, native);
@@ -184,9 +203,25 @@ Work ScheduleLoops(Kernel& kernel, const Target& target) {
     schedule.blocks = {{block}};
     work.items = points / extent * CeilDiv(extent, block);
   } else if (loop >= 0) {
+    FollowLoads(kernel);
     work.items = points / schedule.lanes;
   }
   return work;
+}
+
+// A product of a few columns leaves most of a tile's lanes idle, and may do better as plain loops.
+std::optional<Work> ScheduleContraction(Kernel& kernel, const Target& target) {
+  constexpr int64_t kFewColumns = 4;
+  if (kernel.outer_loops.empty() || kernel.Extent(kernel.outer_loops.back()) > kFewColumns) {
+    return cpu::ScheduleProduct(kernel, target);
+  }
+  Kernel tiled = kernel;
+  const std::optional<Work> as_tiles = cpu::ScheduleProduct(tiled, target);
+  if (!as_tiles) return std::nullopt;
+  const Work as_loops = ScheduleLoops(kernel, target);
+  if (as_loops.cycles < as_tiles->cycles) return as_loops;
+  kernel = std::move(tiled);
+  return as_tiles;
 }
 
 Work ScheduleTransform(Kernel& kernel, const Target& target) {
@@ -209,7 +244,7 @@ Work ScheduleForCpu(BuiltKernel& built, const Target& target) {
   Kernel& kernel = built.kernel;
   if (kernel.Has(Kind::kTransform)) return ScheduleTransform(kernel, target);
   if (built.is_contraction) {
-    if (const std::optional<Work> work = cpu::ScheduleProduct(kernel, target)) return *work;
+    if (const std::optional<Work> work = ScheduleContraction(kernel, target)) return *work;
     if (const std::optional<Work> work = cpu::ScheduleWindow(kernel, target)) return *work;
   }
   return ScheduleLoops(kernel, target);

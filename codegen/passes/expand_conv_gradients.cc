@@ -12,6 +12,7 @@ namespace {
 
 // More pieces than this cost more to compile than the alternatives cost to run.
 constexpr int64_t kMostPieces = 16;
+constexpr int64_t kLeastBlockPositions = 96;
 
 Dims Joined(std::initializer_list<std::span<const int64_t>> parts) {
   Dims joined;
@@ -205,10 +206,15 @@ Value FilterGradient(Value input, Value gradient, const Shape& filter, const Con
     gradient = Reshape(gradient, {rows, conv.groups, features});
     return Reshape(Dot(patches, gradient, {4, 0, 2, 1}, {4, 2, 3}, 4), filter);
   }
+  // Every tap reads a block of positions again, so a block is small enough to stay in cache.
+  const int64_t line = gradient.dim(-2);
+  int64_t block = line;
+  while (block < rows && (rows % block != 0 || block < kLeastBlockPositions)) block += line;
   const DType wide = AccumulatorType(input.dtype());
-  patches = Convert(patches, wide);
-  gradient = Convert(Reshape(gradient, {rows, 1, conv.groups, features}), wide);
-  return Convert(Reshape(ReduceSum(patches * gradient, {0}), filter), input.dtype());
+  patches = Convert(Reshape(patches, {rows / block, block, taps, conv.groups, 1}), wide);
+  gradient = Convert(Reshape(gradient, {rows / block, block, 1, conv.groups, features}), wide);
+  const Value partial = Copy(ReduceSum(patches * gradient, {1}));
+  return Convert(Reshape(ReduceSum(partial, {0}), filter), input.dtype());
 }
 
 bool IsConvGradient(const Instruction& op) {
