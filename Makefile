@@ -5,6 +5,7 @@ CMAKE_FLAGS ?=
 PYTHON ?= python3
 TOOLS := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/frit-dev
 VENV ?= $(TOOLS)/venv
+BENCH_VENV = $(TOOLS)/bench
 WHEEL_VENV = $(TOOLS)/wheel-$(shell $(PYTHON) -c 'import sys; print(sys.implementation.cache_tag)')
 
 INSTALL := cmake/install_packages.sh
@@ -18,7 +19,7 @@ UNITTEST = env -u FRIT_FLAGS FRIT=$(abspath $(BUILD))/bin/frit FRIT_BUILD=$(absp
 export PYTHON
 
 .PHONY: build demo test test-all test-python test-tensorflow wheel bench gpu-bundle sanitize docs clean \
-  configure configure-tests venv
+  bench-kernels bench-models bench-venv configure configure-tests venv
 .NOTPARALLEL:
 
 build: configure
@@ -55,9 +56,30 @@ wheel:
 	CMAKE_ARGS='$(CMAKE_FLAGS)' $(WHEEL_VENV)/bin/python -m build --wheel --no-isolation --outdir $(BUILD)/wheel
 	PATH="$(WHEEL_VENV)/bin:$$PATH" auditwheel repair --wheel-dir dist $(BUILD)/wheel/frit-*.whl
 
-bench: configure-tests
+# Both rewrite their tables in docs/performance.md, and the second draws docs/speed.svg.
+bench: bench-kernels bench-models
+
+bench-kernels:
+	@$(INSTALL) bench python
+	@$(MAKE) --no-print-directory configure-tests
 	cmake --build $(BUILD) --target frit_benchmarks
-	$(BUILD)/tests/frit_benchmarks
+	$(BUILD)/tests/frit_benchmarks --benchmark_out=$(BUILD)/kernels.json
+	$(PYTHON) tests/benchmarks/compare/publish.py --kernels $(BUILD)/kernels.json
+
+bench-models: build wheel $(BUILD)/models.stamp
+	$(PIP) --python $(BENCH_VENV)/bin/python install --no-deps --force-reinstall dist/frit-*.whl
+	$(BENCH_VENV)/bin/python tests/benchmarks/compare/compare.py $(BUILD)/models/* \
+	  --frit $(BUILD)/bin/frit --json $(BUILD)/models.json
+	$(PYTHON) tests/benchmarks/compare/publish.py --models $(BUILD)/models.json
+
+$(BUILD)/models.stamp: $(wildcard tests/benchmarks/models/*.py) tests/benchmarks/requirements.txt | bench-venv
+	rm -rf $(BUILD)/models
+	$(BENCH_VENV)/bin/python tests/benchmarks/models/export.py $(BUILD)/models
+	@touch $@
+
+bench-venv:
+	@$(INSTALL) python
+	@cmake/make_venv.sh $(BENCH_VENV) tests/benchmarks/requirements.txt
 
 gpu-bundle: configure-tests
 	cmake --build $(BUILD) --target frit_gpu_suite

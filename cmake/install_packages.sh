@@ -15,6 +15,7 @@ declare -A groups=(
            libsnappy-dev libtbb-dev libzip-dev libzstd-dev nlohmann-json3-dev protobuf-compiler
            libjpeg-dev libpng-dev libsodium-dev zlib1g-dev"
   [test]="libbenchmark-dev libgmock-dev libgtest-dev pkgconf"
+  [bench]="libdnnl-dev"
   [sanitize]="libclang-rt-22-dev"
   [python]="python3 python3-dev python3-venv"
   [browser]="chromium"

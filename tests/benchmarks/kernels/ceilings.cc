@@ -58,9 +58,11 @@ struct Probes {
 #pragma GCC unroll 4
     for (size_t i = copies; i < writes; ++i) to[i] = Vector{} + 1;
     Vector sums[kSums] = {};
-    for (size_t i = copies; i + kSums <= reads; i += kSums) {
+    // One stream of reads keeps too few lines in flight to saturate memory.
+    const size_t stream = (reads - copies) / kSums * 2;
+    for (size_t i = copies; i < copies + stream; i += 2) {
 #pragma GCC unroll 8
-      for (size_t j = 0; j < kSums; ++j) sums[j] += from[i + j];
+      for (size_t j = 0; j < kSums; ++j) sums[j] += from[i + j / 2 * stream + j % 2];
     }
     for (size_t j = 1; j < kSums; ++j) sums[0] += sums[j];
     float total = 0;

@@ -61,7 +61,7 @@ def decoder_step(batch: int) -> Model:
 
     def step(tokens: tf.Tensor, position: tf.Tensor, **cache: tf.Tensor) -> Tensors:
         x, angles = tf.gather(embeddings, tokens), tf.cast(position, tf.float32) * frequencies
-        results = {}
+        results: Tensors = {}
         for i, layer in enumerate(stack):
             x, keys, values = layer(x, angles, cache[f"keys_{i}"], cache[f"values_{i}"])
             results |= {f"new_keys_{i}": keys, f"new_values_{i}": values}

@@ -44,7 +44,7 @@ def image_pipeline(batch: int) -> Model:
         x = tf.image.flip_left_right(tf.image.crop_to_bounding_box(x, 16, 58, 224, 224))
         padded = tf.pad(x, [[0, 0], [2, 2], [2, 2], [0, 0]], "REFLECT")
         x += 0.6 * (x - tf.nn.depthwise_conv2d(padded, blur, [1, 1, 1, 1], "VALID"))
-        x = tf.image.adjust_saturation(tf.clip_by_value(x, 0.01, 1.0), 1.2)
+        x += 0.2 * (x - tf.image.rgb_to_grayscale(x))  # Saturation; tf2onnx gets adjust_saturation wrong.
         x = tf.image.adjust_gamma(tf.clip_by_value(tf.image.adjust_contrast(x, 1.1), 0.01, 1.0), 0.8)
         edges = tf.norm(tf.image.sobel_edges(tf.image.rgb_to_grayscale(x)), axis=-1)
         return {"images": tf.image.per_image_standardization(x), "edges": edges}
