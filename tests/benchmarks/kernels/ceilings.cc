@@ -25,12 +25,14 @@ struct alignas(64) CacheLine {
   std::array<float, 16> values;
 };
 
+using Lanes4 = float __attribute__((vector_size(16)));
+using Lanes8 = float __attribute__((vector_size(32)));
+using Lanes16 = float __attribute__((vector_size(64)));
+
 // The loops, for vectors of one width. Each is inlined into a caller that may use that width.
-template <int kWidth>
+template <typename Vector>
 struct Probes {
-  static constexpr int kLanes = kWidth;
-  // GCC drops a dependent attribute from an alias.
-  typedef float Vector __attribute__((vector_size(kLanes * sizeof(float)), may_alias));
+  static constexpr int kLanes = sizeof(Vector) / sizeof(float);
 
   [[gnu::always_inline]] static float MultiplyAdd(float factor, int64_t turns) {
     Vector sums[kChains];
@@ -92,13 +94,13 @@ template <auto kProbe, typename... Arguments>
 WidestProbes ChooseProbes() {
 #if defined(__x86_64__)
   if (__builtin_cpu_supports("avx512f")) {
-    return {16, WithAvx512<Probes<16>::MultiplyAdd>, WithAvx512<Probes<16>::Stream>};
+    return {16, WithAvx512<Probes<Lanes16>::MultiplyAdd>, WithAvx512<Probes<Lanes16>::Stream>};
   }
   if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma")) {
-    return {8, WithAvx2<Probes<8>::MultiplyAdd>, WithAvx2<Probes<8>::Stream>};
+    return {8, WithAvx2<Probes<Lanes8>::MultiplyAdd>, WithAvx2<Probes<Lanes8>::Stream>};
   }
 #endif
-  return {4, Probes<4>::MultiplyAdd, Probes<4>::Stream};
+  return {4, Probes<Lanes4>::MultiplyAdd, Probes<Lanes4>::Stream};
 }
 
 std::vector<int> UsableCpus() {
