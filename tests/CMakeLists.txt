@@ -40,7 +40,7 @@ foreach(floor runtime codegen cluster jit)
       if(floor STREQUAL codegen)
         target_link_libraries(${program} PRIVATE frit_llvm)
       endif()
-      if(directory MATCHES "/(gpu|llvm|placement|cli)$")
+      if(directory MATCHES "/(cache|gpu|llvm|placement|cli)$")
         add_dependencies(${program} frit_driver_double)
       endif()
       frit_add_test(${program} ${program} --gtest_brief=1)
@@ -50,7 +50,8 @@ foreach(floor runtime codegen cluster jit)
 endforeach()
 
 add_dependencies(jit_cli_test frit_cli)
-target_compile_definitions(jit_cli_test PRIVATE FRIT_PROGRAM="$<TARGET_FILE:frit_cli>")
+target_compile_definitions(jit_cli_test PRIVATE
+  FRIT_PROGRAM="$<TARGET_FILE:frit_cli>" FRIT_LIBRARY="$<TARGET_FILE:frit>")
 target_link_libraries(jit_cli_test PRIVATE nlohmann_json::nlohmann_json)
 
 add_executable(jit_c_api_test jit/api/c_api_test.c)

@@ -73,7 +73,7 @@ std::string SummarizeOps(absl::string_view lines) {
   for (const auto& [op, count] : counts) ranked.emplace_back(-count, op);
   std::ranges::sort(ranked);
 
-  constexpr size_t kMaxOps = 12;
+  constexpr size_t kMaxOps = 32;
   std::string summary;
   for (size_t i = 0; i < std::min(ranked.size(), kMaxOps); ++i) {
     absl::StrAppend(&summary, i == 0 ? "" : " ", ranked[i].second);

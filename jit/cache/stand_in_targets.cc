@@ -6,7 +6,6 @@
 #include <utility>
 
 #include "absl/container/flat_hash_set.h"
-#include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_split.h"
 #include "codegen/cpu/cpu_target.h"
@@ -35,8 +34,7 @@ bool HasInstructionsOf(const Target& machine, const Target& named) {
   });
 }
 
-std::string GenericProcessor(const Target& machine) {
-  if (!absl::StartsWith(machine.triple, "x86_64")) return "generic";
+std::string GenericX86Level(const Target& machine) {
   if (machine.vector_bytes == 64) return "x86-64-v4";
   return machine.vector_bytes == 32 ? "x86-64-v3" : "x86-64-v2";
 }
@@ -46,7 +44,7 @@ std::string GenericProcessor(const Target& machine) {
 std::vector<Target> StandInTargets(const Target& machine) {
   std::vector<Target> targets;
   if (machine.kind != DeviceKind::kCpu) return targets;
-  for (const std::string& processor : {machine.processor, GenericProcessor(machine)}) {
+  for (const std::string& processor : {machine.processor, GenericX86Level(machine)}) {
     absl::StatusOr<Target> named = NamedCpuTarget(processor);
     if (!named.ok() || named->triple != machine.triple || named->has_fma != machine.has_fma ||
         named->vector_bytes != machine.vector_bytes || !HasInstructionsOf(machine, *named)) {

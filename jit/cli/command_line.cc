@@ -35,14 +35,6 @@ std::vector<FritFlagInfo> FlagsOf(const Command& command) {
   return flags;
 }
 
-void CheckFlags(const std::vector<std::string>& flags) {
-  try {
-    detail::Check(frit_flags_check(detail::CStrings(flags).data(), flags.size()));
-  } catch (const Error& error) {
-    throw UsageError(error.what());
-  }
-}
-
 // The library takes more spellings than it lists, such as TensorFlow's, and explains its refusals.
 // Only for a word that it does not know at all is a similar option the better answer.
 bool MayBeFlag(const std::string& word, const NameSuggester& similar) {
@@ -83,7 +75,16 @@ std::string HelpRow(const std::string& term, absl::string_view help) {
 
 }  // namespace
 
-CommandLine::CommandLine(const Command& command, std::span<const std::string> words) {
+void CheckFlags(const std::vector<std::string>& flags) {
+  try {
+    detail::Check(frit_flags_check(detail::CStrings(flags).data(), flags.size()));
+  } catch (const Error& error) {
+    throw UsageError(error.what());
+  }
+}
+
+CommandLine::CommandLine(const Command& command, std::span<const std::string> words)
+    : command_name_(command.name) {
   while (!words.empty()) {
     if (absl::StartsWith(words[0], "-")) {
       TakeOption(command, words);

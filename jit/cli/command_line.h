@@ -43,6 +43,7 @@ class CommandLine {
   // Throws UsageError, as the accessors do.
   CommandLine(const Command& command, std::span<const std::string> words);
 
+  const std::string& command_name() const { return command_name_; }
   const std::string& model() const { return operand_; }
   const std::string& operand() const { return operand_; }
   // Those that are the library's, each as "--name=value".
@@ -58,10 +59,14 @@ class CommandLine {
  private:
   void TakeOption(const Command& command, std::span<const std::string>& words);
 
+  std::string command_name_;
   std::string operand_;
   std::vector<std::string> flags_;
   std::map<std::string, std::vector<std::string>> values_;
 };
+
+// Throws UsageError unless the library takes them.
+void CheckFlags(const std::vector<std::string>& flags);
 
 std::string ProgramHelp(std::span<const Command> commands);
 std::string CommandHelp(const Command& command);

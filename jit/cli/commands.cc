@@ -4,6 +4,7 @@
 #include <functional>
 #include <map>
 
+#include "jit/cli/cache_commands.h"
 #include "jit/cli/report.h"
 #include "jit/cli/workload.h"
 
@@ -218,6 +219,7 @@ std::vector<Command> MakeCommands() {
               {"feed", "TENSOR", "Keep this tensor outside clusters, to be fed; repeatable"}},
              selecting}),
        true, RewriteModel},
+      CacheCommand(),
       {"ops",
        "[--markdown]",
        "List the supported ops, their types, and which are compiled",

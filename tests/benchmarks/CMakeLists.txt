@@ -1,5 +1,5 @@
-add_executable(frit_benchmarks launch_benchmark.cc)
-target_link_libraries(frit_benchmarks PRIVATE $<LINK_ONLY:frit_jit_testing> frit_jit benchmark::benchmark_main)
+add_executable(frit_benchmarks cache_benchmark.cc launch_benchmark.cc)
+target_link_libraries(frit_benchmarks PRIVATE $<LINK_ONLY:frit_jit_testing> frit_jit GTest::gtest benchmark::benchmark_main)
 
 # Each kernel is timed against oneDNN 2, which nothing else needs. `make bench` installs it.
 find_library(FRIT_ONEDNN_LIBRARY libdnnl.so.2)
@@ -11,5 +11,5 @@ if(FRIT_ONEDNN_LIBRARY AND FRIT_ONEDNN_INCLUDE_DIR)
   target_link_libraries(frit_benchmarks PRIVATE ${FRIT_ONEDNN_LIBRARY})
   set_source_files_properties(kernels/ceilings.cc PROPERTIES COMPILE_OPTIONS -ffp-contract=fast)
 else()
-  message(STATUS "Without oneDNN 2 (Debian: libdnnl-dev), frit_benchmarks times only launches")
+  message(STATUS "Without oneDNN 2 (Debian: libdnnl-dev), frit_benchmarks times no kernels")
 endif()

@@ -80,6 +80,8 @@ bool ReadUpTo(int descriptor, size_t limit, std::string& bytes) {
   return true;
 }
 
+CacheFile CacheFile::Of(absl::string_view key) { return {.name = NameOf(key)}; }
+
 absl::string_view CacheFile::key() const { return Text(name).substr(kShardDigits + 1, kKeyLength); }
 
 absl::StatusOr<CacheDirectory> CacheDirectory::Open(const std::string& path) {

@@ -20,6 +20,7 @@ struct CacheFile {
   int64_t last_use_ns = 0;
   bool is_unfinished = false;  // Its writer is at work, or died.
 
+  static CacheFile Of(absl::string_view key);
   absl::string_view key() const;
 };
 

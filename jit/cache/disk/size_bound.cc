@@ -54,7 +54,7 @@ absl::Status MakeRoom(const CacheDirectory& directory, int64_t bytes, int64_t ma
   if (before.measured_ns != 0 && before.marks <= max_bytes / kBytesPerMark) return absl::OkStatus();
 
   // The slack spreads the cost of a listing over many writes.
-  const int64_t slack = max_bytes / 12;
+  const int64_t slack = max_bytes / 20;
   FRIT_ASSIGN_OR_RETURN(const int64_t left, Evict(directory, max_bytes - slack - bytes));
 
   const Tally after(file.get());
@@ -64,9 +64,9 @@ absl::Status MakeRoom(const CacheDirectory& directory, int64_t bytes, int64_t ma
   }
   const int64_t added_meanwhile = std::max<int64_t>(after.marks - before.marks, 0);
   const int64_t now = NanosecondsSince1970();
-  const FileDescriptor head = directory.OpenOwnFile(kTallyName, O_WRONLY);
-  if (pwrite(head.get(), &now, sizeof(now), 0) < 0 ||
-      ftruncate(head.get(), Tally::kHeadBytes + MarksFor(left + bytes) + added_meanwhile) != 0) {
+  if (fcntl(file.get(), F_SETFL, 0) != 0 ||  // Or the write would append.
+      pwrite(file.get(), &now, sizeof(now), 0) < 0 ||
+      ftruncate(file.get(), Tally::kHeadBytes + MarksFor(left + bytes) + added_meanwhile) != 0) {
     return failure();
   }
   return absl::OkStatus();
@@ -98,7 +98,7 @@ std::vector<CacheFile> ChooseEvictions(std::vector<CacheFile> files, int64_t max
 }
 
 void ForgetTally(const CacheDirectory& directory) {
-  directory.OpenOwnFile(kTallyName, O_WRONLY | O_TRUNC);
+  unlinkat(directory.descriptor(), kTallyName, 0);
 }
 
 }  // namespace frit

@@ -106,6 +106,36 @@ TEST(PlanCacheTest, TheLeastRecentlyUsedPlanOfAnyClusterGoes) {
   EXPECT_FALSE(Use(second, 2));
 }
 
+// Adds a tiny plan that holds these weights, of kPlanBytes each.
+void UseWeights(PlanBudget& budget, PlanCache& cache, int32_t constant,
+                const std::vector<std::shared_ptr<int>>& values) {
+  const Tensor value = Tensor::Scalar(constant);
+  const std::array views = {ArgumentView{.kind = Kind::kConstant, .value = &value}};
+  const auto weights = std::make_shared<HeldWeights>();
+  cache.Complete(**cache.Insert(views), [&] { return CompiledCluster{.weights = weights}; });
+  for (const std::shared_ptr<int>& held : values) {
+    weights->Add(held, kPlanBytes);
+    budget.NoteWeights(kPlanBytes);
+  }
+}
+
+TEST(PlanCacheTest, SharedWeightsCountOnceAndPlansGoOnlyIfThatFreesSome) {
+  PlanBudget budget(3 * kPlanBytes / 2);
+  PlanCache cache(budget);
+  PlanCache other_cluster(budget);
+  const std::array weights = {std::make_shared<int>(), std::make_shared<int>(),
+                              std::make_shared<int>()};
+  UseWeights(budget, cache, 1, {weights[0]});
+  UseWeights(budget, cache, 2, {weights[0]});
+  EXPECT_EQ(budget.byte_size() / kPlanBytes, 1);
+  UseWeights(budget, other_cluster, 1, {weights[1]});
+  EXPECT_EQ(budget.byte_size() / kPlanBytes, 2);
+  EXPECT_TRUE(Use(cache, 1) && Use(cache, 2));
+  UseWeights(budget, other_cluster, 2, {weights[2]});
+  EXPECT_EQ(budget.byte_size() / kPlanBytes, 2);
+  EXPECT_FALSE(Use(other_cluster, 1));
+}
+
 TEST(PlanCacheTest, KeepsTheNewestPlanWhateverItsSize) {
   PlanBudget budget(0);
   PlanCache cache(budget);

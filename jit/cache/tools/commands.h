@@ -1,0 +1,37 @@
+#pragma once
+
+#include <cstdint>
+#include <nlohmann/json.hpp>
+#include <string>
+
+#include "absl/status/status.h"
+#include "jit/cache/tools/entry_store.h"
+#include "jit/cache/tools/request.h"
+
+namespace frit::cache_tools {
+
+using Json = nlohmann::ordered_json;
+
+// What a command has to say, in both forms.
+struct Output {
+  Json json = Json::object();
+  std::string text;
+  int64_t problems = 0;
+};
+
+// These read any store.
+absl::Status List(const CacheRequest& request, const EntryStore& store, Output& output);
+absl::Status Show(const CacheRequest& request, const EntryStore& store, Output& output);
+absl::Status Summarize(const CacheRequest& request, const EntryStore& store, Output& output);
+absl::Status Why(const CacheRequest& request, const EntryStore& store, Output& output);
+absl::Status Verify(const CacheRequest& request, const EntryStore& store, Output& output);
+absl::Status Export(const CacheRequest& request, const EntryStore& store, Output& output);
+
+// These change the directory that the flags name.
+absl::Status Prune(const CacheRequest& request, Output& output);
+absl::Status Clear(const CacheRequest& request, Output& output);
+absl::Status Import(const CacheRequest& request, Output& output);
+
+Json LabelToJson(const ListedEntry& entry);
+
+}  // namespace frit::cache_tools
