@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <map>
 
 #include "codegen/cpu/emitters.h"
@@ -24,6 +25,9 @@ class LoopEmitter {
         stages_(kernel, kSaveAboveCost,
                 along_rows_ && schedule_.saved_turns > 0 ? kMaxSavedValues : 0),
         in_strips_(!along_rows_ && schedule_.saved_turns > 0) {
+    if (along_rows_ && stages_.sweeps.size() > 1 && !kernel.outer_loops.empty()) {
+      busiest_stage_ = &*std::ranges::max_element(stages_.sweeps, {}, &Stage::cost);
+    }
     std::vector<NodeId> kept = stages_.saved;
     for (NodeId id = 0; in_strips_ && id < kernel.size(); ++id) {
       if (kernel[id].kind == Kind::kReduce || kernel[id].kind == Kind::kScan) kept.push_back(id);
@@ -203,6 +207,7 @@ class LoopEmitter {
     if (loop == kernel_.VectorLoop()) {
       EmitVectors(zero, extent, state, [&](llvm::Value* first, int lanes, bool is_tail) {
         llvm::Value* place = builder_.CreateNSWAdd(start, first);
+        if (&stage == busiest_stage_ && !is_tail) PrefetchNextRow();
         for (const NodeId id : stage.restores) nodes_.Bind(id, Restore(id, place, lanes));
         for (const NodeId id : stage.saves) Save(id, place, nodes_.GetWide(id));
         EmitRowPoint(stage, state, is_tail ? stage.reductions.size() : 0);
@@ -214,6 +219,19 @@ class LoopEmitter {
       nodes_.Bind(loop, i);
       EmitRowLoops(stage, depth + 1, builder_.CreateNSWAdd(start, i), state);
     });
+  }
+
+  // A row's sweeps would otherwise wait for memory and compute by turns.
+  void PrefetchNextRow() {
+    const NodeEmitter::Scope scope(nodes_);
+    nodes_.PrefetchAlong(kernel_.outer_loops.back(), 1);
+    for (const KernelNode& node : kernel_.nodes) {
+      if (!node.IsAccess() || !kernel_.HasUnitStride(node, kernel_.VectorLoop())) continue;
+      // Any other term might need a sum that a later sweep makes.
+      const auto is_loop = [&](NodeId term) { return kernel_[term].kind == Kind::kLoop; };
+      if (std::ranges::all_of(kernel_[node.operands[0]].operands, is_loop))
+        nodes_.PrefetchAhead(node);
+    }
   }
 
   void EmitRowPoint(const Stage& stage, Values& state, size_t first_accumulator) {
@@ -250,6 +268,7 @@ class LoopEmitter {
   bool along_rows_;
   Stages stages_;
   bool in_strips_;
+  const Stage* busiest_stage_ = nullptr;  // If rows have several.
   std::map<NodeId, llvm::Value*> saved_;  // Arrays on the stack.
 };
 

@@ -59,6 +59,8 @@ class NodeEmitter {
     state_.prefetch_loop = loop;
     state_.prefetch_turns = turns;
   }
+  // That fetch alone.
+  void PrefetchAhead(const KernelNode& access);
   // The lanes from `first` on that lie below `end`.
   llvm::Value* MaskBelow(llvm::Value* first, llvm::Value* end, int lanes);
 
@@ -107,7 +109,6 @@ class NodeEmitter {
   llvm::Value* LaneMask(const KernelNode& access);
   bool IsContiguous(const KernelNode& access) const;
   llvm::Align Alignment(const KernelNode& access) const;
-  void PrefetchAhead(const KernelNode& access);
   Values LaneAddresses(const KernelNode& access);
   llvm::Value* EmitLoad(NodeId id);
   void EmitStore(const KernelNode& store);

@@ -27,6 +27,7 @@ class SaveChooser {
       return;
     }
     if (computed_in_[id] < 0) computed_in_[id] = stage;
+    stages_.sweeps[stage].cost += NodeCost(node);
     for (const NodeId operand : node.operands) Visit(operand, stage);
     if (node.kind == Kind::kScan) stages_.sweeps[stage].scans.push_back(id);
   }

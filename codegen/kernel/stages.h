@@ -13,6 +13,7 @@ struct Stage {
   std::vector<NodeId> sinks;
   std::vector<NodeId> saves;     // Kept for later stages.
   std::vector<NodeId> restores;  // Kept by earlier ones.
+  int cost = 0;                  // For each point.
 };
 
 // The sweeps that a row needs: softmax takes one for the maximum, one for the sum and one to store.
