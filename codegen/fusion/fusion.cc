@@ -1,9 +1,12 @@
 #include "codegen/fusion/fusion.h"
 
 #include <algorithm>
+#include <limits>
 #include <optional>
 #include <utility>
 
+#include "absl/container/flat_hash_map.h"
+#include "codegen/fusion/group_keys.h"
 #include "codegen/fusion/recomputation.h"
 #include "codegen/fusion/unit_graph.h"
 #include "runtime/base/contractible_dag.h"
@@ -46,6 +49,7 @@ class Fuser {
  public:
   explicit Fuser(UnitGraph graph)
       : graph_(std::move(graph)),
+        keys_(graph_.recomputed),
         size_(static_cast<int>(graph_.units.size())),
         dag_(size_),
         groups_(size_),
@@ -96,11 +100,12 @@ class Fuser {
 
   const UnitGraph& graph() const { return graph_; }
 
-  absl::StatusOr<std::vector<FusedKernel>> Kernels() const {
+  absl::StatusOr<std::vector<FusedKernel>> Kernels() {
     std::vector<FusedKernel> kernels;
     std::vector<int> position(size_);
     for (const int group : dag_.TopologicalOrder()) {
-      std::optional<BuiltKernel> built = Build(groups_[group]);
+      const std::optional<Roles> roles = RolesOf(groups_[group]);
+      std::optional<BuiltKernel> built = roles ? BuildOnce(*roles) : std::nullopt;
       if (!built)
         return Internal("no kernel for ", OpcodeName(graph_.units[group].instruction->opcode));
       position[group] = static_cast<int>(kernels.size());
@@ -114,10 +119,20 @@ class Fuser {
   }
 
  private:
-  // `units` ascend.
-  std::optional<BuiltKernel> Build(const std::vector<int>& units) const {
+  struct Roles {
     std::vector<Unit> members;
     std::vector<Unit> sinks;
+  };
+
+  struct Model {
+    std::optional<BuiltKernel> built;
+    std::vector<const ir::Instruction*> values;
+  };
+
+  // Nothing if one of `units`, which ascend, needs another's value in memory.
+  std::optional<Roles> RolesOf(const std::vector<int>& units) const {
+    Roles roles;
+    roles.members.reserve(units.size());
     for (const int unit : units) {
       bool is_stored = graph_.always_stored[unit];
       for (const UnitGraph::Edge& edge : graph_.readers[unit]) {
@@ -125,10 +140,43 @@ class Fuser {
         if (is_inside && edge.through_memory) return std::nullopt;
         is_stored = is_stored || !is_inside;
       }
-      members.push_back(graph_.units[unit]);
-      if (is_stored) sinks.push_back(graph_.units[unit]);
+      roles.members.push_back(graph_.units[unit]);
+      if (is_stored) roles.sinks.push_back(graph_.units[unit]);
     }
-    return BuildKernel(members, sinks, graph_.recomputed);
+    return roles;
+  }
+
+  std::optional<BuiltKernel> Build(const Roles& roles) const {
+    return BuildKernel(roles.members, roles.sinks, graph_.recomputed);
+  }
+
+  // Build, which copies the kernel of an earlier group of the same structure.
+  std::optional<BuiltKernel> BuildOnce(const Roles& roles) {
+    const auto [entry, is_new] = models_.try_emplace(keys_.KeyOf(roles.members, roles.sinks));
+    Model& model = entry->second;
+    if (is_new) model = {Build(roles), keys_.values()};
+    std::optional<BuiltKernel> built = model.built;
+    if (!built) return built;
+    for (const ir::Instruction*& buffer : built->buffers) {
+      buffer = keys_.values().at(std::ranges::find(model.values, buffer) - model.values.begin());
+    }
+    return built;
+  }
+
+  // The work that one kernel for all of `units` would repeat; infinite if it would be no good.
+  double WasteOf(const std::vector<int>& units) {
+    constexpr double kNoGood = std::numeric_limits<double>::infinity();
+    const std::optional<Roles> roles = RolesOf(units);
+    if (!roles) return kNoGood;
+    const auto [entry, is_new] =
+        tried_.try_emplace(keys_.KeyOf(roles->members, roles->sinks), kNoGood);
+    if (is_new) {
+      const std::optional<BuiltKernel> built = Build(*roles);
+      if (built && built->buffers.size() <= kMaxBuffers && !SlowsContraction(*built)) {
+        entry->second = built->waste;
+      }
+    }
+    return entry->second;
   }
 
   // A merge may repeat about as much work as storing `saved_elements` would have cost.
@@ -152,18 +200,18 @@ class Fuser {
     const double max_waste =
         std::min(waste_so_far + AllowedWaste(units, saved_elements), kMaxWaste);
     std::ranges::sort(units);
-    const std::optional<BuiltKernel> built = Build(units);
-    if (!built || built->waste > max_waste || built->buffers.size() > kMaxBuffers ||
-        SlowsContraction(*built)) {
-      return false;
-    }
+    const double waste = WasteOf(units);
+    if (waste > max_waste) return false;
     const int merged = *dag_.Merge(groups);
     groups_[merged] = std::move(units);
-    waste_[merged] = built->waste;
+    waste_[merged] = waste;
     return true;
   }
 
   UnitGraph graph_;
+  GroupKeys keys_;
+  absl::flat_hash_map<GroupKeys::Key, double> tried_;
+  absl::flat_hash_map<GroupKeys::Key, Model> models_;
   int size_;
   ContractibleDag dag_;
   std::vector<std::vector<int>> groups_;  // The units of each vertex that remains in `dag_`.

@@ -19,6 +19,7 @@ struct FusedKernel : BuiltKernel {
 // patterns. A merge stands if the kernel builder can write one loop nest for it that repeats
 // little work, which is how softmax, layer normalisation and a product's epilogue all come about.
 // Then large values that are cheaper to compute again than to store lose their buffers.
+// Groups of one structure, such as a model's layers, are tried and built only once.
 absl::StatusOr<std::vector<FusedKernel>> Fuse(const ir::Function& function);
 
 }  // namespace frit

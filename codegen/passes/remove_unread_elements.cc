@@ -116,7 +116,7 @@ class Narrowing {
     for (const auto& op : function.instructions() | std::views::reverse) {
       Step& step = steps_[op->id];
       const Region whole = WholeRegion(op->type.shape);
-      if (!TouchesEmptyValue(*op) && step.wanted && step.wanted != whole && !stable[op->id]) {
+      if (step.wanted && step.wanted != whole && !stable[op->id] && !TouchesEmptyValue(*op)) {
         const Region part = ComputablePart(*op, *step.wanted);
         const auto size = static_cast<double>(NumElements(ShapeOf(part)));
         step.is_partial =
@@ -125,7 +125,8 @@ class Narrowing {
       }
       if (step.is_partial) continue;
       step.computed = whole;
-      if (!TouchesEmptyValue(*op) && TryCompute(*op, whole)) continue;
+      const bool may_skip = op->opcode == Opcode::kSlice || WindowOf(*op) != nullptr;
+      if (may_skip && !TouchesEmptyValue(*op) && TryCompute(*op, whole)) continue;
       for (const Instruction* operand : op->operands) ReadAll(*operand);
     }
   }

@@ -1,10 +1,15 @@
 #include "codegen/passes/simplify.h"
 
+#include <algorithm>
 #include <array>
+#include <string>
+#include <vector>
 
+#include "codegen/ir/check_message.h"
 #include "codegen/ir/rewrite.h"
 #include "codegen/passes/absorb_result_transposes.h"
 #include "codegen/passes/multiply_by_reciprocals.h"
+#include "codegen/passes/patterns.h"
 #include "codegen/passes/prune_checks.h"
 #include "codegen/passes/rules/rules.h"
 #include "codegen/passes/value_table.h"
@@ -19,16 +24,40 @@ constexpr std::array kRules = {
     rules::SimplifySlicing,        rules::SimplifyReductions,
 };
 
+// Returns Value() if the check stays as it is.
+Value SimplifyCheck(const Instruction& old, Value condition, CheckDetails details) {
+  // Most checks are on shapes. PruneChecks would find these too, but with another rebuild.
+  if (IsSplatOf(condition, 1)) return condition;
+  if (details == CheckDetails::kKeep) return {};
+  const auto& check = old.attrs<CheckAttrs>();
+  const std::vector<MessagePiece> pieces = *ParseCheckMessage(check.message);
+  const auto is_text = [](const MessagePiece& piece) { return piece.kind == MessagePiece::kText; };
+  if (old.operands.size() == 1 && std::ranges::all_of(pieces, is_text)) return {};
+  std::string message;
+  for (const MessagePiece& piece : pieces) message += is_text(piece) ? piece.text : "?";
+  Check(condition, check.code, EscapeCheckMessage(message));
+  return condition;
+}
+
 // Simplifies each instruction as it is rebuilt, and at once whatever the rules build for it, so
 // that one sweep leaves nothing for the rules to do.
 class Sweep {
  public:
-  bool Run(Function& function) {
+  bool Run(Function& function, CheckDetails details) {
     const int size = function.size();
     table_.reserve(size);
     Rewrite(function, [&](Function& out, const Instruction& old, std::span<const Value> operands) {
-      const bool is_pinned = old.opcode == Opcode::kCopy && old.type.size() > 0;
-      if (is_pinned || old.opcode == Opcode::kCheck) return Value();
+      if (old.opcode == Opcode::kCheck) {
+        const Value dropped = SimplifyCheck(old, operands[0], details);
+        changed_ = changed_ || dropped;
+        return dropped;
+      }
+      if (old.opcode == Opcode::kCopy && old.type.size() > 0) return Value();
+      // Half of what is lowered repeats earlier work, and need not even be copied.
+      if (const auto known = table_.find(Work{old, operands}); known != table_.end()) {
+        changed_ = true;
+        return known->second;
+      }
       const Value clone = CloneWith(out, old, operands);
       const Value simplest = Simplest(clone);
       changed_ = changed_ || simplest != clone;
@@ -78,10 +107,10 @@ class Sweep {
 
 }  // namespace
 
-bool Simplify(Function& function) {
-  bool changed = false;
+bool Simplify(Function& function, CheckDetails details) {
+  bool changed = RemoveDeadCode(function);
   for (bool again = true; again;) {
-    changed |= Sweep().Run(function);
+    changed |= Sweep().Run(function, details);
     // These depend on how values are used, which is known only between sweeps.
     again = PruneChecks(function);
     again |= AbsorbResultTransposes(function);

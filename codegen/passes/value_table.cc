@@ -1,6 +1,9 @@
 #include "codegen/passes/value_table.h"
 
+#include <algorithm>
+
 #include "absl/hash/hash.h"
+#include "absl/types/span.h"
 #include "codegen/ir/attributes.h"
 #include "codegen/passes/patterns.h"
 
@@ -12,11 +15,9 @@ const Tensor* LargeConstant(const Instruction& op) {
   return &op.attrs<ConstantAttrs>().value;
 }
 
-}  // namespace
-
-size_t SameWork::operator()(const Instruction* instruction) const {
-  const Instruction& op = *instruction;
-  size_t hash = absl::HashOf(op.opcode, op.type.dtype, op.type.shape, op.operands);
+size_t HashWork(const Instruction& op, std::span<const Instruction* const> operands) {
+  size_t hash = absl::HashOf(op.opcode, op.type.dtype, op.type.shape,
+                             absl::MakeConstSpan(operands.data(), operands.size()));
   ForEachField(op.attributes,
                [&](const char* /*name*/, const auto& field) { hash = absl::HashOf(hash, field); });
   if (op.opcode != Opcode::kConstant) return hash;
@@ -26,10 +27,31 @@ size_t SameWork::operator()(const Instruction* instruction) const {
                       absl::string_view(static_cast<const char*>(small.data()), small.byte_size()));
 }
 
+bool SameButForOperands(const Instruction& a, const Instruction& b) {
+  if (a.opcode != b.opcode || a.type != b.type) return false;
+  if (const Tensor* large = LargeConstant(a)) return large->data() == LargeConstant(b)->data();
+  return a.attributes == b.attributes;
+}
+
+}  // namespace
+
+size_t SameWork::operator()(const Work& work) const {
+  Operands operands;
+  for (const Value operand : work.operands) operands.push_back(operand.get());
+  return HashWork(work.model, operands);
+}
+
+bool SameWork::operator()(const Instruction* a, const Work& b) const {
+  return std::ranges::equal(a->operands, b.operands, {}, {}, &Value::get) &&
+         SameButForOperands(*a, b.model);
+}
+
+size_t SameWork::operator()(const Instruction* instruction) const {
+  return HashWork(*instruction, instruction->operands);
+}
+
 bool SameWork::operator()(const Instruction* a, const Instruction* b) const {
-  if (a->opcode != b->opcode || a->operands != b->operands || a->type != b->type) return false;
-  if (const Tensor* large = LargeConstant(*a)) return large->data() == LargeConstant(*b)->data();
-  return a->attributes == b->attributes;
+  return a->operands == b->operands && SameButForOperands(*a, *b);
 }
 
 }  // namespace frit::ir

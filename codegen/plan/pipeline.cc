@@ -1,8 +1,6 @@
 #include "codegen/plan/pipeline.h"
 
 #include "absl/strings/str_format.h"
-#include "codegen/ir/check_message.h"
-#include "codegen/ir/rewrite.h"
 #include "codegen/ir/text.h"
 #include "codegen/passes/canonicalize_reductions.h"
 #include "codegen/passes/compact_scatters.h"
@@ -20,26 +18,6 @@
 #include "codegen/plan/policy.h"
 
 namespace frit {
-namespace {
-
-// A kernel reports only which check failed, so the values in the message need not be computed.
-bool DropCheckDetails(ir::Function& function) {
-  return Rewrite(
-      function, [](ir::Function&, const ir::Instruction& old, std::span<const ir::Value> operands) {
-        if (old.opcode != ir::Opcode::kCheck) return ir::Value();
-        const auto& check = old.attrs<ir::CheckAttrs>();
-        const std::vector<ir::MessagePiece> pieces = *ir::ParseCheckMessage(check.message);
-        std::string message;
-        for (const ir::MessagePiece& piece : pieces) {
-          message += piece.kind == ir::MessagePiece::kText ? piece.text : "?";
-        }
-        Check(operands[0], check.code, ir::EscapeCheckMessage(message));
-        return operands[0];
-      });
-}
-
-}  // namespace
-
 void Optimize(ir::Function& function, const Target& target, const DumpSink& dump) {
   const Policy& policy = PolicyFor(target);
   int stage = 0;
@@ -51,12 +29,11 @@ void Optimize(ir::Function& function, const Target& target, const DumpSink& dump
          Print(function, {.max_constant_elements = 16, .origins = true}));
   };
   const auto simplify = [&] {
-    if (!is_simple) record("simplify", Simplify(function));
+    if (!is_simple) record("simplify", Simplify(function, ir::CheckDetails::kDrop));
     is_simple = true;
   };
 
   record("lowered", true);
-  record("drop_check_details", DropCheckDetails(function));
   simplify();
   record("remove_unread_elements", RemoveUnreadElements(function));
   simplify();

@@ -3,7 +3,10 @@
 #include <gtest/gtest.h>
 
 #include <array>
+#include <set>
+#include <string>
 
+#include "codegen/backend.h"
 #include "codegen/cpu/cpu_target.h"
 #include "codegen/kernel/stages.h"
 #include "codegen/plan/hoist_preparations.h"
@@ -131,6 +134,22 @@ TEST(FusionTest, MergeThatWouldCloseACycleIsRefused) {
                 },
                 1),
             3);
+}
+
+TEST(FusionTest, GroupsOfOneStructureKeepTheirOwnBuffersAndConstants) {
+  const Function function = BuildFunction({{5, 37}, {5, 37}, {5, 37}}, [](const Values& x) {
+    const Value two = FullLike(x[0], 2);
+    return Values{Tanh(x[0]) * two, Tanh(x[1]) * two, Tanh(x[2]) * 3, Tanh(x[1]) * x[1]};
+  });
+  const std::vector<FusedKernel> kernels = *Fuse(function);
+  ASSERT_EQ(kernels.size(), 4);
+  std::set<std::string> texts;
+  for (const FusedKernel& fused : kernels) {
+    using Buffers = std::vector<const Instruction*>;
+    EXPECT_EQ(fused.buffers, (Buffers{fused.members[0]->operands[0], fused.members[1]}));
+    texts.insert(KernelText(fused.kernel));
+  }
+  EXPECT_EQ(texts.size(), 3);
 }
 
 }  // namespace

@@ -296,5 +296,20 @@ TEST(SimplifyTest, ProductsAbsorbNegations) {
     })"));
 }
 
+TEST(SimplifyTest, CheckDetailsAreDroppedOnRequest) {
+  const char* const text = R"(
+    func(%ok: bool[3], %x: f32[3]) {
+      %e = exp %x
+      check %ok, %e code=INVALID_ARGUMENT message="{1} at {index} {{"
+      return %x
+    })";
+  EXPECT_THAT(text, IsKeptBy(Simplify));
+  EXPECT_THAT(text, RewritesTo([](Function& f) { return Simplify(f, CheckDetails::kDrop); }, R"(
+    func(%ok: bool[3], %x: f32[3]) {
+      check %ok code=INVALID_ARGUMENT message="? at ? {{"
+      return %x
+    })"));
+}
+
 }  // namespace
 }  // namespace frit::ir
