@@ -18,7 +18,7 @@ UNITTEST = env -u FRIT_FLAGS FRIT=$(abspath $(BUILD))/bin/frit FRIT_BUILD=$(absp
 
 export PYTHON
 
-.PHONY: build demo test test-all test-python test-tensorflow wheel bench gpu-bundle sanitize docs clean \
+.PHONY: build demo test test-all test-tools test-python test-tensorflow wheel bench gpu-bundle sanitize docs clean \
   bench-kernels bench-models bench-venv configure configure-tests venv
 .NOTPARALLEL:
 
@@ -34,7 +34,11 @@ test: configure-tests
 	cmake --build $(BUILD)
 	$(CTEST) --test-dir $(BUILD)
 
-test-all: test test-python test-tensorflow
+test-all: test test-tools test-python test-tensorflow
+
+test-tools: build
+	@$(INSTALL) python tools
+	$(call UNITTEST,$(PYTHON),tools)
 
 test-python: wheel
 	$(PYTHON) -m venv --clear --without-pip $(BUILD)/python-env

@@ -18,7 +18,7 @@ declare -A groups=(
   [bench]="libdnnl-dev"
   [sanitize]="libclang-rt-22-dev"
   [python]="python3 python3-dev python3-venv"
-  [browser]="chromium"
+  [tools]="chromium gdb"
   [lint]="clang-format-22 clang-tidy-22 git make"
 )
 

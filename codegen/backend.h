@@ -15,13 +15,24 @@ namespace frit {
 
 struct Kernel;
 struct Plan;
+struct PlanStep;
 
 // Receives one stage of a compilation under a file name, such as "3_simplify.ir". Empty when
 // nobody asked for dumps.
 using DumpSink = std::function<void(const std::string& name, const std::string& text)>;
 
+// One run of one kernel, which on a GPU may serve several steps.
+struct StepRun {
+  const Plan& plan;
+  std::span<const PlanStep* const> steps;
+  std::chrono::steady_clock::time_point start;
+  std::chrono::nanoseconds elapsed;
+
+  std::string Describe() const;
+};
+
 // Hears how long each step of a run took. The steps then run one at a time.
-using StepObserver = std::function<void(const std::string& step, std::chrono::nanoseconds elapsed)>;
+using StepObserver = std::function<void(const StepRun& run)>;
 
 // Machine code that is ready to run, and is unmapped when the last reference goes.
 class LoadedKernel {

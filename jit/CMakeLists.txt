@@ -5,6 +5,7 @@ target_link_libraries(frit_jit PUBLIC frit_cluster frit_codegen
 set_source_files_properties(cache/format/key.cc PROPERTIES
   COMPILE_DEFINITIONS FRIT_VERSION="${PROJECT_VERSION}")
 target_link_options(frit_jit INTERFACE LINKER:--build-id)
+include(diagnostics/page/embed.cmake)
 
 # libfrit.so: everything, LLVM included, behind the C API.
 file(GLOB api_sources CONFIGURE_DEPENDS api/*.cc)

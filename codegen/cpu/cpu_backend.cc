@@ -58,8 +58,10 @@ class CpuLinkedPlan final : public LinkedPlan {
       if (failed_check != kNoFailedCheck) return failed_check;
       times.push_back(std::chrono::steady_clock::now());
     }
-    for (size_t i = 0; i < alone.size(); ++i)
-      observer(plan_->Describe(alone[i][0]), times[i + 1] - times[i]);
+    for (size_t i = 0; i < alone.size(); ++i) {
+      const PlanStep* const step = alone[i].data();
+      observer({*plan_, {&step, 1}, times[i], times[i + 1] - times[i]});
+    }
     return kNoFailedCheck;
   }
 
@@ -86,6 +88,11 @@ class CpuBackend final : public Backend {
 
   absl::StatusOr<std::unique_ptr<LinkedPlan>> Link(std::shared_ptr<const Plan> plan,
                                                    Code kernels) const override {
+    for (size_t i = 0; i < kernels.size(); ++i) {
+      static_cast<const LoadedObject&>(*kernels[i]).NameOnce([&] {
+        return "frit_" + KernelName(plan->kernels[i]);
+      });
+    }
     return std::make_unique<CpuLinkedPlan>(std::move(plan), std::move(kernels), device_.pool());
   }
 

@@ -4,11 +4,15 @@
 
 #include <atomic>
 #include <cstring>
+#include <mutex>
+#include <optional>
 
+#include "codegen/cpu/code_name.h"
 #include "llvm/ExecutionEngine/JITLink/JITLinkMemoryManager.h"
 #include "llvm/ExecutionEngine/Orc/AbsoluteSymbols.h"
 #include "llvm/ExecutionEngine/Orc/ObjectLinkingLayer.h"
 #include "llvm/ExecutionEngine/Orc/SelfExecutorProcessControl.h"
+#include "llvm/Object/ELFObjectFile.h"
 #include "llvm/Object/ObjectFile.h"
 #include "llvm/TargetParser/Host.h"
 #include "runtime/base/status.h"
@@ -88,10 +92,22 @@ class Linker {
   std::atomic<uint64_t> next_library_{0};
 };
 
+// For an object that has been linked, and so is well formed.
+uint64_t FunctionSize(llvm::StringRef object, llvm::StringRef name) {
+  const auto file = llvm::cantFail(llvm::object::ObjectFile::createObjectFile({object, "kernel"}));
+  for (const llvm::object::ELFSymbolRef symbol : file->symbols()) {
+    if (llvm::expectedToOptional(symbol.getName()) == name) return symbol.getSize();
+  }
+  return 0;
+}
+
 class LinkedObject final : public LoadedObject {
  public:
   LinkedObject() : library_(Linker::Get().CreateLibrary()) {}
-  ~LinkedObject() override { Linker::Get().Remove(library_); }
+  ~LinkedObject() override {
+    name_.reset();
+    Linker::Get().Remove(library_);
+  }
 
   absl::Status Link(absl::string_view object, absl::string_view entry_name) {
     std::string errors;
@@ -105,17 +121,25 @@ class LinkedObject final : public LoadedObject {
                              errors.empty() ? summary : errors);
     }
     entry_ = *entry;
+    entry_size_ =
+        FunctionSize({object.data(), object.size()}, {entry_name.data(), entry_name.size()});
     byte_size_ = static_cast<int64_t>(object.size());
     return absl::OkStatus();
   }
 
   void* entry() const override { return entry_; }
+  void NameOnce(absl::FunctionRef<std::string()> name) const override {
+    std::call_once(named_, [&] { name_.emplace(name(), entry_, entry_size_); });
+  }
   int64_t byte_size() const override { return byte_size_; }
 
  private:
   orc::JITDylib& library_;
   void* entry_ = nullptr;
+  uint64_t entry_size_ = 0;
   int64_t byte_size_ = 0;
+  mutable std::once_flag named_;
+  mutable std::optional<CodeName> name_;
 };
 
 }  // namespace

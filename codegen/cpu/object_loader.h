@@ -1,7 +1,9 @@
 #pragma once
 
 #include <memory>
+#include <string>
 
+#include "absl/functional/function_ref.h"
 #include "absl/status/statusor.h"
 #include "absl/strings/string_view.h"
 #include "codegen/backend.h"
@@ -11,6 +13,8 @@ namespace frit {
 class LoadedObject : public LoadedKernel {
  public:
   virtual void* entry() const = 0;
+  // The first call gives the code its name in debuggers and profilers.
+  virtual void NameOnce(absl::FunctionRef<std::string()> name) const = 0;
 };
 
 // Links an object file into this process through ORC, and finds the function `entry_name`.

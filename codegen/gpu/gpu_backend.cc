@@ -116,10 +116,8 @@ class GpuLinkedPlan final : public LinkedPlan {
       FRIT_ASSIGN_OR_RETURN(const double seconds, stream.MeasureSeconds([&] {
         return Enqueue(stream, launch, addresses);
       }));
-      std::string name = plan_->Describe(*launch.steps[0]);
-      if (launch.steps.size() > 1)
-        absl::StrAppend(&name, " and ", launch.steps.size() - 1, " more");
-      observer(name, std::chrono::nanoseconds(static_cast<int64_t>(seconds * 1e9)));
+      const std::chrono::nanoseconds elapsed(static_cast<int64_t>(seconds * 1e9));
+      observer({*plan_, launch.steps, std::chrono::steady_clock::now() - elapsed, elapsed});
     }
     return absl::OkStatus();
   }

@@ -24,6 +24,12 @@ std::string Plan::Describe(const PlanStep& step) const {
   return absl::StrCat(KernelName(kernels[step.kernel]), " ", step.origin);
 }
 
+std::string StepRun::Describe() const {
+  std::string text = plan.Describe(*steps[0]);
+  if (steps.size() > 1) absl::StrAppend(&text, " and ", steps.size() - 1, " more");
+  return text;
+}
+
 std::string PlanText(const Plan& plan) {
   std::string text = absl::StrCat("arena: ", plan.arena_bytes, " bytes\n");
   for (size_t i = 0; i < plan.outputs.size(); ++i) {

@@ -58,6 +58,15 @@ std::string DescribeOrigin(const FusedKernel& fused) {
   return text;
 }
 
+std::vector<std::string> ListSources(const FusedKernel& fused) {
+  std::vector<std::string> sources;
+  for (const Instruction* member : fused.members) {
+    if (member->origin == nullptr || std::ranges::count(sources, *member->origin) > 0) continue;
+    sources.push_back(*member->origin);
+  }
+  return sources;
+}
+
 // A multiply-add counts as two, and so does each term of a product.
 int64_t CountFlops(const FusedKernel& fused) {
   int64_t flops = 0;
@@ -203,7 +212,8 @@ class Planner {
                         .bytes = CountBytes(fused.kernel),
                         .is_copy = IsCopy(fused),
                         .has_checks = fused.kernel.Has(Kind::kCheck),
-                        .origin = DescribeOrigin(fused)});
+                        .origin = DescribeOrigin(fused),
+                        .sources = ListSources(fused)});
       steps_.back().work = PolicyFor(target).schedule(fused, target);
     }
   }

@@ -50,8 +50,9 @@ struct PlanStep {
   bool is_copy = false;
   bool has_checks = false;
   Handoff handoff;
-  std::vector<Stripe> stripes;  // Empty outside a chain.
-  std::string origin;           // Its costliest instruction, and where that came from.
+  std::vector<Stripe> stripes;       // Empty outside a chain.
+  std::string origin;                // Its costliest instruction, and where that came from.
+  std::vector<std::string> sources;  // Where each of its instructions came from; all different.
 };
 
 // Steps, or chains of them, that do not depend on each other.

@@ -9,6 +9,7 @@
 #include "frit/frit.h"
 #include "jit/diagnostics/exceptions.h"
 #include "runtime/base/status.h"
+#include "runtime/tensor/named_tensors.h"
 #include "runtime/tensor/tensor.h"
 
 // What all of the C API's functions share: errors, sized structs and tensors.
@@ -78,6 +79,7 @@ absl::Status CheckIndex(const char* what, size_t index, size_t count);
 
 // Hands a new tensor to the caller.
 absl::Status GiveTensor(absl::StatusOr<Tensor> tensor, FritTensor** result);
+absl::Status GiveTensorMap(absl::StatusOr<NamedTensors> tensors, FritTensorMap** result);
 
 // Whether the tensor is in Frit's memory, which frit_tensor_mutable_data has handed out.
 bool IsLent(const Tensor& tensor);

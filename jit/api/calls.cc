@@ -1,6 +1,7 @@
 #include "absl/container/inlined_vector.h"
 #include "jit/api/boundary.h"
 #include "jit/api/handles.h"
+#include "jit/api/inspection.h"
 #include "jit/launch/launch_observer.h"
 
 struct FritCancellation {
@@ -18,20 +19,33 @@ absl::StatusOr<std::optional<Cancellation::Clock::time_point>> DeadlineAfter(dou
                                           std::chrono::duration<double>(seconds));
 }
 
-class CallbackObserver final : public LaunchObserver {
+// Passes what happens on to whatever a run's options name.
+class OptionsObserver final : public LaunchObserver {
  public:
-  explicit CallbackObserver(const FritRunOptions& options) : options_(options) {}
+  explicit OptionsObserver(const FritRunOptions& options) : options_(options) {}
 
+  bool IsNeeded() const { return TimesKernels() || options_.checker != nullptr; }
+
+  absl::Status Supervise(const LaunchSite& site, KernelContext& context,
+                         absl::FunctionRef<absl::Status()> launch) override {
+    return options_.checker != nullptr ? options_.checker->checker.Supervise(site, context, launch)
+                                       : launch();
+  }
   void NodeRan(const Node& node, std::chrono::nanoseconds elapsed) override {
+    if (options_.profile != nullptr) options_.profile->profile.NodeRan(node, elapsed);
     if (options_.on_node == nullptr) return;
     options_.on_node(options_.user_data, node.name.c_str(), node.op.c_str(),
                      std::chrono::duration<double>(elapsed).count());
   }
-  void KernelRan(const std::string& launch, const std::string& description,
-                 std::chrono::nanoseconds elapsed) override {
+  bool TimesKernels() const override {
+    return options_.on_node != nullptr || options_.on_kernel != nullptr ||
+           options_.profile != nullptr;
+  }
+  void KernelRan(const LaunchSite& site, const StepRun& run) override {
+    if (options_.profile != nullptr) options_.profile->profile.KernelRan(site, run);
     if (options_.on_kernel == nullptr) return;
-    options_.on_kernel(options_.user_data, launch.c_str(), description.c_str(),
-                       std::chrono::duration<double>(elapsed).count());
+    options_.on_kernel(options_.user_data, site.name.c_str(), run.Describe().c_str(),
+                       std::chrono::duration<double>(run.elapsed).count());
   }
 
  private:
@@ -44,10 +58,11 @@ absl::Status RunWithOptions(const Call& call, const FritRunOptions* given,
   FRIT_ASSIGN_OR_RETURN(const auto deadline, DeadlineAfter(options.timeout_seconds));
   const Cancellation cancellation(
       deadline, options.cancellation ? &options.cancellation->cancellation : nullptr);
-  CallbackObserver observer(options);
+  OptionsObserver observer(options);
   RunContext context;
   if (deadline || options.cancellation != nullptr) context.cancellation = &cancellation;
-  if (options.on_node != nullptr || options.on_kernel != nullptr) context.observer = &observer;
+  if (observer.IsNeeded()) context.observer = &observer;
+  if (options.profile != nullptr) options.profile->profile.RunBegan();
   return call.Run(inputs, outputs, &context);
 }
 

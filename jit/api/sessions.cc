@@ -4,6 +4,7 @@
 #include "jit/api/boundary.h"
 #include "jit/api/handles.h"
 #include "jit/api/host_ops.h"
+#include "jit/diagnostics/exit_report.h"
 #include "jit/session/builtin_ops.h"
 #include "jit/session/model_note.h"
 #include "jit/session/rewrite.h"
@@ -101,7 +102,7 @@ FritError* frit_rewrite(const char* path, const FritSessionOptions* options,
     FRIT_ASSIGN_OR_RETURN(CallSpec call, ReadCallSpec(spec));
     FRIT_ASSIGN_OR_RETURN(const LoadedModel loaded, Load(path, options));
     const Flags& flags = loaded.options.flags;
-    if (flags.report) ReportStatsAtExit(*flags.report);
+    StartDiagnostics(flags);
     OpRegistry registry = BuiltinOps();
     AddLaunchOp(registry);
     FRIT_RETURN_IF_ERROR(loaded.options.add_ops(registry));

@@ -91,6 +91,16 @@ absl::Status CheckStringElement(const Tensor& tensor, size_t index) {
 
 }  // namespace
 
+absl::Status GiveTensorMap(absl::StatusOr<NamedTensors> tensors, FritTensorMap** result) {
+  if (!tensors.ok()) return tensors.status();
+  auto map = std::make_unique<FritTensorMap>();
+  for (auto& [name, value] : *tensors) {
+    map->entries.emplace_back(std::move(name), FritTensor{std::move(value)});
+  }
+  *result = map.release();
+  return absl::OkStatus();
+}
+
 bool IsLent(const Tensor& tensor) {
   return dynamic_cast<const LentBuffer*>(tensor.buffer().get()) != nullptr;
 }
@@ -216,15 +226,7 @@ const FritTensor* frit_tensor_map_tensor(const FritTensorMap* map, size_t index)
 }
 
 FritError* frit_npz_read(const char* path, FritTensorMap** map) {
-  return Guard(__func__, {path, map}, [&] {
-    FRIT_ASSIGN_OR_RETURN(NamedTensors arrays, ReadNpz(path));
-    auto result = std::make_unique<FritTensorMap>();
-    for (auto& [name, value] : arrays) {
-      result->entries.emplace_back(std::move(name), FritTensor{std::move(value)});
-    }
-    *map = result.release();
-    return absl::OkStatus();
-  });
+  return Guard(__func__, {path, map}, [&] { return GiveTensorMap(ReadNpz(path), map); });
 }
 
 FritError* frit_npz_write(const char* path, const FritTensorMap* map) {

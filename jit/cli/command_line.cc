@@ -158,12 +158,20 @@ double CommandLine::PositiveNumber(const std::string& option, double otherwise) 
   throw UsageError(absl::StrCat("--", option, "=", Text(option), ": expected a number above 0"));
 }
 
+std::vector<Option> AllOptionsOf(const Command& command) {
+  std::vector<Option> options = OptionsOf(command);
+  for (const FritFlagInfo& flag : FlagsOf(command)) {
+    options.push_back({flag.name, flag.value[0] != '\0' ? flag.value : nullptr, flag.help});
+  }
+  return options;
+}
+
 std::string ProgramHelp(std::span<const Command> commands) {
   std::string help =
       "Usage: frit COMMAND [ARGUMENTS]\n\n"
       "Runs TensorFlow models, compiling them as it goes.\n\nCommands:\n";
   for (const Command& command : commands) {
-    absl::StrAppendFormat(&help, "  %-10s%s\n", command.name, command.summary);
+    absl::StrAppendFormat(&help, "  %-12s%s\n", command.name, command.summary);
   }
   return help +
          "\n'frit COMMAND --help' describes a command, and 'frit --version' gives the version.\n"

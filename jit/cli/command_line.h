@@ -67,6 +67,8 @@ class CommandLine {
 
 // Throws UsageError unless the library takes them.
 void CheckFlags(const std::vector<std::string>& flags);
+// Its own, and the library's flags that it takes.
+std::vector<Option> AllOptionsOf(const Command& command);
 
 std::string ProgramHelp(std::span<const Command> commands);
 std::string CommandHelp(const Command& command);

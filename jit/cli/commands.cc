@@ -1,25 +1,20 @@
 #include "jit/cli/commands.h"
 
-#include <algorithm>
-#include <functional>
-#include <map>
+#include <vector>
 
 #include "jit/cli/cache_commands.h"
+#include "jit/cli/completion.h"
+#include "jit/cli/diagnosis.h"
 #include "jit/cli/report.h"
 #include "jit/cli/workload.h"
 
 namespace frit::cli {
 namespace {
 
-double Median(std::vector<double> values) {
-  const auto middle = values.begin() + std::ssize(values) / 2;
-  std::ranges::nth_element(values, middle);
-  return *middle;
-}
-
 void Run(const CommandLine& line, Report& report) {
   const int64_t steps = line.PositiveInteger("steps", 1);
   Workload workload(line);
+  workload.progress().Set("running");
   std::vector<double> step_ms;
   for (int64_t step = 0; step < steps; ++step) {
     for (size_t set = 0; set < workload.input_sets(); ++set) step_ms.push_back(workload.Step(set));
@@ -39,99 +34,10 @@ void Run(const CommandLine& line, Report& report) {
   report.AddStats(workload.session().stats());
 }
 
-// Steps through all the sets of inputs for `ms`, at least `least` times, and returns each time.
-std::vector<double> Repeat(Workload& workload, double ms, size_t least) {
-  constexpr size_t kMaxSteps = 10'000'000;
-  std::vector<double> step_ms;
-  const Stopwatch stopwatch;
-  while (step_ms.size() < least || (stopwatch.ElapsedMs() < ms && step_ms.size() < kMaxSteps)) {
-    double& total = step_ms.emplace_back();
-    for (size_t set = 0; set < workload.input_sets(); ++set) total += workload.Step(set);
-  }
-  return step_ms;
-}
-
-void Profile(Workload& workload, double ms, Report& report) {
-  TimeTable nodes("node", "op");
-  TimeTable kernels("launch", "kernel");
-  const RunOptions plain = workload.run_options();
-  workload.run_options().on_node = std::bind_front(&TimeTable::Add, &nodes);
-  workload.run_options().on_kernel = std::bind_front(&TimeTable::Add, &kernels);
-  const size_t steps = Repeat(workload, ms, 1).size();
-  workload.run_options() = plain;
-  report.json["profile"] = {{"nodes", nodes.Print(steps, report)},
-                            {"kernels", kernels.Print(steps, report)}};
-}
-
-void Bench(const CommandLine& line, Report& report) {
-  const double ms = 1e3 * line.PositiveNumber("seconds", 1);
-  Workload workload(line);
-  // The first step compiles, and so does the one that finds that a variable keeps changing.
-  Repeat(workload, 0, 1);
-  Repeat(workload, ms / 10, 1);
-  const std::vector<double> step_ms = Repeat(workload, ms, 3);
-
-  const double median = Median(step_ms);
-  const double least = std::ranges::min(step_ms);
-  report.Line("step: %.4f ms (median), %.4f ms (least), over %d steps", median, least,
-              step_ms.size());
-  report.json["median_ms"] = median;
-  report.json["min_ms"] = least;
-  report.json["steps"] = step_ms.size();
-  report.AddStats(workload.session().stats());
-  if (line.Has("profile")) Profile(workload, ms / 2, report);
-}
-
-// What the command line names, or else the signature's inputs.
-std::vector<std::string> FeedsFor(const CommandLine& line, const Session& session) {
-  std::vector<std::string> feeds = line.All("feed");
-  if (line.Has("inputs")) {
-    for (const auto& [name, value] : ReadNpz(line.Text("inputs"))) feeds.push_back(name);
-  }
-  const std::map<std::string, Signature> signatures = session.signatures();
-  const auto found =
-      signatures.find(line.Has("signature") ? line.Text("signature") : "serving_default");
-  if (feeds.empty() && found != signatures.end()) {
-    for (const TensorInfo& input : found->second.inputs) feeds.push_back(input.key);
-  }
-  return feeds;
-}
-
-void Explain(const CommandLine& line, Report& report) {
-  const Session session(line.model(), SessionOptionsFrom(line));
-  CallSpec spec = CallSpecFrom(line);
-  spec.feeds = FeedsFor(line, session);
-  const Call call = session.Prepare(spec);
-  report.AddStats(session.stats());
-
-  Json& clusters = report.json["clusters"] = Json::array();
-  for (const auto& [name, nodes, constants, arguments, variables, results] : call.clusters()) {
-    report.Line(
-        "  %s: %d nodes; takes %d constants, %d arguments and %d variables; gives %d results", name,
-        nodes.size(), constants, arguments, variables, results);
-    clusters.push_back({{"name", name},
-                        {"nodes", nodes},
-                        {"constants", constants},
-                        {"arguments", arguments},
-                        {"variables", variables},
-                        {"results", results}});
-  }
-  Json& refusals = report.json["refusals"] = Json::array();
-  std::map<std::pair<std::string, std::string>, std::vector<std::string>> alike;
-  for (const auto& [node, op, reason] : call.refusals()) {
-    alike[{op, reason}].push_back(node);
-    refusals.push_back({{"node", node}, {"op", op}, {"reason", reason}});
-  }
-  report.Line("outside: %d nodes", refusals.size());
-  for (const auto& [kind, nodes] : alike) {
-    report.Line("  %s '%s'%s: %s", kind.first, nodes[0],
-                nodes.size() > 1 ? absl::StrFormat(" and %d more", nodes.size() - 1) : "",
-                kind.second);
-  }
-}
-
 void Compile(const CommandLine& line, Report& report) {
   Workload workload(line);
+  workload.MakeUpMissingInputs(line, report);
+  workload.progress().Set("compiling");
   for (size_t set = 0; set < workload.input_sets(); ++set) workload.Step(set);
   report.AddStats(workload.session().stats());
 }
@@ -140,6 +46,7 @@ void RewriteModel(const CommandLine& line, Report& report) {
   if (!line.Has("output")) throw UsageError("expected -o GRAPH, the file to write");
   CallSpec spec = CallSpecFrom(line);
   spec.feeds = line.All("feed");
+  const Progress progress("rewriting");
   Rewrite(line.model(), line.Text("output"), spec, SessionOptionsFrom(line));
   report.json["output"] = line.Text("output");
   report.AddStats(ProcessStats());
@@ -173,6 +80,10 @@ void ListOps(const CommandLine& line, Report& report) {
   }
 }
 
+void PrintCompletion(const CommandLine& line, Report& report) {
+  report.json["script"] = report.text = CompletionScript(line.operand());
+}
+
 std::vector<Option> Join(std::initializer_list<std::vector<Option>> groups) {
   std::vector<Option> all;
   for (const std::vector<Option>& group : groups) all.insert(all.end(), group.begin(), group.end());
@@ -192,6 +103,10 @@ std::vector<Command> MakeCommands() {
       {"init", "NODE", "Run this node once, first, as a GraphDef's initialiser; repeatable"},
       {"restore", "PREFIX", "Start from the variables in this checkpoint"},
       {"timeout", "SECONDS", "Fail if one run takes longer"}};
+  const std::vector<Option> sampling = {
+      {"shape", "NAME=1,128",
+       "Without --inputs, seeded ones are made: give this one this shape; repeatable"},
+      {"seed", "N", "The seed of those inputs (default: 1)"}};
   return {
       {"run", "MODEL --inputs F.npz [--outputs F.npz] [--steps N]", "Run a model",
        Join({{{"outputs", "F.npz", "Write the last step's outputs here"},
@@ -200,20 +115,40 @@ std::vector<Command> MakeCommands() {
              running,
              selecting}),
        true, Run},
-      {"bench", "MODEL --inputs F.npz [--seconds S]", "Time a model's warm steps",
+      {"bench", "MODEL [--inputs F.npz] [--seconds S] [--profile]", "Time a model's warm steps",
        Join({{{"seconds", "S", "How long to measure for (default: 1)"},
-              {"profile", nullptr, "Add the time of each launch, kernel and host op"}},
+              {"profile", nullptr,
+               "Add the time of each node, and each kernel's time, rates and source nodes"},
+              {"trace", "FILE", "Write a Chrome trace of some steps, for Perfetto"}},
              running,
+             sampling,
              selecting}),
        true, Bench},
       {"compile", "MODEL --inputs F.npz [--device=gpu] --arch=NAME",
-       "Compile a model for these inputs' shapes, for any machine", Join({running, selecting}),
-       true, Compile},
-      {"explain", "MODEL", "Show the clusters, and why each other node stayed out",
-       Join({{{"inputs", "F.npz", "Feed the tensors that this file names"},
-              {"feed", "TENSOR", "Feed this tensor (default: the signature's inputs); repeatable"}},
+       "Compile a model for these inputs' shapes, for any machine",
+       Join({running, sampling, selecting}), true, Compile},
+      {"explain", "MODEL [--html FILE]",
+       "Show the clusters and their kernels, and why each other node stayed out",
+       Join({{{"html", "FILE", "Also write a page that draws the graph"},
+              {"no_run", nullptr, "Don't run the model, and so show no kernels"},
+              {"feed", "TENSOR", "Suppose that this tensor is fed, and don't run; repeatable"}},
+             running,
+             sampling,
              selecting}),
-       true, Explain},
+       true, ExplainModel},
+      {"check", "MODEL [--inputs F.npz] [--steps N]",
+       "Compare compiled with uncompiled, and name the first node that differs",
+       Join(
+           {{{"steps", "N", "How many times to run (default: 1)"},
+             {"tolerance", "T",
+              "The difference allowed, relative to a tensor's largest element (default: what "
+              "rounding explains)"},
+             {"reproducer", "PREFIX",
+              "Write a graph that differs to PREFIX.pb and PREFIX.npz (default: frit_reproducer)"}},
+            running,
+            sampling,
+            selecting}),
+       true, CheckModel},
       {"rewrite", "MODEL -o GRAPH", "Write the graph with a launch node for each cluster",
        Join({{{"output", "GRAPH", "The GraphDef to write; as text if it ends in .pbtxt", 'o'},
               {"feed", "TENSOR", "Keep this tensor outside clusters, to be fed; repeatable"}},
@@ -226,6 +161,11 @@ std::vector<Command> MakeCommands() {
        {{"markdown", nullptr, "Print a Markdown page"}},
        false,
        ListOps},
+      {.name = "completion",
+       .usage = "bash|zsh|fish",
+       .summary = "Print a script that makes a shell complete frit's words",
+       .run = PrintCompletion,
+       .operand = "bash|zsh|fish"},
   };
 }
 

@@ -5,6 +5,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "jit/cli/commands.h"
+#include "jit/cli/completion.h"
 #include "jit/cli/report.h"
 #include "runtime/base/suggest.h"
 
@@ -45,6 +46,7 @@ const Command& TakeCommand(Words& words) {
 // Returns what goes to standard output.
 std::string Dispatch(Words words, Report& report) {
   if (words.empty()) throw UsageError("expected a command\n\n" + ProgramHelp(Commands()));
+  if (words[0] == "__complete") return Complete(Commands(), words.subspan(1));
   if (words[0] == "--version") return absl::StrCat("frit ", frit_version(), "\n");
   if (words[0] == "--help" || words[0] == "-h" || words[0] == "help") {
     words = words.subspan(1);

@@ -1,5 +1,7 @@
 #include "jit/cli/report.h"
 
+#include <algorithm>
+
 #include "absl/strings/escaping.h"
 #include "absl/strings/match.h"
 #include "absl/strings/str_join.h"
@@ -62,23 +64,10 @@ void Report::AddStats(const Stats& stats) {
        stats.at("kernels_compiled"), stats.at("compile_ms"));
 }
 
-void TimeTable::Add(const char* name, const char* detail, double seconds) {
-  const std::scoped_lock lock(mutex_);
-  seconds_[{name, detail}] += seconds;
-}
-
-Json TimeTable::Print(size_t steps, Report& report) const {
-  constexpr size_t kShown = 30;
-  std::multimap<double, std::pair<std::string, std::string>, std::greater<>> slowest;
-  for (const auto& [row, seconds] : seconds_) slowest.emplace(1e3 * seconds / steps, row);
-  Json rows = Json::array();
-  if (!slowest.empty()) report.Line("\n%10s  %-24s %s", "ms/step", name_, detail_);
-  for (const auto& [ms, row] : slowest) {
-    if (rows.size() < kShown) report.Line("%10.4f  %-24s %s", ms, row.first, row.second);
-    rows.push_back({{name_, row.first}, {detail_, row.second}, {"ms", ms}});
-  }
-  if (rows.size() > kShown) report.Line("%10s  and %d more", "", rows.size() - kShown);
-  return rows;
+double Median(std::vector<double> values) {
+  const auto middle = values.begin() + std::ssize(values) / 2;
+  std::ranges::nth_element(values, middle);
+  return *middle;
 }
 
 std::string Summarize(const Tensor& tensor) {

@@ -1,9 +1,8 @@
 #pragma once
 
-#include <map>
-#include <mutex>
 #include <nlohmann/json.hpp>
 #include <string>
+#include <vector>
 
 #include "absl/strings/str_format.h"
 #include "frit/frit.hpp"
@@ -29,21 +28,7 @@ class Report {
   void AddStats(const Stats& stats);
 };
 
-// Adds up times by a name and a detail, which head the columns. Threads may add at once.
-class TimeTable {
- public:
-  TimeTable(const char* name, const char* detail) : name_(name), detail_(detail) {}
-
-  void Add(const char* name, const char* detail, double seconds);
-  // Prints the slowest rows, and returns all of them as JSON.
-  Json Print(size_t steps, Report& report) const;
-
- private:
-  const char* name_;
-  const char* detail_;
-  std::mutex mutex_;
-  std::map<std::pair<std::string, std::string>, double> seconds_;
-};
+double Median(std::vector<double> values);
 
 // The type, the shape and the first few elements: "float32[2,3] 1 2.5 3 ...".
 std::string Summarize(const Tensor& tensor);

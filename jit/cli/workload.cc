@@ -1,8 +1,35 @@
 #include "jit/cli/workload.h"
 
+#include <map>
+
+#include "absl/strings/numbers.h"
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
 #include "absl/strings/str_split.h"
+#include "frit/inspect.hpp"
+#include "jit/cli/report.h"
 
 namespace frit::cli {
+namespace {
+
+std::map<std::string, Shape> ShapesFrom(const CommandLine& line) {
+  std::map<std::string, Shape> shapes;
+  for (const std::string& word : line.All("shape")) {
+    const UsageError malformed("--shape " + word +
+                               ": expected a name and sizes, such as ids=1,128");
+    const size_t equals = word.rfind('=');
+    if (equals == 0 || equals == std::string::npos) throw UsageError(malformed);
+    Shape& shape = shapes[word.substr(0, equals)] = {};
+    if (equals + 1 == word.size()) continue;
+    for (const absl::string_view size : absl::StrSplit(word.substr(equals + 1), ',')) {
+      if (!absl::SimpleAtoi(size, &shape.emplace_back()) || shape.back() < 0)
+        throw UsageError(malformed);
+    }
+  }
+  return shapes;
+}
+
+}  // namespace
 
 SessionOptions SessionOptionsFrom(const CommandLine& line) {
   SessionOptions options{.flags = line.flags()};
@@ -20,7 +47,7 @@ CallSpec CallSpecFrom(const CommandLine& line) {
           .targets = line.All("target")};
 }
 
-Workload::Workload(const CommandLine& line) {
+Workload::Workload(const CommandLine& line, const std::vector<std::string>& flags) {
   run_options_.timeout = std::chrono::duration<double>(line.PositiveNumber("timeout", 0));
   for (const std::string& path : line.All("inputs")) {
     InputSet& set = sets_.emplace_back(InputSet{CallSpecFrom(line)});
@@ -32,7 +59,9 @@ Workload::Workload(const CommandLine& line) {
   if (sets_.empty()) sets_.push_back({CallSpecFrom(line)});
 
   const Stopwatch stopwatch;
-  session_.emplace(line.model(), SessionOptionsFrom(line));
+  SessionOptions options = SessionOptionsFrom(line);
+  options.flags.insert(options.flags.end(), flags.begin(), flags.end());
+  session_.emplace(line.model(), options);
   for (const std::string& target : line.All("init")) {
     session_->Run({}, {.targets = {target}}, run_options_);
   }
@@ -40,12 +69,41 @@ Workload::Workload(const CommandLine& line) {
   load_ms_ = stopwatch.ElapsedMs();
 }
 
+void Workload::MakeUpMissingInputs(const CommandLine& line, Report& report) {
+  if (line.Has("inputs")) {
+    if (line.Has("shape") || line.Has("seed"))
+      throw UsageError("--shape and --seed are for use without --inputs");
+    return;
+  }
+  InputSet& set = sets_[0];
+  std::vector<std::string> made;
+  for (auto& [name, value] :
+       SampleInputs(*session_, set.spec, ShapesFrom(line), line.PositiveInteger("seed", 1))) {
+    made.push_back(
+        absl::StrCat(name, " ", Name(value.dtype()), "[", absl::StrJoin(value.shape(), ","), "]"));
+    report.json["seeded_inputs"][name] = {{"dtype", Name(value.dtype())}, {"shape", value.shape()}};
+    set.spec.feeds.push_back(name);
+    set.inputs.push_back(std::move(value));
+  }
+  if (!made.empty()) report.Line("seeded inputs: %s", absl::StrJoin(made, ", "));
+}
+
+void Workload::KeepLastSet(const std::vector<std::string>& further_feeds) {
+  sets_.erase(sets_.begin(), sets_.end() - 1);
+  std::vector<std::string>& feeds = sets_[0].spec.feeds;
+  feeds.insert(feeds.end(), further_feeds.begin(), further_feeds.end());
+}
+
+const Call& Workload::Prepare(size_t set) {
+  auto& [spec, inputs, call] = sets_[set];
+  if (!call) call = session_->Prepare(spec);
+  return *call;
+}
+
 double Workload::Step(size_t set) {
   last_outputs_.clear();
   const Stopwatch stopwatch;
-  auto& [spec, inputs, call] = sets_[set];
-  if (!call) call = session_->Prepare(spec);
-  last_outputs_ = call->Run(inputs, run_options_);
+  last_outputs_ = Prepare(set).Run(sets_[set].inputs, run_options_);
   last_set_ = set;
   return stopwatch.ElapsedMs();
 }

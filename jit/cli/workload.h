@@ -7,6 +7,7 @@
 
 #include "frit/frit.hpp"
 #include "jit/cli/command_line.h"
+#include "jit/cli/progress.h"
 
 namespace frit::cli {
 
@@ -29,13 +30,22 @@ CallSpec CallSpecFrom(const CommandLine& line);
 // empty set.
 class Workload {
  public:
-  explicit Workload(const CommandLine& line);
+  // `flags` override those of the command line.
+  explicit Workload(const CommandLine& line, const std::vector<std::string>& flags = {});
+
+  // These are for before the first step. Without --inputs, the first makes seeded ones, and says
+  // so.
+  void MakeUpMissingInputs(const CommandLine& line, Report& report);
+  // Drops every other set, and adds feeds to the last that have no values, so that it cannot run.
+  void KeepLastSet(const std::vector<std::string>& further_feeds);
 
   const Session& session() const { return *session_; }
   double load_ms() const { return load_ms_; }
+  Progress& progress() { return progress_; }
   RunOptions& run_options() { return run_options_; }
   size_t input_sets() const { return sets_.size(); }
 
+  const Call& Prepare(size_t set);
   // Runs one set, and returns how many milliseconds that took.
   double Step(size_t set);
   // Of the last step.
@@ -48,6 +58,7 @@ class Workload {
     std::optional<Call> call;  // Prepared by the first step.
   };
 
+  Progress progress_{"loading"};
   std::vector<InputSet> sets_;
   RunOptions run_options_;
   std::optional<Session> session_;

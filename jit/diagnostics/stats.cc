@@ -1,14 +1,7 @@
 #include "jit/diagnostics/stats.h"
 
-#include <cstdio>
-#include <fstream>
-#include <mutex>
-#include <set>
-
-#include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
 #include "cluster/report.h"
-#include "jit/diagnostics/warning.h"
 
 namespace frit {
 namespace {
@@ -29,28 +22,6 @@ constexpr std::array<const char*, kCounterCount> kNames = {"nodes",
 std::string FormatValue(const Stats& stats, Counter counter) {
   return absl::StrFormat("%.*f", counter == Counter::kCompileTime ? 3 : 0, stats.Get(counter));
 }
-
-class ExitReport {
- public:
-  void Add(const std::string& file) {
-    const std::scoped_lock lock(mutex_);
-    files_.insert(file);
-  }
-
-  ~ExitReport() {
-    for (const std::string& file : files_) {
-      if (file.empty()) {
-        std::fputs(Stats::Process().ToText().c_str(), stderr);
-      } else if (!(std::ofstream(file) << Stats::Process().ToJson() << std::flush)) {
-        Warn(absl::StrCat("--report: cannot write '", file, "'"));
-      }
-    }
-  }
-
- private:
-  std::mutex mutex_;
-  std::set<std::string> files_;
-};
 
 }  // namespace
 
@@ -79,20 +50,6 @@ std::string Stats::ToText() const {
     absl::StrAppendFormat(&text, "  %-20s %s\n", kNames[i], FormatValue(*this, Counter(i)));
   }
   return text;
-}
-
-std::string Stats::ToJson() const {
-  std::string json = "{";
-  for (int i = 0; i < kCounterCount; ++i) {
-    absl::StrAppend(&json, i > 0 ? ", \"" : "\"", kNames[i],
-                    "\": ", FormatValue(*this, Counter(i)));
-  }
-  return json + "}\n";
-}
-
-void ReportStatsAtExit(const std::string& file) {
-  static ExitReport report;
-  report.Add(file);
 }
 
 }  // namespace frit

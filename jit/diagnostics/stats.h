@@ -45,15 +45,10 @@ class Stats {
   double Get(Counter counter) const;
 
   std::string ToText() const;
-  std::string ToJson() const;
 
  private:
   std::array<std::atomic<int64_t>, kCounterCount> counts_{};
   Stats* total_;
 };
-
-// Has the process's stats written when it exits: as JSON to `file`, or as text to standard error
-// if that is empty. Asking again for the same destination changes nothing.
-void ReportStatsAtExit(const std::string& file);
 
 }  // namespace frit

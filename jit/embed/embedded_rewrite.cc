@@ -13,6 +13,7 @@
 #include "absl/strings/str_join.h"
 #include "cluster/cluster_graph.h"
 #include "jit/diagnostics/dump.h"
+#include "jit/diagnostics/exit_report.h"
 #include "jit/embed/launch_wiring.h"
 #include "jit/embed/prepared_ops.h"
 #include "runtime/base/status.h"
@@ -150,6 +151,7 @@ absl::StatusOr<ClusterReport> ClusterAndEmbed(Graph& graph, ClusterOptions clust
 
   FRIT_RETURN_IF_ERROR(PrepareSlices(graph, registry));
   FRIT_ASSIGN_OR_RETURN(ClusterReport report, ClusterGraph(graph, registry, clustering));
+  ReportGraph(graph, report, registry);
   FRIT_RETURN_IF_ERROR(EmbedLaunches(graph, registry, survey, fed, suffix));
   for (Node* node : graph.nodes()) RestoreStandardOp(node->op);
   std::vector<std::string> names(preserved.begin(), preserved.end());

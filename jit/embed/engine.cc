@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "jit/diagnostics/dump.h"
+#include "jit/diagnostics/exit_report.h"
 #include "jit/placement/launch_devices.h"
 #include "jit/session/builtin_ops.h"
 #include "runtime/base/status.h"
@@ -12,7 +13,7 @@ namespace frit {
 absl::StatusOr<std::shared_ptr<Engine>> Engine::Create(const Flags& flags) {
   FRIT_RETURN_IF_ERROR(CheckOpNames(flags.clustering));
   if (!flags.dump_dir.empty()) FRIT_RETURN_IF_ERROR(CreateDumpRoot(flags.dump_dir));
-  if (flags.report) ReportStatsAtExit(*flags.report);
+  StartDiagnostics(flags);
   return std::make_shared<Engine>(flags);
 }
 

@@ -158,7 +158,11 @@ constexpr auto kFlagDefs = std::to_array<FlagDef>({
      [](Flags& f, Text v) { return SetBytes(v, f.memory_cache_max_bytes); }},
     {"dump_dir", "=DIR", "Write graphs, the IR after each pass, and machine code here",
      [](Flags& f, Text v) { return SetText(v, f.dump_dir); }},
-    {"report", "[=FILE]", "At exit, write the stats to standard error, or as JSON to FILE",
+    {"perf_map", "=on|off",
+     "Name generated code in /tmp/perf-PID.map, for perf (default: on under perf record)",
+     [](Flags& f, Text v) { return SetSwitch(v, f.perf_map); }},
+    {"report", "[=FILE]",
+     "At exit, write the stats and the clusters to standard error, or to FILE as JSON or .html",
      [](Flags& f, Text v) { return SetText(v, f.report); }},
 });
 

@@ -39,6 +39,7 @@ struct Flags {
   bool winograd = true;
   std::string dump_dir;
   std::optional<std::string> report;  // Empty for standard error.
+  bool perf_map = false;
 };
 
 struct FlagDef {

@@ -14,14 +14,15 @@ constexpr int kEagerBackgroundSignatures = 64;
 }  // namespace
 
 ClusterPlans::ClusterPlans(std::string name, const Cluster& cluster, ClusterCompiler& compiler,
-                           ThreadPool& pool)
+                           ThreadPool& pool, std::vector<std::string> input_names)
     : name_(std::move(name)),
       cluster_(cluster),
       compiler_(compiler),
       pool_(pool),
       mode_(cluster.must_compile || only_compiles() ? CompileMode::kStrict
                                                     : compiler.flags().compile),
-      plans_(compiler.plan_budget()) {}
+      plans_(compiler.plan_budget()),
+      churn_(cluster, std::move(input_names)) {}
 
 ClusterPlans::~ClusterPlans() {
   if (mode_ == CompileMode::kAsync) BackgroundCompiler::Process().Cancel(this);
@@ -61,7 +62,11 @@ bool ClusterPlans::IsWorthCompiling(PlanEntry& plan, int eager) {
 }
 
 void ClusterPlans::Compile(PlanEntry& plan, ThreadPool* pool) {
-  plans_.Complete(plan, [&] { return compiler_.Compile(name_, cluster_, plan.signature(), pool); });
+  plans_.Complete(plan, [&] {
+    if (const auto advice = churn_.Add(plan.signature()))
+      Warn(absl::StrCat("'", name_, "' ", *advice));
+    return compiler_.Compile(name_, cluster_, plan.signature(), pool);
+  });
 }
 
 bool IsCircumstantial(const absl::Status& error) {

@@ -3,8 +3,10 @@
 #include <atomic>
 #include <span>
 #include <string>
+#include <vector>
 
 #include "jit/launch/compiler.h"
+#include "jit/launch/signature_churn.h"
 
 namespace frit {
 
@@ -13,7 +15,7 @@ class ClusterPlans {
  public:
   // All must outlive it. Whoever waits for a plan has `pool` to compile it with.
   ClusterPlans(std::string name, const Cluster& cluster, ClusterCompiler& compiler,
-               ThreadPool& pool);
+               ThreadPool& pool, std::vector<std::string> input_names = {});
   ~ClusterPlans();
 
   // Whether plans are for another machine, and must not be run.
@@ -41,6 +43,7 @@ class ClusterPlans {
   ThreadPool& pool_;
   const CompileMode mode_;
   PlanCache plans_;
+  SignatureChurn churn_;
   std::atomic<int64_t> signatures_{0};
   std::atomic<bool> has_warned_{false};
 };

@@ -6,6 +6,7 @@
 #include "codegen/lowering/lower_graph.h"
 #include "jit/cache/code_cache.h"
 #include "jit/diagnostics/dump.h"
+#include "jit/diagnostics/exit_report.h"
 #include "jit/launch/complex_boundary.h"
 #include "runtime/base/status.h"
 
@@ -91,6 +92,7 @@ absl::StatusOr<CompiledCluster> ClusterCompiler::LowerAndCompile(const std::stri
   options.dump = dump;
   FRIT_ASSIGN_OR_RETURN(Blueprint blueprint,
                         cached.Plan(std::move(lowered.function), options.updates));
+  ReportPlans(cluster, blueprint);
   FRIT_ASSIGN_OR_RETURN(std::unique_ptr<Executable> executable,
                         Executable::Bind(std::move(blueprint), *backend_, options));
   executable =

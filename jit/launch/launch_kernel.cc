@@ -12,6 +12,17 @@
 namespace frit {
 namespace {
 
+LaunchObserver* ObserverOf(const RunContext* run) {
+  return dynamic_cast<LaunchObserver*>(run != nullptr ? run->observer : nullptr);
+}
+
+std::vector<std::string> InputNames(const Node& launch) {
+  std::vector<std::string> names;
+  names.reserve(launch.inputs.size());
+  for (const Output& input : launch.inputs) names.push_back(input.ToString());
+  return names;
+}
+
 class LaunchKernel final : public OpKernel {
  public:
   LaunchKernel(const Node& node, Cluster cluster, KernelEnvironment environment,
@@ -21,11 +32,20 @@ class LaunchKernel final : public OpKernel {
         environment_(std::move(environment)),
         compiler_(compiler),
         history_(node, cluster_),
-        plans_(name_, cluster_, compiler, environment_.host->pool()) {}
+        plans_(name_, cluster_, compiler, environment_.host->pool(), InputNames(node)) {}
 
   bool NamesItsErrors() const override { return true; }
 
   absl::Status Compute(KernelContext& context) override {
+    LaunchObserver* observer = ObserverOf(context.run);
+    if (observer == nullptr) return Launch(context);
+    return observer->Supervise(site(), context, [&] { return Launch(context); });
+  }
+
+ private:
+  LaunchSite site() const { return {name_, cluster_, environment_}; }
+
+  absl::Status Launch(KernelContext& context) {
     LaunchArguments arguments(cluster_, context.inputs, compiler_.device());
     // The body will say which node has the bad handle.
     if (!arguments.FindVariables().ok()) return RunUncompiled(context);
@@ -54,7 +74,6 @@ class LaunchKernel final : public OpKernel {
     return RunUncompiled(context);
   }
 
- private:
   absl::Status RunCompiled(const CompiledCluster& compiled, LaunchArguments& arguments,
                            KernelContext& context) {
     absl::InlinedVector<const Tensor*, 16> parameters(compiled.parameter_arguments.size());
@@ -78,11 +97,10 @@ class LaunchKernel final : public OpKernel {
 
   absl::Status Execute(Executable& executable, std::span<const Tensor* const> parameters,
                        std::span<Tensor> results, const RunContext* run) const {
-    auto* observer = dynamic_cast<LaunchObserver*>(run != nullptr ? run->observer : nullptr);
-    if (observer == nullptr) return executable.Run(parameters, results);
-    const StepObserver tell = [&](const std::string& step, std::chrono::nanoseconds elapsed) {
-      observer->KernelRan(name_, step, elapsed);
-    };
+    LaunchObserver* observer = ObserverOf(run);
+    if (observer == nullptr || !observer->TimesKernels())
+      return executable.Run(parameters, results);
+    const StepObserver tell = [&](const StepRun& step) { observer->KernelRan(site(), step); };
     return executable.Run(parameters, results, &tell);
   }
 

@@ -1,17 +1,32 @@
 #pragma once
 
-#include <chrono>
 #include <string>
 
+#include "absl/functional/function_ref.h"
+#include "cluster/launch_node.h"
+#include "codegen/backend.h"
 #include "runtime/exec/run_context.h"
+#include "runtime/ops/op_kernel.h"
 
 namespace frit {
 
-// An observer that launches also tell of each of their kernels, before it hears of the launch.
+// A launch node, as its kernel knows it.
+struct LaunchSite {
+  const std::string& name;
+  const Cluster& cluster;
+  const KernelEnvironment& environment;
+};
+
+// An observer that launches also let inside, before it hears that their node ran.
 class LaunchObserver : public NodeObserver {
  public:
-  virtual void KernelRan(const std::string& launch, const std::string& description,
-                         std::chrono::nanoseconds elapsed) = 0;
+  // Must call `launch` once, which sets the context's outputs, and return what that returns.
+  virtual absl::Status Supervise(const LaunchSite& site, KernelContext& context,
+                                 absl::FunctionRef<absl::Status()> launch) = 0;
+
+  // If so, a launch runs its kernels one at a time and tells of each.
+  virtual bool TimesKernels() const = 0;
+  virtual void KernelRan(const LaunchSite& site, const StepRun& run) = 0;
 };
 
 }  // namespace frit

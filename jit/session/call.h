@@ -28,6 +28,7 @@ class Call {
   // What the graph demands of each of `bound().input_names`, and then of each default input.
   const std::vector<StaticValue>& input_types() const { return input_types_; }
   const std::vector<std::string>& output_names() const { return bound_.output_names; }
+  const Graph& graph() const { return executor_->graph(); }
   const ClusterReport& report() const { return report_; }
 
   absl::Status CheckCounts(size_t inputs, size_t outputs) const;

@@ -3,6 +3,7 @@
 #include "cluster/cluster_graph.h"
 #include "codegen/lowering/lower_graph.h"
 #include "jit/diagnostics/dump.h"
+#include "jit/diagnostics/exit_report.h"
 #include "jit/session/builtin_ops.h"
 #include "runtime/base/status.h"
 
@@ -22,7 +23,7 @@ Session::Session(Model model, const Flags& flags)
     : model_(std::move(model)), flags_(flags), host_(flags.threads), registry_(BuiltinOps()) {}
 
 absl::Status Session::SetUp(const SessionOptions& options) {
-  if (flags_.report) ReportStatsAtExit(*flags_.report);
+  StartDiagnostics(flags_);
   if (!flags_.dump_dir.empty()) FRIT_RETURN_IF_ERROR(CreateDumpRoot(flags_.dump_dir));
 
   FRIT_ASSIGN_OR_RETURN(std::unique_ptr<Backend> backend, options.create_backend
@@ -73,6 +74,7 @@ absl::StatusOr<ClusterReport> Session::Cluster(Graph& graph, absl::string_view d
   DumpGraph(dump, "before_clustering.pbtxt", graph);
   FRIT_RETURN_IF_ERROR(PrepareForCompilation(graph, registry_));
   FRIT_ASSIGN_OR_RETURN(ClusterReport report, ClusterGraph(graph, registry_, flags_.clustering));
+  ReportGraph(graph, report, registry_);
   FRIT_RETURN_IF_ERROR(devices_->Place(graph));
   DumpGraph(dump, "after_clustering.pbtxt", graph);
   stats_.Add(report);

@@ -148,8 +148,9 @@ struct Bench {
             : absl::StrFormat("%.0f%% of copy", 100 * instance.bytes() / seconds / copy_bandwidth);
     absl::PrintF("%-28s %8d %15s %10.1f\n", workload.name,
                  gpu.counters().kernel_launches - launches_before, rate, seconds * 1e6);
-    const StepObserver print = [](const auto& step, std::chrono::nanoseconds time) {
-      absl::PrintF("  %8.1f us  %s\n", static_cast<double>(time.count()) * 1e-3, step);
+    const StepObserver print = [](const StepRun& run) {
+      absl::PrintF("  %8.1f us  %s\n", static_cast<double>(run.elapsed.count()) * 1e-3,
+                   run.Describe());
     };
     return profiles ? instance.Step(&print) : absl::OkStatus();
   }

@@ -1,6 +1,7 @@
 #include <gmock/gmock.h>
 #include <sys/wait.h>
 
+#include <algorithm>
 #include <frit/frit.hpp>
 #include <nlohmann/json.hpp>
 #include <sstream>
@@ -154,6 +155,92 @@ TEST_F(CliTest, ExplainsClustersAndRefusals) {
   const Json explained = Succeed("explain encoder --cluster_exclude_ops=Softmax");
   EXPECT_EQ(explained["clusters"].size(), 2);
   EXPECT_THAT(explained["refusals"].dump(), HasSubstr("\"Softmax\""));
+}
+
+TEST_F(CliTest, ExplainsPortsKernelsAndGroupedReasonsAsAReportDoes) {
+  const Json explained =
+      Succeed("explain regression --signature train --shape x=5,3 --shape y=5 --report=all.json");
+  const Json& cluster = explained["clusters"][0];
+  EXPECT_EQ(cluster["variables_written"], Json({"weights", "bias"}));
+  EXPECT_EQ(cluster["variables_read"], Json::array({"rate"}));
+  EXPECT_EQ(cluster["ops"]["AssignSubVariableOp"], 2);
+  EXPECT_GT(cluster["kernels"][0]["ms"], 0);
+  size_t counted = 0;
+  for (const Json& group : explained["reasons"]) counted += group["count"].get<size_t>();
+  EXPECT_EQ(counted, explained["refusals"].size());
+  EXPECT_LT(explained["reasons"].size(), counted);
+
+  const Json reported = Json::parse(Contents(scratch_.Path("all.json")))["graphs"][0];
+  EXPECT_EQ(reported["reasons"], explained["reasons"]);
+  EXPECT_EQ(reported["clusters"][0]["kernels"].back()["nodes"], cluster["kernels"].back()["nodes"]);
+}
+
+TEST_F(CliTest, ExplainsAModelThatCannotRun) {
+  const Json explained = Succeed("explain regression --signature train --shape x=5,3 --shape y=2");
+  EXPECT_EQ(explained["run_error"]["code"], "INVALID_ARGUMENT");
+  EXPECT_EQ(explained["clusters"].size(), 1);
+  ExpectFailure(1, "explain encoder --no_run --html missing/page.html", "missing/page.html");
+}
+
+TEST_F(CliTest, AProfileCountsWorkAndATraceHoldsKernelsInsideTheirLaunch) {
+  const Json bench =
+      Succeed("bench encoder --shape tokens=16,32 --seconds 0.01 --profile --trace t.json");
+  int64_t flops = 0;
+  for (const Json& kernel : bench["profile"]["kernels"]) {
+    flops += kernel["flops"].get<int64_t>();
+    EXPECT_GT(kernel["bytes"], 0);
+    EXPECT_FALSE(kernel["nodes"].empty());
+  }
+  constexpr int64_t kInProducts = 2 * 16 * 32 * (96 + 16 + 16 + 128 + 128);
+  EXPECT_THAT(flops, testing::AllOf(testing::Ge(kInProducts), testing::Lt(2 * kInProducts)));
+
+  const Json events = Json::parse(Contents(scratch_.Path("t.json")))["traceEvents"];
+  const auto launch =
+      std::ranges::find_if(events, [](const Json& event) { return event["name"] == "cluster_0"; });
+  ASSERT_NE(launch, events.end());
+  const Json& kernel = *std::prev(launch);
+  EXPECT_EQ(kernel["cat"], "kernel");
+  EXPECT_LE((*launch)["ts"], kernel["ts"]);
+  EXPECT_GE((*launch)["dur"], kernel["dur"]);
+}
+
+TEST_F(CliTest, SeededInputsTakeShapesAndRefuseWrongOnes) {
+  EXPECT_EQ(Succeed("explain encoder --no_run")["seeded_inputs"]["tokens"]["shape"], Json({1, 32}));
+  ExpectFailure(1, "bench encoder --shape tokens=4,31", "cannot be [4,31]");
+  ExpectFailure(1, "bench encoder --shape token=4,32", "did you mean 'tokens'");
+  ExpectFailure(1, "bench encoder --shape tokens=9999999999999999,32", "tokens");
+  ExpectFailure(2, "bench encoder --shape tokens=4,-1", "such as");
+  ExpectFailure(2, "bench encoder --shape tokens=4,32 --inputs batch.npz", "without --inputs");
+}
+
+TEST_F(CliTest, CheckPassesAndUnderAnImpossibleToleranceWritesAGraphThatFailsAgain) {
+  EXPECT_EQ(Succeed("check regression --signature train --steps 3")["launches_checked"], 3);
+  EXPECT_EQ(Succeed("check encoder --shape tokens=9,32")["ok"], true);
+
+  ASSERT_EQ(Frit("check encoder --shape tokens=9,32 --tolerance 1e-30 --json"), 1) << err_;
+  const Json found = Json::parse(out_)["difference"];
+  EXPECT_LT(found["reproducer"]["nodes"], 20);
+  std::string command;
+  for (const Json& word : found["reproducer"]["command"]) command += word.get<std::string>() + " ";
+  EXPECT_EQ(Frit(command), 1);
+  EXPECT_THAT(out_,
+              HasSubstr("the first node that differs is '" + found["node"].get<std::string>()));
+}
+
+TEST_F(CliTest, WarnsOnceOfAClusterThatKeepsRecompiling) {
+  std::string run = "run regression";
+  for (int64_t rows = 1; rows <= 60; ++rows) {
+    const std::string file = std::to_string(rows) + ".npz";
+    WriteNpz(scratch_.Path(file), {{"x", Tensor(DType::kFloat32, {rows + 100, 3})}});
+    run += " --inputs " + file;
+    if (rows != 20) continue;
+    Succeed(run + " --steps 3");
+    EXPECT_EQ(err_, "");
+  }
+  Succeed(run);
+  EXPECT_EQ(std::ranges::count(err_, '\n'), 1);
+  EXPECT_THAT(err_, testing::ContainsRegex(
+                        "recompiled.*'serving_default_x:0'.*float32.124,3., then float32.125,3."));
 }
 
 TEST_F(CliTest, ListsOpsAsCompiledOrHost) {

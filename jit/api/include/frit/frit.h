@@ -290,6 +290,10 @@ FRIT_API FritError* frit_cancellation_create_child(const FritCancellation* paren
 FRIT_API void frit_cancellation_cancel(FritCancellation* cancellation);
 FRIT_API void frit_cancellation_free(FritCancellation* cancellation);
 
+/* See <frit/inspect.h>. */
+typedef struct FritProfile FritProfile;
+typedef struct FritChecker FritChecker;
+
 /* A run that is stopped fails with FRIT_DEADLINE_EXCEEDED or FRIT_CANCELLED. It may have updated
  * some variables, but none in part. */
 typedef struct FritRunOptions {
@@ -301,6 +305,8 @@ typedef struct FritRunOptions {
   void (*on_node)(void* user_data, const char* node, const char* op, double seconds);
   void (*on_kernel)(void* user_data, const char* launch, const char* kernel, double seconds);
   void* user_data;
+  FritProfile* profile;
+  FritChecker* checker;
 } FritRunOptions;
 
 /* Takes a tensor for each feed and gives a new one for each output, copying neither. `options` may

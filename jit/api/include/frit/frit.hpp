@@ -68,6 +68,9 @@ struct RunOptions {
   // throw.
   std::function<void(const char* node, const char* op, double seconds)> on_node = {};
   std::function<void(const char* launch, const char* kernel, double seconds)> on_kernel = {};
+  // See <frit/inspect.hpp>.
+  FritProfile* profile = nullptr;
+  FritChecker* checker = nullptr;
 };
 
 struct TensorInfo {
@@ -97,8 +100,9 @@ struct Refusal {
 namespace detail {
 
 inline FritRunOptions ToC(const RunOptions& options) {
-  FritRunOptions c = {sizeof(c), options.timeout.count(),          nullptr, nullptr,
-                      nullptr,   const_cast<RunOptions*>(&options)};
+  FritRunOptions c = {
+      sizeof(c), options.timeout.count(),           nullptr,         nullptr,
+      nullptr,   const_cast<RunOptions*>(&options), options.profile, options.checker};
   if (options.cancellation) c.cancellation = options.cancellation->handle();
   if (options.on_node) {
     c.on_node = [](void* self, const char* node, const char* op, double seconds) noexcept {

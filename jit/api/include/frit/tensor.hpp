@@ -184,27 +184,35 @@ class Tensor {
 using Tensors = std::map<std::string, Tensor, std::less<>>;
 
 namespace detail {
-using TensorMap = std::unique_ptr<FritTensorMap, void (*)(FritTensorMap*)>;
-}
 
-inline Tensors ReadNpz(const std::string& path) {
-  const detail::TensorMap map(detail::Make<FritTensorMap>(frit_npz_read, path.c_str()),
-                              frit_tensor_map_free);
+using TensorMap = std::unique_ptr<FritTensorMap, void (*)(FritTensorMap*)>;
+
+// Frees the map.
+inline Tensors FromC(FritTensorMap* handle) {
+  const TensorMap map(handle, frit_tensor_map_free);
   Tensors arrays;
-  for (size_t i = 0; i < frit_tensor_map_size(map.get()); ++i) {
-    arrays[frit_tensor_map_name(map.get(), i)] =
-        Tensor::CopyOf(frit_tensor_map_tensor(map.get(), i));
+  for (size_t i = 0; i < frit_tensor_map_size(handle); ++i) {
+    arrays[frit_tensor_map_name(handle, i)] = Tensor::CopyOf(frit_tensor_map_tensor(handle, i));
   }
   return arrays;
 }
 
-inline void WriteNpz(const std::string& path, const Tensors& arrays) {
-  const detail::TensorMap map(detail::Make<FritTensorMap>(frit_tensor_map_create),
-                              frit_tensor_map_free);
+inline TensorMap ToC(const Tensors& arrays) {
+  TensorMap map(Make<FritTensorMap>(frit_tensor_map_create), frit_tensor_map_free);
   for (const auto& [name, array] : arrays) {
-    detail::Check(frit_tensor_map_set(map.get(), name.c_str(), array.handle()));
+    Check(frit_tensor_map_set(map.get(), name.c_str(), array.handle()));
   }
-  detail::Check(frit_npz_write(path.c_str(), map.get()));
+  return map;
+}
+
+}  // namespace detail
+
+inline Tensors ReadNpz(const std::string& path) {
+  return detail::FromC(detail::Make<FritTensorMap>(frit_npz_read, path.c_str()));
+}
+
+inline void WriteNpz(const std::string& path, const Tensors& arrays) {
+  detail::Check(frit_npz_write(path.c_str(), detail::ToC(arrays).get()));
 }
 
 }  // namespace v1

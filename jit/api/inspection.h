@@ -1,0 +1,13 @@
+#pragma once
+
+#include "frit/inspect.h"
+#include "jit/check/launch_checker.h"
+#include "jit/diagnostics/profile.h"
+
+struct FritProfile {
+  frit::Profile profile;
+};
+
+struct FritChecker {
+  frit::LaunchChecker checker;
+};

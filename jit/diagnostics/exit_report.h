@@ -1,0 +1,20 @@
+#pragma once
+
+#include "cluster/launch_node.h"
+#include "cluster/report.h"
+#include "jit/flags/flags.h"
+
+// What --report writes when the process exits: the counters, and what became of each graph.
+
+namespace frit {
+
+struct Blueprint;
+
+// Acts on --report and --perf_map. Naming the same destination again changes nothing.
+void StartDiagnostics(const Flags& flags);
+
+// These do nothing unless a report was asked for. `graph` was clustered as `report` says.
+void ReportGraph(const Graph& graph, const ClusterReport& report, const OpRegistry& registry);
+void ReportPlans(const Cluster& cluster, const Blueprint& blueprint);
+
+}  // namespace frit
