@@ -1,6 +1,7 @@
 #include "jit/embed/embedded_launch.h"
 
 #include <algorithm>
+#include <chrono>
 #include <cstring>
 #include <utility>
 
@@ -103,7 +104,11 @@ std::vector<ArgumentView> EmbeddedLaunch::View(std::span<const CallerArray> inpu
 }
 
 absl::StatusOr<const CompiledCluster*> EmbeddedLaunch::CompiledFor(const RefPtr<PlanEntry>& plan) {
-  if (plan->result() == nullptr && !plans_.HandleMiss(plan)) return nullptr;
+  // About what it takes TensorFlow to set the fallback up. A plan from the disk cache, or for a new
+  // shape of known kernels, is ready sooner.
+  constexpr std::chrono::microseconds kPatiencePerNode(50);
+  const auto patience = kPatiencePerNode * embedded_.cluster.body.size();
+  if (plan->result() == nullptr && !plans_.HandleMiss(plan, patience)) return nullptr;
   const PlanEntry::Result& result = *plan->result();
   if (result.ok()) return plans_.only_compiles() ? nullptr : &*result;
   if (embedded_.cluster.must_compile) {

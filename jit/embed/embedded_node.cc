@@ -53,18 +53,20 @@ absl::StatusOr<std::vector<EmbeddedInput>> DecodeInputs(const Node& node) {
 AttrMap EncodeEmbeddedLaunch(AttrMap launch, const std::vector<EmbeddedInput>& inputs) {
   const int64_t variables = std::get<int64_t>(launch.extract("Nresources").mapped());
   Types passed;
+  passed.reserve(variables);
   for (const EmbeddedInput& input : std::span(inputs).last(variables)) {
     passed.push_back(input.IsLocked() ? DType::kResource : input.dtype);
   }
-  std::vector<int64_t> kinds;
-  Types types;
-  std::vector<std::string> users;
-  std::vector<std::string> user_ops;
-  for (const EmbeddedInput& input : inputs) {
-    kinds.push_back(static_cast<int64_t>(input.kind));
-    types.push_back(input.dtype);
-    users.push_back(input.user);
-    user_ops.push_back(input.user_op);
+  const size_t count = inputs.size();
+  std::vector<int64_t> kinds(count);
+  Types types(count);
+  std::vector<std::string> users(count);
+  std::vector<std::string> user_ops(count);
+  for (size_t i = 0; i < count; ++i) {
+    kinds[i] = static_cast<int64_t>(inputs[i].kind);
+    types[i] = inputs[i].dtype;
+    users[i] = inputs[i].user;
+    user_ops[i] = inputs[i].user_op;
   }
   launch["Nguards"] = int64_t{std::ranges::count(passed, DType::kResource)};
   launch["Tvariables"] = std::move(passed);

@@ -14,6 +14,11 @@ namespace {
 
 using Kind = EmbeddedInput::Kind;
 
+bool IsAlwaysReady(const Node& node) {
+  return node.control_inputs.empty() && (node.op == kArgOp || node.op == "Placeholder" ||
+                                         node.op == "Const" || node.op == "VarHandleOp");
+}
+
 // Builds the embedded form of one launch node beside the ordinary one.
 class LaunchWirer {
  public:
@@ -94,9 +99,7 @@ class LaunchWirer {
     absl::flat_hash_set<const Node*> seen(gate->control_inputs.begin(), gate->control_inputs.end());
     for (size_t i = 0; i < types.size(); ++i) {
       Node* source = launch_.inputs[i].node;
-      const bool is_always_ready = source->inputs.empty() && source->control_inputs.empty() &&
-                                   source->op != "_Recv" && source->op != "Recv";
-      if (is_always_ready) continue;
+      if (IsAlwaysReady(*source)) continue;
       // A control edge from a Switch is live on either branch.
       if (ControlOpOf(*source) == ControlOp::kSwitch) {
         source = Add(name_ + "/branch", "Identity", {launch_.inputs[i]}, {{"T", types[i]}});

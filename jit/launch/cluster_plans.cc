@@ -1,5 +1,7 @@
 #include "jit/launch/cluster_plans.h"
 
+#include <future>
+#include <memory>
 #include <utility>
 
 #include "absl/strings/str_cat.h"
@@ -34,19 +36,13 @@ absl::StatusOr<RefPtr<PlanEntry>> ClusterPlans::FindOrInsert(
   return plans_.Insert(arguments);
 }
 
-bool ClusterPlans::HandleMiss(const RefPtr<PlanEntry>& plan) {
+bool ClusterPlans::HandleMiss(const RefPtr<PlanEntry>& plan, std::chrono::microseconds patience) {
   switch (mode_) {
     case CompileMode::kStrict: break;
     case CompileMode::kLazy:
-      if (!IsWorthCompiling(*plan, 1)) return false;
+      if (!IsWorthCompiling(plan->CountMiss(), 1)) return false;
       break;
-    case CompileMode::kAsync:
-      // Each miss asks, as a job may be refused or dropped; one for a complete entry is a no-op.
-      if (IsWorthCompiling(*plan, kEagerBackgroundSignatures)) {
-        BackgroundCompiler::Process().Submit(this, plan.get(),
-                                             [this, plan] { Compile(*plan, nullptr); });
-      }
-      return false;
+    case CompileMode::kAsync: return CompileInBackground(plan, patience);
   }
   Compile(*plan, &pool_);
   return true;
@@ -57,8 +53,23 @@ void ClusterPlans::WarnOfFailure(const absl::Status& failure) {
   Warn(absl::StrCat("'", name_, "' runs uncompiled, and so more slowly: ", failure.message()));
 }
 
-bool ClusterPlans::IsWorthCompiling(PlanEntry& plan, int eager) {
-  return plan.CountMiss() > 1 || signatures_.fetch_add(1, std::memory_order_relaxed) < eager;
+bool ClusterPlans::IsWorthCompiling(int misses, int eager) {
+  return misses > 1 || signatures_.fetch_add(1, std::memory_order_relaxed) < eager;
+}
+
+bool ClusterPlans::CompileInBackground(const RefPtr<PlanEntry>& plan,
+                                       std::chrono::microseconds patience) {
+  const int misses = plan->CountMiss();
+  if (!IsWorthCompiling(misses, kEagerBackgroundSignatures)) return false;
+  // The future is ready once the job is destroyed, whether it has run or not.
+  auto job = std::make_shared<std::promise<void>>();
+  const std::future<void> ended = job->get_future();
+  // Each miss asks, as a job may be refused or dropped; one for a complete entry is a no-op.
+  BackgroundCompiler::Process().Submit(
+      this, plan.get(), [this, plan, job = std::move(job)] { Compile(*plan, nullptr); });
+  if (misses > 1 || patience.count() == 0) return false;
+  ended.wait_for(patience);
+  return plan->result() != nullptr;
 }
 
 void ClusterPlans::Compile(PlanEntry& plan, ThreadPool* pool) {

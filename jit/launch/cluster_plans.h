@@ -1,6 +1,7 @@
 #pragma once
 
 #include <atomic>
+#include <chrono>
 #include <span>
 #include <string>
 #include <vector>
@@ -25,16 +26,17 @@ class ClusterPlans {
   absl::StatusOr<RefPtr<PlanEntry>> FindOrInsert(std::span<const ArgumentView> arguments);
 
   // Compiles now, later or not yet, as the compile mode says, and returns whether the entry has
-  // its result.
-  bool HandleMiss(const RefPtr<PlanEntry>& plan);
+  // its result. The launch that starts a background compilation waits up to `patience` for it.
+  bool HandleMiss(const RefPtr<PlanEntry>& plan, std::chrono::microseconds patience = {});
 
   // Tells the user, once, that the cluster runs uncompiled.
   void WarnOfFailure(const absl::Status& failure);
 
  private:
-  // Counts a miss. A cluster's first `eager` signatures are compiled at once, and the others only
-  // when they come again, so that one whose shapes never repeat stops costing compilations.
-  bool IsWorthCompiling(PlanEntry& plan, int eager);
+  // A cluster's first `eager` signatures are compiled at once, and the others only when they come
+  // again, so that one whose shapes never repeat stops costing compilations.
+  bool IsWorthCompiling(int misses, int eager);
+  bool CompileInBackground(const RefPtr<PlanEntry>& plan, std::chrono::microseconds patience);
   void Compile(PlanEntry& plan, ThreadPool* pool);
 
   const std::string name_;

@@ -15,6 +15,8 @@
 namespace frit::plugin {
 namespace {
 
+constexpr int kRestsBeforeFreeing = 1000;
+
 size_t BytesOf(const FritBuffer& buffer) {
   size_t bytes = tf.DataTypeSize(buffer.dtype);
   for (int axis = 0; axis < buffer.rank; ++axis) bytes *= buffer.shape[axis];
@@ -64,7 +66,8 @@ Fallback::Fallback(const FritLaunch* launch, const InputLayout& layout,
 }
 
 void Fallback::Run(const LaunchInputs& inputs, TF_OpKernelContext* context, TF_Status* status) {
-  TF_DeprecatedSession* session = SessionFor(inputs, status);
+  const Session kept = SessionFor(inputs, status);
+  TF_DeprecatedSession* session = kept.get();
   Tensors results;
   if (layout_.written.empty()) {
     results = RunBody(session, inputs, status);
@@ -80,7 +83,13 @@ void Fallback::Run(const LaunchInputs& inputs, TF_OpKernelContext* context, TF_S
   }
 }
 
-TF_DeprecatedSession* Fallback::SessionFor(const LaunchInputs& inputs, TF_Status* status) {
+void Fallback::Rest() {
+  if (rests_left_.load(std::memory_order_relaxed) <= 0 || --rests_left_ != 0) return;
+  const std::scoped_lock lock(sessions_mutex_);
+  sessions_.clear();
+}
+
+Fallback::Session Fallback::SessionFor(const LaunchInputs& inputs, TF_Status* status) {
   const std::span<const FritBuffer> buffers = inputs.buffers();
   std::unordered_map<const void*, int> first_at;
   std::vector<int> aliases;
@@ -90,8 +99,9 @@ TF_DeprecatedSession* Fallback::SessionFor(const LaunchInputs& inputs, TF_Status
     aliases.push_back(is_empty ? i : first_at.try_emplace(buffers[i].data, i).first->second);
   }
   const std::scoped_lock lock(sessions_mutex_);
-  Owned<TF_DeprecatedSession>& session = sessions_[aliases];
-  if (session != nullptr) return session.get();
+  rests_left_ = kRestsBeforeFreeing;
+  Session& session = sessions_[aliases];
+  if (session != nullptr) return session;
 
   FritGraph* graph = nullptr;
   Check(library.launch_fallback(launch_, buffers.data(), buffers.size(), &graph));
@@ -105,7 +115,7 @@ TF_DeprecatedSession* Fallback::SessionFor(const LaunchInputs& inputs, TF_Status
   tf.ExtendGraph(created.get(), library.graph_data(graph), library.graph_size(graph), status);
   Check(status);
   session = std::move(created);
-  return session.get();
+  return session;
 }
 
 Fallback::Tensors Fallback::RunBody(TF_DeprecatedSession* session, const LaunchInputs& inputs,

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <map>
 #include <memory>
 #include <mutex>
@@ -23,10 +24,15 @@ class Fallback {
   // that came before it.
   void Run(const LaunchInputs& inputs, TF_OpKernelContext* context, TF_Status* status);
 
+  // Counts a run that did not need it. Once it has long been idle, it frees its sessions, which
+  // hold a copy of the cluster's constants.
+  void Rest();
+
  private:
+  using Session = std::shared_ptr<TF_DeprecatedSession>;
   using Tensors = std::vector<Owned<TF_Tensor>>;
 
-  TF_DeprecatedSession* SessionFor(const LaunchInputs& inputs, TF_Status* status);
+  Session SessionFor(const LaunchInputs& inputs, TF_Status* status);
   Tensors RunBody(TF_DeprecatedSession* session, const LaunchInputs& inputs, TF_Status* status);
   void WriteBack(TF_DeprecatedSession* session, const LaunchInputs& inputs);
   // Replaces each tensor that shares a variable's memory with a copy.
@@ -41,7 +47,8 @@ class Fallback {
 
   std::mutex sessions_mutex_;
   // By the first handle that each variable came through.
-  std::map<std::vector<int>, Owned<TF_DeprecatedSession>> sessions_;
+  std::map<std::vector<int>, Session> sessions_;
+  std::atomic<int> rests_left_ = 0;
   std::mutex writing_;  // The sessions have one copy of each written variable.
 };
 

@@ -60,6 +60,7 @@ class NodeLaunch {
     int32_t ran = 0;
     Check(library.launch_run(launch_.get(), &run, &ran));
     if (ran == 0) return fallback_.Run(inputs, context, status);
+    fallback_.Rest();
     std::vector<std::unique_ptr<FritTensor, FreeTensor>> owned(outputs.begin(), outputs.end());
     for (int i = 0; i < std::ssize(owned); ++i) GiveOutput(std::move(owned[i]), i, context, status);
   }

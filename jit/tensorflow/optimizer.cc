@@ -1,7 +1,12 @@
 #include "jit/tensorflow/optimizer.h"
 
+#include <dlfcn.h>
+#include <execinfo.h>
+
+#include <array>
 #include <cstring>
 #include <memory>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -30,15 +35,35 @@ StringList ReadNodeList(const TF_GrapplerItem* item, NodeListSize* get_size, Nod
   return names;
 }
 
+// Looks for a NodeDef's `op` field, which saves parsing the graph.
+bool HasOp(const TF_Buffer& graph, std::string_view op) {
+  const std::string field = std::string{'\x12', static_cast<char>(op.size())}.append(op);
+  return memmem(graph.data, graph.length, field.data(), field.size()) != nullptr;
+}
+
+// Converters call TensorFlow's optimisers straight from Python, and save what comes out. Their
+// graphs are not placed, unless the user has named a device in full for every node, and then only
+// the stack tells them from a session's.
+bool IsCalledByPython() {
+  std::array<void*, 24> frames{};
+  const int depth = backtrace(frames.data(), frames.size());
+  bool called_optimizer = false;
+  for (void* frame : std::span(frames).first(depth)) {
+    Dl_info info{};
+    if (dladdr(frame, &info) == 0) continue;
+    const bool is_optimizer = info.dli_sname && std::strstr(info.dli_sname, "MetaOptimizer");
+    if (called_optimizer && !is_optimizer) return std::strstr(info.dli_fname, "pywrap") != nullptr;
+    called_optimizer = is_optimizer;
+  }
+  return false;
+}
+
 // Returns whether it has changed anything.
 bool Rewrite(const TF_Buffer& graph, const TF_GrapplerItem* item, TF_Buffer& optimized,
              TF_Status* status) {
-  // The second round brings our own output back. This is a NodeDef's `op` field, and saves parsing.
-  constexpr std::string_view kLaunchNode = "\x12\x0b_FritLaunch";
-  if (graph.length == 0 ||
-      memmem(graph.data, graph.length, kLaunchNode.data(), kLaunchNode.size()) != nullptr) {
-    return false;
-  }
+  // The second round brings our own output back.
+  if (graph.length == 0 || HasOp(graph, "_FritLaunch")) return false;
+  if (!HasOp(graph, "_Retval") && IsCalledByPython()) return false;
   StringList fetches = ReadNodeList(item, tf.GetFetchNodesListSize, tf.GetFetchNodesList, status);
   StringList preserved =
       ReadNodeList(item, tf.GetNodesToPreserveListSize, tf.GetNodesToPreserveList, status);

@@ -16,6 +16,7 @@ import frit
 import numpy as np
 import tensorflow as tf
 from tensorflow.python.framework.convert_to_constants import convert_variables_to_constants_v2
+from tensorflow.python.grappler import tf_optimizer
 
 DECLINES = "--arch" in os.environ["FRIT_FLAGS"]
 LOCKS_VARIABLES = tuple(map(int, tf.__version__.split(".")[:2])) >= (2, 22)
@@ -348,6 +349,12 @@ class ExportTest(PluginCase):
         self.assertNotIn(b"_Frit", converter.convert())
         with self.launching(2):
             assert_close([loaded.predict(x), frozen(tf.constant(x))], [expected, expected])
+
+    def test_a_graph_that_names_every_device_is_exported_without_a_launch(self) -> None:
+        with tf.Graph().as_default() as graph, tf.device("/job:localhost/replica:0/task:0/device:CPU:0"):
+            v1.add_to_collection("train_op", tf.tanh(v1.placeholder(tf.float32, [3])) * 2 + 1)
+            exported = tf_optimizer.OptimizeGraph(v1.ConfigProto(), v1.train.export_meta_graph(graph=graph))
+        self.assertNotIn(b"_Frit", exported.SerializeToString())
 
 
 if __name__ == "__main__":

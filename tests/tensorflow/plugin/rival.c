@@ -4,8 +4,13 @@
 #include <stdint.h>
 
 typedef struct {
+  const void* data;
+  size_t length;
+} Buffer;
+
+typedef struct {
   size_t size;
-  void *extension, *create, (*optimize)(void), *destroy;
+  void *extension, *create, (*optimize)(void*, const Buffer*, void*, Buffer*, void*), *destroy;
 } Optimizer;
 
 typedef struct {
@@ -17,7 +22,10 @@ typedef struct {
   Optimizer* optimizer;
 } Registration;
 
-static void Optimize(void) {}
+static void Optimize(void* self, const Buffer* graph, void* item, Buffer* result, void* status) {
+  (void)self, (void)item, (void)status;
+  *result = *graph;
+}
 
 void TF_InitGraph(Registration* registration, void* status) {
   (void)status;

@@ -1,0 +1,146 @@
+"""Tests the installed plugin. Its flags are read when TensorFlow is imported, so each needs a process."""
+
+import importlib.util
+import json
+import os
+import re
+import shutil
+import socket
+import subprocess
+import sys
+import sysconfig
+import tempfile
+import unittest
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import numpy as np
+
+PROGRAMS = Path(__file__).with_name("plugin")
+EXAMPLES = Path(__file__).parents[2] / "examples"
+PLUGIN = Path(sysconfig.get_path("platlib"), "tensorflow-plugins", "libfrit_tensorflow.so")
+COMPILER = os.environ.get("CXX", "clang++-22")
+STRICT = "--auto_jit=on --compile=strict --min_cluster_size=1"
+ONE_STEP = """
+import tensorflow as tf
+print(float(tf.function(lambda x: tf.exp(x) * 2 + x)(tf.constant(0.0))))
+"""
+
+
+class PluginTest(unittest.TestCase):
+    def setUp(self) -> None:
+        scratch = tempfile.TemporaryDirectory()
+        self.addCleanup(scratch.cleanup)
+        self.scratch = Path(scratch.name)
+
+    def run_with(self, flags: str | None, *command: str | Path, **variables: str) -> subprocess.CompletedProcess[str]:
+        environment = {name: value for name, value in os.environ.items() if name != "FRIT_FLAGS"}
+        environment |= {"TF_CPP_MIN_LOG_LEVEL": "2", "TF_ENABLE_ONEDNN_OPTS": "0", "XDG_CACHE_HOME": str(self.scratch)}
+        environment |= variables | ({} if flags is None else {"FRIT_FLAGS": flags})
+        done = subprocess.run(command, env=environment, capture_output=True, text=True, timeout=800)
+        self.assertEqual(done.returncode, 0, done.stderr[-8000:])
+        return done
+
+    def python(self, flags: str | None, *arguments: str | Path, **variables: str) -> subprocess.CompletedProcess[str]:
+        return self.run_with(flags, sys.executable, *arguments, **variables)
+
+    def test_behaviour_when_compiled_and_with_onednn(self) -> None:
+        done = self.python(STRICT, PROGRAMS / "behaviour.py", TF_ENABLE_ONEDNN_OPTS="1")
+        self.assertNotIn("frit:", done.stderr)
+
+    def test_behaviour_when_every_launch_declines(self) -> None:
+        other_machine = "x86-64" if os.uname().machine == "x86_64" else "generic"
+        self.python(f"{STRICT} --arch={other_machine}", PROGRAMS / "behaviour.py")
+
+    def assert_trained_alike(self, outputs: list[str]) -> None:
+        with_frit, without = (json.loads(output.splitlines()[-1]) for output in outputs)
+        for name, expected in without.items():
+            with self.subTest(name):
+                actual = with_frit[name]
+                self.assertEqual((expected["launches"], actual["fallback_runs"]), (0, 0))
+                self.assertGreaterEqual(actual["launches"], 20)
+                np.testing.assert_allclose(actual["losses"], expected["losses"], rtol=2e-5)
+                if "weights" in expected:
+                    np.testing.assert_allclose(actual["weights"], expected["weights"], atol=2e-5)
+                    continue
+                self.assertGreater(expected["accuracy"], 0.85)
+                self.assertAlmostEqual(actual["accuracy"], expected["accuracy"], delta=0.01)
+                self.assertAlmostEqual(actual["predicted_accuracy"], actual["accuracy"], delta=0.003)
+
+    def test_keras_and_mirrored_strategy_train_alike(self) -> None:
+        self.assert_trained_alike([self.python(flags, PROGRAMS / "training.py").stdout for flags in (STRICT, None)])
+
+    def train_on_two_workers(self, flags: str | None) -> list[str]:
+        with socket.create_server(("127.0.0.1", 0)) as first, socket.create_server(("127.0.0.1", 0)) as second:
+            cluster = {"worker": [f"127.0.0.1:{server.getsockname()[1]}" for server in (first, second)]}
+
+        def work(index: int) -> str:
+            config = json.dumps({"cluster": cluster, "task": {"type": "worker", "index": index}})
+            return self.python(flags, PROGRAMS / "training.py", TF_CONFIG=config, no_proxy="127.0.0.1").stdout
+
+        with ThreadPoolExecutor(2) as pool:
+            return list(pool.map(work, range(2)))
+
+    def test_two_workers_train_alike(self) -> None:
+        for outputs in zip(self.train_on_two_workers(STRICT), self.train_on_two_workers(None), strict=True):
+            self.assert_trained_alike(list(outputs))
+
+    def test_the_keras_example_and_the_report(self) -> None:
+        report = self.scratch / "report.json"
+        done = self.python(f"--auto_jit=on --report={report}", EXAMPLES / "keras_training.py")
+        self.assertRegex(done.stdout, r"accuracy (0\.9|1\.0)")
+        stats = json.loads(report.read_text())
+        self.assertGreater(stats["launches"], 0)
+        self.assertGreater(stats["nodes_clustered"], 0.7 * stats["nodes"])
+
+    def test_threads_fork_and_exit(self) -> None:
+        self.python("--auto_jit=on", PROGRAMS / "lifetime.py")
+
+    def test_it_is_inert_without_flags(self) -> None:
+        maps = "print(open('/proc/self/maps').read())"
+        done = self.python(None, "-c", ONE_STEP + maps, TF_CPP_MIN_LOG_LEVEL="0")
+        self.assertIn("libfrit_tensorflow.so", done.stdout)
+        self.assertNotIn("libfrit.so", done.stdout)
+        self.assertNotRegex(done.stderr.lower(), "frit_is_off|frit:|plugin optimizer")
+
+    def test_a_program_that_links_tensorflow(self) -> None:
+        """It starts in a fraction of Python's time, so it also tries what may go wrong on loading."""
+        host = self.build_host()
+        command = [EXAMPLES / "models" / "encoder", "serving_default_tokens", "StatefulPartitionedCall"]
+        report = self.scratch / "report.json"
+
+        def run(flags: str | None, *plugins: Path, **variables: str) -> tuple[int, str]:
+            report.write_text('{"launches": 0}')
+            flags = flags and f"{flags} --report={report}"
+            done = self.run_with(flags, host, *command, *(plugins or [PLUGIN]), **variables)
+            np.testing.assert_allclose(np.array(done.stdout.split(), float), expected, atol=1e-5)
+            return json.loads(report.read_text())["launches"], "".join(re.findall("frit: .*", done.stderr))
+
+        expected = np.array(self.run_with(None, host, *command).stdout.split(), float)
+        self.assertEqual(run(STRICT), (1, ""))
+        for off in (None, "--threads=1", "--auto_jit=on --auto_jit=0"):
+            self.assertEqual(run(off), (0, ""))
+
+        link, copy = self.scratch / "link.so", self.scratch / "copy.so"
+        link.symlink_to(PLUGIN)
+        shutil.copy(PLUGIN, copy)
+        self.assertEqual(run(STRICT, PLUGIN, link, copy), (1, ""))
+
+        rival = self.scratch / "rival.so"
+        subprocess.run([COMPILER, "-xc", "-shared", "-fPIC", PROGRAMS / "rival.c", "-o", rival], check=True)
+        for launches, said, outcome in [
+            (0, "--auto_jat=on: unknown flag.*--auto_jit.*runs without Frit", run("--auto_jat=on")),
+            (0, "libfrit.so.*runs without Frit", run(STRICT, copy)),
+            (0, "rival.so' is a graph plugin too", run(STRICT, rival, PLUGIN)),
+            (1, "XLA gets the rest", run(STRICT, TF_XLA_FLAGS="--tf_xla_auto_jit=2 --tf_xla_cpu_global_jit")),
+        ]:
+            self.assertEqual(outcome[0], launches)
+            self.assertRegex(outcome[1], said)
+
+    def build_host(self) -> Path:
+        spec = importlib.util.find_spec("tensorflow")
+        assert spec is not None and spec.origin is not None
+        root, host = Path(spec.origin).parent, self.scratch / "host"
+        libraries = [root / "libtensorflow_cc.so.2", root / "libtensorflow_framework.so.2", f"-Wl,-rpath,{root}"]
+        subprocess.run([COMPILER, f"-I{root}/include", PROGRAMS / "host.cc", *libraries, "-o", host], check=True)
+        return host
