@@ -5,6 +5,7 @@
 
 #include "cluster/constant_operands.h"
 #include "cluster/input_uses.h"
+#include "cluster/polling.h"
 #include "runtime/base/status.h"
 
 namespace frit {
@@ -41,21 +42,63 @@ absl::Status AddUses(const FunctionBody& body, std::span<const Output> wanted,
     }
     for (int i = 0; i < std::ssize(node->inputs); ++i) {
       if (IsVariableInput(*node, i)) raise(*OriginOfHandle(node->inputs[i]).node, UseOf(*node, i));
+      if (!IsArrayInput(*node, i)) continue;
+      const Node& origin = *OriginOfHandle(node->inputs[i]).node;
+      if (origin.op == kArgOp) uses[origin.attr<int64_t>("index")] = InputUse::kShapeOnly;
     }
   }
   return absl::OkStatus();
 }
 
-absl::Status AddUsesOfLoop(const Node& loop, const CompilableBody& body_of,
-                           std::vector<InputUse>& uses) {
-  FRIT_ASSIGN_OR_RETURN(const FunctionBody condition, body_of(loop.attr<FunctionRef>("cond")));
-  FRIT_ASSIGN_OR_RETURN(const FunctionBody body, body_of(loop.attr<FunctionRef>("body")));
-  if (condition.results.size() != 1 || body.results.size() != uses.size()) {
-    return InvalidArgument("its functions do not fit it");
+using Uses = std::vector<InputUse>;
+
+// In a function that compiles, a handle is a variable's unless it turns out to be an array's.
+Uses LeastUses(const Node& call) {
+  Uses uses;
+  for (const DType type : call.def->InputTypes(call)) {
+    uses.push_back(type == DType::kResource ? InputUse::kReadsVariable : InputUse::kValue);
   }
-  FRIT_RETURN_IF_ERROR(AddUses(condition, condition.results[0]->inputs, uses));
+  return uses;
+}
+
+// Whether the list has been through an op that may change its length.
+bool MayBeResized(Output list) {
+  while (list.node->def != nullptr && !list.node->inputs.empty()) {
+    const Node& node = *list.node;
+    const auto* resized = node.FindAttr<std::vector<int64_t>>(kResizedListsAttr);
+    if (node.op == "TensorListPushBack" || node.op == "TensorListPopBack" ||
+        HasFlag(node, "resize_if_index_out_of_bounds") ||
+        (resized != nullptr && std::ranges::count(*resized, list.index) > 0)) {
+      return true;
+    }
+    if (!PassesHandlesOn(node) && node.op != "TensorListSetItem") break;
+    list = node.inputs[list.index];
+  }
+  return false;
+}
+
+void AddResizedLists(const FunctionBody& body, std::vector<int64_t>& resized) {
+  for (int64_t i = 0; i < std::ssize(body.results); ++i) {
+    const Node& result = *body.results[i];
+    if (result.attr<DType>("T") == DType::kVariant && MayBeResized(result.inputs[0])) {
+      resized.push_back(i);
+    }
+  }
+}
+
+bool IsInvariant(const FunctionBody& body, size_t position) {
+  Output source = body.results[position]->inputs[0];
+  while (IsIdentity(*source.node)) source = source.node->inputs[source.index];
+  return source.node == body.arguments[position];
+}
+
+absl::StatusOr<Uses> UsesOfLoop(const Node& loop, const FunctionBody& condition,
+                                const FunctionBody& body, bool is_planned) {
+  Uses uses = LeastUses(loop);
+  FRIT_RETURN_IF_ERROR(
+      AddUses(condition, is_planned ? condition.results[0]->inputs : std::vector<Output>(), uses));
   // What one turn needs to know, the turn before it must be able to work out.
-  for (std::vector<InputUse> before; std::exchange(before, uses) != uses;) {
+  for (Uses before; std::exchange(before, uses) != uses;) {
     std::vector<Output> wanted;
     for (size_t i = 0; i < uses.size(); ++i) {
       if (uses[i] == InputUse::kConstant) wanted.push_back(body.results[i]->inputs[0]);
@@ -67,33 +110,57 @@ absl::Status AddUsesOfLoop(const Node& loop, const CompilableBody& body_of,
         OriginOfHandle(body.results[i]->inputs[0]).node != body.arguments[i]) {
       return Unimplemented("it changes a handle from turn to turn");
     }
+    if (!is_planned && uses[i] == InputUse::kConstant && !IsInvariant(body, i)) {
+      return Unimplemented("a shape in it depends on its input ", i, ", which changes");
+    }
   }
-  return absl::OkStatus();
+  if (const Node* read = is_planned ? nullptr : FindPollingNode(condition, body, uses)) {
+    return Unimplemented("it may be waiting for another thread to write what ", read->Describe(),
+                         " reads");
+  }
+  return uses;
 }
 
-absl::Status AddUsesOfBranches(const Node& call, const CompilableBody& body_of,
-                               std::vector<InputUse>& uses) {
-  uses[0] = InputUse::kConstant;
+absl::StatusOr<CallAnalysis> AnalyzeLoop(const Node& loop, const CompilableBody& body_of) {
+  FRIT_ASSIGN_OR_RETURN(const FunctionBody condition, body_of(loop.attr<FunctionRef>("cond")));
+  FRIT_ASSIGN_OR_RETURN(const FunctionBody body, body_of(loop.attr<FunctionRef>("body")));
+  if (condition.results.size() != 1 || body.results.size() != loop.inputs.size()) {
+    return InvalidArgument("its functions do not fit it");
+  }
+  CallAnalysis analysis{UsesOfLoop(loop, condition, body, /*is_planned=*/true),
+                        UsesOfLoop(loop, condition, body, /*is_planned=*/false)};
+  AddResizedLists(body, analysis.resized_lists);
+  return analysis;
+}
+
+absl::StatusOr<CallAnalysis> AnalyzeBranches(const Node& call, const CompilableBody& body_of) {
+  CallAnalysis analysis;
+  Uses uses = LeastUses(call);
   std::vector<FunctionRef> branches;
   AddFunctionsOf(call.attrs, branches);
   for (const FunctionRef& branch : branches) {
     FRIT_ASSIGN_OR_RETURN(const FunctionBody body, body_of(branch));
     FRIT_RETURN_IF_ERROR(AddUses(body, {}, std::span(uses).subspan(1)));
+    AddResizedLists(body, analysis.resized_lists);
   }
-  return absl::OkStatus();
+  analysis.unplanned = uses;
+  uses[0] = InputUse::kConstant;
+  analysis.planned = std::move(uses);
+  return analysis;
 }
 
 }  // namespace
 
-absl::StatusOr<std::vector<InputUse>> AnalyzeCall(const Node& call, const CompilableBody& body_of) {
-  std::vector<InputUse> uses;
-  // In a function that compiles, a handle can only be a variable's.
-  for (const DType type : call.def->InputTypes(call)) {
-    uses.push_back(type == DType::kResource ? InputUse::kReadsVariable : InputUse::kValue);
+absl::StatusOr<CallAnalysis> AnalyzeCall(const Node& call, const CompilableBody& body_of) {
+  return IsLoop(call) ? AnalyzeLoop(call, body_of) : AnalyzeBranches(call, body_of);
+}
+
+bool HasOpenShape(const Node& node) {
+  if (node.op == "TensorArrayGatherV3") {
+    return HasFlag(*OriginOfHandle(node.inputs[0]).node, "dynamic_size");
   }
-  FRIT_RETURN_IF_ERROR(IsLoop(call) ? AddUsesOfLoop(call, body_of, uses)
-                                    : AddUsesOfBranches(call, body_of, uses));
-  return uses;
+  return node.op == "TensorListStack" && node.attr<int64_t>("num_elements") < 0 &&
+         MayBeResized(node.inputs[0]);
 }
 
 std::shared_ptr<const FunctionLibrary> ReachableFunctions(const Graph& graph,

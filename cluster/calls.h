@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <functional>
 #include <memory>
 #include <vector>
@@ -10,14 +11,26 @@
 
 namespace frit {
 
-// A loop or conditional compiles by being unrolled when its cluster is planned. So all of its
-// functions must compile, and planning must be able to tell each way that it goes.
+// A loop or conditional compiles if all of its functions do.
 
 // Gives the prepared body of a function if all of it can be compiled, and otherwise the reason.
 using CompilableBody = std::function<absl::StatusOr<FunctionBody>(const FunctionRef&)>;
 
-// What compiling the call needs of each input. The error's message is the reason to refuse it.
-absl::StatusOr<std::vector<InputUse>> AnalyzeCall(const Node& call, const CompilableBody& body_of);
+// What compiling a call needs of each input, or the reason that it cannot be compiled that way.
+struct CallAnalysis {
+  // If planning is to know which way it goes. Shapes may then change from turn to turn.
+  absl::StatusOr<std::vector<InputUse>> planned;
+  // If only a run is to find that out.
+  absl::StatusOr<std::vector<InputUse>> unplanned;
+  // The outputs that are lists whose length its functions may change.
+  std::vector<int64_t> resized_lists;
+};
+
+// The error's message is the reason to refuse the call.
+absl::StatusOr<CallAnalysis> AnalyzeCall(const Node& call, const CompilableBody& body_of);
+
+// Whether the node stacks a list or array whose length may be known only when it runs.
+bool HasOpenShape(const Node& node);
 
 // The part of the graph's library that its nodes reach; null if that is nothing.
 std::shared_ptr<const FunctionLibrary> ReachableFunctions(const Graph& graph,

@@ -22,9 +22,15 @@ bool Contains(const std::vector<std::string>& names, const std::string& name) {
   return std::ranges::find(names, name) != names.end();
 }
 
-bool IsProductOrConvolution(absl::string_view op) {
-  return op == "Einsum" || op == "Conv" || absl::StrContains(op, "MatMul") ||
-         absl::StrContains(op, "Conv2") || absl::StrContains(op, "Conv3");
+// Whether the tensor is a flag that the graph is fed, such as `is_training`.
+bool IsFedFlag(Output output) {
+  while (output.node->def != nullptr &&
+         (IsIdentity(*output.node) || output.node->op == "EnsureShape")) {
+    output = output.node->inputs[output.index];
+  }
+  const Node& node = *output.node;
+  return (node.op == kArgOp || node.op.starts_with("Placeholder")) &&
+         node.output_types == std::vector{DType::kBool};
 }
 
 bool IsContainer(DType type) { return type == DType::kVariant || type == DType::kResource; }
@@ -117,9 +123,12 @@ class CandidateFinder {
     const std::vector<DType> types = node.def->InputTypes(node);
     for (int i = 0; i < std::ssize(types); ++i) {
       const Output input = node.inputs[i];
+      if (!IsCall(node) && IsArrayInput(node, i) && !MayBeArray(input))
+        return ArrayFromOutside(input);
       const bool is_variable =
           types[i] == DType::kResource &&
-          (IsVariableInput(node, i) || IsCall(node) ||
+          (IsVariableInput(node, i) || IsCall(node) || IsArrayInput(node, i) ||
+           (IsIdentity(node) && IsArray(input)) ||
            (IsIdentity(node) && (!callers_.empty() || variables_.contains(OriginOf(input)))));
       if (IsPlain(types[i]) || is_variable || is_list(types[i]) || facts_.IsLiteral(*input.node)) {
         continue;
@@ -127,7 +136,8 @@ class CandidateFinder {
       return absl::StrCat("its input '", input.ToString(), "' is a ", DTypeName(types[i]));
     }
     for (const DType type : node.output_types) {
-      if (IsPlain(type) || is_list(type) || (type == DType::kResource && PassesHandlesOn(node))) {
+      if (IsPlain(type) || is_list(type) ||
+          (type == DType::kResource && (PassesHandlesOn(node) || node.op == "TensorArrayV3"))) {
         continue;
       }
       return absl::StrCat("it produces a ", DTypeName(type));
@@ -135,24 +145,47 @@ class CandidateFinder {
     return "";
   }
 
+  // Planning follows a call if that costs no further plans. A fed flag costs at most two, and in
+  // return only the branch that is taken is compiled, and it fuses with its surroundings.
+  absl::StatusOr<std::vector<InputUse>> ChooseUses(const Node& call, CallAnalysis analysis) const {
+    if (!analysis.planned.ok()) return std::move(analysis.unplanned);
+    // A nested call's inputs are for its callers to check.
+    if (!callers_.empty())
+      return std::move(analysis.unplanned.ok() ? analysis.unplanned : analysis.planned);
+    for (size_t i = 0; i < call.inputs.size(); ++i) {
+      if ((*analysis.planned)[i] != InputUse::kConstant || known_.Has(call.inputs[i]) ||
+          (!IsLoop(call) && i == 0 && IsFedFlag(call.inputs[i])) ||
+          (analysis.unplanned.ok() && (*analysis.unplanned)[i] == InputUse::kConstant)) {
+        continue;
+      }
+      return std::move(analysis.unplanned);
+    }
+    return std::move(analysis.planned);
+  }
+
   std::string ObstacleInCall(Node& call) {
-    const absl::StatusOr<std::vector<InputUse>> uses = AnalyzeCall(
+    const absl::StatusOr<CallAnalysis> analysis = AnalyzeCall(
         call, [this](const FunctionRef& function) { return CompilableBodyOf(function); });
+    if (!analysis.ok()) return std::string(analysis.status().message());
+    const absl::StatusOr<std::vector<InputUse>> uses = ChooseUses(call, *analysis);
     if (!uses.ok()) return std::string(uses.status().message());
     std::vector<int64_t> numbers;
     for (size_t i = 0; i < uses->size(); ++i) {
-      // A fed value would cost a plan for each of its values. Callers check their own inputs.
-      if ((*uses)[i] == InputUse::kConstant && callers_.empty() && !known_.Has(call.inputs[i])) {
-        return absl::StrCat("which way it goes, or a shape in it, depends on the value of '",
-                            call.inputs[i].ToString(), "'");
-      }
-      numbers.push_back(static_cast<int64_t>((*uses)[i]));
-    }
-    for (size_t i = 0; i < uses->size(); ++i) {
-      if ((*uses)[i] >= InputUse::kReadsVariable) variables_.insert(OriginOf(call.inputs[i]));
+      const InputUse use = IsArray(call.inputs[i]) ? InputUse::kShapeOnly : (*uses)[i];
+      if (use == InputUse::kShapeOnly && !MayBeArray(call.inputs[i]))
+        return ArrayFromOutside(call.inputs[i]);
+      if (use >= InputUse::kReadsVariable) variables_.insert(OriginOf(call.inputs[i]));
+      numbers.push_back(static_cast<int64_t>(use));
     }
     call.attrs[kInputUsesAttr] = std::move(numbers);
+    call.attrs[kResizedListsAttr] = analysis->resized_lists;
     return "";
+  }
+
+  bool MayBeArray(Output handle) const { return !callers_.empty() || IsArray(handle); }
+
+  static std::string ArrayFromOutside(Output handle) {
+    return absl::StrCat("the tensor array '", handle.ToString(), "' comes from outside");
   }
 
   absl::StatusOr<FunctionBody> CompilableBodyOf(const FunctionRef& function) const {
@@ -183,7 +216,7 @@ class CandidateFinder {
     if (node.attrs.contains("_scoped_allocator") || node.attrs.contains("_forward_from")) {
       return "its buffers are assigned by another optimiser";
     }
-    if (HasFlag(node, kNotUnrolledAttr)) return "it is too long to unroll";
+    if (IsCall(node) && HasFlag(node, kRetriedAttr)) return "it could not be compiled as a whole";
     if (options_.foreign_executor) {
       if (!IsOnHost(node)) return absl::StrCat("it is placed on ", node.device);
       if (IsCall(node) && !HasFlag(node, kRaisedAttr)) {

@@ -30,7 +30,8 @@ class Extractor {
                      {{"T", result.node->output_types[result.index]}, {"index", i}});
     }
     body().library = ReachableFunctions(body(), graph.library.get());
-    extracted_.cluster.must_compile = MustCompile(*members_.front());
+    extracted_.cluster.must_compile =
+        std::ranges::all_of(members_, [](const Node* node) { return MustCompile(*node); });
     return std::move(extracted_);
   }
 

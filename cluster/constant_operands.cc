@@ -4,6 +4,7 @@
 #include <optional>
 #include <ranges>
 
+#include "cluster/calls.h"
 #include "cluster/input_uses.h"
 #include "runtime/base/status.h"
 #include "runtime/ops/op_def.h"
@@ -52,6 +53,11 @@ class SeparationFinder {
       if (!refusals_[node->id].empty()) continue;
       known_.Add(*node);
       FRIT_RETURN_IF_ERROR(Trace(*node));
+      for (const Output& input : node->inputs) {
+        if (refusals_[input.node->id].empty() && HasOpenShape(*input.node)) {
+          separations_.push_back({input.node, node});
+        }
+      }
     }
     return std::move(separations_);
   }
@@ -106,7 +112,8 @@ class SeparationFinder {
 }  // namespace
 
 bool IsPure(const Node& node) {
-  return (!node.def->is_stateful || node.op == "VariableShape") && !IsCall(node);
+  return (!node.def->is_stateful || node.op == "VariableShape" || node.op == "TensorArraySizeV3") &&
+         !IsCall(node);
 }
 
 void KnownValues::Add(Node& node) {

@@ -33,8 +33,8 @@ class KnownValues {
   absl::flat_hash_set<Output> known_;
 };
 
-// `consumer` needs the value of an output of `producer`, so that has to come from an earlier
-// launch.
+// `consumer` needs the value of an output of `producer`, or a shape that only a run can tell, so
+// that has to come from an earlier launch.
 struct Separation {
   const Node* producer;
   const Node* consumer;

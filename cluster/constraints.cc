@@ -8,6 +8,7 @@
 #include "absl/strings/match.h"
 #include "cluster/constant_operands.h"
 #include "cluster/deadness.h"
+#include "cluster/input_uses.h"
 #include "runtime/base/status.h"
 #include "runtime/ops/op_def.h"
 
@@ -57,7 +58,8 @@ void AssignKinds(const GraphFacts& facts, const Refusals& refusals, const Cluste
   for (const Node* node : facts.order) {
     const int id = node->id;
     if (!refusals[id].empty()) continue;
-    kinds[{facts.frames.runs_in[id], live[id], awaited[id], MustCompile(*node)}].push_back(id);
+    const bool stays_apart = MustCompile(*node) && HasFlag(*node, kRetriedAttr);
+    kinds[{facts.frames.runs_in[id], live[id], awaited[id], stays_apart}].push_back(id);
     vertices[id].placement = Placement::Of(*node, options);
   }
   int kind = 0;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "absl/strings/match.h"
 #include "absl/strings/strip.h"
 
 namespace frit {
@@ -18,6 +19,24 @@ InputUse UseOf(const Node& node, int input) {
   if (uses == nullptr || input >= std::ssize(*uses)) return node.def->InputArg(node, input).use;
   return static_cast<InputUse>(
       std::clamp<int64_t>((*uses)[input], 0, static_cast<int64_t>(InputUse::kModifiesVariable)));
+}
+
+bool IsArrayInput(const Node& node, int input) {
+  if (UseOf(node, input) != InputUse::kShapeOnly) return false;
+  return IsCall(node) || (input == 0 && node.op.starts_with("TensorArray"));
+}
+
+bool IsArray(Output handle) {
+  if (handle.index >= std::ssize(handle.node->output_types) ||
+      handle.node->output_types[handle.index] != DType::kResource) {
+    return false;
+  }
+  return OriginOfHandle(handle).node->op == "TensorArrayV3";
+}
+
+bool IsProductOrConvolution(absl::string_view op) {
+  return op == "Einsum" || op == "Conv" || absl::StrContains(op, "MatMul") ||
+         absl::StrContains(op, "Conv2") || absl::StrContains(op, "Conv3");
 }
 
 Output OriginOfHandle(Output handle) {

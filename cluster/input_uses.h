@@ -14,8 +14,12 @@ bool IsLoop(const Node& node);
 // On a call that can be compiled: the InputUse of each input, which depends on its functions.
 inline constexpr const char* kInputUsesAttr = "_frit_input_uses";
 
-// On a call that planning has failed to unroll.
-inline constexpr const char* kNotUnrolledAttr = "_frit_not_unrolled";
+// Beside that: the outputs that are lists whose length its functions may change.
+inline constexpr const char* kResizedListsAttr = "_frit_resized_lists";
+
+// On a node that was in a cluster which failed to compile. A call then stays out, and a node that
+// must be compiled stays apart from those that need not.
+inline constexpr const char* kRetriedAttr = "_frit_retried";
 
 // On a call that was raised from Switch and Merge nodes, so that its functions are Frit's own.
 inline constexpr const char* kRaisedAttr = "_frit_raised";
@@ -26,6 +30,13 @@ InputUse UseOf(const Node& node, int input);
 inline bool IsVariableInput(const Node& node, int input) {
   return UseOf(node, input) >= InputUse::kReadsVariable;
 }
+
+// Whether the input is the handle of a TensorArray that the node works on.
+bool IsArrayInput(const Node& node, int input);
+// Whether the tensor is such a handle, from a node of the same graph.
+bool IsArray(Output handle);
+
+bool IsProductOrConvolution(absl::string_view op);
 
 inline bool IsIdentity(const Node& node) { return node.op == "Identity" || node.op == "IdentityN"; }
 

@@ -3,7 +3,9 @@
 #include <algorithm>
 #include <utility>
 
+#include "absl/strings/match.h"
 #include "absl/strings/strip.h"
+#include "cluster/graph_facts.h"
 #include "cluster/input_uses.h"
 #include "runtime/base/status.h"
 #include "runtime/formats/graph_def.h"
@@ -148,15 +150,26 @@ absl::StatusOr<Cluster> DecodeLaunch(const Node& launch, const OpRegistry& regis
   return cluster;
 }
 
-std::optional<Graph> BodyWithoutUnrolling(const Cluster& cluster) {
-  if (std::ranges::none_of(cluster.body.nodes(), [](const Node* node) { return IsCall(*node); })) {
-    return std::nullopt;
-  }
+std::optional<Graph> BodyToRetry(const Cluster& cluster, const absl::Status& failure) {
   Graph body = cluster.body.Clone();
-  for (Node* node : body.nodes()) {
-    if (IsCall(*node)) node->attrs[kNotUnrolledAttr] = true;
-  }
-  return body;
+  const auto mark = [&](const auto& is_suspect) {
+    bool any = false;
+    for (Node* node : body.nodes()) {
+      if (!is_suspect(*node)) continue;
+      node->attrs[kRetriedAttr] = true;
+      any = true;
+    }
+    return any;
+  };
+  const auto is_named_call = [&](const Node& node) {
+    return IsCall(node) && absl::StartsWith(failure.message(), node.Describe());
+  };
+  const auto is_mixed_in = [&](const Node& node) {
+    return !cluster.must_compile && MustCompile(node) && node.op != "Const" &&
+           !HasFlag(node, kRetriedAttr);
+  };
+  if (mark(is_named_call) || mark(IsCall) || mark(is_mixed_in)) return body;
+  return std::nullopt;
 }
 
 }  // namespace frit

@@ -30,7 +30,8 @@ struct Cluster {
   int num_constants = 0;
   int num_arguments = 0;
   std::vector<bool> writes_resource;  // One for each resource. Derived from the body on decoding.
-  // From `_XlaMustCompile`: a failure to compile is an error, and there is no fallback.
+  // All its nodes are marked `_XlaMustCompile`: a failure to compile is an error, and there is no
+  // fallback.
   bool must_compile = false;
 
   int num_resources() const { return static_cast<int>(writes_resource.size()); }
@@ -48,8 +49,9 @@ absl::StatusOr<AttrMap> EncodeLaunch(Cluster cluster);
 // calls.
 absl::StatusOr<Cluster> DecodeLaunch(const Node& launch, const OpRegistry& registry);
 
-// For when a loop turns out too long to unroll: the body, marked so that clustering it again
-// compiles what is around and inside its loops. Nothing if it has no loop or conditional.
-std::optional<Graph> BodyWithoutUnrolling(const Cluster& cluster);
+// For when a cluster fails to compile: its body, marked so that clustering it again leaves out the
+// loop or conditional that `failure` names, to compile what is around and inside that. Without one,
+// it parts the nodes that must be compiled from the rest. Nothing if neither would help.
+std::optional<Graph> BodyToRetry(const Cluster& cluster, const absl::Status& failure);
 
 }  // namespace frit

@@ -7,11 +7,11 @@
 namespace frit {
 namespace {
 
-// For each node, those that a variant edge joins it to. A fetched variant joins a node to null.
+// For each node, those that a list or array joins it to. A fetched one joins a node to null.
 std::vector<std::vector<const Node*>> ListNeighbours(const GraphFacts& facts) {
   std::vector<std::vector<const Node*>> neighbours(facts.order.size());
-  for (const Node* node : facts.order) {
-    if (facts.fetched[node->id] && std::ranges::count(node->output_types, DType::kVariant) > 0) {
+  for (Node* node : facts.order) {
+    if (facts.fetched[node->id] && GivesList(*node)) {
       neighbours[node->id].push_back(nullptr);
     }
     const std::vector<DType> types =
@@ -22,7 +22,7 @@ std::vector<std::vector<const Node*>> ListNeighbours(const GraphFacts& facts) {
                                ? types[i] == DType::kVariant
                                : output < std::ssize(source->output_types) &&
                                      source->output_types[output] == DType::kVariant;
-      if (!is_list) continue;
+      if (!is_list && !IsArray(node->inputs[i])) continue;
       neighbours[node->id].push_back(source);
       neighbours[source->id].push_back(node);
     }
@@ -32,14 +32,20 @@ std::vector<std::vector<const Node*>> ListNeighbours(const GraphFacts& facts) {
 
 }  // namespace
 
+bool GivesList(Node& node) {
+  for (int i = 0; i < std::ssize(node.output_types); ++i) {
+    if (node.output_types[i] == DType::kVariant || IsArray({&node, i})) return true;
+  }
+  return false;
+}
+
 bool RefuseSplitLists(const GraphFacts& facts, std::span<const int> cluster_of,
                       Refusals& refusals) {
   const std::vector<std::vector<const Node*>> neighbours = ListNeighbours(facts);
   std::vector<bool> seen(facts.order.size());
   bool refused_any = false;
-  for (const Node* start : facts.order) {
-    const bool has_list = !neighbours[start->id].empty() ||
-                          std::ranges::count(start->output_types, DType::kVariant) > 0;
+  for (Node* start : facts.order) {
+    const bool has_list = !neighbours[start->id].empty() || GivesList(*start);
     if (!has_list || seen[start->id]) continue;
     seen[start->id] = true;
     std::vector<const Node*> group = {start};

@@ -8,7 +8,10 @@
 
 namespace frit {
 
-// A tensor list exists only while its cluster is planned, so the nodes that lists connect share a
+// Whether one of the node's outputs is a TensorList, or the handle of a TensorArray.
+bool GivesList(Node& node);
+
+// Neither crosses a launch's boundary, so the nodes that lists connect share a
 // cluster or all stay out. They also stay out unless a loop or conditional is among them.
 //
 // Refuses the candidates among those that `cluster_of` (by node id; negative for none) splits up,

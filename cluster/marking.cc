@@ -49,7 +49,7 @@ class Refiner {
   // lands in the first cluster. It belongs with its first user, which can prepare or fuse it.
   void SinkWeights() {
     std::vector<bool> is_weight(facts_.order.size());
-    for (const Node* node : facts_.order) {
+    for (Node* node : facts_.order) {
       bool qualifies = IsMember(*node);
       for (int i = 0; qualifies && i < std::ssize(node->inputs); ++i) {
         const Output input = node->inputs[i];
@@ -60,7 +60,8 @@ class Refiner {
       }
       // So does a new list, which has to be in the cluster of its loop.
       const bool makes_list = IsMember(*node) && !IsCall(*node) &&
-                              std::ranges::count(node->output_types, DType::kVariant) > 0;
+                              (GivesList(*node) || node->op == "TensorArrayScatterV3" ||
+                               node->op == "TensorArrayWriteV3");
       is_weight[node->id] = qualifies || makes_list;
     }
     for (Node* node : std::views::reverse(facts_.order)) {

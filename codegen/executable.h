@@ -12,6 +12,7 @@
 namespace frit {
 
 struct Blueprint;
+class Cancellation;
 
 // Finds or compiles the code of each kernel, in order. The kernel cache implements it.
 using KernelProvider =
@@ -57,9 +58,10 @@ class Executable {
   // Takes a tensor on the device for each parameter, and sets each result. An argument named in
   // `updates` is overwritten, and becomes that result, if the plan allows and it IsExclusive().
   // After an error, no argument has changed. A failed check gives its code and origin; only the
-  // evaluator fills in the details of its message.
+  // evaluator fills in the details of its message. Each turn of a loop asks `cancellation`.
   virtual absl::Status Run(std::span<const Tensor* const> arguments, std::span<Tensor> results,
-                           const StepObserver* observer = nullptr) = 0;
+                           const StepObserver* observer = nullptr,
+                           const Cancellation* cancellation = nullptr) = 0;
 
   // Roughly the memory that it keeps alive, code and shared prepared results apart.
   virtual int64_t byte_size() const = 0;

@@ -1,11 +1,16 @@
 #include "codegen/lowering/control_flow.h"
 
 #include <algorithm>
+#include <array>
+#include <iterator>
+#include <string>
 #include <utility>
+#include <vector>
 
-#include "codegen/evaluator/evaluator.h"
-#include "codegen/lowering/lists.h"
-#include "codegen/lowering/lowering.h"
+#include "codegen/lowering/call_state.h"
+#include "codegen/lowering/list_ops.h"
+#include "codegen/lowering/loops.h"
+#include "codegen/lowering/trace.h"
 #include "codegen/ops/prepare.h"
 #include "runtime/base/status.h"
 #include "runtime/transforms/inline_calls.h"
@@ -14,89 +19,77 @@ namespace frit {
 namespace ops {
 namespace {
 
-using Operands = std::vector<Operand>;
-
-// Planning takes time in proportion to these, for each new shape. Beyond them, the executor's few
-// microseconds for each turn are the better price.
-constexpr int kMaxTurns = 512;
-constexpr int kMaxInstructions = 40'000;
-
-template <typename T>
-T ValueOrThrow(absl::StatusOr<T> result) {
-  if (!result.ok()) throw LoweringError(result.status());
-  return *std::move(result);
+OperandList CallBranch(OpContext& op, const FunctionRef& branch, const OpRegistry& registry) {
+  return LoweredCallee(op, branch, registry)
+      .Call(op.operands().subspan(1), op.node().output_types.size());
 }
 
-class Callee {
- public:
-  Callee(const OpContext& op, const FunctionRef& function, const OpRegistry& registry)
-      : op_(op),
-        body_(ValueOrThrow(PrepareCompiledFunction(function, op.library(), registry))),
-        order_(ValueOrThrow(body_.graph.TopologicalOrder())) {}
-
-  Operands Call(std::span<const Operand> arguments, size_t num_results) const {
-    RequireSupported(op_.function().size() < kMaxInstructions, "it is too long to unroll");
-    Require(arguments.size() == body_.arguments.size() && num_results == body_.results.size(),
-            "its functions do not fit it");
-    return ValueOrThrow(LowerBody(order_, op_.library(), op_.function(), arguments));
+// Each branch's outcome is its results, and then the call's variables.
+OperandList AddBranches(Trace& trace, Value selector, Structure::Statement statement,
+                        std::span<const OperandList> outcomes) {
+  OperandList merged = outcomes[0];
+  std::vector<size_t> differing;
+  Values models;
+  for (size_t i = 0; i < merged.size(); ++i) {
+    const auto agrees = [&](const OperandList& outcome) { return AreSame(outcome[i], merged[i]); };
+    if (std::ranges::all_of(outcomes, agrees)) continue;
+    differing.push_back(i);
+    for (size_t branch = 0; branch < outcomes.size(); ++branch) {
+      const Operand result = Passable(trace, outcomes[branch][i]);
+      merged[i] = branch == 0 ? result : EitherOf(merged[i], result);
+      for (const Value value : Components(result))
+        statement.regions[branch].results.push_back(value.get());
+    }
+    std::ranges::copy(Components(merged[i]), std::back_inserter(models));
   }
-
- private:
-  const OpContext& op_;
-  FunctionBody body_;
-  std::vector<Node*> order_;
-};
-
-Tensor Known(const Operand& operand) {
-  RequireSupported(operand.value && !operand.imaginary && operand.strings == nullptr,
-                   "its condition is not a real number");
-  return ValueOrThrow(EvaluateConstant(*operand.value.get()));
+  const Values outputs = trace.Add(std::move(statement), std::array{selector}, TypesOf(models));
+  std::span<const Value> rest = outputs;
+  for (const size_t i : differing) merged[i] = WithComponents(merged[i], rest);
+  return merged;
 }
 
-bool IsTrue(const Operand& condition) {
-  if (condition.value && condition.value.rank() > 0) return condition.value.size() > 0;
-  return Known(condition).DoubleAt(0) != 0;
-}
-
-// Without this, each turn's test would evaluate all the increments before it.
-void FoldCounters(Operands& state) {
-  for (Operand& operand : state) {
-    const Value value = operand.value;
-    if (!value || value.rank() > 0 || value->operands.empty()) continue;
-    const auto is_constant = [](const Instruction* x) { return x->opcode == Opcode::kConstant; };
-    if (!std::ranges::all_of(value->operands, is_constant)) continue;
-    absl::StatusOr<Tensor> folded = EvaluateConstant(*value.get());
-    if (folded.ok()) operand.value = Constant(value.function(), *std::move(folded));
+// A selector that is out of range takes the last branch.
+OperandList LowerBranches(OpContext& op, Value selector, std::span<const FunctionRef> branches,
+                          const OpRegistry& registry) {
+  if (const std::optional<Tensor> known = KnownValue(selector)) {
+    const int64_t index = known->IntegerAt(0);
+    const bool is_in_range = index >= 0 && index < std::ssize(branches);
+    return CallBranch(op, is_in_range ? branches[index] : branches.back(), registry);
   }
-}
-
-Operands LowerWhile(OpContext& op, const OpRegistry& registry) {
-  const Callee condition(op, op.node().attr<FunctionRef>("cond"), registry);
-  const Callee body(op, op.node().attr<FunctionRef>("body"), registry);
-  Operands state(op.operands().begin(), op.operands().end());
-  for (int turns = 0; IsTrue(condition.Call(state, 1)[0]); ++turns) {
-    RequireSupported(turns < kMaxTurns, "it has too many turns to unroll");
-    state = body.Call(state, state.size());
-    FoldCounters(state);
+  if (branches.size() == 1) return CallBranch(op, branches[0], registry);
+  Trace& trace = TraceOf(op);
+  const CallVariables variables(op.operands());
+  OperandList before(op.node().output_types.size());
+  variables.AppendTo(before);
+  Structure::Statement statement{.op = Command::Op::kSelect};
+  std::vector<OperandList> outcomes;
+  for (const FunctionRef& branch : branches) {
+    variables.Restore();
+    trace.Open();
+    OperandList& outcome = outcomes.emplace_back(CallBranch(op, branch, registry));
+    variables.AppendTo(outcome);
+    for (size_t i = 0; i < outcome.size(); ++i) {
+      if (outcome[i].list != nullptr) outcome[i] = Passable(trace, outcome[i]);
+      if (outcome[i].value && before[i].value)
+        trace.AddSuccession(outcome[i].value, before[i].value);
+    }
+    statement.regions.push_back(trace.Close({}));
   }
-  return state;
+  OperandList merged = AddBranches(trace, selector, std::move(statement), outcomes);
+  variables.TakeFrom(merged);
+  return merged;
 }
 
-Operands CallBranch(OpContext& op, const FunctionRef& branch, const OpRegistry& registry) {
-  return Callee(op, branch, registry).Call(op.operands().subspan(1), op.node().output_types.size());
+OperandList LowerIf(OpContext& op, const OpRegistry& registry) {
+  const std::array branches = {op.node().attr<FunctionRef>("else_branch"),
+                               op.node().attr<FunctionRef>("then_branch")};
+  return LowerBranches(op, Truth(op.operand(0)), branches, registry);
 }
 
-Operands LowerIf(OpContext& op, const OpRegistry& registry) {
-  const char* branch = IsTrue(op.operand(0)) ? "then_branch" : "else_branch";
-  return CallBranch(op, op.node().attr<FunctionRef>(branch), registry);
-}
-
-Operands LowerCase(OpContext& op, const OpRegistry& registry) {
+OperandList LowerCase(OpContext& op, const OpRegistry& registry) {
   const auto& branches = op.node().attr<std::vector<FunctionRef>>("branches");
   Require(!branches.empty(), "it has no branches");
-  const int64_t index = Known({op.scalar(0)}).IntegerAt(0);
-  return CallBranch(
-      op, index >= 0 && index < std::ssize(branches) ? branches[index] : branches.back(), registry);
+  return LowerBranches(op, op.scalar(0), branches, registry);
 }
 
 bool HasPreparedVersion(const Node& node, const OpRegistry& registry) {
@@ -135,6 +128,7 @@ void AddControlFlowLowerings(OpRegistry& registry) {
     }
   }
   ops::AddListLowerings(registry);
+  ops::AddArrayLowerings(registry);
 }
 
 }  // namespace frit

@@ -5,15 +5,12 @@
 
 namespace frit {
 
-// Gives lowerings to If, Case, While and the common TensorList ops, which `registry` must already
-// hold as host ops. It must outlive every use of them.
+// Gives lowerings to If, Case, While and the common TensorList and TensorArray ops, which
+// `registry` must already hold as host ops. It must outlive every use of them.
 //
-// A plan is made for concrete shapes, which usually fix a loop's trip count. The loop is then
-// unrolled, and its lists become vectors of values that exist only while planning. What is left is
-// straight-line code: invariants are computed once, counters fold away, buffers are planned, and
-// since every turn has the same kernels, no more is compiled than for one.
-//
-// A loop that is too long, or that planning cannot follow, is Unimplemented.
+// Where planning can tell which way a conditional goes, only that branch is lowered, and a short
+// loop whose turns it can count is unrolled. All else becomes a script (codegen/script/script.h).
+// That needs each value to have one shape whichever way a run goes; otherwise it is Unimplemented.
 void AddControlFlowLowerings(OpRegistry& registry);
 
 // PrepareFunction, for a body that is to be lowered: a slice such as x[i] takes i at run time.

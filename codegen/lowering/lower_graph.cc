@@ -2,8 +2,13 @@
 
 #include <algorithm>
 #include <new>
+#include <optional>
+#include <utility>
 
+#include "codegen/lowering/list.h"
+#include "codegen/lowering/list_ops.h"
 #include "codegen/lowering/lowering.h"
+#include "codegen/lowering/trace.h"
 #include "runtime/base/status.h"
 #include "runtime/ops/op_def.h"
 
@@ -21,6 +26,7 @@ bool TouchesComplexNumbers(const Node& node, std::span<const Operand> inputs) {
 
 std::vector<Operand> ApplyLowering(const Lowering& lowering, const Node& node, Function& function,
                                    std::span<const Operand> inputs, const Library& library) {
+  if (std::optional<Operand> range = LowerRangeOverArray(node, inputs)) return {*std::move(range)};
   const bool complex = TouchesComplexNumbers(node, inputs);
   OpContext context(node, function, inputs, OpContext::Part::kReal, library);
   if (!lowering.lower || (complex && lowering.lower_operands))
@@ -42,19 +48,26 @@ std::vector<Operand> ApplyLowering(const Lowering& lowering, const Node& node, F
 // The function under construction, with the operands that stand for its arguments.
 class Boundary {
  public:
-  explicit Boundary(std::span<const ArgumentSpec> arguments) : variables_(arguments.size()) {
+  explicit Boundary(std::span<const ArgumentSpec> arguments)
+      : variables_(arguments.size()), first_values_(arguments.size()) {
     operands_.reserve(arguments.size());
     for (const ArgumentSpec& spec : arguments) operands_.push_back(Bind(spec));
   }
   Boundary(const Boundary&) = delete;
   Boundary& operator=(const Boundary&) = delete;
 
-  Function& function() { return lowered_.function; }
+  Function& function() { return trace_; }
   std::span<const Operand> arguments() const { return operands_; }
 
   absl::StatusOr<LoweredGraph> Finish(std::span<const Operand> results) && {
     function().SetOrigin(nullptr);
+    std::vector<int> open_results;
     for (const Operand& result : results) {
+      if (result.list != nullptr && result.list->kind == List::Kind::kRows) {
+        open_results.push_back(static_cast<int>(function().results().size()));
+        function().AddResult(result.list->handle.get());
+        continue;
+      }
       if (!result.value) return Unimplemented("compiled code cannot return a variable's handle");
       function().AddResult(ToBoundary(result).get());
     }
@@ -62,7 +75,14 @@ class Boundary {
       if (!variables_[i].assigned) continue;
       function().AddResult(ToBoundary(variables_[i].current).get());
       lowered_.updated_arguments.push_back(i);
+      if (first_values_[i]) trace_.AddSuccession(variables_[i].current.value, first_values_[i]);
     }
+    const int argument_count = static_cast<int>(lowered_.parameter_arguments.size());
+    if (std::optional<Structure> structure = trace_.Finish(argument_count)) {
+      structure->open_results = std::move(open_results);
+      lowered_.structure = std::make_shared<const Structure>(*std::move(structure));
+    }
+    lowered_.function = std::move(function());
     return std::move(lowered_);
   }
 
@@ -78,6 +98,7 @@ class Boundary {
     variable.name = spec.variable_name;
     variable.dtype = spec.type.dtype;
     if (spec.initialized) variable.current = AddParameter(spec);
+    first_values_[operands_.size()] = variable.current.value;
     return {.variable = &variable};
   }
 
@@ -88,7 +109,9 @@ class Boundary {
   }
 
   LoweredGraph lowered_;
-  std::vector<VariableState> variables_;  // By argument.
+  Trace trace_;
+  std::vector<VariableState> variables_;  // By argument, as are the values that they came with.
+  Values first_values_;
   std::vector<Operand> operands_;
 };
 
@@ -115,8 +138,7 @@ auto Guarded(const Build& build) -> decltype(build()) {
   }
 }
 
-}  // namespace
-
+// The error does not name the node.
 absl::StatusOr<std::vector<Operand>> LowerNode(const Node& node, Function& function,
                                                std::span<const Operand> inputs,
                                                const Library& library) {
@@ -135,6 +157,8 @@ absl::StatusOr<std::vector<Operand>> LowerNode(const Node& node, Function& funct
     return outputs;
   });
 }
+
+}  // namespace
 
 absl::StatusOr<std::vector<Operand>> LowerBody(std::span<Node* const> order, const Library& library,
                                                Function& function,
@@ -167,7 +191,7 @@ absl::StatusOr<LoweredGraph> LowerAlone(const Node& node, std::span<const Argume
   return Guarded([&]() -> absl::StatusOr<LoweredGraph> {
     Boundary boundary(arguments);
     FRIT_ASSIGN_OR_RETURN(const std::vector<Operand> outputs,
-                          LowerNode(node, boundary.function(), boundary.arguments()));
+                          LowerNode(node, boundary.function(), boundary.arguments(), nullptr));
     return std::move(boundary).Finish(outputs);
   });
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <memory>
 #include <span>
 #include <string>
 #include <vector>
@@ -11,6 +12,7 @@
 namespace frit {
 
 class OpRegistry;
+struct Structure;
 
 // What one argument of a cluster is taken to be.
 struct ArgumentSpec {
@@ -34,6 +36,9 @@ struct LoweredGraph {
   // have no parameter.
   std::vector<int> parameter_arguments;
   std::vector<int> updated_arguments;
+  // Null for straight-line code. Otherwise the function has further parameters, and has to be split
+  // (codegen/script/split.h).
+  std::shared_ptr<const Structure> structure;
 };
 
 // Lowers a resolved graph with _Arg and _Retval nodes, all of whose other nodes have lowerings.

@@ -25,11 +25,6 @@ struct Lowering {
 
 namespace ops {
 
-// Appends the node's instructions. The error does not name the node.
-absl::StatusOr<std::vector<Operand>> LowerNode(const Node& node, ir::Function& function,
-                                               std::span<const Operand> inputs,
-                                               const Library& library = nullptr);
-
 // Appends the instructions of a graph, given in topological order, and returns its results.
 absl::StatusOr<std::vector<Operand>> LowerBody(std::span<Node* const> order, const Library& library,
                                                ir::Function& function,

@@ -9,6 +9,8 @@
 namespace frit::ops {
 
 Value OpContext::PartOf(const Operand& operand) const {
+  RequireSupported(operand.value || operand.list == nullptr,
+                   "only a run can tell its input's shape");
   Require(static_cast<bool>(operand.value), "expected a tensor, got a variable's handle");
   return part_ == Part::kImaginary && operand.imaginary ? operand.imaginary : operand.value;
 }

@@ -32,6 +32,10 @@ absl::StatusOr<std::vector<std::shared_ptr<const BoundPlan>>> BoundPlan::BindAll
   return all;
 }
 
+const RefPtr<Buffer>& BoundPlan::constant(size_t index) const {
+  return constants_[index]->value.buffer();
+}
+
 absl::Status BoundPlan::Run(std::span<const Tensor* const> arguments,
                             std::span<const Tensor> prepared, std::span<Tensor> results,
                             const StepObserver* observer) const {

@@ -24,6 +24,12 @@ class BoundPlan {
   absl::Status Run(std::span<const Tensor* const> arguments, std::span<const Tensor> prepared,
                    std::span<Tensor> results, const StepObserver* observer = nullptr) const;
 
+  // For a caller that manages the memory: the plan's constants, and a run on all of its slots.
+  const RefPtr<Buffer>& constant(size_t index) const;
+  absl::Status RunOnSlots(std::span<void* const> slots, const StepObserver* observer) const {
+    return linked_->Run(slots, observer);
+  }
+
  private:
   Device* device_ = nullptr;
   std::shared_ptr<const Plan> plan_;

@@ -4,6 +4,8 @@
 #include <chrono>
 
 #include "codegen/lowering/lower_graph.h"
+#include "codegen/script/script_executable.h"
+#include "codegen/script/split.h"
 #include "jit/cache/code_cache.h"
 #include "jit/diagnostics/dump.h"
 #include "jit/diagnostics/exit_report.h"
@@ -47,6 +49,28 @@ std::vector<DType> ResultTypes(const Graph& body, const LoweredGraph& lowered,
   return types;
 }
 
+// While it plans a block of a script, `block_name` is the prefix of that block's dumps.
+absl::StatusOr<std::unique_ptr<Executable>> PlanAndBind(
+    const Cluster& cluster, LoweredGraph& lowered, CodeCache::Compilation& cached,
+    const Backend& backend, const CompileOptions& options, std::string& block_name) {
+  if (lowered.structure == nullptr) {
+    FRIT_ASSIGN_OR_RETURN(Blueprint blueprint,
+                          cached.Plan(std::move(lowered.function), options.updates));
+    ReportPlans(cluster, blueprint);
+    return Executable::Bind(std::move(blueprint), backend, options);
+  }
+  SplitFunction split = Split(lowered.function, *lowered.structure);
+  if (options.dump) options.dump("script.txt", ScriptText(split.script));
+  std::vector<Blueprint> blueprints;
+  for (auto& [function, updates] : split.blocks) {
+    block_name = absl::StrCat("block_", blueprints.size(), "_");
+    FRIT_ASSIGN_OR_RETURN(blueprints.emplace_back(), cached.Plan(std::move(function), updates));
+    ReportPlans(cluster, blueprints.back());
+  }
+  block_name.clear();
+  return BindScript(std::move(split.script), std::move(blueprints), backend, options);
+}
+
 }  // namespace
 
 ClusterCompiler::ClusterCompiler(std::unique_ptr<Backend> backend, const Flags& flags, Stats& stats)
@@ -80,7 +104,12 @@ absl::StatusOr<CompiledCluster> ClusterCompiler::LowerAndCompile(const std::stri
                                                                  const DumpSink& dump) {
   FRIT_ASSIGN_OR_RETURN(LoweredGraph lowered, LowerGraph(cluster.body, signature));
   std::vector<DType> result_types = ResultTypes(cluster.body, lowered, signature);
-  CodeCache::Compilation cached(*code_cache_, name, cluster.body, signature, pool, dump);
+  std::string block_name;
+  const DumpSink dump_of_block =
+      !dump ? dump : [&](const std::string& file, const std::string& text) {
+        dump(block_name + file, text);
+      };
+  CodeCache::Compilation cached(*code_cache_, name, cluster.body, signature, pool, dump_of_block);
   CompileOptions options;
   options.updates = InPlaceUpdates(lowered);
   options.kernels = [&](std::span<const Kernel* const> kernels) { return cached.Kernels(kernels); };
@@ -90,11 +119,8 @@ absl::StatusOr<CompiledCluster> ClusterCompiler::LowerAndCompile(const std::stri
     plan_budget_.NoteWeights(bytes);
   });
   options.dump = dump;
-  FRIT_ASSIGN_OR_RETURN(Blueprint blueprint,
-                        cached.Plan(std::move(lowered.function), options.updates));
-  ReportPlans(cluster, blueprint);
   FRIT_ASSIGN_OR_RETURN(std::unique_ptr<Executable> executable,
-                        Executable::Bind(std::move(blueprint), *backend_, options));
+                        PlanAndBind(cluster, lowered, cached, *backend_, options, block_name));
   executable =
       WithComplexBoundary(std::move(executable), TypesOf(lowered.parameter_arguments, signature),
                           std::move(result_types));

@@ -14,14 +14,14 @@ class ComplexBoundary final : public Executable {
       : inner_(std::move(inner)), result_types_(std::move(result_types)) {}
 
   absl::Status Run(std::span<const Tensor* const> arguments, std::span<Tensor> results,
-                   const StepObserver* observer) override {
+                   const StepObserver* observer, const Cancellation* cancellation) override {
     // The other arguments are not copied, so that they can still be updated in place.
     std::vector<const Tensor*> parameters(arguments.begin(), arguments.end());
     std::vector<Tensor> pairs(arguments.size());
     for (size_t i = 0; i < arguments.size(); ++i) {
       if (IsComplex(arguments[i]->dtype())) parameters[i] = &(pairs[i] = AsIrTensor(*arguments[i]));
     }
-    FRIT_RETURN_IF_ERROR(inner_->Run(parameters, results, observer));
+    FRIT_RETURN_IF_ERROR(inner_->Run(parameters, results, observer, cancellation));
     for (size_t i = 0; i < results.size(); ++i) {
       results[i] = FromIrTensor(std::move(results[i]), result_types_[i]);
     }

@@ -98,17 +98,18 @@ class LaunchKernel final : public OpKernel {
   absl::Status Execute(Executable& executable, std::span<const Tensor* const> parameters,
                        std::span<Tensor> results, const RunContext* run) const {
     LaunchObserver* observer = ObserverOf(run);
+    const Cancellation* cancellation = run != nullptr ? run->cancellation : nullptr;
     if (observer == nullptr || !observer->TimesKernels())
-      return executable.Run(parameters, results);
+      return executable.Run(parameters, results, nullptr, cancellation);
     const StepObserver tell = [&](const StepRun& step) { observer->KernelRan(site(), step); };
-    return executable.Run(parameters, results, &tell);
+    return executable.Run(parameters, results, &tell, cancellation);
   }
 
   // Only running the body tells a mistake in the graph from a limit of the compiler.
   absl::Status RunAfterCompileFailure(const absl::Status& failure, KernelContext& context) {
-    std::call_once(rolled_once_, [&] { rolled_ = CompileWithoutUnrolling(); });
-    FRIT_RETURN_IF_ERROR(rolled_.status());
-    if (*rolled_ != nullptr) return RunGraph(**rolled_, context);
+    std::call_once(retried_once_, [&] { retried_ = ClusterAgain(failure); });
+    FRIT_RETURN_IF_ERROR(retried_.status());
+    if (*retried_ != nullptr) return RunGraph(**retried_, context);
     if (cluster_.must_compile) return Annotate(failure, "'", name_, "' must be compiled");
     FRIT_RETURN_IF_ERROR(RunUncompiled(context));
     if (plans_.only_compiles()) return Annotate(failure, "compiling '", name_, "'");
@@ -116,9 +117,9 @@ class LaunchKernel final : public OpKernel {
     return absl::OkStatus();
   }
 
-  // Gives null if the cluster has no loop to blame.
-  absl::StatusOr<std::unique_ptr<Executor>> CompileWithoutUnrolling() const {
-    std::optional<Graph> body = BodyWithoutUnrolling(cluster_);
+  // Gives null if smaller clusters would not help.
+  absl::StatusOr<std::unique_ptr<Executor>> ClusterAgain(const absl::Status& failure) const {
+    std::optional<Graph> body = BodyToRetry(cluster_, failure);
     if (!body || !environment_.optimize_body) return nullptr;
     FRIT_RETURN_IF_ERROR(environment_.optimize_body(*body));
     return Executor::Create(*std::move(body), environment_);
@@ -151,8 +152,8 @@ class LaunchKernel final : public OpKernel {
   ClusterPlans plans_;
   std::once_flag fallback_once_;
   absl::StatusOr<std::unique_ptr<Executor>> fallback_;
-  std::once_flag rolled_once_;
-  absl::StatusOr<std::unique_ptr<Executor>> rolled_;
+  std::once_flag retried_once_;
+  absl::StatusOr<std::unique_ptr<Executor>> retried_;
 };
 
 }  // namespace

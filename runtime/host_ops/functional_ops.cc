@@ -97,8 +97,10 @@ class Callee {
       argument.attrs = {{"dtype", constants_[i].dtype()}, {"value", constants_[i]}};
     }
     FRIT_RETURN_IF_ERROR(ResolveOps(body.graph, *environment_.registry));
-    if (const bool* must_compile = caller_.FindAttr<bool>("_XlaMustCompile")) {
-      for (Node* node : body.graph.nodes()) node->attrs.emplace("_XlaMustCompile", *must_compile);
+    for (const char* name : {"_XlaMustCompile", "_xla_outside_compilation"}) {
+      const auto inherited = caller_.attrs.find(name);
+      if (inherited == caller_.attrs.end()) continue;
+      for (Node* node : body.graph.nodes()) node->attrs.insert(*inherited);
     }
     if (environment_.optimize_body) FRIT_RETURN_IF_ERROR(environment_.optimize_body(body.graph));
     return Executor::Create(std::move(body.graph), environment_);

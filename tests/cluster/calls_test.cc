@@ -28,6 +28,22 @@ constexpr absl::string_view kFunctions = R"(
       (j: i32 = h:y:0, m: i32 = n, y: f32 = x, w: resource = v, k: variant = l) {
     h = Host(i) {T: i32}
   }
+  func negative(i: i32, n: i32, x: f32, v: resource, l: variant) -> (b: bool = less:z:0) {
+    less = Less(x, x) {T: f32}
+  }
+  func multiplies(i: i32, n: i32, x: f32, v: resource, l: variant) ->
+      (j: i32 = i, m: i32 = n, y: f32 = times:product:0, w: resource = v, k: variant = l) {
+    read = ReadVariableOp(v) {dtype: f32}
+    times = MatMul(x, read:value:0) {T: f32}
+  }
+  func copies(i: i32, n: i32, x: f32, v: resource, l: variant) ->
+      (j: i32 = i, m: i32 = n, y: f32 = read:value:0, w: resource = v, k: variant = l) {
+    read = ReadVariableOp(v) {dtype: f32}
+  }
+  func pushes(i: i32, n: i32, x: f32, v: resource, l: variant) ->
+      (j: i32 = i, m: i32 = n, y: f32 = x, w: resource = v, k: variant = push:l:0) {
+    push = TensorListPushBack(l, x) {element_dtype: f32}
+  }
   func negates(x: f32) -> (y: f32 = neg:y:0) {
     neg = Neg(x) {T: f32}
   }
@@ -67,14 +83,34 @@ TEST_F(CallsTest, AListFollowsItsLoopPastAHostOp) {
   EXPECT_EQ(report.clusters[1].constants, 1);
 }
 
-TEST_F(CallsTest, ALoopThatPlanningCannotFollowStaysOutWithItsLists) {
+TEST_F(CallsTest, AFedLimitIsAnOrdinaryArgument) {
   EXPECT_THAT(MarkLoop("(zero, fed, x, v, list) {cond: @counts, body: @step}"),
-              ElementsAre("size"));
-  EXPECT_THAT(RefusalOf("loop"), HasSubstr("the value of 'fed:0'"));
-  EXPECT_THAT(RefusalOf("stack"), HasSubstr("tensor list"));
+              ElementsAre("list loop size stack"));
+  EXPECT_EQ(report.clusters[0].constants, 0);
+}
+
+TEST_F(CallsTest, ALoopThatWatchesAVariableClustersOnlyIfItWritesIt) {
   EXPECT_THAT(MarkLoop("(zero, size, x, v, list) {cond: @watches, body: @step}"),
+              ElementsAre("list loop size stack"));
+  EXPECT_THAT(MarkLoop("(zero, size, x, v, list) {cond: @watches, body: @multiplies}"),
               ElementsAre("size"));
-  EXPECT_THAT(RefusalOf("loop"), HasSubstr("node 'read'"));
+  EXPECT_THAT(RefusalOf("loop"), HasSubstr("another thread to write what node 'read'"));
+  EXPECT_THAT(RefusalOf("stack"), HasSubstr("tensor list"));
+}
+
+TEST_F(CallsTest, WeightsMayDecideWhenALoopEndsButAFlagMayNot) {
+  EXPECT_THAT(MarkLoop("(zero, size, x, v, list) {cond: @negative, body: @multiplies}"),
+              ElementsAre("list loop size stack"));
+  EXPECT_THAT(MarkLoop("(zero, size, x, v, list) {cond: @negative, body: @copies}"),
+              ElementsAre("size"));
+}
+
+TEST_F(CallsTest, WhatUsesAListOfUnknownLengthIsInALaterCluster) {
+  EXPECT_THAT(MarkLoop("(zero, fed, x, v, list) {cond: @counts, body: @pushes}\n y = Neg(stack)"),
+              ElementsAre("list loop size stack", "y"));
+}
+
+TEST_F(CallsTest, ALoopWithAHostOpStaysOut) {
   EXPECT_THAT(MarkLoop("(zero, size, x, v, list) {cond: @counts, body: @hosts}"),
               ElementsAre("size"));
   EXPECT_THAT(RefusalOf("loop"), HasSubstr("node 'h' (Host)"));
@@ -89,10 +125,14 @@ TEST_F(CallsTest, AListThatEscapesKeepsItsLoopOut) {
               ElementsAre("size"));
 }
 
-TEST_F(CallsTest, ABranchCompilesIfShapesPickIt) {
+TEST_F(CallsTest, PlanningPicksABranchOnlyByShapesOrAFedFlag) {
   const char* branches = ", x) {Tout: [f32], then_branch: @negates, else_branch: @negates}";
   EXPECT_THAT(Clusters(absl::StrCat(kFunctions, "y = If(size", branches)), ElementsAre("size y"));
-  EXPECT_THAT(Clusters(absl::StrCat(kFunctions, "y = If(fed", branches)), ElementsAre("size"));
+  EXPECT_THAT(Clusters(absl::StrCat(kFunctions, "y = If(fed", branches)), ElementsAre("size y"));
+  EXPECT_EQ(report.clusters[0].constants, 0);
+  EXPECT_THAT(Clusters(absl::StrCat(kFunctions, "p = _Arg() {T: bool}\n y = If(p", branches)),
+              ElementsAre("size y"));
+  EXPECT_EQ(report.clusters[0].constants, 1);
 }
 
 }  // namespace

@@ -112,6 +112,21 @@ TEST_F(DeadnessTest, ALoopExitsIfItWasEntered) {
                "a = Exit(s:1)\n b = Neg(x)"));
 }
 
+TEST_F(DeadnessTest, NestedLoopsAgreeOnlyWithinOneFrame) {
+  const std::string outer = LoopVariable("i", "f", "x", "i") + LoopVariable("j", "f", "x", "i");
+  EXPECT_TRUE(Together(outer + LoopVariable("a", "g", "i_body", "a") +
+                       LoopVariable("b", "g", "j_body", "a")));
+  EXPECT_FALSE(
+      Together(outer + LoopVariable("a", "g", "i_body", "a") + LoopVariable("b", "g", "j", "a")));
+}
+
+TEST_F(DeadnessTest, ABackEdgeThatNeverDiesIsNoLoopVariable) {
+  EXPECT_FALSE(Together(LoopVariable("a", "f", "x", "a") + R"(
+    b_enter = Enter(x) {frame_name: 'f'}
+    b = Merge(b_enter, b_next) {T: f32}
+    b_next = NextIteration(b))"));
+}
+
 TEST_F(DeadnessTest, ClustersFollowBranchesAndLoops) {
   EXPECT_THAT(Clusters(absl::StrCat(kSwitches, "a = Tanh(sp:1)\n b = Mul(a, sq:1)\n c = Neg(a)")),
               ElementsAre("a c", "b"));
@@ -127,6 +142,7 @@ TEST_F(DeadnessTest, ClustersFollowBranchesAndLoops) {
 }
 
 TEST_F(DeadnessTest, WhatFollowsParallelBranchesIsOneCluster) {
+  options.keep = {"ma", "mb"};  // So that the branches are not raised.
   EXPECT_THAT(Clusters(absl::StrCat(kSwitches, R"(
     a = Neg(sp:1)
     b = Neg(sq:1)

@@ -1,3 +1,4 @@
+#include "absl/strings/substitute.h"
 #include "tests/support/cluster/cluster_runner.h"
 #include "tests/support/status_matchers.h"
 
@@ -173,6 +174,58 @@ TEST_F(MarkingTest, MustCompileCompilesOrNamesTheNode) {
                   region, "h = Host(a) {_XlaMustCompile: true, _xla_outside_compilation: '0'}")),
               ElementsAre("a", "b"));
   EXPECT_TRUE(graph.FindNode("cluster_0")->attr<bool>("must_compile"));
+}
+
+TEST_F(MarkingTest, AMustCompileRegionJoinsItsNeighbours) {
+  EXPECT_THAT(Mark("a = Neg(x)\n b = Neg(a) {_XlaMustCompile: true}\n c = Neg(b)"),
+              ElementsAre("a b c"));
+  EXPECT_FALSE(graph.FindNode("cluster_0")->attr<bool>("must_compile"));
+}
+
+TEST_F(MarkingTest, ARandomShapeComesFromAnEarlierLaunch) {
+  EXPECT_THAT(Mark(R"(
+    size = Const() {value: i32[1](2)}
+    algorithm = Const() {value: i64[](1)}
+    s = StatefulUniformInt(v, algorithm, size, zero, n) {dtype: i32}
+    b = Reshape(x, s))"),
+              ElementsAre("b", "s"));
+}
+
+TEST_F(MarkingTest, BuffersThatAnotherOptimiserAssignsStayOut) {
+  EXPECT_THAT(Mark("a = Neg(x) {_scoped_allocator: [0, 1]}\n b = Neg(a) {_forward_from: [0, 0]}"),
+              IsEmpty());
+}
+
+TEST_F(MarkingTest, FansAcrossDevicesLeaveEachAcceleratorItsOwnCluster) {
+  EXPECT_THAT(Mark(R"(
+    a = Neg(x) on '/gpu:0'
+    b = Neg(a) on '/gpu:1'
+    c = Neg(a) on '/gpu:2'
+    d = Mul(b, c) on '/gpu:0')"),
+              ElementsAre("a", "b", "c", "d"));
+  EXPECT_THAT(Mark("a = Neg(x) on '/cpu:0'\n b = Neg(a)"), ElementsAre("a b"));
+}
+
+TEST_F(MarkingTest, AHostOpBetweenVariableAccessesKeepsTheirOrder) {
+  const std::vector<std::string> accesses = {"ReadVariableOp(v$0) {dtype: f32}",
+                                             "AssignVariableOp(v, x$0)",
+                                             "AssignAddVariableOp(v, x$0)"};
+  for (const std::string& first : accesses) {
+    for (const std::string& second : accesses) {
+      const auto mark = [&](const char* between) {
+        return Mark(
+            absl::StrCat("a = ", absl::Substitute(first, ""), "\n c = Neg(x, ^a)\n h = ", between,
+                         "(c)\n b = ", absl::Substitute(second, ", ^h"), "\n d = Neg(x, ^b)"));
+      };
+      EXPECT_THAT(mark("Neg"), ElementsAre("a b c d h")) << first << second;
+      EXPECT_THAT(mark("Host"), ElementsAre("a c", "b d")) << first << second;
+    }
+  }
+}
+
+TEST_F(MarkingTest, NoClusterWaitsOnAStageThatItFeeds) {
+  EXPECT_THAT(Mark("a = Neg(x)\n put = Stage(a)\n get = Unstage()\n b = Neg(x, ^get)"),
+              ElementsAre("a", "b"));
 }
 
 TEST_F(MarkingTest, NoClusterWaitsOnAQueueThatItFeeds) {

@@ -4,6 +4,7 @@
 #include <filesystem>
 #include <iostream>
 
+#include "absl/strings/match.h"
 #include "runtime/formats/graph_def.h"
 #include "tests/support/codegen/fuzz_options.h"
 #include "tests/support/codegen/tensor_checks.h"
@@ -69,7 +70,11 @@ TEST(RandomGraphsTest, CompiledAgreesWithUncompiled) {
     TestSession on(graph.text, graph.flags);
     const std::vector<Outcome> compiled = RunSteps(on, graph);
     ExpectSameOutcomes(compiled, RunSteps(off, graph));
-    EXPECT_EQ(on.count(Counter::kCompileFailures), 0);
+    EXPECT_TRUE(graph.changes_shapes || on.count(Counter::kCompileFailures) == 0);
+    // Running uncompiled after a compiled run has failed would hide that run's mistakes.
+    if (compiled.back().ok() && absl::StrContains(graph.flags, "--compile=strict")) {
+      EXPECT_EQ(on.count(Counter::kFallbackRuns), 0);
+    }
     launches += on.count(Counter::kLaunches);
     if (export_directory != nullptr)
       Export(std::filesystem::path(export_directory) / std::to_string(seed), graph, compiled);

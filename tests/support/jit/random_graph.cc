@@ -80,6 +80,7 @@ RandomGraph MakeRandomGraph(uint64_t seed) {
     fetch(read, "f32", variable == 0 ? scope.Effects() : std::vector<std::string>());
   }
   graph.text = draft.nodes + draft.functions;
+  graph.changes_shapes = draft.changes_shapes;
   graph.steps = MakeSteps(draft.random);
   graph.flags = MakeFlags(draft.random);
   return graph;

@@ -16,6 +16,7 @@ struct RandomGraph {
   // Named "out0" and so on. They wait for every effect, and include the variables' final values.
   std::vector<std::string> fetches;
   std::vector<NamedTensors> steps;  // The feeds of each.
+  bool changes_shapes = false;      // In a loop, which then fails to compile as a whole.
   std::string flags;                // A way to switch the JIT on.
 };
 

@@ -154,6 +154,16 @@ Matrix MayFail(Scope& scope, Matrix x) {
   return x;
 }
 
+// The node's counter is an effect, so that a loop draws in the order of its turns.
+Matrix Draw(Scope& scope, Matrix x) {
+  if (scope.handles.empty() || !scope.random().OneIn(3)) return x;
+  const std::string node = scope.Node(
+      "RandomUniformInt", {scope.Constant("i32[2](3, 3)"), scope.Integer(0), scope.Integer(kSmall)},
+      absl::StrCat("T: i32, Tout: i32, seed: 1, seed2: ", scope.draft().names));
+  scope.assertions.push_back(node);
+  return {scope.Output(node, "output"), "i32", Extent::kThree, Extent::kThree, kSmall};
+}
+
 Matrix UseVariable(Scope& scope, const Matrix& x) {
   if (scope.handles.empty()) return Binary(scope, x);
   const auto variable = static_cast<int>(scope.random().Between(0, kVariables - 1));
@@ -194,7 +204,7 @@ Matrix Nest(Scope& scope, Matrix x) {
 const std::vector<std::function<Matrix(Scope&, Matrix)>> kSteps = {
     Unary,       Unary,       Binary,      Binary,      Binary,   Divide,         Choose,
     Retype,      Summarize,   Transpose,   Multiply,    UseShape, UseDataAsShape, MayFail,
-    UseVariable, UseVariable, UseVariable, UseVariable, Nest,     Nest,
+    UseVariable, UseVariable, UseVariable, UseVariable, Nest,     Nest,           Draw,
 };
 
 }  // namespace

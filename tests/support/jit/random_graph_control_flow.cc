@@ -1,19 +1,15 @@
 #include <functional>
+#include <span>
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
+#include "tests/support/jit/random_graph_log.h"
 #include "tests/support/jit/random_graph_steps.h"
 
 namespace frit::random_graphs {
 namespace {
 
 using Names = std::vector<std::string>;
-
-struct Typed {
-  std::string name;
-  std::string dtype;
-};
-using Tensors = std::vector<Typed>;
 
 // Writes a region's nodes, given its arguments, and returns its results.
 using Body = std::function<Tensors(Scope& inner, const Tensors& arguments)>;
@@ -150,24 +146,23 @@ Matrix SwitchedBranch(Scope& scope, const Captures& captures) {
   return captures.Finish(scope.Node("Merge", results, "N: 2, T: " + captures.model().dtype));
 }
 
-// A loop's state is the captures, of which the first changes, then a list, a counter and its limit.
+// A loop's state is the captures, of which the first changes, then its log, a counter and its
+// limit.
 class Loop {
  public:
   Loop(Scope& scope, const Captures& captures)
       : scope_(scope),
         captures_(captures),
         dtype_(captures.model().dtype),
-        has_list_(scope.random().OneIn(2)) {
-    const std::string limit = scope.random().OneIn(2) ? Choice(scope, 4) : scope.Integer(2);
-    state_ = captures.List();
-    if (has_list_) {
-      shape_ = scope.Op("Shape", {state_[0].name}, "out_type: i32, T: " + dtype_);
-      state_.push_back({scope.Op("TensorListReserve", {shape_, limit},
-                                 "shape_type: i32, element_dtype: " + dtype_),
-                        "variant"});
-    }
+        stops_early_(scope.random().OneIn(3)),
+        carries_invariants_(scope.random().OneIn(2)),
+        limit_(scope.random().OneIn(3) ? scope.Integer(2) : Choice(scope, 4)),
+        log_(scope, captures.model(), limit_),
+        state_(captures.List()),
+        first_of_log_(static_cast<int>(state_.size())) {
+    state_.insert(state_.end(), log_.initial().begin(), log_.initial().end());
     state_.push_back({scope.Integer(0), "i32"});
-    state_.push_back({limit, "i32"});
+    state_.push_back({limit_, "i32"});
   }
 
   Matrix Functional() const {
@@ -181,7 +176,10 @@ class Loop {
         scope_.Node(captures_.has_effects() ? "While" : "StatelessWhile",
                     captures_.AfterEffects(NamesOf(state_)),
                     absl::StrCat("T: ", TypeList(state_), ", cond: ", condition, ", body: ", body));
-    return WithList(captures_.Finish(loop), scope_.Output(loop, "output", list()));
+    Tensors outputs = state_;
+    for (int i = 0; i < std::ssize(outputs); ++i)
+      outputs[i].name = scope_.Output(loop, "output", i);
+    return WithLog(captures_.Finish(loop), outputs);
   }
 
   Matrix Switched() const {
@@ -199,12 +197,12 @@ class Loop {
     }
     Scope inner(scope_.draft(), scope_.text(), scope_.depth() + 1);
     const std::string continues = inner.Node("LoopCond", {Continues(inner, state)});
-    Names exits(state.size());
+    Tensors exits = state_;
     for (int i = 0; i < std::ssize(state); ++i) {
       if (!Changes(i)) continue;
       const std::string fork =
           inner.Node("Switch", {state[i].name, continues}, "T: " + state[i].dtype);
-      exits[i] = inner.Node("Exit", {fork}, "T: " + state[i].dtype);
+      exits[i].name = inner.Node("Exit", {fork}, "T: " + state[i].dtype);
       state[i].name = fork + ":1";
     }
     inner.pivot = inner.Node("Identity", {state[counter()].name}, "T: i32");
@@ -217,48 +215,57 @@ class Loop {
                       ") {T: ", next[i].dtype, "}\n");
     }
     const std::string last =
-        scope_.Node("Identity", {exits[0], "^" + exits[counter()]}, "T: " + dtype_);
-    return WithList(captures_.Finish(last), exits[list()]);
+        scope_.Node("Identity", {exits[0].name, "^" + exits[counter()].name}, "T: " + dtype_);
+    return WithLog(captures_.Finish(last), exits);
   }
 
  private:
   int counter() const { return static_cast<int>(state_.size()) - 2; }
-  int list() const { return counter() - 1; }
-  bool Changes(int i) const { return i == 0 || i == counter() || (has_list_ && i == list()); }
+  // TensorFlow 2 gives every value but a handle a Merge, and TensorFlow 1 only those that change.
+  bool Changes(int i) const {
+    return state_[i].dtype != "resource" &&
+           (carries_invariants_ || i == 0 || (i >= first_of_log_ && i <= counter()));
+  }
+  std::span<Typed> LogIn(Tensors& state) const {
+    return std::span(state).subspan(first_of_log_, log_.initial().size());
+  }
 
   std::string Continues(Scope& inner, const Tensors& state) const {
-    return inner.Op("Less", {state[counter()].name, state.back().name}, "T: i32");
+    std::string more = inner.Op("Less", {state[counter()].name, state.back().name}, "T: i32");
+    if (!stops_early_) return more;
+    Scope head(inner.draft(), inner.text(), inner.depth());
+    head.values = {captures_.model()};
+    head.values[0].name = state[0].name;
+    if (!inner.in_function()) head.pivot = state[counter()].name;
+    const std::string choice = Choice(head, 5);
+    return head.Op("LogicalAnd", {more, head.Op("NotEqual", {choice, head.Integer(0)}, "T: i32")},
+                   "");
   }
 
   Tensors Turn(Scope& inner, Tensors state) const {
     state[0] = captures_.Compute(inner, state);
     std::string& turn = state[counter()].name;
-    if (has_list_) {
-      state[list()].name = inner.Op("TensorListSetItem", {state[list()].name, turn, state[0].name},
-                                    "element_dtype: " + dtype_);
-    }
+    state[0].name = log_.Record(inner, LogIn(state), turn, state[0].name);
     // The next turn waits for this one's effects.
     turn = inner.Op("AddV2", Joined({turn, inner.Integer(1)}, inner.Effects()), "T: i32");
     return state;
   }
 
-  // Adds up what each turn put in the list.
-  Matrix WithList(const Matrix& result, const std::string& list) const {
-    if (!has_list_) return result;
+  Matrix WithLog(const Matrix& result, Tensors outputs) const {
+    if (log_.initial().empty()) return result;
     scope_.values.push_back(result);
-    const std::string stacked =
-        scope_.Op("TensorListStack", {list, shape_}, "element_dtype: " + dtype_);
-    const std::string sum =
-        scope_.Op("Sum", {stacked, scope_.Integer(0)}, "Tidx: i32, T: " + dtype_);
-    return {sum, dtype_, result.rows, result.columns, 4 * kSmall};
+    return log_.Sum(LogIn(outputs));
   }
 
   Scope& scope_;
   const Captures& captures_;
-  std::string dtype_;
-  bool has_list_;
-  std::string shape_;
+  const std::string dtype_;
+  const bool stops_early_;
+  const bool carries_invariants_;
+  const std::string limit_;
+  const TurnLog log_;
   Tensors state_;
+  const int first_of_log_;
 };
 
 }  // namespace

@@ -35,6 +35,14 @@ std::string OutputName(const std::string& op) {
       {"TensorListReserve", "handle"},
       {"TensorListSetItem", "output_handle"},
       {"TensorListStack", "tensor"},
+      {"TensorListFromTensor", "output_handle"},
+      {"TensorListPushBack", "output_handle"},
+      {"TensorListGetItem", "item"},
+      {"EmptyTensorList", "handle"},
+      {"TensorArrayWriteV3", "flow_out"},
+      {"TensorArraySizeV3", "size"},
+      {"TensorArrayGatherV3", "value"},
+      {"LogicalAnd", "z"},
   };
   const auto found = kNames.find(op);
   return found == kNames.end() ? "output" : found->second;
@@ -49,8 +57,9 @@ int64_t Largest(Extent extent) {
 std::string Scope::Node(const std::string& op, const std::vector<std::string>& inputs,
                         const std::string& attrs) {
   std::string name = draft_.NewName("n");
-  const std::string refusal =
-      random().OneIn(25) ? attrs.empty() ? "_XlaCompile: false" : ", _XlaCompile: false" : "";
+  const std::string refusal = random().OneIn(draft_.refusal_odds)
+                                  ? attrs.empty() ? "_XlaCompile: false" : ", _XlaCompile: false"
+                                  : "";
   const std::string all = attrs + refusal;
   absl::StrAppend(&text_, "  ", name, " = ", op, "(", absl::StrJoin(inputs, ", "), ")",
                   all.empty() ? "" : " {" + all + "}", "\n");

@@ -39,6 +39,8 @@ struct GraphDraft {
   std::string nodes;
   std::string functions;
   int names = 0;
+  const int refusal_odds = random.Among({25, 100, 100'000});  // Against clustering a node.
+  bool changes_shapes = false;
 };
 
 // Where nodes are written: the graph, a function, or a branch or loop body made of Switch nodes.
