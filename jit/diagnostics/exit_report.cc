@@ -143,10 +143,10 @@ void ReportGraph(const Graph& graph, const ClusterReport& report, const OpRegist
   }
 }
 
-void ReportPlans(const Cluster& cluster, const Blueprint& blueprint) {
+void ReportPlans(const Cluster& cluster, std::span<const Blueprint> blueprints) {
   if (!ExitReport::Get().is_wanted()) return;
   std::vector<KernelSummary> kernels;
-  AddKernels(blueprint, kernels);
+  for (const Blueprint& blueprint : blueprints) AddKernels(blueprint, kernels);
   ExitReport::Get().Add(ClusterKey(cluster), std::move(kernels));
 }
 

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <span>
+
 #include "cluster/launch_node.h"
 #include "cluster/report.h"
 #include "jit/flags/flags.h"
@@ -15,6 +17,6 @@ void StartDiagnostics(const Flags& flags);
 
 // These do nothing unless a report was asked for. `graph` was clustered as `report` says.
 void ReportGraph(const Graph& graph, const ClusterReport& report, const OpRegistry& registry);
-void ReportPlans(const Cluster& cluster, const Blueprint& blueprint);
+void ReportPlans(const Cluster& cluster, std::span<const Blueprint> blueprints);
 
 }  // namespace frit

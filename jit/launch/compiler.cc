@@ -56,7 +56,7 @@ absl::StatusOr<std::unique_ptr<Executable>> PlanAndBind(
   if (lowered.structure == nullptr) {
     FRIT_ASSIGN_OR_RETURN(Blueprint blueprint,
                           cached.Plan(std::move(lowered.function), options.updates));
-    ReportPlans(cluster, blueprint);
+    ReportPlans(cluster, {&blueprint, 1});
     return Executable::Bind(std::move(blueprint), backend, options);
   }
   SplitFunction split = Split(lowered.function, *lowered.structure);
@@ -65,9 +65,9 @@ absl::StatusOr<std::unique_ptr<Executable>> PlanAndBind(
   for (auto& [function, updates] : split.blocks) {
     block_name = absl::StrCat("block_", blueprints.size(), "_");
     FRIT_ASSIGN_OR_RETURN(blueprints.emplace_back(), cached.Plan(std::move(function), updates));
-    ReportPlans(cluster, blueprints.back());
   }
   block_name.clear();
+  ReportPlans(cluster, blueprints);
   return BindScript(std::move(split.script), std::move(blueprints), backend, options);
 }
 
