@@ -10,6 +10,8 @@ function svg(tag, attributes, ...children) {
   return element;
 }
 
+// The calls of a SavedModel put these scopes before every name.
+const short = (text) => text.replace(/(Stateful)?PartitionedCall\//g, "");
 const tailOf = (text, most) => (text.length > most ? "…" + text.slice(1 - most) : text);
 const headOf = (text, most) => (text.length > most ? text.slice(0, most - 1) + "…" : text);
 
@@ -74,7 +76,8 @@ class Drawing {
 
   draw(nodes) {
     const shown = new Set(nodes);
-    this.edges = nodes.flatMap((to) => [...to.inputs, ...to.after].filter((from) => shown.has(from)).map((from) => [from, to]));
+    const sourcesOf = (node) => [...node.inputs, ...node.after].filter((source) => shown.has(source));
+    this.edges = nodes.flatMap((to) => sourcesOf(to).map((from) => [from, to]));
     const { clusters, bounds } = place(nodes, this.edges);
     this.bounds = bounds;
     this.elements = new Map();
@@ -82,7 +85,9 @@ class Drawing {
     const isDistant = ([from, to]) => Math.hypot(from.x - to.x, from.y - to.y) > 600;
     this.highlight = svg("path", { class: "chosen" });
     const parts = document.createDocumentFragment();
-    for (const cluster of clusters) parts.append(this.box(cluster, "cluster", svg("text", { x: 10, y: 20 }, cluster.name)));
+    for (const cluster of clusters) {
+      parts.append(this.box(cluster, "cluster", svg("text", { x: 10, y: 20 }, cluster.name)));
+    }
     parts.append(
       svg("path", { d: this.edges.filter((edge) => !isDistant(edge)).map(curve).join("") }),
       svg("path", { class: "distant", d: this.edges.filter(isDistant).map(curve).join("") }),
@@ -93,7 +98,7 @@ class Drawing {
         node,
         node.cluster ? "node" : "node outside",
         svg("text", { x: 6, y: 13 }, headOf(node.op, 18)),
-        svg("text", { x: 6, y: 25, class: "name" }, tailOf(node.name, 22)),
+        svg("text", { x: 6, y: 25, class: "name" }, tailOf(short(node.name), 21)),
       );
       if (node.heat) element.style.setProperty("--heat", `${Math.round(100 * node.heat)}%`);
       parts.append(element);
@@ -130,7 +135,13 @@ class Drawing {
     const [[left, right], [top, bottom]] = [extent("x", "width"), extent("y", "height")];
     const { width, height } = this.canvas.getBoundingClientRect();
     const scale = Math.min(1.1, (0.95 * width) / (right - left), (0.95 * height) / (bottom - top));
-    this.look((width - scale * (left + right)) / 2, (height - scale * (top + bottom)) / 2, scale);
+    // In the middle, unless that would show empty space in place of more of the graph.
+    const offset = (room, from, to, whole) => {
+      const slack = room - scale * whole;
+      if (slack > 0) return slack / 2;
+      return Math.min(GAP, Math.max(slack - GAP, (room - scale * (from + to)) / 2));
+    };
+    this.look(offset(width, left, right, this.bounds.width), offset(height, top, bottom, this.bounds.height), scale);
   }
 
   zoom(factor, x, y) {

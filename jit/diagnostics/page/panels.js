@@ -26,7 +26,7 @@ function link(data) {
   });
   const find = (names) => names.map((name) => byName.get(name)).filter(Boolean);
   for (const cluster of clusters) {
-    cluster.kernels = cluster.kernels.map((kernel) => ({ ...kernel, kind: "kernel", cluster, members: find(kernel.nodes) }));
+    for (const kernel of cluster.kernels) Object.assign(kernel, { kind: "kernel", members: find(kernel.nodes) });
   }
   // Without times, a kernel's work stands in for them.
   const cost = (kernel) => kernel.ms ?? kernel.flops + kernel.bytes;
@@ -51,15 +51,16 @@ function isLeaf(node) {
 const timeOf = (kernels) => (kernels[0]?.ms === undefined ? undefined : total(kernels, (kernel) => kernel.ms));
 
 const LABELS = {
-  node: (node) => [node.name, node.op],
-  cluster: (cluster) => [cluster.name, `${count(cluster.members.length, "node")} ${milliseconds(timeOf(cluster.kernels))}`],
-  kernel: (kernel) => [kernel.kernel.slice(kernel.name.length + 1).replace(/ from node .*/s, ""), milliseconds(kernel.ms)],
+  node: (node) => [short(node.name), node.op],
+  cluster: ({ name, members, kernels }) => [`${name}: ${count(members.length, "node")}`, milliseconds(timeOf(kernels))],
+  kernel: ({ kernel, name, ms }) => [kernel.slice(name.length + 1).replace(/ from node .*/s, ""), milliseconds(ms)],
   reason: (group) => [group.reason, String(group.count)],
 };
 
 function row(subject) {
   const cells = LABELS[subject.kind](subject).map((text) => html("span", {}, text));
-  const button = html("button", { className: `row ${subject.kind}-row`, onclick: () => choose(subject, true) }, ...cells);
+  const button = html("button", { className: `row ${subject.kind}-row` }, ...cells);
+  button.onclick = () => choose(subject, true);
   if (subject.share) button.style.setProperty("--share", `${100 * subject.share}%`);
   return button;
 }
@@ -88,8 +89,9 @@ const opCounts = (ops) => Object.entries(ops).sort((a, b) => b[1] - a[1]).map(([
 
 function names(title, list) {
   if (list.length === 0) return "";
+  const shown = list.slice(0, ROWS_AT_ONCE).join(", ");
   const rest = list.length > ROWS_AT_ONCE ? ` and ${list.length - ROWS_AT_ONCE} more` : "";
-  return html("section", {}, html("h2", {}, title), paragraph(list.slice(0, ROWS_AT_ONCE).join(", ") + rest));
+  return html("section", {}, html("h2", {}, title), paragraph(short(shown) + rest));
 }
 
 function rates(kernel) {
@@ -120,7 +122,7 @@ const DETAILS = {
   ],
   kernel: (kernel) => [
     heading(kernel.name),
-    paragraph(kernel.kernel.slice(kernel.name.length + 1)),
+    paragraph(short(kernel.kernel.slice(kernel.name.length + 1))),
     paragraph(rates(kernel)),
     section("Source nodes", kernel.members),
     html("h2", {}, "IR"),
@@ -154,6 +156,8 @@ function search() {
   const words = $("search").value.toLowerCase().split(/\s+/).filter(Boolean);
   const matches = (text) => words.every((word) => text.toLowerCase().includes(word));
   const nodes = words.length > 0 ? graph.nodes.filter((node) => matches(`${node.name} ${node.op}`)) : [];
+  const isExact = (node) => short(node.name) === short($("search").value.trim());
+  nodes.sort((a, b) => isExact(b) - isExact(a));
   $("index").replaceChildren(
     section("Nodes", nodes),
     section("Clusters", graph.clusters.filter((cluster) => matches(cluster.name))),
@@ -169,18 +173,23 @@ function showGraph(data) {
   document.title = `Frit: ${data.title}`;
   const clustered = graph.nodes.filter((node) => node.cluster).length;
   const time = timeOf(graph.kernels);
-  $("summary").textContent =
-    `${count(graph.clusters.length, "cluster")} holding ${count(clustered, "node")}; ${data.refusals.length} outside; ` +
-    count(graph.kernels.length, "kernel") + (time === undefined ? "" : ` taking ${milliseconds(time)} a step`);
+  $("summary").textContent = [
+    `${count(graph.clusters.length, "cluster")} holding ${count(clustered, "node")}`,
+    `${data.refusals.length} outside`,
+    count(graph.kernels.length, "kernel") + (time === undefined ? "" : ` taking ${milliseconds(time)} a step`),
+  ].join("; ");
   $("details").replaceChildren(
     paragraph("Click a node, a cluster or a row. Drag to move, and scroll to zoom."),
-    paragraph("Blue boxes are clusters, and grey nodes run outside them. The more orange a node, the costlier its kernel."),
+    paragraph("Blue boxes are clusters, and grey nodes run outside them."),
+    paragraph("The more orange a node, the costlier its kernel."),
   );
   draw();
   search();
 }
 
-$("graphs").append(...graphs.map((data) => html("option", {}, `${data.title} (${count(data.vertices.length, "node")})`)));
+for (const { title, vertices } of graphs) {
+  $("graphs").append(html("option", {}, `${tailOf(title, 40)} (${count(vertices.length, "node")})`));
+}
 $("graphs").onchange = () => showGraph(graphs[$("graphs").selectedIndex]);
 $("leaves").onchange = draw;
 $("fit").onclick = () => drawing.fit([drawing.bounds]);
