@@ -3,7 +3,7 @@
 const GAP = 14;
 const LAYER_GAP = 22;
 
-// Each box's layer. A box with no inputs goes just above its first reader. Edges that close a loop are ignored.
+// Each box's layer. One that is read goes just above its first reader. Edges that close a loop are ignored.
 function assignLayers(count, edges) {
   const readers = Array.from({ length: count }, () => []);
   const waiting = new Array(count).fill(0);
@@ -11,23 +11,24 @@ function assignLayers(count, edges) {
     readers[from].push(to);
     waiting[to]++;
   }
-  const sources = [...waiting.keys()].filter((box) => waiting[box] === 0);
   const layers = new Array(count).fill(0);
   const placed = new Array(count).fill(false);
-  const ready = [...sources];
+  const ready = [...waiting.keys()].filter((box) => waiting[box] === 0);
   const reached = [];
-  for (let done = 0, next = 0; done < count; ) {
+  const order = [];
+  for (let next = 0; order.length < count; ) {
     // When only loops remain, one is entered where an edge already leads into it.
     const box = ready.pop() ?? reached.pop() ?? next++;
     if (placed[box]) continue;
     placed[box] = true;
-    done++;
-    for (const reader of readers[box].filter((other) => !placed[other])) {
+    order.push(box);
+    readers[box] = readers[box].filter((reader) => !placed[reader]);
+    for (const reader of readers[box]) {
       layers[reader] = Math.max(layers[reader], layers[box] + 1);
       (--waiting[reader] === 0 ? ready : reached).push(reader);
     }
   }
-  for (const box of sources.filter((source) => readers[source].length > 0)) {
+  for (const box of order.reverse().filter((other) => readers[other].length > 0)) {
     layers[box] = readers[box].reduce((least, reader) => Math.min(least, layers[reader]), count) - 1;
   }
   return layers;
