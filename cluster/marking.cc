@@ -103,9 +103,9 @@ class Refiner {
   bool RepaysLaunch(const std::vector<Node*>& members) {
     const auto size =
         std::ranges::count_if(members, [](const Node* node) { return !DoesNoArithmetic(*node); });
-    const bool is_requested =
-        std::ranges::any_of(members, [](const Node* node) { return RequestsCompilation(*node); });
-    if (size > 0 && (is_requested || size >= options_.min_cluster_size)) return true;
+    const bool waives_minimum = std::ranges::any_of(
+        members, [](const Node* node) { return RequestsCompilation(*node) || IsCall(*node); });
+    if (size > 0 && (waives_minimum || size >= options_.min_cluster_size)) return true;
     for (const Node* node : members) {
       refusals_[node->id] =
           size == 0 ? "its cluster would compute nothing"

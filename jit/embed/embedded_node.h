@@ -14,7 +14,7 @@ struct EmbeddedInput {
     kValue,
     kWeight,    // A constant, or the value of a variable that the graph never writes.
     kVariable,  // A handle, whose variable the executor locks.
-    kGathered,  // The same, of a variable that the graph only reads, and partly by gathering.
+    kGathered,  // The same, of a variable that the graph only gathers from.
   };
 
   bool IsLocked() const { return kind >= Kind::kVariable; }

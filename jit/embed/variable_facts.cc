@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <ranges>
 
+#include "absl/container/flat_hash_set.h"
 #include "absl/strings/match.h"
 #include "runtime/exec/control_flow.h"
 #include "runtime/ops/op_def.h"
@@ -33,18 +34,21 @@ std::string OriginOf(Output handle) {
 
 bool IsGather(const Node& node) { return absl::StartsWith(node.op, "ResourceGather"); }
 
-// TensorFlow's own kernels for these touch only the rows concerned, whatever the variable's size,
-// where the fallback of a cluster would copy all of it.
-bool TouchesLittle(const Node& node) {
-  return absl::StartsWith(node.op, "ResourceScatter") ||
-         absl::StartsWith(node.op, "ResourceSparse") || node.op == "ResourceStridedSliceAssign" ||
-         node.op == "VariableShape" || node.op == "VarIsInitializedOp";
+bool IsScatter(const Node& node) {
+  return absl::StartsWith(node.op, "ResourceScatter") || node.op == "ResourceStridedSliceAssign";
+}
+
+// These never need all of a variable, or are not compiled for repeated indices.
+bool AlwaysStaysOutside(const Node& node) {
+  return node.op == "VariableShape" || node.op == "VarIsInitializedOp" ||
+         absl::StartsWith(node.op, "ResourceSparse");
 }
 
 struct Use {
   const Node* node;
   InputUse kind;
   std::string origin;
+  Output handle;
 };
 
 std::vector<Use> FindUses(std::span<Node* const> order) {
@@ -52,10 +56,33 @@ std::vector<Use> FindUses(std::span<Node* const> order) {
   for (const Node* node : order) {
     for (int i = 0; node->def != nullptr && i < std::ssize(node->inputs); ++i) {
       const InputUse kind = node->def->InputArg(*node, i).use;
-      if (kind >= InputUse::kReadsVariable) uses.push_back({node, kind, OriginOf(node->inputs[i])});
+      if (kind < InputUse::kReadsVariable) continue;
+      uses.push_back({node, kind, OriginOf(node->inputs[i]), node->inputs[i]});
     }
   }
   return uses;
+}
+
+// The variables that every run of the graph reads or writes in full. Passing one of those whole, or
+// copying it in a fallback, adds no cost of a new order; nor does it then enter sparse mode.
+absl::flat_hash_set<std::string> FindDenseVariables(std::span<Node* const> order,
+                                                    std::span<const Use> uses) {
+  std::vector<bool> is_consumed(order.size());
+  for (const Node* node : order) {
+    for (const Output& input : node->inputs) is_consumed[input.node->id] = true;
+  }
+  absl::flat_hash_set<std::string> dense;
+  for (const Use& use : uses) {
+    const Node& node = *use.node;
+    if (IsGather(node) || IsScatter(node) || AlwaysStaysOutside(node)) continue;
+    if (use.kind == InputUse::kReadsVariable && !is_consumed[node.id]) continue;
+    Output handle = use.handle;
+    while (handle.node->op == "Identity" && !handle.node->inputs.empty()) {
+      handle = handle.node->inputs[0];
+    }
+    if (ControlOpOf(*handle.node) != ControlOp::kSwitch) dense.insert(use.origin);
+  }
+  return dense;
 }
 
 // Random generators keep their state in 64-bit integers, whatever they draw.
@@ -134,6 +161,7 @@ VariableSurvey::VariableSurvey(std::span<Node* const> order, bool values_only) {
   const std::vector<Use> uses = FindUses(order);
   const std::vector<bool> follows = FindNodesAfterWrites(order, uses);
   const std::vector<bool> overwrites = FindOverwrites(order, uses);
+  const absl::flat_hash_set<std::string> dense = FindDenseVariables(order, uses);
   // One call locks all of a launch's variables, for gathering or for writing but not for both.
   const bool can_gather = !values_only && std::ranges::all_of(uses, [](const Use& use) {
     return use.kind == InputUse::kReadsVariable;
@@ -145,7 +173,8 @@ VariableSurvey::VariableSurvey(std::span<Node* const> order, bool values_only) {
     const bool writes = use.kind != InputUse::kReadsVariable;
     const DType dtype = TypeOfVariable(node);
     facts.is_written |= writes;
-    if (TouchesLittle(node) || (IsGather(node) && !can_gather) || (writes && values_only) ||
+    const bool is_sparse = !dense.contains(use.origin) && (IsGather(node) || IsScatter(node));
+    if (AlwaysStaysOutside(node) || (is_sparse && !can_gather) || (writes && values_only) ||
         (use.kind == InputUse::kWritesVariable && !overwrites[node.id]) || !IsPlain(dtype) ||
         (facts.dtype != DType::kInvalid && facts.dtype != dtype)) {
       refused_.push_back(node.name);
@@ -157,7 +186,7 @@ VariableSurvey::VariableSurvey(std::span<Node* const> order, bool values_only) {
       facts.user_op = node.op;
     }
     if (facts.read.empty() && node.op == "ReadVariableOp") facts.read = node.name;
-    facts.is_gathered |= IsGather(node);
+    facts.is_gathered |= is_sparse;
     facts.follows_a_write |= follows[node.id];
   }
 }

@@ -16,7 +16,7 @@ struct VariableFacts {
   std::string user_op;
   std::string read;  // A ReadVariableOp of it, if there is one.
   bool is_written = false;
-  bool is_gathered = false;
+  bool is_gathered = false;  // And never used in full.
   // Whether some use comes after a write through any handle, which may be of the same variable.
   bool follows_a_write = false;
 };

@@ -150,6 +150,19 @@ TEST(EmbeddedRewriteTest, AGatherNeverBecomesARead) {
   EXPECT_THAT(training.lines, Each(Not(HasSubstr("ReadVariableOp"))));
 }
 
+TEST(EmbeddedRewriteTest, SparseOpsClusterIfTheVariableIsUsedInFullAnyway) {
+  const Embedding graph(R"(
+      ids = _Arg() {T: i32}
+      table = _Arg() {T: resource}
+      rows = ResourceGather(table, ids) {dtype: f32}
+      add = ResourceScatterAdd(table, ids, rows) {dtype: f32}
+      all = ReadVariableOp(table, ^add) {dtype: f32}
+      square = Square(all)
+      y = _Retval(square))");
+  EXPECT_THAT(graph.Kinds(), ElementsAre(Kind::kValue, Kind::kVariable));
+  EXPECT_THAT(graph.lines, Each(Not(ContainsRegex("Resource(Gather|Scatter)"))));
+}
+
 TEST(EmbeddedRewriteTest, WhatLiesBehindAFeedStaysOutAndEachPruningGetsItsOwnName) {
   const char* text = R"(
       x = Placeholder() {dtype: f32}

@@ -59,8 +59,8 @@ typedef struct FritRewriteOptions {
    * they may be fed, and stay as they are; if any is given, all that will be fed must be. */
   const char* const* preserved;
   size_t preserved_count;
-  /* Not zero if the executor cannot lock a variable for a launch. Ops that write variables or
-   * gather from them then stay outside clusters, and every input of a launch is a value. */
+  /* Not zero if the executor cannot lock a variable for a launch. Ops that would need that then
+   * stay outside clusters, and every input of a launch is a value. */
   int32_t values_only;
   /* Not zero to leave a graph alone unless every node is assigned to a device. That tells a graph
    * which is about to run from one that is being exported. */
