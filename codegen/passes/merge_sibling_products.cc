@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cstdint>
 #include <optional>
 #include <span>
 #include <tuple>
@@ -34,18 +35,20 @@ using Merge = absl::FunctionRef<std::vector<Value>(Rebuilder&, const Family&)>;
 bool MergeFamilies(Function& function, std::vector<Family> families, Merge merge) {
   std::erase_if(families, [](const Family& family) { return family.size() < 2; });
   if (families.empty()) return false;
-  std::vector<const Family*> family_of(function.size());
-  for (const Family& family : families) {
+  std::vector<Family*> family_of(function.size());
+  for (Family& family : families) {
     for (const Instruction* member : family) family_of[member->id] = &family;
   }
-  std::vector<Value> parts(function.size());
   Rebuilder rebuilder(function);
   rebuilder.Visit([&](const Instruction& op) {
-    if (const Family* family = family_of[op.id]; family != nullptr && !parts[op.id]) {
-      const std::vector<Value> merged = merge(rebuilder, *family);
-      for (size_t i = 0; i < merged.size(); ++i) parts[(*family)[i]->id] = merged[i];
-    }
-    return parts[op.id];
+    Family* family = family_of[op.id];
+    if (family == nullptr) return Value();
+    // Another family's operands may have needed some members early.
+    std::erase_if(*family, [&](const Instruction* member) { return rebuilder.Has(*member); });
+    if (family->size() < 2) return Value();
+    const std::vector<Value> parts = merge(rebuilder, *family);
+    for (size_t i = 1; i < parts.size(); ++i) rebuilder.Replace(*(*family)[i], parts[i]);
+    return parts[0];
   });
   std::move(rebuilder).Finish();
   return true;
@@ -62,28 +65,43 @@ bool IsShortProduct(const Instruction& op) {
          op.type.size() <= kMostShortRows * shared / TermCount(op);
 }
 
+// Two bounds on the products that a value may depend on, each of constant size.
+struct Ancestry {
+  int last_product = -1;
+  uint64_t matrices = 0;  // A bit for each shared matrix. Those beyond 64 share bits.
+
+  void Inherit(const Ancestry& other) {
+    last_product = std::max(last_product, other.last_product);
+    matrices |= other.matrices;
+  }
+};
+
 std::vector<Family> FindShortFamilies(const Function& function) {
+  struct Siblings {
+    size_t family;
+    uint64_t bit;
+  };
   const std::vector<bool> stable = FindStableValues(function);
   std::vector<Family> families;
-  absl::flat_hash_map<std::tuple<int, int, Shape, Shape, Dims, Dims>, size_t> open;
-  // By id, the last dot that a value depends on. A value cannot depend on any later one.
-  std::vector<int> last_dot(function.size(), -1);
+  absl::flat_hash_map<std::tuple<int, int, Shape, Shape, Dims, Dims>, Siblings> open;
+  std::vector<Ancestry> ancestry(function.size());
   for (const auto& op : function.instructions()) {
-    for (const Instruction* operand : op->operands) {
-      last_dot[op->id] = std::max(last_dot[op->id], last_dot[operand->id]);
-    }
-    if (op->opcode == Opcode::kDot) last_dot[op->id] = op->id;
+    for (const Instruction* operand : op->operands) ancestry[op->id].Inherit(ancestry[operand->id]);
     if (stable[op->id] || !IsShortProduct(*op)) continue;
     const int side = LargerOperand(*op);
     const Instruction& own = op->operand(1 - side);
     const auto& dot = op->attrs<DotAttrs>();
     const auto [entry, is_new] = open.try_emplace(
-        std::tuple(op->operand(side).id, side, own.type.shape, op->type.shape, dot.lhs, dot.rhs));
-    if (is_new || last_dot[own.id] >= families[entry->second][0]->id) {
-      entry->second = families.size();
+        std::tuple(op->operand(side).id, side, own.type.shape, op->type.shape, dot.lhs, dot.rhs),
+        Siblings{0, uint64_t{1} << (open.size() % 64)});
+    auto& [family, bit] = entry->second;
+    const Ancestry& before = ancestry[own.id];
+    if (is_new || ((before.matrices & bit) != 0 && before.last_product >= families[family][0]->id)) {
+      family = families.size();
       families.emplace_back();
     }
-    families[entry->second].push_back(op.get());
+    families[family].push_back(op.get());
+    ancestry[op->id].Inherit({op->id, bit});
   }
   return families;
 }

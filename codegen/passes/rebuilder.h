@@ -20,6 +20,11 @@ class Rebuilder {
   // all that it needs.
   Value operator[](const Instruction& old);
 
+  // Whether anything stands for `old` yet.
+  bool Has(const Instruction& old) const { return static_cast<bool>(values_[old.id]); }
+  // Replaces an instruction ahead of its turn.
+  void Replace(const Instruction& old, Value value) { values_[old.id] = value; }
+
   // Puts the new function in place of the old, without its dead code.
   void Finish() &&;
 

@@ -10,7 +10,8 @@ namespace frit::ir {
 // [outer, extent, inner], the outputs are outer * inner and a slab is extent * inner elements.
 struct SplitPolicy {
   int64_t few_row_outputs = 64;      // Where inner is 1.
-  int64_t few_column_outputs = 256;  // Elsewhere.
+  // Elsewhere. Blocks of whole rows also read memory in order, which strips of columns do not.
+  int64_t few_column_outputs = 8192;
   int64_t large_slab = int64_t{1} << 15;
   int64_t least_block_elements = int64_t{1} << 13;
   int64_t most_blocks = 128;

@@ -7,6 +7,7 @@
 #include "codegen/passes/contract_fma.h"
 #include "codegen/passes/expand_conv_gradients.h"
 #include "codegen/passes/expand_sorts.h"
+#include "codegen/passes/flatten_pixel_rows.h"
 #include "codegen/passes/fold_scales.h"
 #include "codegen/passes/merge_sibling_products.h"
 #include "codegen/passes/merge_summed_products.h"
@@ -56,6 +57,7 @@ void Optimize(ir::Function& function, const Target& target, const DumpSink& dump
   simplify();
   if (target.has_fma) record("contract_fma", ContractFma(function));
   if (policy.lay_out != nullptr) record("lay_out", policy.lay_out(function, target));
+  if (target.kind == DeviceKind::kCpu) record("flatten_pixel_rows", FlattenPixelRows(function));
 }
 
 }  // namespace frit

@@ -1,5 +1,7 @@
 // The passes that merge products, and that fold scales into them.
 
+#include <algorithm>
+#include <cstdint>
 #include <limits>
 #include <vector>
 
@@ -9,6 +11,7 @@
 #include "codegen/passes/merge_sibling_products.h"
 #include "codegen/passes/merge_summed_products.h"
 #include "codegen/passes/simplify.h"
+#include "tests/support/codegen/differential.h"
 #include "tests/support/codegen/ir_matchers.h"
 #include "tests/support/codegen/tensor_checks.h"
 
@@ -20,6 +23,14 @@ bool AndSimplify(Function& function) {
   const bool changed = kPass(function);
   Simplify(function);
   return changed;
+}
+
+int64_t CountProductsAfterStacking(const char* text) {
+  Function function = ParseOrThrow(text);
+  EXPECT_EQ(FindDisagreement(function, RandomArguments(function), AfterPass(StackShortProducts)), "");
+  StackShortProducts(function);
+  return std::ranges::count_if(function.instructions(),
+                               [](const auto& op) { return op->opcode == Opcode::kDot; });
 }
 
 TEST(StackShortProductsTest, StepsOfASequenceBecomeOneProductOfAView) {
@@ -66,6 +77,31 @@ TEST(StackShortProductsTest, OperandThatComesLaterIsConcatenated) {
       %y1 = reshape %s1 : f32[35]
       return %y0, %y1
     })"));
+}
+
+TEST(StackShortProductsTest, OutputProductsBetweenRecurrentOnesAreStacked) {
+  const char* const text = R"(
+    func(%h0: f32[3,33], %u: f32[33,33], %w: f32[33,35]) {
+      %y0 = dot %h0, %w lhs=[0,2] rhs=[2,1] : f32[3,35]
+      %h1 = dot %h0, %u lhs=[0,2] rhs=[2,1] : f32[3,33]
+      %y1 = dot %h1, %w lhs=[0,2] rhs=[2,1] : f32[3,35]
+      %h2 = dot %h1, %u lhs=[0,2] rhs=[2,1] : f32[3,33]
+      %y2 = dot %h2, %w lhs=[0,2] rhs=[2,1] : f32[3,35]
+      return %y0, %y1, %y2
+    })";
+  EXPECT_EQ(CountProductsAfterStacking(text), 3);
+}
+
+TEST(StackShortProductsTest, FamiliesThatNeedEachOtherComputeNothingTwice) {
+  const char* const text = R"(
+    func(%x: f32[3,33], %y: f32[3,33], %u: f32[33,33], %w: f32[33,33]) {
+      %a = dot %x, %u lhs=[0,2] rhs=[2,1] : f32[3,33]
+      %b = dot %y, %w lhs=[0,2] rhs=[2,1] : f32[3,33]
+      %c = dot %a, %w lhs=[0,2] rhs=[2,1] : f32[3,33]
+      %d = dot %b, %u lhs=[0,2] rhs=[2,1] : f32[3,33]
+      return %c, %d
+    })";
+  EXPECT_EQ(CountProductsAfterStacking(text), 3);
 }
 
 TEST(StackShortProductsTest, RecurrentAndTallProductsStayApart) {

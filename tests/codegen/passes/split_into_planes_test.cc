@@ -4,6 +4,7 @@
 #include <cstdint>
 
 #include "codegen/ir/builder.h"
+#include "codegen/passes/flatten_pixel_rows.h"
 #include "codegen/passes/simplify.h"
 #include "tests/support/codegen/differential.h"
 #include "tests/support/codegen/fuzz_options.h"
@@ -44,6 +45,40 @@ TEST(SplitIntoPlanesTest, FlatWorkAndLongAxesStay) {
       return %a, %b
     })",
               IsKeptBy(SplitIntoPlanes));
+}
+
+TEST(FlattenPixelRowsTest, NormalisedAndPaddedImageIsRowsOfNumbers) {
+  EXPECT_THAT(R"(
+    func(%x: f32[9,13,3], %mean: f32[3], %fill: f32[]) {
+      %means = broadcast %mean axes=[2] : f32[9,13,3]
+      %centred = sub %x, %means
+      %y = pad %centred, %fill low=[1,2,0] high=[0,1,0]
+      return %y
+    })",
+              RewritesTo(FlattenPixelRows, R"(
+    func(%x: f32[9,13,3], %mean: f32[3], %fill: f32[]) {
+      %pixels = broadcast %mean axes=[1] : f32[13,3]
+      %row = copy %pixels
+      %means = broadcast %row axes=[1,2] : f32[9,13,3]
+      %centred = sub %x, %means
+      %rows = reshape %centred : f32[9,39]
+      %padded = pad %rows, %fill low=[1,6] high=[0,3]
+      %y = reshape %padded : f32[10,16,3]
+      return %y
+    })"));
+}
+
+TEST(FlattenPixelRowsTest, TransposedImagesAndPaddedChannelsStay) {
+  EXPECT_THAT(R"(
+    func(%planes: f32[3,9,13], %x: f32[9,13,3], %mean: f32[3], %fill: f32[]) {
+      %image = transpose %planes axes=[1,2,0]
+      %means = broadcast %mean axes=[2] : f32[9,13,3]
+      %centred = sub %image, %means
+      %a = pad %centred, %fill low=[1,1,0] high=[1,1,0]
+      %b = pad %x, %fill low=[0,0,0] high=[0,0,1]
+      return %a, %b
+    })",
+              IsKeptBy(FlattenPixelRows));
 }
 
 // One step on an image [2, h, w, c] whose last axis stays short.
