@@ -18,6 +18,7 @@ struct Target {
   int vector_registers = 16;
   bool has_fma = false;
   bool allows_winograd = true;  // A choice of the user's, which changes plans but no kernel.
+  bool allows_tf32 = false;     // The user's too: f32 products may round their factors for speed.
   int64_t l1_bytes = int64_t{32} << 10;  // Per core.
   int64_t l2_bytes = int64_t{512} << 10;
 

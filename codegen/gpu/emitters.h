@@ -8,5 +8,8 @@ namespace frit::gpu {
 
 void EmitLoopNest(Builder& builder, const Kernel& kernel, NodeEmitter& nodes, ThreadBlock& block);
 void EmitProduct(Builder& builder, const Kernel& kernel, NodeEmitter& nodes, ThreadBlock& block);
+void EmitAttention(Builder& builder, const Kernel& kernel, NodeEmitter& nodes, ThreadBlock& block);
+void EmitTranspose(Builder& builder, const Kernel& kernel, NodeEmitter& nodes, ThreadBlock& block);
+void EmitScatter(Builder& builder, const Kernel& kernel, NodeEmitter& nodes, ThreadBlock& block);
 
 }  // namespace frit::gpu

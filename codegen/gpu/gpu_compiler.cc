@@ -25,8 +25,7 @@ llvm::Function* DeclareEntry(llvm::Module& module, const Kernel& kernel) {
   function->setConvergent();
   function->addFnAttr("nvvm.reqntid", std::to_string(kernel.schedule.block_threads));
   // Left to itself, ptxas spills a tile's registers to fit more blocks on a multiprocessor.
-  if (Members(kernel)[0].schedule.style == Schedule::Style::kProduct)
-    function->addFnAttr("nvvm.minctasm", "1");
+  if (Members(kernel)[0].schedule.tile_depth > 0) function->addFnAttr("nvvm.minctasm", "1");
   auto* block = llvm::ArrayType::get(llvm::Type::getInt64Ty(context), LaunchBlock(kernel).words());
   function->addParamAttr(0, llvm::Attribute::getWithByValType(context, block));
   function->addParamAttr(0, llvm::Attribute::getWithAlignment(context, llvm::Align(8)));
@@ -116,6 +115,13 @@ void ReturnIfStopped(Builder& builder, llvm::Value* stop_word) {
   builder.SetInsertPoint(go_on);
 }
 
+auto* EmitterFor(const Schedule& schedule) {
+  if (schedule.style == Schedule::Style::kProduct) return EmitProduct;
+  if (schedule.style == Schedule::Style::kAttention) return EmitAttention;
+  if (schedule.transposed) return EmitTranspose;
+  return schedule.blocks.empty() ? EmitLoopNest : EmitScatter;
+}
+
 }  // namespace
 
 absl::StatusOr<std::string> CompileKernel(const Kernel& kernel, const Target& target,
@@ -138,8 +144,7 @@ absl::StatusOr<std::string> CompileKernel(const Kernel& kernel, const Target& ta
                                  : builder.CreateICmpEQ(launch.Member(), builder.getInt64(i));
     EmitIf(builder, is_chosen, [&] {
       NodeEmitter nodes(builder, members[i], target, launch.Arguments(members[i]));
-      const bool is_tiled = members[i].schedule.style == Schedule::Style::kProduct;
-      (is_tiled ? EmitProduct : EmitLoopNest)(builder, members[i], nodes, block);
+      EmitterFor(members[i].schedule)(builder, members[i], nodes, block);
     });
   }
   builder.CreateRetVoid();

@@ -18,9 +18,8 @@ struct Batch {
   bool is_large = false;
 
   bool Takes(const Kernel& other, bool other_is_large) const {
-    const auto is_tiled = [](const Kernel& k) {
-      return k.schedule.style == Schedule::Style::kProduct;
-    };
+    // Members do not share their shared memory, and tiles need much of it.
+    const auto is_tiled = [](const Kernel& k) { return k.schedule.tile_rows > 0; };
     return kernel.members.size() < kMaxMembers && !is_large && !other_is_large &&
            !is_tiled(other) && !is_tiled(kernel.members[0]) &&
            other.schedule.block_threads == kernel.schedule.block_threads;

@@ -37,8 +37,7 @@ class LoopEmitter {
     }
     llvm::Value* point = builder_.CreateNSWAdd(
         builder_.CreateNSWMul(block_.number(), builder_.getInt64(block_points_)), point_in_block_);
-    std::vector<NodeId> loops = kernel_.outer_loops;
-    if (schedule_.transposed) std::swap(loops[loops.size() - 2], loops.back());
+    const std::vector<NodeId>& loops = kernel_.outer_loops;
     llvm::Value* points = Count(loops);
     llvm::Value* exists = builder_.CreateICmpSLT(point, points);
     if (schedule_.row_threads == 1) {

@@ -132,7 +132,7 @@ class ProductEmitter {
 
 void EmitProduct(Builder& builder, const Kernel& kernel, NodeEmitter& nodes, ThreadBlock& block) {
   const ProductTile tile(builder, kernel, nodes, block);
-  if (HasNarrowFactors(kernel, tile.product)) return EmitTensorCoreProduct(tile);
+  if (kernel.schedule.tensor_cores) return EmitTensorCoreProduct(tile);
   ProductEmitter(tile).Emit();
 }
 

@@ -70,7 +70,6 @@ class FactorShares {
   std::vector<Share> shares_;
 };
 
-// For factors of 16 bits.
 void EmitTensorCoreProduct(const ProductTile& tile);
 
 }  // namespace frit::gpu

@@ -5,6 +5,7 @@
 #include <cstdlib>
 #include <numeric>
 
+#include "codegen/gpu/attention.h"
 #include "codegen/kernel/product.h"
 
 namespace frit {
@@ -26,6 +27,12 @@ constexpr int64_t kSectorWords = 8;
 constexpr int kMaxSavedTurns = 8;
 // With fewer rows or columns, a tile would be mostly empty.
 constexpr int64_t kMinTileSide = 8;
+// A transpose's tile, and how many of them fit in shared memory.
+constexpr int kTransposedElements = 1024;
+constexpr size_t kMaxTransposedLoads = 4;
+// The warps that a large device runs at once, and the updates that make one more worth its while.
+constexpr int64_t kWantedWarps = kWantedThreads / kWarp;
+constexpr int64_t kUpdatesPerWarp = 4;
 
 int PowerOfTwoAtLeast(int64_t value, int most) {
   return static_cast<int>(std::bit_ceil<uint64_t>(std::clamp<int64_t>(value, 1, most)));
@@ -85,28 +92,35 @@ void ShapeFmaTiles(Schedule& schedule, const ProductShape& shape, DType dtype) {
 
 // Three slabs of each factor must fit in 48 KiB. Unaligned factors pass through registers, so their
 // slabs are smaller, and a warp's row of results is at most one vector for each of its lanes.
-void ShapeTensorCoreTiles(Schedule& schedule, const ProductShape& shape, bool are_aligned) {
-  schedule.lanes = static_cast<int>(std::gcd<int64_t>(shape.columns, kTensorCoreLoadLanes));
+void ShapeTensorCoreTiles(Schedule& schedule, const ProductShape& shape, bool are_aligned,
+                          int element_bytes) {
+  schedule.lanes = static_cast<int>(std::gcd<int64_t>(shape.columns, kChunkBytes / element_bytes));
   // Blocks have half the threads, so a multiprocessor should have more than one.
   int side = ChooseSide(shape, are_aligned && schedule.lanes > 1 ? 128 : 64, 3 * kWantedTiles / 2);
   if (side == 32) side = ChooseSide(shape, 64, kWantedTiles / 2);
   schedule.block_threads = 4 * kWarp;
   schedule.tile_rows = schedule.tile_columns = side;
-  schedule.tile_depth = side == 128 || !are_aligned || shape.depth <= 32 ? 32 : 64;
+  const int shallow = 4 * kChunkBytes / element_bytes;
+  schedule.tile_depth =
+      side == 128 || !are_aligned || shape.depth <= shallow ? shallow : 2 * shallow;
 }
 
-std::optional<Work> ScheduleProduct(Kernel& kernel, const Product& product) {
+std::optional<Work> ScheduleProduct(Kernel& kernel, const Product& product, const Target& target) {
   Kernel tiled = kernel;
   const ProductShape shape = ArrangeProduct(tiled, product);
   if (shape.rows < kMinTileSide || shape.columns < kMinTileSide) return std::nullopt;
   kernel = std::move(tiled);
 
-  const bool is_narrow = HasNarrowFactors(kernel, product);
-  const int load_lanes = is_narrow ? kTensorCoreLoadLanes : kFmaLoadLanes;
+  const DType dtype = kernel[product.lhs].dtype;
+  kernel.schedule.tensor_cores =
+      HasNarrowFactors(kernel, product) || (target.allows_tf32 && dtype == DType::kFloat32);
+  const int load_lanes =
+      kernel.schedule.tensor_cores ? kChunkBytes / ByteWidth(dtype) : kFmaLoadLanes;
   const bool lhs_is_aligned = IsFactorAligned(kernel, product, product.lhs, load_lanes);
   const bool rhs_is_aligned = IsFactorAligned(kernel, product, product.rhs, load_lanes);
-  if (is_narrow) {
-    ShapeTensorCoreTiles(kernel.schedule, shape, lhs_is_aligned && rhs_is_aligned);
+  if (kernel.schedule.tensor_cores) {
+    ShapeTensorCoreTiles(kernel.schedule, shape, lhs_is_aligned && rhs_is_aligned,
+                         ByteWidth(dtype));
   } else {
     ShapeFmaTiles(kernel.schedule, shape, kernel[product.sum].dtype);
   }
@@ -114,6 +128,17 @@ std::optional<Work> ScheduleProduct(Kernel& kernel, const Product& product) {
   kernel.nodes[product.lhs].aligned = lhs_is_aligned;
   kernel.nodes[product.rhs].aligned = rhs_is_aligned;
   return Work{.items = TileCount(shape, kernel.schedule.tile_rows)};
+}
+
+Work ScheduleAttention(Kernel& kernel, const gpu::Attention& attention) {
+  const ProductShape shape = gpu::ArrangeAttention(kernel, attention);
+  MarkAligned(kernel, kernel.outer_loops.back(), kernel.schedule.lanes);
+  for (const NodeId load : {attention.query, attention.key, attention.value}) {
+    const NodeId along = load == attention.value ? kernel.outer_loops.back() : attention.depth;
+    kernel.nodes[load].aligned =
+        IsAligned(kernel, kernel[load], along, kChunkBytes / ByteWidth(kernel[load].dtype));
+  }
+  return {.items = shape.batches * CeilDiv(shape.rows, kernel.schedule.tile_rows)};
 }
 
 // The sectors that accesses of `kind` would touch, if threads ran along `loop`.
@@ -148,25 +173,51 @@ int WidestLanes(const Kernel& kernel) {
   return std::max(kVectorBytes / widest, 2);
 }
 
-// When loads and stores disagree, threads follow the loads, and each stores a whole sector.
-bool TryTranspose(Kernel& kernel) {
-  const auto cheapest = [&](Kind kind) {
-    return CheapestLoop(kernel, [&](NodeId loop) { return SectorCost(kernel, loop, kind); });
-  };
-  const NodeId reads = cheapest(Kind::kLoad);
-  const NodeId writes = cheapest(Kind::kStore);
-  if (reads == writes || kernel.Extent(reads) < kSectorWords ||
-      SectorCost(kernel, writes, Kind::kLoad) < 4 * SectorCost(kernel, reads, Kind::kLoad)) {
-    return false;
+// When loads and stores disagree, a tile's threads run along one loop to load it, and along the
+// other to store it. Those become the last two outer loops.
+std::optional<Work> ScheduleTranspose(Kernel& kernel) {
+  if (!kernel.row_loops.empty() || kernel.outer_loops.size() < 2) return std::nullopt;
+  const NodeId writes =
+      CheapestLoop(kernel, [&](NodeId loop) { return SectorCost(kernel, loop, Kind::kStore); });
+  for (const NodeId reads : kernel.outer_loops) {
+    if (reads == writes || kernel.Extent(reads) < kSectorWords) continue;
+    Kernel tiled = kernel;
+    tiled.VectorizeAlong(reads);
+    tiled.VectorizeAlong(writes);
+    Schedule& schedule = tiled.schedule;
+    schedule.tile_columns = PowerOfTwoAtLeast(
+        kernel.Extent(writes),
+        std::max(kWarp, kTransposedElements / PowerOfTwoAtLeast(kernel.Extent(reads), kWarp)));
+    schedule.tile_rows = kTransposedElements / schedule.tile_columns;
+    const int64_t plane = kernel.Extent(reads) * kernel.Extent(writes);
+    const int64_t tiles = CeilDiv(kernel.Extent(reads), schedule.tile_rows) *
+                          CeilDiv(kernel.Extent(writes), schedule.tile_columns);
+    if (TransposedLoads(tiled).empty() || tiles * kTransposedElements > 8 * plane) continue;
+    schedule.transposed = true;
+    schedule.block_threads = kBlockThreads;
+    kernel = std::move(tiled);
+    return Work{.items = kernel.Points(kernel.outer_loops) / plane * tiles};
   }
-  for (const int lanes : {2 * WidestLanes(kernel), WidestLanes(kernel)}) {
-    if (!MarkAligned(kernel, writes, lanes)) continue;
-    kernel.VectorizeAlong(reads);
-    kernel.VectorizeAlong(writes);
-    kernel.schedule.lanes = lanes;
-    return kernel.schedule.transposed = true;
-  }
-  return false;
+  return std::nullopt;
+}
+
+// The rows are dealt out among warps, which each take 32 columns.
+std::optional<Work> ScheduleScatter(Kernel& kernel) {
+  if (ScatteredRow(kernel) < 0) return std::nullopt;
+  const int64_t columns = kernel.Points(kernel.outer_loops);
+  const int64_t rows =
+      kernel.buffers[std::ranges::find(kernel.nodes, Kind::kStore, &KernelNode::kind)->buffer]
+          .elements /
+      columns;
+  const int64_t groups = CeilDiv(columns, kWarp);
+  // Some hands get several rows and others none, so there are more hands than rows.
+  const int hands = PowerOfTwoAtLeast(std::min({kernel.Points(kernel.row_loops) / kUpdatesPerWarp,
+                                                2 * rows, kWantedWarps / groups}),
+                                      kWantedWarps);
+  if (hands == 1) return std::nullopt;
+  kernel.schedule.block_threads = kBlockThreads;
+  kernel.schedule.blocks = {{hands}};
+  return Work{.items = CeilDiv(groups * hands, kBlockThreads / kWarp)};
 }
 
 void ChooseRowThreads(Kernel& kernel, int64_t points) {
@@ -209,7 +260,7 @@ Work ScheduleLoops(Kernel& kernel) {
   const NodeId loop = CheapestLoop(kernel, [&](NodeId candidate) {
     return SectorCost(kernel, candidate, Kind::kLoad) + SectorCost(kernel, candidate, Kind::kStore);
   });
-  if (loop >= 0 && !(kernel.row_loops.empty() && TryTranspose(kernel))) {
+  if (loop >= 0) {
     kernel.VectorizeAlong(loop);
     // Columns that are summed need all the threads that they can get.
     const bool needs_threads = schedule.style == Style::kMap && !kernel.row_loops.empty() &&
@@ -225,12 +276,48 @@ Work ScheduleLoops(Kernel& kernel) {
 
 }  // namespace
 
-Work ScheduleForGpu(BuiltKernel& built, const Target& /*target*/) {
+Work ScheduleForGpu(BuiltKernel& built, const Target& target) {
+  if (const std::optional<gpu::Attention> attention = gpu::FindAttention(built.kernel)) {
+    return ScheduleAttention(built.kernel, *attention);
+  }
   if (const std::optional<Product> product = FindProduct(built.kernel);
       product && built.is_contraction) {
-    if (const std::optional<Work> work = ScheduleProduct(built.kernel, *product)) return *work;
+    if (const std::optional<Work> work = ScheduleProduct(built.kernel, *product, target))
+      return *work;
   }
+  if (const std::optional<Work> work = ScheduleTranspose(built.kernel)) return *work;
+  if (const std::optional<Work> work = ScheduleScatter(built.kernel)) return *work;
   return ScheduleLoops(built.kernel);
+}
+
+std::vector<NodeId> TransposedLoads(const Kernel& kernel) {
+  const NodeId reads = kernel.outer_loops.end()[-2];
+  std::vector<NodeId> loads;
+  for (NodeId id = 0; id < kernel.size() && loads.size() < kMaxTransposedLoads; ++id) {
+    if (kernel[id].kind != Kind::kLoad || !kernel.HasUnitStride(kernel[id], reads)) continue;
+    // A stride that has become a parameter was long.
+    const Number* stride = kernel.StrideAlong(kernel[id].operands[0], kernel.outer_loops.back());
+    if (stride != nullptr && (!stride->IsFixed() || std::abs(stride->value) > kSectorWords / 2))
+      loads.push_back(id);
+  }
+  return loads;
+}
+
+NodeId ScatteredRow(const Kernel& kernel) {
+  const LoopSet updates = kernel.RowLoopSet();
+  NodeId row = -1;
+  for (const KernelNode& node : kernel.nodes) {
+    if (node.kind == Kind::kScan || node.kind == Kind::kReduce) return -1;
+    if (node.IsSink() && (node.loops & updates) == 0) return -1;
+    if (node.kind != Kind::kStore) continue;
+    if (node.guard() < 0 || row >= 0) return -1;
+    for (const NodeId term : kernel[node.operands[0]].operands) {
+      if ((kernel[term].loops & updates) == 0) continue;
+      if (row >= 0 || (kernel[term].loops & ~updates) != 0) return -1;
+      row = term;
+    }
+  }
+  return row;
 }
 
 }  // namespace frit

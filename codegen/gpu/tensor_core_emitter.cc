@@ -1,75 +1,46 @@
-// Products of 16-bit floats, on the warp-level matrix instructions of sm_80 and later.
+// Products on tensor cores: of 16-bit floats, or of f32 rounded to TF32.
 
-#include <llvm/IR/InlineAsm.h>
 #include <llvm/IR/PatternMatch.h>
 
 #include <algorithm>
 #include <bit>
 
 #include "absl/strings/str_cat.h"
+#include "codegen/gpu/matrix_instructions.h"
 #include "codegen/gpu/product_tile.h"
 #include "codegen/gpu/schedule.h"
 
 namespace frit::gpu {
 namespace {
 
-// One mma multiplies 16 rows by 8 columns over a depth of 16. Factors are read 16 by 16.
+// One mma multiplies 16 rows by 8 columns over a depth of two chunks. Factors are read 16 points
+// at a time.
 constexpr int kFragment = 16;
-constexpr int kElementBytes = 2;
-// Of 16 bytes: what one asynchronous copy moves, and one row of ldmatrix.
-constexpr int kChunk = kTensorCoreLoadLanes;
 constexpr int kChunksPerBankCycle = 8;
 // Slabs in shared memory: one is being read while two are on their way.
 constexpr int kStages = 3;
 
-// LLVM's intrinsics for these instructions would bring in its half type, which Frit keeps as bits.
-Values EmitPtx(Builder& builder, llvm::Type* result_type, int result_count, const std::string& text,
-               const char* constraints, const Values& operands = {}) {
-  llvm::SmallVector<llvm::Type*> types;
-  for (llvm::Value* operand : operands) types.push_back(operand->getType());
-  llvm::Type* results =
-      result_count == 0
-          ? builder.getVoidTy()
-          : llvm::StructType::get(builder.getContext(),
-                                  llvm::SmallVector<llvm::Type*>(result_count, result_type));
-  llvm::CallInst* call =
-      builder.CreateCall(llvm::InlineAsm::get(llvm::FunctionType::get(results, types, false), text,
-                                              constraints, /*hasSideEffects=*/true),
-                         operands);
-  call->setConvergent();
-  Values values;
-  for (int i = 0; i < result_count; ++i) values.push_back(builder.CreateExtractValue(call, i));
-  return values;
-}
-
-void EmitPtx(Builder& builder, const std::string& text, const char* constraints = "",
-             const Values& operands = {}) {
-  EmitPtx(builder, nullptr, 0, text, constraints, operands);
-}
-
-// Bits `first` to `first + count - 1` of the thread's number, times `scale`.
-llvm::Value* ThreadBits(const ProductTile& tile, int first, int count, int scale) {
-  Builder& builder = tile.builder;
-  llvm::Value* bits =
-      builder.CreateAnd(builder.CreateLShr(tile.block.thread(), first), (1 << count) - 1);
-  return builder.CreateNSWMul(bits, builder.getInt64(scale));
-}
-
 // The four warps form a square. This is where one starts within the tile.
 llvm::Value* WarpStart(const ProductTile& tile, bool of_rows) {
-  return ThreadBits(tile, of_rows ? 6 : 5, 1, tile.side / 2);
+  return tile.block.ThreadBits(of_rows ? 6 : 5, 1, tile.side / 2);
 }
 
-// One factor's slabs. They keep the order that it has in memory, since ldmatrix transposes for
-// nothing. Each line's chunks are permuted, so that eight lines at one column fill all the banks.
+// One factor's slabs. They keep the order that it has in memory, since ldmatrix transposes 16-bit
+// elements for nothing. Each line's chunks are permuted, so that eight lines at one column fill all
+// the banks.
 class Slabs {
  public:
   Slabs(const ProductTile& tile, NodeId load)
       : tile_(tile),
         builder_(tile.builder),
         is_lhs_(load == tile.product.lhs),
-        factor_(tile, load, kChunk, tile.kernel.schedule.tile_depth),
+        element_bytes_(ByteWidth(tile.kernel[load].dtype)),
+        chunk_(kChunkBytes / element_bytes_),
+        factor_(tile, load, chunk_, tile.kernel.schedule.tile_depth),
         line_(factor_.along_depth() ? tile.kernel.schedule.tile_depth : tile.side) {}
+
+  // The depth of one mma.
+  int step() const { return 2 * chunk_; }
 
   // Starts to bring in the slab at `depth`. `slab` is an i32 address in shared memory.
   void Request(llvm::Value* slab, llvm::Value* depth) const {
@@ -80,69 +51,100 @@ class Slabs {
         continue;
       }
       const auto [address, exists] = factor_.Locate(share, depth);
-      llvm::Value* bytes =
-          builder_.CreateSelect(exists, builder_.getInt32(16), builder_.getInt32(0));
-      EmitPtx(builder_, "cp.async.cg.shared.global [$0], [$1], 16, $2;", "r,l,r",
-              {Place(slab, share.point, share.depth), address, bytes});
+      EmitAsynchronousCopy(builder_, Place(slab, share.point, share.depth), address, exists);
     }
     for (size_t i = 0; i < loaded.size(); ++i) {
       const FactorShares::Share& share = factor_.shares()[i];
-      EmitPtx(builder_, "st.shared.b16 [$0], $1;", "r,h",
-              {Place(slab, share.point, share.depth), loaded[i]});
+      EmitPtx(builder_, absl::StrCat("st.shared.b", 8 * element_bytes_, " [$0], $1;"),
+              is_wide() ? "r,f" : "r,h", {Place(slab, share.point, share.depth), loaded[i]});
     }
   }
 
-  // Four registers for each 16 of the warp's points, at the 16 depths from `depth` on. Those of the
-  // rows are one operand of mma, and those of the columns are two.
+  // Four registers for each 16 of the warp's points, at one step of depths from `depth` on. Those
+  // of the rows are one operand of mma, and those of the columns are two.
   Values Read(llvm::Value* slab, int depth) const {
-    // Each eight lanes name the lines of one 8 by 8 quarter.
-    llvm::Value* lane_point =
-        builder_.CreateAdd(WarpStart(tile_, is_lhs_), ThreadBits(tile_, is_lhs_ ? 3 : 4, 1, 8));
-    llvm::Value* lane_depth = ThreadBits(tile_, is_lhs_ ? 4 : 3, 1, 8);
-    llvm::Value*& line = factor_.along_depth() ? lane_point : lane_depth;
-    line = builder_.CreateAdd(line, ThreadBits(tile_, 0, 3, 1));
-    const std::string text =
-        absl::StrCat("ldmatrix.sync.aligned.m8n8.x4", factor_.along_depth() ? "" : ".trans",
-                     ".shared.b16 {$0, $1, $2, $3}, [$4];");
     Values registers;
     for (int point = 0; point < tile_.side / 2; point += kFragment) {
-      llvm::Value* place = Place(slab, builder_.CreateAdd(lane_point, builder_.getInt64(point)),
-                                 builder_.CreateAdd(lane_depth, builder_.getInt64(depth)));
-      registers.append(EmitPtx(builder_, builder_.getInt32Ty(), 4, text, "=r,=r,=r,=r,r", {place}));
+      registers.append(is_wide() && !factor_.along_depth() ? ReadWords(slab, point, depth)
+                                                           : ReadMatrices(slab, point, depth));
     }
+    if (!is_wide()) return registers;
+    for (llvm::Value*& bits : registers) bits = EmitToTf32(builder_, bits);
     return registers;
   }
 
  private:
+  bool is_wide() const { return element_bytes_ == 4; }
+
+  llvm::Value* Plus(llvm::Value* value, int offset) const {
+    return builder_.CreateAdd(value, builder_.getInt64(offset));
+  }
+
+  // Each eight lanes name the lines of one quarter.
+  Values ReadMatrices(llvm::Value* slab, int point, int depth) const {
+    ThreadBlock& block = tile_.block;
+    llvm::Value* lane_point =
+        builder_.CreateAdd(WarpStart(tile_, is_lhs_), block.ThreadBits(is_lhs_ ? 3 : 4, 1, 8));
+    llvm::Value* lane_depth = block.ThreadBits(is_lhs_ ? 4 : 3, 1, chunk_);
+    llvm::Value*& line = factor_.along_depth() ? lane_point : lane_depth;
+    line = builder_.CreateAdd(line, block.ThreadBits(0, 3));
+    return EmitLoadMatrices(builder_, Place(slab, Plus(lane_point, point), Plus(lane_depth, depth)),
+                            !factor_.along_depth());
+  }
+
+  // The same registers, where ldmatrix would have to transpose 32-bit elements.
+  Values ReadWords(llvm::Value* slab, int point, int depth) const {
+    llvm::Value* lane_point =
+        builder_.CreateAdd(WarpStart(tile_, is_lhs_), tile_.block.ThreadBits(2, 3));
+    llvm::Value* lane_depth = tile_.block.ThreadBits(0, 2);
+    Values words;
+    for (int quarter = 0; quarter < 4; ++quarter) {
+      const int down = is_lhs_ ? quarter % 2 : quarter / 2;
+      const int deeper = is_lhs_ ? quarter / 2 : quarter % 2;
+      llvm::Value* place = Place(slab, Plus(lane_point, point + (8 * down)),
+                                 Plus(lane_depth, depth + (chunk_ * deeper)));
+      words.push_back(builder_.CreateLoad(
+          builder_.getInt32Ty(), builder_.CreateIntToPtr(place, builder_.getPtrTy(kSharedSpace))));
+    }
+    return words;
+  }
+
   llvm::Value* Place(llvm::Value* slab, llvm::Value* point, llvm::Value* depth) const {
     llvm::Value* line = factor_.along_depth() ? point : depth;
     llvm::Value* column = factor_.along_depth() ? depth : point;
+    // Words are read from four lines at once, two chunks of each.
+    const bool reads_words = is_wide() && !factor_.along_depth();
+    const int cycle_lines = kChunksPerBankCycle / (reads_words ? 2 : 1);
     // A constant that moves by whole cycles of the permutation can be the instruction's offset.
     using namespace llvm::PatternMatch;
     uint64_t skipped_lines = 0;
     llvm::Value* first_line = nullptr;
     if (match(line, m_Add(m_Value(first_line), m_ConstantInt(skipped_lines))) &&
-        skipped_lines % kChunksPerBankCycle == 0) {
+        skipped_lines % cycle_lines == 0) {
       line = first_line;
     } else {
       skipped_lines = 0;
     }
-    const int chunks = std::min(line_ / kChunk, kChunksPerBankCycle);
+    const int chunks = std::min(line_ / chunk_, kChunksPerBankCycle);
     llvm::Value* turn =
-        builder_.CreateLShr(line, std::countr_zero<unsigned>(kChunksPerBankCycle / chunks));
+        reads_words
+            ? builder_.CreateShl(line, 1)
+            : builder_.CreateLShr(line, std::countr_zero<unsigned>(kChunksPerBankCycle / chunks));
     llvm::Value* twist =
-        builder_.CreateMul(builder_.CreateAnd(turn, chunks - 1), builder_.getInt64(kChunk));
+        builder_.CreateMul(builder_.CreateAnd(turn, chunks - 1), builder_.getInt64(chunk_));
     llvm::Value* element = builder_.CreateAdd(builder_.CreateMul(line, builder_.getInt64(line_)),
                                               builder_.CreateXor(column, twist));
     llvm::Value* offset = builder_.CreateTrunc(
-        builder_.CreateMul(element, builder_.getInt64(kElementBytes)), builder_.getInt32Ty());
+        builder_.CreateMul(element, builder_.getInt64(element_bytes_)), builder_.getInt32Ty());
     return builder_.CreateAdd(builder_.CreateAdd(slab, offset),
-                              builder_.getInt32(skipped_lines * line_ * kElementBytes));
+                              builder_.getInt32(skipped_lines * line_ * element_bytes_));
   }
 
   const ProductTile& tile_;
   Builder& builder_;
   bool is_lhs_;
+  int element_bytes_;
+  int chunk_;  // In elements.
   FactorShares factor_;
   int line_;  // In elements.
 };
@@ -156,7 +158,8 @@ class TensorCoreEmitter {
         lhs_(tile, tile.product.lhs),
         rhs_(tile, tile.product.rhs),
         warp_side_(tile.side / 2),
-        slab_bytes_(tile.side * schedule_.tile_depth * kElementBytes),
+        slab_bytes_(tile.side * schedule_.tile_depth *
+                    ByteWidth(tile.kernel[tile.product.lhs].dtype)),
         shared_(tile.block.SharedArray(builder_.getInt8Ty(), int64_t{2} * kStages * slab_bytes_)) {}
 
   void Emit() {
@@ -196,7 +199,7 @@ class TensorCoreEmitter {
       // Past this, the first stage has arrived and everybody has finished reading the last.
       EmitPtx(builder_, absl::StrCat("cp.async.wait_group ", kStages - 2, ";"));
       tile_.block.Barrier();
-      for (int k = 0; k < step; k += kFragment) {
+      for (int k = 0; k < step; k += lhs_.step()) {
         const Values rows = lhs_.Read(state[0], k);
         const Values columns = rhs_.Read(After(state[0], slab_bytes_), k);
         if (k == 0) {
@@ -211,19 +214,11 @@ class TensorCoreEmitter {
   }
 
   void MultiplyAdd(const Values& rows, const Values& columns, std::span<llvm::Value*> sums) {
-    const char* type = tile_.kernel[tile_.product.lhs].dtype == DType::kFloat16 ? ".f16" : ".bf16";
-    const std::string text =
-        absl::StrCat("mma.sync.aligned.m16n8k16.row.col.f32", type, type,
-                     ".f32 {$0, $1, $2, $3}, {$4, $5, $6, $7}, {$8, $9}, {$10, $11, $12, $13};");
-    auto sum = sums.begin();
     for (size_t i = 0; i < rows.size(); i += 4) {
       for (size_t j = 0; j < columns.size(); j += 2) {
-        Values operands(rows.begin() + i, rows.begin() + i + 4);
-        operands.append({columns[j], columns[j + 1]});
-        operands.append(sum, sum + 4);
-        const Values results = EmitPtx(builder_, builder_.getFloatTy(), 4, text,
-                                       "=f,=f,=f,=f,r,r,r,r,r,r,f,f,f,f", operands);
-        sum = std::ranges::copy(results, sum).out;
+        EmitMatrixProduct(builder_, tile_.kernel[tile_.product.lhs].dtype,
+                          std::span(rows).subspan(i), std::span(columns).subspan(j), sums);
+        sums = sums.subspan(4);
       }
     }
   }
@@ -234,8 +229,8 @@ class TensorCoreEmitter {
     const int lanes = schedule_.lanes;
     const int across = warp_side_ / lanes;
     const int across_bits = std::countr_zero<unsigned>(across);
-    llvm::Value* lane_row = ThreadBits(tile_, across_bits, 5 - across_bits, 1);
-    llvm::Value* lane_column = ThreadBits(tile_, 0, across_bits, lanes);
+    llvm::Value* lane_row = tile_.block.ThreadBits(across_bits, 5 - across_bits, 1);
+    llvm::Value* lane_column = tile_.block.ThreadBits(0, across_bits, lanes);
     llvm::Value* column = builder_.CreateNSWAdd(
         builder_.CreateNSWAdd(tile_.first_column, WarpStart(tile_, false)), lane_column);
     llvm::Value* has_column = builder_.CreateICmpSLT(column, tile_.columns);
@@ -265,7 +260,8 @@ class TensorCoreEmitter {
   }
 
   void StoreStrip(std::span<llvm::Value* const> sums) {
-    llvm::Value* first = StripPlace(ThreadBits(tile_, 2, 3, 1), ThreadBits(tile_, 0, 2, 2));
+    llvm::Value* first =
+        StripPlace(tile_.block.ThreadBits(2, 3, 1), tile_.block.ThreadBits(0, 2, 2));
     for (size_t i = 0; i < sums.size(); i += 2) {
       llvm::Value* pair =
           builder_.CreateInsertElement(builder_.CreateVectorSplat(2, sums[i]), sums[i + 1], 1);
@@ -279,7 +275,7 @@ class TensorCoreEmitter {
   int StripPitch() const { return warp_side_ + 8; }
 
   llvm::Value* StripPlace(llvm::Value* row, llvm::Value* column) {
-    row = builder_.CreateNSWAdd(ThreadBits(tile_, 5, 2, kFragment), row);
+    row = builder_.CreateNSWAdd(tile_.block.ThreadBits(5, 2, kFragment), row);
     return builder_.CreateGEP(
         builder_.getFloatTy(), shared_,
         builder_.CreateNSWAdd(builder_.CreateNSWMul(row, builder_.getInt64(StripPitch())), column));

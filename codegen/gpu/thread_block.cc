@@ -19,6 +19,11 @@ std::pair<llvm::Value*, llvm::Value*> ThreadBlock::DivideThread(int divisor) {
           builder_.CreateAnd(thread_, divisor - 1)};
 }
 
+llvm::Value* ThreadBlock::ThreadBits(int first, int count, int scale) {
+  llvm::Value* bits = builder_.CreateAnd(builder_.CreateLShr(thread_, first), (1 << count) - 1);
+  return builder_.CreateNSWMul(bits, builder_.getInt64(scale));
+}
+
 void ThreadBlock::Barrier() {
   builder_.CreateIntrinsic(llvm::Intrinsic::nvvm_barrier_cta_sync_aligned_all,
                            {builder_.getInt32(0)});
@@ -39,6 +44,11 @@ llvm::Value* ThreadBlock::ExchangeInWarp(llvm::Value* value, int distance) {
     result = low == 0 ? word : builder_.CreateOr(result, builder_.CreateShl(word, low));
   }
   return builder_.CreateBitCast(result, value->getType());
+}
+
+llvm::Value* ThreadBlock::Ballot(llvm::Value* condition) {
+  return builder_.CreateIntrinsic(llvm::Intrinsic::nvvm_vote_ballot_sync,
+                                  {builder_.getInt32(UINT32_MAX), condition});
 }
 
 llvm::Value* ThreadBlock::SharedArray(llvm::Type* element, int64_t count) {

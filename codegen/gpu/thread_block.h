@@ -19,11 +19,15 @@ class ThreadBlock {
   llvm::Value* thread() const { return thread_; }
   // The thread's number, divided by a power of two: the quotient and the remainder.
   std::pair<llvm::Value*, llvm::Value*> DivideThread(int divisor);
+  // Bits `first` to `first + count - 1` of the thread's number, times `scale`.
+  llvm::Value* ThreadBits(int first, int count, int scale = 1);
 
-  // Every thread of the block must reach these two.
+  // Every thread of the block must reach a barrier, and every thread of the warp the other two.
   void Barrier();
   // The scalar that the warp's lane at `lane ^ distance` holds.
   llvm::Value* ExchangeInWarp(llvm::Value* value, int distance);
+  // An i32 with a bit for each lane of the warp.
+  llvm::Value* Ballot(llvm::Value* condition);
 
   llvm::Value* SharedArray(llvm::Type* element, int64_t count);
 

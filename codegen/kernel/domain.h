@@ -23,6 +23,8 @@ struct Domain {
   // A transform's kernel has a loop for each axis of its result, whatever the extent. These
   // further loops count the taps, and the tiles unless the result has axes for them.
   Dims transform_loops;
+  // If it is set, a loop in neither nest, over which a dot sums for each point of the row.
+  int64_t inner_depth = 0;
 
   // Makes two loops of one, counting through before, row and after.
   void Split(int loop, int64_t inner_extent);

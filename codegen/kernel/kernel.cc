@@ -21,6 +21,14 @@ bool Kernel::Has(Kind kind) const {
   return std::ranges::any_of(nodes, [&](const KernelNode& node) { return node.kind == kind; });
 }
 
+std::vector<NodeId> Kernel::Sinks() const {
+  std::vector<NodeId> sinks;
+  for (NodeId id = 0; id < size(); ++id) {
+    if (nodes[id].IsSink()) sinks.push_back(id);
+  }
+  return sinks;
+}
+
 bool Kernel::HasOrderedRows() const {
   return std::ranges::any_of(nodes, [](const KernelNode& node) {
     return node.kind == Kind::kScan || (node.kind == Kind::kStore && node.guard() >= 0);

@@ -86,6 +86,7 @@ struct Schedule {
     kProduct,
     kTransform,  // The kernel's one transform, a tile at a time. Lanes run as in a map.
     kWindow,     // A depthwise convolution, several pixels at a time. Likewise.
+    kAttention,  // Two products with a softmax between them; see gpu/attention.h.
   };
 
   Style style = Style::kMap;
@@ -101,13 +102,14 @@ struct Schedule {
   // The extents of a work item, whose meaning is the emitter's.
   std::vector<Number> blocks;
   // Consecutive items, or threads, differ in the last outer loop but one. A transpose then reads
-  // along those and writes along its lanes.
+  // along those and writes along its lanes. A GPU turns its tiles in shared memory.
   bool transposed = false;
 
   // On a GPU only.
   int block_threads = 0;
   int row_threads = 0;  // Those of a block that share one row.
   int tile_depth = 0;
+  bool tensor_cores = false;
 
   int max_steps = 1;  // That one launch can do.
 };
@@ -128,6 +130,7 @@ struct Kernel {
   // The loop that lanes run along; -1 if the schedule's kind of loop is absent.
   NodeId VectorLoop() const;
   bool Has(KernelNode::Kind kind) const;
+  std::vector<NodeId> Sinks() const;
   // Whether the row's points must follow one another, as a scan's and a scatter's do.
   bool HasOrderedRows() const;
   // Makes `loop` the vector loop: the last of its nest, with the style to match.

@@ -54,6 +54,7 @@ class KernelBuilder {
     outer_points_ = NumElements(domain.before) * after_;
     outer_ = before * after_ + after;
     full_ = (before * row_length_ + row_) * after_ + after;
+    if (domain.inner_depth > 0) inner_loop_ = nodes_.AddLoop(domain.inner_depth, false);
     for (const Unit& member : members) {
       if (member.IsWhole()) evaluations_[member.instruction] = 0;
     }
@@ -354,6 +355,13 @@ class KernelBuilder {
       return result;
     }
     const LoopSet varies = nodes_.LoopsOf(index) | (guard < 0 ? 0 : nodes_[guard].loops);
+    if (inner_loop_ >= 0 && IsContraction(value) && (varies & row_loops_) != 0) {
+      return nodes_.Add({.kind = Kind::kReduce,
+                         .dtype = dtype,
+                         .opcode = combine,
+                         .operands = {whole_term(Affine::Of(inner_loop_))},
+                         .loops = varies});
+    }
     const bool is_tileable = index == outer_ && guard == kAlways;
     if ((varies & row_loops_) != 0 || (IsContraction(value) && !is_tileable)) fits_ = false;
     return nodes_.Add({.kind = Kind::kReduce,
@@ -377,6 +385,7 @@ class KernelBuilder {
   int64_t row_length_ = 1;
   int64_t after_ = 1;
   int64_t outer_points_ = 1;
+  NodeId inner_loop_ = -1;
 
   absl::flat_hash_map<const Instruction*, double> evaluations_;  // Of each whole member.
   absl::flat_hash_map<std::tuple<const Instruction*, Affine, NodeId>, NodeId> known_;
@@ -401,13 +410,17 @@ std::span<const Instruction* const> Unit::operands() const {
 std::optional<BuiltKernel> BuildKernel(std::span<const Unit> members, std::span<const Unit> sinks,
                                        const std::vector<bool>& recomputed) {
   std::optional<Domain> domain = ChooseDomain(members, sinks);
-  if (!domain) return std::nullopt;
+  return domain ? BuildKernel(members, sinks, recomputed, *std::move(domain)) : std::nullopt;
+}
+
+std::optional<BuiltKernel> BuildKernel(std::span<const Unit> members, std::span<const Unit> sinks,
+                                       const std::vector<bool>& recomputed, Domain domain) {
   while (true) {
-    KernelBuilder builder(*domain, members, recomputed);
+    KernelBuilder builder(domain, members, recomputed);
     for (const Unit& sink : sinks) builder.AddSink(sink);
     const std::optional<NodeBuilder::Split> split = builder.wanted_split();
     if (!split) return std::move(builder).Finish();
-    domain->Split(split->loop, split->inner_extent);
+    domain.Split(split->loop, split->inner_extent);
   }
 }
 

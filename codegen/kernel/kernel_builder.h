@@ -39,5 +39,9 @@ struct BuiltKernel {
 // other values. Gives nothing if they do not fit one loop nest. Checks are numbered by their ids.
 std::optional<BuiltKernel> BuildKernel(std::span<const Unit> members, std::span<const Unit> sinks,
                                        const std::vector<bool>& recomputed);
+// The same, over loops of the caller's choice.
+struct Domain;
+std::optional<BuiltKernel> BuildKernel(std::span<const Unit> members, std::span<const Unit> sinks,
+                                       const std::vector<bool>& recomputed, Domain domain);
 
 }  // namespace frit

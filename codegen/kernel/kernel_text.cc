@@ -53,7 +53,7 @@ void AppendNode(std::string* out, const KernelNode& node) {
 }
 
 const char* StyleName(const Schedule& schedule) {
-  static constexpr std::array kNames = {"map", "rows", "product", "tiles", "window"};
+  static constexpr std::array kNames = {"map", "rows", "product", "tiles", "window", "attention"};
   return kNames[static_cast<int>(schedule.style)];
 }
 
@@ -70,6 +70,7 @@ void AppendSchedule(std::string* out, const Schedule& schedule) {
   append("block_threads", schedule.block_threads);
   append("row_threads", schedule.row_threads);
   append("tile_depth", schedule.tile_depth);
+  append("tensor_cores", schedule.tensor_cores ? 1 : 0);
   append("transposed", schedule.transposed ? 1 : 0);
 
   append("saved_turns", schedule.saved_turns);

@@ -4,8 +4,6 @@
 
 namespace frit {
 
-namespace {
-
 using Kind = KernelNode::Kind;
 
 NodeId BeforeWidening(const Kernel& kernel, NodeId id) {
@@ -15,8 +13,6 @@ NodeId BeforeWidening(const Kernel& kernel, NodeId id) {
   const bool is_narrow = from == DType::kFloat16 || from == DType::kBFloat16;
   return is_narrow && node.dtype == DType::kFloat32 ? node.operands[0] : id;
 }
-
-}  // namespace
 
 std::optional<Product> FindSumOfProducts(const Kernel& kernel) {
   if (kernel.outer_loops.empty()) return std::nullopt;
@@ -57,10 +53,12 @@ std::optional<Product> FindProduct(const Kernel& kernel) {
 }
 
 ProductShape ArrangeProduct(Kernel& kernel, const Product& product) {
+  return ArrangeProduct(kernel, kernel[product.rhs].loops);
+}
+
+ProductShape ArrangeProduct(Kernel& kernel, LoopSet rhs_loops) {
   std::vector<NodeId>& loops = kernel.outer_loops;
-  const auto is_batch = [&](NodeId loop) {
-    return (kernel[product.rhs].loops & LoopBit(loop)) != 0;
-  };
+  const auto is_batch = [&](NodeId loop) { return (rhs_loops & LoopBit(loop)) != 0; };
   std::ranges::sort(loops.begin(), loops.end() - 1, {},
                     [&](NodeId loop) { return std::pair(!is_batch(loop), loop); });
   const auto first_row = std::partition_point(loops.begin(), loops.end() - 1, is_batch);

@@ -19,6 +19,9 @@ std::optional<Product> FindProduct(const Kernel& kernel);
 // The same, however the two loads vary. They are in the order of the product's operands.
 std::optional<Product> FindSumOfProducts(const Kernel& kernel);
 
+// The 16-bit value that the node widens to f32, or else the node itself.
+NodeId BeforeWidening(const Kernel& kernel, NodeId id);
+
 // Whether both loads are of one 16-bit type, and are widened to be multiplied.
 inline bool HasNarrowFactors(const Kernel& kernel, const Product& product) {
   return kernel[product.lhs].dtype != kernel[product.sum].dtype;
@@ -34,6 +37,7 @@ struct ProductShape {
 // Gives the kernel the product style: puts first the outer loops, the last apart, that `rhs` varies
 // along. The rest are rows.
 ProductShape ArrangeProduct(Kernel& kernel, const Product& product);
+ProductShape ArrangeProduct(Kernel& kernel, LoopSet rhs_loops);
 
 // The outer loops of an arranged product. The kernel's row loops are its depth.
 struct ProductLoops {

@@ -363,6 +363,7 @@ class Planner {
 absl::StatusOr<Plan> MakePlan(const ir::Function& function, const Target& target,
                               std::span<const CompileOptions::Update> updates) {
   FRIT_ASSIGN_OR_RETURN(std::vector<FusedKernel> kernels, Fuse(function));
+  if (const auto merge = PolicyFor(target).merge) merge(function, kernels);
   for (const FusedKernel& fused : kernels) {
     if (fused.buffers.size() > kMaxStepBuffers)
       return Unimplemented("a kernel needs too many buffers");

@@ -7,6 +7,8 @@
 
 namespace frit {
 
+struct FusedKernel;
+
 // One of a path of scheduled kernels, each the only reader of all that the one before writes.
 struct PathLink {
   Kernel* kernel;
@@ -27,6 +29,8 @@ struct Policy {
   void (*form_chains)(std::span<const PathLink> path, const Target& target);
   // Gathers the different kernels of one wave into fewer, and renumbers the steps. May be null.
   void (*batch)(std::vector<Kernel>& kernels, Wave& wave);
+  // Joins fused kernels that only this device can run as one. May be null.
+  void (*merge)(const ir::Function& function, std::vector<FusedKernel>& kernels) = nullptr;
 };
 
 const Policy& PolicyFor(const Target& target);

@@ -45,6 +45,7 @@ CodeCache::CodeCache(const Backend& backend, const Flags& flags, Stats& stats)
       targets_{backend.target()},
       disk_(flags.cache) {
   targets_[0].allows_winograd = flags.winograd;
+  targets_[0].allows_tf32 = flags.tf32 && backend.target().kind == DeviceKind::kGpu;
   if (!disk_.is_on() || !flags.arch.empty()) return;
   for (Target& stand_in : StandInTargets(targets_[0])) targets_.push_back(std::move(stand_in));
 }

@@ -144,6 +144,10 @@ constexpr auto kFlagDefs = std::to_array<FlagDef>({
     {"winograd", "=on|off",
      "Whether convolutions may use Winograd's algorithm, which rounds differently (default: on)",
      [](Flags& f, Text v) { return SetSwitch(v, f.winograd); }},
+    {"tf32", "=on|off",
+     "Whether a GPU may round the factors of float32 products to 10 bits of fraction (default: "
+     "off)",
+     [](Flags& f, Text v) { return SetSwitch(v, f.tf32); }},
     {"cache_dir", "=DIR",
      "Keep compiled code here; empty for nowhere (default: frit under the XDG cache directory)",
      SetCacheDirectory},
@@ -276,7 +280,8 @@ std::string DescribeFlagsThatChangePlans(const Flags& flags) {
                       "\n--ops_to_cluster: ", absl::StrJoin(clustering.ops_to_cluster, ","),
                       "\n--cluster_exclude_ops: ", absl::StrJoin(clustering.excluded_ops, ","),
                       "\n--clustering_fuel: ", clustering.fuel,
-                      "\n--winograd: ", flags.winograd ? "on" : "off", "\n");
+                      "\n--winograd: ", flags.winograd ? "on" : "off",
+                      "\n--tf32: ", flags.tf32 ? "on" : "off", "\n");
 }
 
 absl::Status ApplyFlag(absl::string_view flag, Flags& flags) {

@@ -37,6 +37,7 @@ struct Flags {
   CacheFlags cache;
   std::string model_name;  // For the labels of cache entries.
   bool winograd = true;
+  bool tf32 = false;
   std::string dump_dir;
   std::optional<std::string> report;  // Empty for standard error.
   bool perf_map = false;

@@ -142,6 +142,13 @@ TEST(GpuSessionTest, ValuesStayOnTheDeviceThroughABranch) {
             (Traffic{40, 1 + 40}));
 }
 
+TEST(GpuSessionTest, ProductsUseTf32OnlyOnRequest) {
+  constexpr const char* kGraph = "x = Placeholder() {dtype: f32}\n y = MatMul(x, x)";
+  const NamedTensors x = X("f32[8,8](1.000244140625)");  // One more bit than TF32 rounds to.
+  EXPECT_THAT(GpuSession(kGraph, "--tf32=on").Fetch("y", x), Each(8));
+  EXPECT_THAT(GpuSession(kGraph).Fetch("y", x), Each(testing::DoubleNear(8.0039, 1e-4)));
+}
+
 TEST(GpuSessionTest, AFailedCheckGivesTheUncompiledError) {
   constexpr const char* kGraph = R"(
       x = Placeholder() {dtype: i32}
