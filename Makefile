@@ -14,6 +14,7 @@ CTEST := ctest --output-on-failure --no-tests=error --timeout 900 -j $(shell npr
 PIP = $(WHEEL_VENV)/bin/pip --quiet --disable-pip-version-check
 # $(call UNITTEST,python,directory): tests that the user's own flags and cache cannot affect.
 UNITTEST = env -u FRIT_FLAGS FRIT=$(abspath $(BUILD))/bin/frit FRIT_BUILD=$(abspath $(BUILD)) \
+  FRIT_CUDA_DRIVER=$(or $(FRIT_CUDA_DRIVER),$(abspath $(BUILD))/tests/libfrit_driver_double.so) \
   XDG_CACHE_HOME=$(abspath $(BUILD))/tests/cache $(1) -m unittest discover -s tests/$(2) -p '*_test.py'
 
 export PYTHON

@@ -52,6 +52,16 @@ class OptionsObserver final : public LaunchObserver {
   const FritRunOptions& options_;
 };
 
+// All or, if memory runs out, none.
+void GiveTensors(std::span<Tensor> tensors, FritTensor** results) {
+  absl::InlinedVector<std::unique_ptr<FritTensor>, 8> made;
+  for (Tensor& tensor : tensors)
+    made.emplace_back(std::make_unique<FritTensor>())->value = std::move(tensor);
+  for (std::unique_ptr<FritTensor>& tensor : made) *results++ = tensor.release();
+}
+
+}  // namespace
+
 absl::Status RunWithOptions(const Call& call, const FritRunOptions* given,
                             std::span<const Tensor* const> inputs, std::span<Tensor> outputs) {
   FRIT_ASSIGN_OR_RETURN(const FritRunOptions options, ReadStruct(given));
@@ -65,16 +75,6 @@ absl::Status RunWithOptions(const Call& call, const FritRunOptions* given,
   if (options.profile != nullptr) options.profile->profile.RunBegan();
   return call.Run(inputs, outputs, &context);
 }
-
-// All or, if memory runs out, none.
-void GiveTensors(std::span<Tensor> tensors, FritTensor** results) {
-  absl::InlinedVector<std::unique_ptr<FritTensor>, 8> made;
-  for (Tensor& tensor : tensors)
-    made.emplace_back(std::make_unique<FritTensor>())->value = std::move(tensor);
-  for (std::unique_ptr<FritTensor>& tensor : made) *results++ = tensor.release();
-}
-
-}  // namespace
 
 absl::StatusOr<CallSpec> ReadCallSpec(const FritCallSpec* given) {
   FRIT_ASSIGN_OR_RETURN(const FritCallSpec from, ReadStruct(given));

@@ -24,4 +24,7 @@ absl::StatusOr<Flags> ReadFlagsOverEnvironment(const char* const* flags, size_t 
 
 absl::StatusOr<CallSpec> ReadCallSpec(const FritCallSpec* given);
 
+absl::Status RunWithOptions(const Call& call, const FritRunOptions* given,
+                            std::span<const Tensor* const> inputs, std::span<Tensor> outputs);
+
 }  // namespace frit::api

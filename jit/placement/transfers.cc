@@ -51,6 +51,10 @@ absl::Status ToHost(const Node& /*node*/, KernelContext& context) {
 
 bool IsDeviceLaunch(const Node& node) { return node.op == kLaunchOp && !IsOnHost(node); }
 
+constexpr const char* kOpenAttr = "_frit_may_be_on_device";
+
+bool IsOpenBoundary(const Node& node) { return node.attrs.contains(kOpenAttr); }
+
 // Whether the node hands this input on without looking at it.
 bool Forwards(const Node& node, int input) {
   switch (ControlOpOf(node)) {
@@ -67,7 +71,8 @@ bool Forwards(const Node& node, int input) {
 class Residence {
  public:
   explicit Residence(const Graph& graph) : on_device_(graph.size()) {
-    for (const Node* node : graph.nodes()) on_device_[node->id] = IsDeviceLaunch(*node);
+    for (const Node* node : graph.nodes())
+      on_device_[node->id] = IsDeviceLaunch(*node) || IsOpenBoundary(*node);
     for (bool changed = true; changed;) {
       changed = false;
       for (const Node* node : graph.nodes()) {
@@ -95,7 +100,9 @@ const char* TransferFor(const Node& node, int input, const Residence& residence)
   if (IsDeviceLaunch(node) && node.def->InputArg(node, input).name == "arguments") {
     return IsDeviceLaunch(*source.node) ? nullptr : kToDeviceOp;
   }
-  return residence.MayBeOnDevice(source) && !Forwards(node, input) ? kToHostOp : nullptr;
+  return residence.MayBeOnDevice(source) && !Forwards(node, input) && !IsOpenBoundary(node)
+             ? kToHostOp
+             : nullptr;
 }
 
 }  // namespace
@@ -107,6 +114,13 @@ void AddTransferOps(OpRegistry& registry, Device& device) {
                [&device](const Node& node, const KernelEnvironment& /*environment*/) {
                  return std::make_unique<ToDeviceKernel>(node, device);
                });
+}
+
+void OpenBoundaryToDevice(Graph& graph) {
+  for (Node* node : graph.nodes()) {
+    const bool is_boundary = node->op == kArgOp || node->op == kRetvalOp;
+    if (is_boundary && IsPlain(node->attr<DType>("T"))) node->attrs[kOpenAttr] = true;
+  }
 }
 
 absl::Status InsertTransfers(Graph& graph, const OpRegistry& registry) {

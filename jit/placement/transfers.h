@@ -22,4 +22,8 @@ void AddTransferOps(OpRegistry& registry, Device& device);
 // The graph must be resolved, and is again afterwards.
 absl::Status InsertTransfers(Graph& graph, const OpRegistry& registry);
 
+// Marks the graph's arguments as ones that may arrive on the device, and its results as ones that
+// may stay there. Call it before InsertTransfers.
+void OpenBoundaryToDevice(Graph& graph);
+
 }  // namespace frit

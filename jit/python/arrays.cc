@@ -16,30 +16,6 @@ constexpr nb::dlpack::dtype ElementOf(Code code, uint8_t bits) {
   return {static_cast<uint8_t>(code), bits, 1};
 }
 
-// Absent for strings, resources and variants.
-std::optional<nb::dlpack::dtype> DlpackType(DType dtype) {
-  // clang-format off
-  switch (dtype) {
-    case DType::kBool: return ElementOf(Code::Bool, 8);
-    case DType::kInt8: return ElementOf(Code::Int, 8);
-    case DType::kInt16: return ElementOf(Code::Int, 16);
-    case DType::kInt32: return ElementOf(Code::Int, 32);
-    case DType::kInt64: return ElementOf(Code::Int, 64);
-    case DType::kUInt8: return ElementOf(Code::UInt, 8);
-    case DType::kUInt16: return ElementOf(Code::UInt, 16);
-    case DType::kUInt32: return ElementOf(Code::UInt, 32);
-    case DType::kUInt64: return ElementOf(Code::UInt, 64);
-    case DType::kFloat16: return ElementOf(Code::Float, 16);
-    case DType::kBFloat16: return ElementOf(Code::Bfloat, 16);
-    case DType::kFloat32: return ElementOf(Code::Float, 32);
-    case DType::kFloat64: return ElementOf(Code::Float, 64);
-    case DType::kComplex64: return ElementOf(Code::Complex, 64);
-    case DType::kComplex128: return ElementOf(Code::Complex, 128);
-    default: return std::nullopt;
-  }
-  // clang-format on
-}
-
 // NumPy has no bfloat16 of its own, so those elements cross as their bits.
 nb::dlpack::dtype NumpyType(DType dtype) {
   return *DlpackType(dtype == DType::kBFloat16 ? DType::kUInt16 : dtype);
@@ -97,6 +73,29 @@ Tensor ReadStrings(nb::handle value, const std::string& name) {
 }
 
 }  // namespace
+
+std::optional<nb::dlpack::dtype> DlpackType(DType dtype) {
+  // clang-format off
+  switch (dtype) {
+    case DType::kBool: return ElementOf(Code::Bool, 8);
+    case DType::kInt8: return ElementOf(Code::Int, 8);
+    case DType::kInt16: return ElementOf(Code::Int, 16);
+    case DType::kInt32: return ElementOf(Code::Int, 32);
+    case DType::kInt64: return ElementOf(Code::Int, 64);
+    case DType::kUInt8: return ElementOf(Code::UInt, 8);
+    case DType::kUInt16: return ElementOf(Code::UInt, 16);
+    case DType::kUInt32: return ElementOf(Code::UInt, 32);
+    case DType::kUInt64: return ElementOf(Code::UInt, 64);
+    case DType::kFloat16: return ElementOf(Code::Float, 16);
+    case DType::kBFloat16: return ElementOf(Code::Bfloat, 16);
+    case DType::kFloat32: return ElementOf(Code::Float, 32);
+    case DType::kFloat64: return ElementOf(Code::Float, 64);
+    case DType::kComplex64: return ElementOf(Code::Complex, 64);
+    case DType::kComplex128: return ElementOf(Code::Complex, 128);
+    default: return std::nullopt;
+  }
+  // clang-format on
+}
 
 void* PythonTensor::data() {
   if (data_ == nullptr) data_ = value_.mutable_bytes().data();

@@ -3,6 +3,7 @@
 #include <nanobind/nanobind.h>
 #include <nanobind/ndarray.h>
 
+#include <optional>
 #include <vector>
 
 #include "frit/frit.hpp"
@@ -12,6 +13,9 @@
 namespace frit::python {
 
 namespace nb = nanobind;
+
+// Absent for strings, resources and variants.
+std::optional<nb::dlpack::dtype> DlpackType(DType dtype);
 
 // frit.Tensor.
 class PythonTensor {

@@ -14,6 +14,7 @@
 #include "frit/frit.hpp"
 #include "jit/python/arrays.h"
 #include "jit/python/blocking.h"
+#include "jit/python/device_arrays.h"
 
 namespace frit::python {
 namespace {
@@ -23,6 +24,8 @@ using Names = std::vector<std::string>;
 struct PythonCall {
   Call call;
   std::vector<TensorInfo> inputs;
+  Session session;
+  CallSpec spec;
 };
 
 void RaiseError(const std::exception_ptr& exception, void* /*payload*/) {
@@ -50,19 +53,22 @@ nb::list Describe(const std::vector<TensorInfo>& infos) {
   return rows;
 }
 
-nb::list Run(const PythonCall& self, const nb::tuple& inputs, double timeout,
-             const Cancellation* cancellation, bool interruptible, bool as_numpy) {
+template <typename Feeds>
+void AddFeeds(const PythonCall& self, const nb::tuple& inputs, Feeds& feeds) {
   if (inputs.size() != self.inputs.size()) {
     throw Error(FRIT_INVALID_ARGUMENT, "the call takes " + std::to_string(self.inputs.size()) +
                                            " inputs, but was given " +
                                            std::to_string(inputs.size()));
   }
-  BorrowedTensors feeds;
   for (size_t i = 0; i < inputs.size(); ++i) feeds.Add(inputs[i], self.inputs[i]);
+}
 
+// Calls `run` with its options, and without the GIL.
+template <typename Body>
+void RunInterruptibly(double timeout, const Cancellation* cancellation, bool interruptible,
+                      const Body& run) {
   RunOptions options{.timeout = std::chrono::duration<double>(timeout)};
   if (cancellation != nullptr) options.cancellation = *cancellation;
-  std::vector<Tensor> results;
   try {
     std::optional<CancelOnInterrupt> interrupts;
     if (interruptible) {
@@ -70,12 +76,34 @@ nb::list Run(const PythonCall& self, const nb::tuple& inputs, double timeout,
       interrupts.emplace(*options.cancellation);
       if (PyErr_CheckSignals() != 0) throw nb::python_error();
     }
-    WithoutGil([&] { results = self.call.Run(feeds.tensors(), options); });
+    WithoutGil([&] { run(options); });
   } catch (const Error&) {
     if (PyErr_CheckSignals() != 0) throw nb::python_error();
     throw;
   }
+}
 
+nb::list RunOnDevice(const PythonCall& self, const nb::tuple& inputs, double timeout,
+                     const Cancellation* cancellation, bool interruptible) {
+  DeviceFeeds feeds(self.session);
+  AddFeeds(self, inputs, feeds);
+  std::vector<DeviceTensor> results;
+  RunInterruptibly(timeout, cancellation, interruptible, [&](const RunOptions& options) {
+    results = feeds.Run(self.spec, frit_call_output_count(self.call.handle()), options);
+  });
+  nb::list outputs;
+  for (DeviceTensor& result : results) outputs.append(ToPython(std::move(result)));
+  return outputs;
+}
+
+nb::list Run(const PythonCall& self, const nb::tuple& inputs, double timeout,
+             const Cancellation* cancellation, bool interruptible, bool as_numpy) {
+  BorrowedTensors feeds;
+  AddFeeds(self, inputs, feeds);
+  std::vector<Tensor> results;
+  RunInterruptibly(timeout, cancellation, interruptible, [&](const RunOptions& options) {
+    results = self.call.Run(feeds.tensors(), options);
+  });
   nb::list outputs;
   for (Tensor& result : results) {
     outputs.append(as_numpy ? ToNumpy(std::move(result))
@@ -93,9 +121,10 @@ Session Open(const nb::bytes& path, const Names& flags, const Names& tags) {
 
 PythonCall Prepare(const Session& self, const std::string& signature, const Names& feeds,
                    const Names& fetches, const Names& targets) {
+  const CallSpec spec{signature, feeds, fetches, targets};
   std::optional<Call> call;
-  WithoutGil([&] { call = self.Prepare({signature, feeds, fetches, targets}); });
-  return {*call, call->inputs()};
+  WithoutGil([&] { call = self.Prepare(spec); });
+  return {*call, call->inputs(), self, spec};
 }
 
 nb::object GetVariable(const Session& self, const std::string& name) {
@@ -134,6 +163,7 @@ void Define(nb::module_& module) {
 
   module.def("version", frit_version).def("stats", ProcessStats).def("open", Open);
   DefineTensor(module);
+  DefineDeviceTensor(module);
 
   nb::class_<Cancellation>(module, "Cancellation", "Stops the runs that are given it.")
       .def(nb::init<>())
@@ -142,6 +172,8 @@ void Define(nb::module_& module) {
   nb::class_<PythonCall>(module, "Call")
       .def("inputs", [](const PythonCall& self) { return Describe(self.inputs); })
       .def("output_names", [](const PythonCall& self) { return self.call.output_names(); })
+      .def("run_on_device", RunOnDevice, "inputs"_a, "timeout"_a, "cancellation"_a.none(),
+           "interruptible"_a)
       .def("run", Run, "inputs"_a, "timeout"_a, "cancellation"_a.none(), "interruptible"_a,
            "as_numpy"_a);
 

@@ -17,11 +17,14 @@ struct CallSpec {
   std::vector<std::string> feeds;
   std::vector<std::string> fetches;  // With no targets either, all of the signature's outputs.
   std::vector<std::string> targets;
+  // Whether feeds may be in the memory of the session's device, and fetches may be left there.
+  bool takes_device_tensors = false;
 
   bool operator==(const CallSpec&) const = default;
   template <typename H>
   friend H AbslHashValue(H state, const CallSpec& spec) {
-    return H::combine(std::move(state), spec.signature, spec.feeds, spec.fetches, spec.targets);
+    return H::combine(std::move(state), spec.signature, spec.feeds, spec.fetches, spec.targets,
+                      spec.takes_device_tensors);
   }
 };
 

@@ -4,6 +4,7 @@
 #include "codegen/lowering/lower_graph.h"
 #include "jit/diagnostics/dump.h"
 #include "jit/diagnostics/exit_report.h"
+#include "jit/placement/transfers.h"
 #include "jit/session/builtin_ops.h"
 #include "runtime/base/status.h"
 
@@ -59,6 +60,7 @@ const Call* Session::FindCall(const CallSpec& spec) const {
 absl::StatusOr<std::unique_ptr<Call>> Session::MakeCall(const CallSpec& spec) {
   FRIT_ASSIGN_OR_RETURN(BoundCall bound, BindCall(model_, spec));
   FRIT_ASSIGN_OR_RETURN(Subgraph subgraph, Extract(bound));
+  if (spec.takes_device_tensors) OpenBoundaryToDevice(subgraph.graph);
   FRIT_ASSIGN_OR_RETURN(ClusterReport report, Cluster(subgraph.graph, "graph"));
   return Call::Create(std::move(bound), std::move(subgraph), std::move(report), environment_);
 }

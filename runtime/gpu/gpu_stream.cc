@@ -142,10 +142,14 @@ absl::Status GpuStream::KeepAlive(const RefPtr<Buffer>& buffer) {
   return device_.transfers_->KeepAlive(handle_, buffer);
 }
 
-absl::Status GpuStream::HandOverTo(cuda::Stream consumer) {
-  FRIT_ASSIGN_OR_RETURN(const auto event, GpuEvent::Record(connection_, *device_.transfers_,
-                                                           handle_, cuda::kEventDisableTiming));
-  return FRIT_CUDA_CALL(connection_, cuStreamWaitEvent, consumer, event->handle(), 0);
+absl::Status GpuStream::HandOverTo(cuda::Stream consumer) { return Order(handle_, consumer); }
+
+absl::Status GpuStream::TakeOverFrom(cuda::Stream producer) { return Order(producer, handle_); }
+
+absl::Status GpuStream::Order(cuda::Stream first, cuda::Stream second) {
+  FRIT_ASSIGN_OR_RETURN(const auto event, GpuEvent::Record(connection_, *device_.transfers_, first,
+                                                           cuda::kEventDisableTiming));
+  return FRIT_CUDA_CALL(connection_, cuStreamWaitEvent, second, event->handle(), 0);
 }
 
 absl::StatusOr<double> GpuStream::MeasureSeconds(absl::FunctionRef<absl::Status()> enqueue) {

@@ -63,6 +63,8 @@ class GpuStream final : public Stream, public GpuQueue {
   absl::Status KeepAlive(const RefPtr<Buffer>& buffer);
   // Makes another library's stream wait for the work queued so far, as DLPack's producers must.
   absl::Status HandOverTo(cuda::Stream consumer);
+  // The reverse: holds back later work here until `producer` has done what it has queued.
+  absl::Status TakeOverFrom(cuda::Stream producer);
   // The time that the device takes over what `enqueue` queues here. Waits for it.
   absl::StatusOr<double> MeasureSeconds(absl::FunctionRef<absl::Status()> enqueue);
 
@@ -70,6 +72,8 @@ class GpuStream final : public Stream, public GpuQueue {
   friend class GpuDevice;
 
   GpuStream(GpuDevice& device, cuda::Stream handle);
+
+  absl::Status Order(cuda::Stream first, cuda::Stream second);
 
   GpuDevice& device_;
 };

@@ -5,6 +5,7 @@
 #include <new>
 
 #include "runtime/base/status.h"
+#include "runtime/device/device.h"
 
 namespace frit {
 namespace {
@@ -120,6 +121,11 @@ Tensor Tensor::Reshaped(Shape shape) const {
 }
 
 absl::StatusOr<Tensor> Tensor::Clone() const {
+  if (Device* owner = device()) {
+    FRIT_ASSIGN_OR_RETURN(RefPtr<Buffer> memory, owner->Allocate(byte_size()));
+    FRIT_RETURN_IF_ERROR(owner->stream().Copy(buffer_, memory, byte_size()));
+    return Tensor(dtype_, shape_, std::move(memory));
+  }
   FRIT_ASSIGN_OR_RETURN(Tensor copy, Allocate(dtype_, shape_));
   if (!IsPlain(dtype_)) {
     VisitObjectType(dtype_, [&]<typename T>(std::type_identity<T>) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <bit>
 #include <deque>
 #include <functional>
 #include <memory>
@@ -58,6 +59,10 @@ class Handles {
     objects_[handle] = std::move(object);
     return handle;
   }
+  // One that CUDA itself names by a number.
+  void AddBuiltIn(uintptr_t number) {
+    objects_[std::bit_cast<Handle>(number)] = std::make_shared<Object>();
+  }
   const std::shared_ptr<Object>& operator[](Handle handle) const {
     const auto found = objects_.find(handle);
     if (found == objects_.end())
@@ -77,6 +82,9 @@ class Handles {
 // The one device's primary context.
 struct Context {
   static constexpr uint64_t kMaxSharedBytes = 227 << 10;
+
+  // To streams that do not block, as Frit's, the legacy default stream is like any other.
+  Context() { streams.AddBuiltIn(1); }
 
   void Enqueue(cuda::Stream stream, Operation operation);
   Event Record(cuda::Stream stream);

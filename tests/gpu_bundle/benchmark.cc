@@ -102,7 +102,9 @@ absl::Status Compare(const Tensor& on_device, const Tensor& expected) {
 }
 
 // The best of five batches of calls, each about 50 ms long, as peers.py measures.
-absl::StatusOr<double> SecondsPerCall(GpuStream& stream, absl::FunctionRef<absl::Status()> call) {
+absl::StatusOr<double> SecondsPerCall(GpuStream& stream, bool is_small,
+                                      absl::FunctionRef<absl::Status()> call) {
+  if (is_small) return stream.MeasureSeconds(call);
   double best = 0.01;
   for (int batch = -1; batch < 5; ++batch) {
     const int calls = std::clamp(static_cast<int>(0.05 / best), 3, 2000);
@@ -116,20 +118,20 @@ absl::StatusOr<double> SecondsPerCall(GpuStream& stream, absl::FunctionRef<absl:
 }
 
 // Counts the bytes read and the bytes written.
-absl::StatusOr<double> CopyBandwidth(GpuDevice& gpu) {
-  constexpr int64_t kBytes = int64_t{512} << 20;
-  FRIT_ASSIGN_OR_RETURN(const RefPtr<Buffer> from, gpu.Allocate(kBytes));
-  FRIT_ASSIGN_OR_RETURN(const RefPtr<Buffer> to, gpu.Allocate(kBytes));
-  FRIT_RETURN_IF_ERROR(gpu.stream().Fill(from->data(), 0x5a, kBytes));
-  FRIT_ASSIGN_OR_RETURN(const double seconds, SecondsPerCall(gpu.stream(), [&] {
-                          return gpu.stream().Copy(from, to, kBytes);
+absl::StatusOr<double> CopyBandwidth(GpuDevice& gpu, bool is_small) {
+  const int64_t bytes = int64_t{is_small ? 1 : 512} << 20;
+  FRIT_ASSIGN_OR_RETURN(const RefPtr<Buffer> from, gpu.Allocate(bytes));
+  FRIT_ASSIGN_OR_RETURN(const RefPtr<Buffer> to, gpu.Allocate(bytes));
+  FRIT_RETURN_IF_ERROR(gpu.stream().Fill(from->data(), 0x5a, bytes));
+  FRIT_ASSIGN_OR_RETURN(const double seconds, SecondsPerCall(gpu.stream(), is_small, [&] {
+                          return gpu.stream().Copy(from, to, bytes);
                         }));
-  return 2 * kBytes / seconds;
+  return 2 * static_cast<double>(bytes) / seconds;
 }
 
 struct Bench {
   absl::Status Run(const Workload& workload) const {
-    WorkloadBuilder built;
+    WorkloadBuilder built{.is_small = options.is_small};
     workload.build(built);
     FRIT_ASSIGN_OR_RETURN(Instance instance, Instance::Create(built, gpu_backend));
     FRIT_ASSIGN_OR_RETURN(Instance reference, Instance::Create(built, cpu_backend));
@@ -138,8 +140,8 @@ struct Bench {
     for (size_t i = 0; i < reference.results().size(); ++i) {
       FRIT_RETURN_IF_ERROR(Compare(instance.results()[i], reference.results()[i]));
     }
-    FRIT_ASSIGN_OR_RETURN(const double seconds,
-                          SecondsPerCall(gpu.stream(), [&] { return instance.Step(); }));
+    FRIT_ASSIGN_OR_RETURN(const double seconds, SecondsPerCall(gpu.stream(), options.is_small,
+                                                               [&] { return instance.Step(); }));
     const int64_t launches_before = gpu.counters().kernel_launches;
     FRIT_RETURN_IF_ERROR(instance.Step());
     const std::string rate =
@@ -152,30 +154,30 @@ struct Bench {
       absl::PrintF("  %8.1f us  %s\n", static_cast<double>(run.elapsed.count()) * 1e-3,
                    run.Describe());
     };
-    return profiles ? instance.Step(&print) : absl::OkStatus();
+    return options.profiles ? instance.Step(&print) : absl::OkStatus();
   }
 
   GpuDevice& gpu;
   const Backend& gpu_backend;
   const Backend& cpu_backend;
   double copy_bandwidth;
-  bool profiles;
+  const GpuBenchmarkOptions& options;
 };
 
 }  // namespace
 
-absl::Status RunGpuBenchmarks(absl::string_view filter, bool profiles) {
+absl::Status RunGpuBenchmarks(const GpuBenchmarkOptions& options) {
   FRIT_ASSIGN_OR_RETURN(GpuDevice* const gpu, GpuDevice::Shared(0));
   CpuDevice cpu(static_cast<int>(std::thread::hardware_concurrency()));
   FRIT_ASSIGN_OR_RETURN(const auto gpu_backend, CreateGpuBackend(*gpu));
   FRIT_ASSIGN_OR_RETURN(const auto cpu_backend, CreateCpuBackend(cpu));
-  FRIT_ASSIGN_OR_RETURN(const double bandwidth, CopyBandwidth(*gpu));
+  FRIT_ASSIGN_OR_RETURN(const double bandwidth, CopyBandwidth(*gpu, options.is_small));
   absl::PrintF("%s copies %.0f GB/s. Times are microseconds per call.\n\n%-28s %8s %15s %10s\n",
                gpu->properties().model, bandwidth * 1e-9, "workload", "kernels", "rate", "frit");
-  const Bench bench{*gpu, *gpu_backend, *cpu_backend, bandwidth, profiles};
+  const Bench bench{*gpu, *gpu_backend, *cpu_backend, bandwidth, options};
   int failures = 0;
   for (const Workload& workload : GpuWorkloads()) {
-    if (!absl::StrContains(workload.name, filter)) continue;
+    if (!absl::StrContains(workload.name, options.filter)) continue;
     if (const absl::Status status = bench.Run(workload); !status.ok()) {
       absl::PrintF("FAILED %s: %s\n", workload.name, status.message());
       ++failures;

@@ -36,15 +36,15 @@ Value LayerNorm(WorkloadBuilder& w, Value input) {
 }
 
 void BiasGeluLayerNorm(WorkloadBuilder& w, int64_t scale) {
-  const Shape shape = {4096 * scale, 768};
+  const Shape shape = {w.Repeats(4096 * scale), 768};
   const Value x = w.Input(shape, {-2, 2});
   const Value residual = w.Input(shape, {});
   w.Output(LayerNorm(w, Gelu(x + w.Weight({768}, {-0.1, 0.1})) + residual));
 }
 
 void MaskedSoftmax(WorkloadBuilder& w, int64_t scale) {
-  const int64_t batch = 8 * scale;
-  const Value scores = w.Input({batch, 12, 256, 256}, {-16, 16});
+  const int64_t batch = w.Repeats(8 * scale);
+  const Value scores = w.Input({batch, w.Repeats(12), 256, 256}, {-16, 16});
   const Value is_token = w.Input({batch, 1, 1, 256}, {0, 8}, DType::kBool);
   const ir::Type square = {DType::kInt32, {256, 256}};
   const Value is_past = Le(Iota(w.function, square, 1), Iota(w.function, square, 0));
@@ -57,7 +57,7 @@ void AdamUpdate(WorkloadBuilder& w, int64_t scale) {
   for (int layer = 0; layer < 4; ++layer) {
     for (Shape shape :
          std::vector<Shape>{{512, 1536}, {512, 512}, {512, 1024}, {1024}, {1024, 512}, {512}}) {
-      shape[0] *= scale;
+      shape[0] = w.Repeats(w.Repeats(shape[0] * scale));
       const Value gradient = gradients.emplace_back(w.Input(shape, {-1e-3, 1e-3}));
       const Value sum = ReduceSum(gradient * gradient, shape.size() == 2 ? Dims{0, 1} : Dims{0});
       energy = energy ? energy + sum : sum;
@@ -83,7 +83,7 @@ void AdamUpdate(WorkloadBuilder& w, int64_t scale) {
 
 // The price of a call, and four of its derivatives in closed form.
 void BlackScholes(WorkloadBuilder& w, int64_t scale) {
-  const Shape shape = {2'000'000 * scale};
+  const Shape shape = {w.Repeats(w.Repeats(2'000'000 * scale))};
   const Value spot = w.Input(shape, {80, 120});
   const Value strike = w.Input(shape, {80, 120});
   const Value years = w.Input(shape, {0.25, 3});
@@ -102,20 +102,23 @@ void BlackScholes(WorkloadBuilder& w, int64_t scale) {
 }
 
 void NBody(WorkloadBuilder& w) {
-  constexpr int64_t kBodies = 1024;
-  const Value position = w.Input({kBodies, 3}, {-2, 2});
-  const Value mass = w.Input({kBodies}, {0.5, 2});
-  const Value offset = Reshape(position, {1, kBodies, 3}) - Reshape(position, {kBodies, 1, 3});
+  const int64_t bodies = w.Repeats(1024);
+  const Value position = w.Input({bodies, 3}, {-2, 2});
+  const Value mass = w.Input({bodies}, {0.5, 2});
+  const Value offset = Reshape(position, {1, bodies, 3}) - Reshape(position, {bodies, 1, 3});
   const Value closeness = Rsqrt(ReduceSum(offset * offset, {2}) + 0.01);
-  const Value pull = Reshape(mass * closeness * closeness * closeness, {kBodies, kBodies, 1});
-  w.Output(Reshape(mass, {kBodies, 1}) * ReduceSum(pull * offset, {1}));
+  const Value pull = Reshape(mass * closeness * closeness * closeness, {bodies, bodies, 1});
+  w.Output(Reshape(mass, {bodies, 1}) * ReduceSum(pull * offset, {1}));
   w.Output(-ReduceSum(mass * closeness, {1}));
-  w.flops = 20 * kBodies * kBodies;
+  w.flops = 20.0 * static_cast<double>(bodies * bodies);
 }
 
 // One layer of BERT-base, on 8 sequences of 256 tokens.
 void TransformerLayer(WorkloadBuilder& w, DType dtype) {
-  constexpr int64_t kTokens = 8 * 256;
+  const int64_t batch = w.Repeats(8);
+  const int64_t length = w.is_small ? 16 : 256;
+  const int64_t head_count = w.Repeats(12);
+  const int64_t hidden = 64 * head_count;
   const auto dense = [&](Value x, int64_t width) {
     const double limit = 1 / std::sqrt(x.dim(1));
     w.flops += 2.0 * static_cast<double>(x.size() * width);
@@ -123,15 +126,15 @@ void TransformerLayer(WorkloadBuilder& w, DType dtype) {
         Dot(x, w.Weight({x.dim(1), width}, {-limit, limit}, dtype), {0, 2}, {2, 1}, 2);
     return product + w.Weight({width}, {-0.1, 0.1}, dtype);
   };
-  Value x = w.Input({kTokens, 768}, {}, dtype);
-  const auto heads = [&] { return Reshape(dense(x, 768), {8, 256, 12, 64}); };
+  Value x = w.Input({batch * length, hidden}, {}, dtype);
+  const auto heads = [&] { return Reshape(dense(x, hidden), {batch, length, head_count, 64}); };
   const Value query = heads();
   const Value key = heads();
   const Value scores = Dot(query, key, {0, 2, 1, 4}, {0, 3, 1, 4}, 4);
   const Value context = Dot(Softmax(scores * 0.125), heads(), {0, 2, 1, 4}, {0, 4, 2, 3}, 4);
   w.flops += 4.0 * 64 * static_cast<double>(scores.size());
-  x = LayerNorm(w, x + dense(Reshape(context, x.shape()), 768));
-  w.Output(LayerNorm(w, x + dense(Gelu(dense(x, 3072)), 768)));
+  x = LayerNorm(w, x + dense(Reshape(context, x.shape()), hidden));
+  w.Output(LayerNorm(w, x + dense(Gelu(dense(x, 4 * hidden)), hidden)));
 }
 
 void Gemm(WorkloadBuilder& w, DType dtype, int64_t size) {
@@ -175,7 +178,7 @@ std::vector<Workload> GpuWorkloads() {
         {"transformer_layer" + suffix, [=](WorkloadBuilder& w) { TransformerLayer(w, dtype); }});
     for (const int64_t size : {1024, 4096}) {
       workloads.push_back({absl::StrCat("gemm", suffix, "/", size),
-                           [=](WorkloadBuilder& w) { Gemm(w, dtype, size); }});
+                           [=](WorkloadBuilder& w) { Gemm(w, dtype, w.Repeats(size)); }});
     }
   }
   return workloads;

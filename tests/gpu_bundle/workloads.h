@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <functional>
 #include <string>
 #include <vector>
@@ -23,6 +24,12 @@ struct WorkloadBuilder {
   void Output(ir::Value value) { function.AddResult(value.get()); }
   void Update(ir::Value variable, ir::Value value);
 
+  // An extent along which the work only repeats.
+  int64_t Repeats(int64_t usual) const {
+    return is_small ? std::max<int64_t>(usual / 64, 1) : usual;
+  }
+
+  bool is_small = false;
   ir::Function function;
   std::vector<Range> ranges;  // Of each parameter's values.
   std::vector<CompileOptions::Update> updates;

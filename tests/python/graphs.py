@@ -15,11 +15,11 @@ def node(name: str, op: str, *inputs: str, **attrs: str) -> str:
     return f'node {{ name: "{name}" op: "{op}" {" ".join(fields)} }}\n'
 
 
-def session(*nodes: str) -> frit.Session:
+def session(*nodes: str, flags: str = "") -> frit.Session:
     with tempfile.NamedTemporaryFile("w", suffix=".pbtxt") as file:
         file.write("".join(nodes))
         file.flush()
-        return frit.Session(file.name, "--cache_dir=")
+        return frit.Session(file.name, f"--cache_dir= {flags}")
 
 
 def unary(op: str, dtype: str) -> frit.Call:

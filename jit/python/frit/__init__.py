@@ -7,13 +7,14 @@ Inside TensorFlow nothing needs importing: FRIT_FLAGS=--auto_jit=on is enough.
 """
 
 from frit import _core, errors
-from frit._core import Cancellation, Tensor
+from frit._core import Cancellation, DeviceTensor, Tensor
 from frit._session import Call, Session, Signature, TensorInfo, Variables, stats
 from frit.errors import Error
 
 __all__ = [
     "Call",
     "Cancellation",
+    "DeviceTensor",
     "Error",
     "Session",
     "Signature",

@@ -7,6 +7,8 @@ from numpy.typing import DTypeLike, NDArray
 
 from frit.errors import InvalidArgumentError
 
+_DLPACK_CUDA = 2
+
 
 def _bfloat16() -> np.dtype[Any]:
     import ml_dtypes  # Slow to import, and seldom needed.
@@ -15,6 +17,8 @@ def _bfloat16() -> np.dtype[Any]:
 
 
 def _read(value: Any, name: str, dtype: DTypeLike | None = None) -> NDArray[Any]:
+    if hasattr(value, "__dlpack_device__") and value.__dlpack_device__()[0] == _DLPACK_CUDA:
+        raise InvalidArgumentError(f"the value for '{name}' is not an array in host memory: use Call.run_on_device")
     try:
         if hasattr(value, "__array__") or not hasattr(value, "__dlpack__"):
             return np.asarray(value, dtype)

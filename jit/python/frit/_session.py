@@ -12,7 +12,7 @@ from typing import Any, TypeAlias
 from numpy.typing import NDArray
 
 from frit import _core
-from frit._core import Cancellation, Tensor
+from frit._core import Cancellation, DeviceTensor, Tensor
 from frit.errors import InvalidArgumentError, NotFoundError
 
 Path: TypeAlias = str | bytes | os.PathLike[str] | os.PathLike[bytes]
@@ -96,6 +96,12 @@ class Call:
     ) -> list[Tensor]:
         """The same, giving DLPack producers: NumPy cannot export every type, such as bfloat16."""
         return self._call.run(inputs, _seconds(timeout), cancellation, _interrupt_raises(), False)
+
+    def run_on_device(
+        self, *inputs: object, timeout: float | None = None, cancellation: Cancellation | None = None
+    ) -> list[DeviceTensor | Tensor]:
+        """For `--device=gpu`. Inputs may also be CUDA arrays that speak DLPack, and numbers stay on the GPU."""
+        return self._call.run_on_device(inputs, _seconds(timeout), cancellation, _interrupt_raises())
 
 
 class UnknownVariableError(NotFoundError, KeyError):

@@ -1,7 +1,9 @@
 #include "jit/placement/launch_devices.h"
 
+#include <array>
 #include <thread>
 
+#include "runtime/gpu/exchange.h"
 #include "tests/support/jit/gpu_session.h"
 #include "tests/support/runtime/graph_text.h"
 #include "tests/support/status_matchers.h"
@@ -140,6 +142,27 @@ TEST(GpuSessionTest, ValuesStayOnTheDeviceThroughABranch) {
   EXPECT_THAT(session.Fetch("y", X("f32[10](-1)")), Each(2));
   EXPECT_EQ(WarmTraffic([&] { EXPECT_THAT(session.Fetch("y", X("f32[10](1)")), Each(4)); }),
             (Traffic{40, 1 + 40}));
+}
+
+TEST(GpuSessionTest, BorrowedDeviceMemoryNeverCrossesToTheHost) {
+  TestSession session = GpuSession("x = Placeholder() {dtype: f32}\n y = Neg(x)");
+  ASSERT_OK_AND_ASSIGN(
+      const Call* call,
+      session->Prepare({.feeds = {"x"}, .fetches = {"y", "x"}, .takes_device_tensors = true}));
+  ASSERT_OK_AND_ASSIGN(const Tensor memory,
+                       TransferTo(SessionGpu(), TensorFromText("f32[5](0, 1, 2, 3, 4)")));
+  for (const int skipped : {0, 1}) {  // The second is not aligned for the kernel's vectors.
+    std::array<Tensor, 2> results;
+    const auto run = [&] {
+      const void* address = static_cast<const float*>(memory.data()) + skipped;
+      ASSERT_OK_AND_ASSIGN(const Tensor x,
+                           BorrowDeviceMemory(SessionGpu(), DType::kFloat32, {4}, address));
+      ASSERT_OK(call->Run(std::array{&x}, results));
+    };
+    EXPECT_EQ(WarmTraffic(run), (Traffic{0, 0}));
+    EXPECT_EQ(TransferToHost(results[0])->DoubleAt(3), -3 - skipped);
+    EXPECT_NE(results[1].data(), memory.data());
+  }
 }
 
 TEST(GpuSessionTest, ProductsUseTf32OnlyOnRequest) {
