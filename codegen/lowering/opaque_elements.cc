@@ -25,12 +25,16 @@ absl::StatusOr<Tensor> OpaqueElements::Number(const Tensor& elements) {
 template <typename T>
 void OpaqueElements::CopyElements(const Tensor& numbers, Tensor& result) const {
   T* out = result.mutable_elements<T>().data();
+  // Neighbours mostly come from one source.
+  int64_t first = 0;
+  std::span<const T> source;
   for (const int64_t number : numbers.elements<int64_t>()) {
-    if (number != 0) {
-      const Source& source =
-          *--std::ranges::upper_bound(sources_, number, {}, &Source::first_number);
-      *out = source.elements.elements<T>()[number - source.first_number];
+    if (number != 0 && (number < first || number - first >= std::ssize(source))) {
+      const Source& found = *--std::ranges::upper_bound(sources_, number, {}, &Source::first_number);
+      first = found.first_number;
+      source = found.elements.elements<T>();
     }
+    if (number != 0) *out = source[number - first];
     ++out;
   }
 }

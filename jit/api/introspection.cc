@@ -2,28 +2,6 @@
 #include "jit/api/handles.h"
 #include "jit/session/builtin_ops.h"
 
-namespace frit::api {
-namespace {
-
-struct ListedOp {
-  const OpDef* def;
-  std::string types;
-};
-
-const std::vector<ListedOp>& ListedOps() {
-  static const auto* const kOps = [] {
-    auto* ops = new std::vector<ListedOp>;
-    for (const auto& [name, def] : BuiltinOps().ops()) {
-      ops->push_back({&def, DescribeAllowedTypes(def)});
-    }
-    return ops;
-  }();
-  return *kOps;
-}
-
-}  // namespace
-}  // namespace frit::api
-
 using namespace frit;
 using namespace frit::api;
 
@@ -96,11 +74,11 @@ size_t frit_op_count(void) {
 FritError* frit_op_info(size_t op, FritOpInfo* info) {
   return Guard(__func__, {info}, [&] {
     FRIT_RETURN_IF_ERROR(CheckIndex("op", op, ListedOps().size()));
-    const auto& [def, types] = ListedOps()[op];
-    return WriteStruct({.name = def->name.c_str(),
-                        .compiled = def->lowering != nullptr,
-                        .stateful = def->is_stateful,
-                        .types = types.c_str()},
+    const ListedOp& listed = ListedOps()[op];
+    return WriteStruct({.name = listed.name.c_str(),
+                        .compiled = listed.compiled,
+                        .stateful = listed.stateful,
+                        .types = listed.types.c_str()},
                        info);
   });
 }

@@ -19,6 +19,17 @@ bool IsTypeOfAnArgument(const OpDef& op, const AttrDef& attr) {
   return std::ranges::any_of(op.inputs, uses) || std::ranges::any_of(op.outputs, uses);
 }
 
+std::string DescribeAllowedTypes(const OpDef& op) {
+  std::string text;
+  for (const AttrDef& attr : op.attrs) {
+    if (!IsTypeOfAnArgument(op, attr)) continue;
+    absl::StrAppend(&text, text.empty() ? "" : "; ", attr.name, ":");
+    for (const DType dtype : attr.allowed_types) absl::StrAppend(&text, " ", ShortDTypeName(dtype));
+    if (attr.allowed_types.empty()) absl::StrAppend(&text, " any");
+  }
+  return text;
+}
+
 absl::Status CheckListedOps(const char* flag, const std::vector<std::string>& names) {
   for (const std::string& name : names) {
     if (BuiltinOps().Find(name) != nullptr) continue;
@@ -47,15 +58,18 @@ absl::Status CheckOpNames(const ClusterOptions& options) {
   return CheckListedOps("--cluster_exclude_ops", options.excluded_ops);
 }
 
-std::string DescribeAllowedTypes(const OpDef& op) {
-  std::string text;
-  for (const AttrDef& attr : op.attrs) {
-    if (!IsTypeOfAnArgument(op, attr)) continue;
-    absl::StrAppend(&text, text.empty() ? "" : "; ", attr.name, ":");
-    for (const DType dtype : attr.allowed_types) absl::StrAppend(&text, " ", ShortDTypeName(dtype));
-    if (attr.allowed_types.empty()) absl::StrAppend(&text, " any");
-  }
-  return text;
+const std::vector<ListedOp>& ListedOps() {
+  static const auto* const kOps = [] {
+    // Calls are inlined before clustering, so they need no definition, and end no cluster.
+    const char* const any = "Tin: any; Tout: any";
+    auto* ops = new std::vector<ListedOp>{{"PartitionedCall", true, false, any}, {"StatefulPartitionedCall", true, true, any}};
+    for (const auto& [name, def] : BuiltinOps().ops()) {
+      ops->push_back({name, def.lowering != nullptr, def.is_stateful, DescribeAllowedTypes(def)});
+    }
+    std::ranges::sort(*ops, {}, &ListedOp::name);
+    return ops;
+  }();
+  return *kOps;
 }
 
 }  // namespace frit

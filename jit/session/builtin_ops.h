@@ -1,5 +1,8 @@
 #pragma once
 
+#include <string>
+#include <vector>
+
 #include "cluster/options.h"
 #include "runtime/ops/op_registry.h"
 
@@ -11,7 +14,15 @@ const OpRegistry& BuiltinOps();
 // Fails if the options name an op that does not exist, as a typo would silently select nothing.
 absl::Status CheckOpNames(const ClusterOptions& options);
 
-// What each of the op's type attributes may be: "T: f32 f64; Tidx: i32 i64".
-std::string DescribeAllowedTypes(const OpDef& op);
+// A row of `frit ops`.
+struct ListedOp {
+  std::string name;
+  bool compiled;
+  bool stateful;
+  std::string types;  // What each type attribute may be: "T: f32 f64; Tidx: i32 i64".
+};
+
+// In order of name.
+const std::vector<ListedOp>& ListedOps();
 
 }  // namespace frit

@@ -1,6 +1,7 @@
 // The functions that libcuda exports, as far as Frit uses them.
 
 #include <algorithm>
+#include <atomic>
 #include <cstdio>
 #include <cstring>
 #include <mutex>
@@ -32,6 +33,8 @@ Process& GetProcess() {
   static Process& process = *new Process;
   return process;
 }
+
+std::atomic<uint64_t> uploaded_bytes = 0;
 
 thread_local int context_depth = 0;
 // The real driver's explanations are fixed. These say what went wrong, and where.
@@ -223,6 +226,7 @@ Result cuMemFreeHost(void* data) {
 }
 
 Result cuMemcpyHtoDAsync_v2(Address to, const void* from, size_t bytes, Stream stream) {
+  uploaded_bytes += bytes;
   return Copy(kOnDevice, to, kOnHost, reinterpret_cast<Address>(from), bytes, stream);
 }
 
@@ -397,5 +401,8 @@ Result cuGraphDestroy(Graph graph) {
 Result cuGraphExecDestroy(GraphExec executable) {
   return InContext([&](model::Context& context) { context.executables.Remove(executable); });
 }
+
+// Not CUDA's. It is for tests that see Frit only from outside.
+extern "C" __attribute__((visibility("default"))) uint64_t frit_double_uploaded_bytes() { return uploaded_bytes; }
 
 }  // namespace frit::cuda

@@ -151,6 +151,19 @@ TEST_F(CliTest, TrainsOnTheGpu) {
   ExpectFailure(1, "run regression --device=gpu:99", "99");
 }
 
+TEST_F(CliTest, AGpuRunsWhatWasCompiledForItsArchitecture) {
+  const auto library =
+      std::filesystem::read_symlink("/proc/self/exe").replace_filename("libfrit_driver_double.so");
+  setenv("FRIT_CUDA_DRIVER", library.c_str(), 1);
+  const std::string arguments = " regression --signature train --inputs batch.npz --device=gpu --cache_dir=";
+  Succeed("compile" + arguments + "other --arch=sm_80");
+  EXPECT_EQ(Succeed("run" + arguments + "other")["stats"]["kernels_from_disk"], 0);
+  Succeed("compile" + arguments + "own --arch=sm_90");
+  const Json stats = Succeed("run" + arguments + "own")["stats"];
+  EXPECT_EQ(stats["kernels_compiled"], 0);
+  EXPECT_GT(stats["kernels_from_disk"], 0);
+}
+
 TEST_F(CliTest, ExplainsClustersAndRefusals) {
   const Json explained = Succeed("explain encoder --cluster_exclude_ops=Softmax");
   EXPECT_EQ(explained["clusters"].size(), 2);

@@ -61,8 +61,8 @@ TEST(OpCoverageTest, EveryListedOpHasARecordedCase) {
   // These stand for feeds and fetches. Frit's own ops serve ones that TensorFlow knows.
   covered.insert({kArgOp, kRetvalOp});
   std::vector<std::string> missing;
-  for (const auto& [name, def] : BuiltinOps().ops()) {
-    if (!covered.contains(name) && !absl::StartsWith(name, "_Frit")) missing.push_back(name);
+  for (const ListedOp& op : ListedOps()) {
+    if (!covered.contains(op.name) && !absl::StartsWith(op.name, "_Frit")) missing.push_back(op.name);
   }
   EXPECT_THAT(missing, IsEmpty());
 }

@@ -8,8 +8,8 @@
 #include "runtime/formats/graph_def.h"
 #include "tests/support/codegen/fuzz_options.h"
 #include "tests/support/codegen/tensor_checks.h"
+#include "tests/support/jit/gpu_session.h"
 #include "tests/support/jit/random_graph.h"
-#include "tests/support/jit/test_session.h"
 #include "tests/support/status_matchers.h"
 
 namespace frit::random_graphs {
@@ -57,8 +57,7 @@ void Export(const std::filesystem::path& directory, const RandomGraph& graph,
   }
 }
 
-TEST(RandomGraphsTest, CompiledAgreesWithUncompiled) {
-  const FuzzOptions options(/*usual_cases=*/60);
+void ExpectAgreementWithUncompiled(const FuzzOptions& options, const SessionOptions& compiling) {
   const char* export_directory = std::getenv("FRIT_FUZZ_EXPORT_DIR");
   int64_t launches = 0;
   for (int64_t seed = options.first_seed; seed < options.end_seed && !HasFailure(); ++seed) {
@@ -67,7 +66,7 @@ TEST(RandomGraphsTest, CompiledAgreesWithUncompiled) {
     if (options.verbose) std::cerr << description;
     SCOPED_TRACE(description);
     TestSession off(graph.text, "--auto_jit=off --threads=1");
-    TestSession on(graph.text, graph.flags);
+    TestSession on(graph.text, graph.flags, compiling);
     const std::vector<Outcome> compiled = RunSteps(on, graph);
     ExpectSameOutcomes(compiled, RunSteps(off, graph));
     EXPECT_TRUE(graph.changes_shapes || on.count(Counter::kCompileFailures) == 0);
@@ -82,6 +81,14 @@ TEST(RandomGraphsTest, CompiledAgreesWithUncompiled) {
   if (options.end_seed - options.first_seed >= 10) {
     EXPECT_GT(launches, 0);
   }
+}
+
+TEST(RandomGraphsTest, CompiledAgreesWithUncompiled) {
+  ExpectAgreementWithUncompiled(FuzzOptions(/*usual_cases=*/60), {});
+}
+
+TEST(RandomGraphsOnTheGpuTest, CompiledAgreesWithUncompiled) {
+  ExpectAgreementWithUncompiled(FuzzOptions(/*usual_cases=*/20), GpuSessionOptions());
 }
 
 }  // namespace

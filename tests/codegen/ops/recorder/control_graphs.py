@@ -82,7 +82,7 @@ def calls(g: Recording) -> None:
     square = tf.function(lambda x: x * x, autograph=False)
     accumulate = tf.function(lambda x: total.assign_add(square(x)) * 2, autograph=False)
     g.run(total.initializer)
-    y = accumulate(g.feed(data(2)))
+    y = accumulate(square(g.feed(data(2))))
     g.run(y)
     g.run(y)
 
