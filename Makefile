@@ -19,7 +19,7 @@ UNITTEST = env -u FRIT_FLAGS FRIT=$(abspath $(BUILD))/bin/frit FRIT_BUILD=$(absp
 
 export PYTHON
 
-.PHONY: build demo test test-all test-tools test-python test-tensorflow wheel bench gpu-bundle sanitize docs clean \
+.PHONY: build demo test test-all test-fleet test-tools test-python test-tensorflow wheel bench gpu-bundle sanitize docs clean \
   bench-kernels bench-models bench-venv configure configure-tests venv
 .NOTPARALLEL:
 
@@ -35,7 +35,11 @@ test: configure-tests
 	cmake --build $(BUILD)
 	$(CTEST) --test-dir $(BUILD)
 
-test-all: test test-tools test-python test-tensorflow
+test-all: test test-fleet test-tools test-python test-tensorflow
+
+test-fleet: build
+	@$(INSTALL) python servers
+	$(call UNITTEST,$(PYTHON),fleet)
 
 test-tools: build
 	@$(INSTALL) python tools

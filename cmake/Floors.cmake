@@ -17,3 +17,16 @@ function(frit_add_floor target)
   add_library(${target} STATIC ${sources})
   target_link_libraries(${target} PUBLIC frit_options)
 endfunction()
+
+# frit_add_protocol(<target> <name>): adds the code that protoc makes from <name>.proto.
+function(frit_add_protocol target name)
+  set(schema ${CMAKE_CURRENT_SOURCE_DIR}/${name}.proto)
+  set(code ${CMAKE_CURRENT_BINARY_DIR}/${name}.pb)
+  add_custom_command(
+    OUTPUT ${code}.cc ${code}.h
+    COMMAND protobuf::protoc --cpp_out=${PROJECT_BINARY_DIR} -I${PROJECT_SOURCE_DIR}
+            -I${Protobuf_INCLUDE_DIR} ${schema}
+    DEPENDS ${schema} protobuf::protoc)
+  target_sources(${target} PRIVATE ${code}.cc ${code}.h)
+  target_include_directories(${target} SYSTEM PRIVATE ${PROJECT_BINARY_DIR})
+endfunction()

@@ -13,12 +13,14 @@ declare -A groups=(
   [build]="ccache clang-22 cmake g++ lld-22 llvm-22-dev ninja-build
            libabsl-dev libeigen3-dev libfarmhash-dev libkissfft-dev libprotobuf-dev libre2-dev
            libsnappy-dev libtbb-dev libzip-dev libzstd-dev nlohmann-json3-dev protobuf-compiler
-           libjpeg-dev libpng-dev libsodium-dev zlib1g-dev"
+           libjpeg-dev libpng-dev libsodium-dev zlib1g-dev
+           libcurl4-openssl-dev libhiredis-dev libmicrohttpd-dev"
   [test]="libbenchmark-dev libgmock-dev libgtest-dev pkgconf"
   [bench]="libdnnl-dev"
   [sanitize]="libclang-rt-22-dev"
   [python]="python3 python3-dev python3-venv"
   [tools]="chromium gdb"
+  [servers]="nginx-light openssl redis-server"
   [lint]="clang-format-22 clang-tidy-22 git make"
 )
 

@@ -1,6 +1,10 @@
 frit_add_floor(frit_jit EXCLUDE "^(api|cli|python|tensorflow)/")
 target_link_libraries(frit_jit PUBLIC frit_cluster frit_codegen
-  PRIVATE frit::farmhash frit::sodium nlohmann_json::nlohmann_json Snappy::snappy)
+  PRIVATE frit::farmhash frit::libhiredis.a frit::sodium nlohmann_json::nlohmann_json
+          protobuf::libprotobuf Snappy::snappy)
+# The headers only, of libcurl and libmicrohttpd: they are loaded when first needed.
+target_include_directories(frit_jit SYSTEM PRIVATE ${FRIT_curl_INCLUDE_DIR} ${FRIT_microhttpd_INCLUDE_DIR})
+frit_add_protocol(frit_jit service/frit_service)
 # Cache keys hold the version, and the ID that the linker derives from all of the code.
 set_source_files_properties(cache/format/key.cc PROPERTIES
   COMPILE_DEFINITIONS FRIT_VERSION="${PROJECT_VERSION}")

@@ -43,10 +43,10 @@ CodeCache::CodeCache(const Backend& backend, const Flags& flags, Stats& stats)
       flags_(flags),
       stats_(stats),
       targets_{backend.target()},
-      disk_(flags.cache) {
+      disk_(flags.cache), remotes_(flags.remote) {
   targets_[0].allows_winograd = flags.winograd;
   targets_[0].allows_tf32 = flags.tf32 && backend.target().kind == DeviceKind::kGpu;
-  if (!disk_.is_on() || !flags.arch.empty()) return;
+  if ((!disk_.is_on() && !remotes_.is_on()) || !flags.arch.empty()) return;
   for (Target& stand_in : StandInTargets(targets_[0])) targets_.push_back(std::move(stand_in));
 }
 
@@ -54,7 +54,7 @@ CodeCache::Compilation::Compilation(CodeCache& cache, const std::string& cluster
                                     const Graph& body, const Signature& signature, ThreadPool* pool,
                                     DumpSink dump)
     : cache_(cache), pool_(pool), dump_(std::move(dump)) {
-  if (!cache.disk_.is_writable()) return;
+  if (!cache.disk_.is_writable() && !cache.remotes_.publishes()) return;
   provenance_ =
       std::make_shared<Provenance>(cluster_name, body, signature, cache.targets()[0], cache.flags_);
 }
@@ -64,7 +64,9 @@ CodeCache::Compilation::~Compilation() { cache_.disk_.Record(usage_); }
 absl::StatusOr<Blueprint> CodeCache::Compilation::Plan(
     ir::Function function, std::span<const CompileOptions::Update> updates) {
   const Target& target = cache_.targets()[0];
-  if (!cache_.disk_.is_on()) return MakeBlueprint(std::move(function), target, updates, dump_);
+  if (!cache_.disk_.is_on() && !provenance_) {
+    return MakeBlueprint(std::move(function), target, updates, dump_);
+  }
 
   const PlanSource source(function, updates, cache_.digests_);
   if (std::optional<Blueprint> found = FindPlan(source)) return *std::move(found);
@@ -129,8 +131,9 @@ struct CodeCache::Compilation::Wanted {
   const Kernel* kernel;
   std::string source;
   std::string key;
-  std::optional<CacheEntry> stored;
-  bool was_compiled = false;
+  bool was_produced = false;  // And so was not in memory.
+  Counter level = Counter::kKernelsCompiled;  // Where its code came from then.
+  std::optional<CacheEntry> entry;  // Of compiled code, only if it is to be written.
 };
 
 absl::StatusOr<std::vector<KernelCache::Code>> CodeCache::Compilation::Kernels(
@@ -149,52 +152,58 @@ absl::StatusOr<std::vector<KernelCache::Code>> CodeCache::Compilation::Kernels(
     memory_keys[i] = wanted[i].key + scope;
   }
   absl::StatusOr<std::vector<KernelCache::Code>> code = KernelCache::Process().GetOrProduce(
-      memory_keys,
-      [&](int i) {
-        LookUp(wanted[i]);
-        return Produce(wanted[i]);
-      },
-      pool_, flags.memory_cache_max_bytes);
-  for (const Wanted& one : wanted) {
-    usage_.kernel_misses += one.was_compiled ? 1 : 0;
-    if (!one.stored) continue;
-    ++usage_.kernel_hits;
-    usage_.saved_ns += one.stored->label.compile_ns;
-  }
+      memory_keys, [&](int i) { return Produce(wanted[i]); }, pool_, flags.memory_cache_max_bytes,
+      [&](std::span<const int> missing) { LookUp(missing, wanted); });
+  Conclude(wanted);
   return code;
 }
 
-void CodeCache::Compilation::LookUp(Wanted& wanted) const {
+void CodeCache::Compilation::LookUp(std::span<const int> missing, std::span<Wanted> wanted) const {
   if (dump_) return;
-  wanted.stored = cache_.disk_.Find(wanted.key);
-  for (const Target& stand_in : cache_.targets().subspan(1)) {
-    if (wanted.stored) return;
-    wanted.stored = cache_.disk_.Find(KernelKey(KernelSource(*wanted.kernel, stand_in)));
+  std::vector<Wanted*> asked;
+  std::vector<RemoteQuery> queries;
+  for (const int i : missing) {
+    Wanted& one = wanted[i];
+    std::vector<std::string> keys;
+    for (const Target& target : cache_.targets()) {
+      keys.push_back(keys.empty() ? one.key : KernelKey(KernelSource(*one.kernel, target)));
+      one.entry = cache_.disk_.Find(keys.back());
+      if (one.entry) break;
+    }
+    if (one.entry) {
+      one.level = Counter::kKernelsFromDisk;
+    } else if (cache_.remotes_.is_on()) {
+      asked.push_back(&one);
+      queries.push_back({one.source, std::move(keys)});
+    }
+  }
+  cache_.remotes_.Find(queries);
+  for (size_t i = 0; i < queries.size(); ++i) {
+    asked[i]->entry = std::move(queries[i].found);
+    asked[i]->level = Counter::kKernelsFromRemote;
   }
 }
 
-absl::StatusOr<KernelCache::Code> CodeCache::Compilation::Produce(Wanted& wanted) {
+absl::StatusOr<KernelCache::Code> CodeCache::Compilation::Produce(Wanted& wanted) const {
   const Backend& backend = cache_.backend_;
-  if (wanted.stored) {
-    absl::StatusOr<KernelCache::Code> loaded = backend.Load(wanted.stored->section(kCodeSection));
-    if (loaded.ok()) {
-      cache_.stats_.Add(Counter::kKernelsFromDisk);
-      return loaded;
-    }
-    wanted.stored.reset();
+  if (wanted.entry) {
+    absl::StatusOr<KernelCache::Code> loaded = backend.Load(wanted.entry->section(kCodeSection));
+    wanted.was_produced = loaded.ok();
+    if (loaded.ok()) return loaded;
   }
+  wanted.level = Counter::kKernelsCompiled;
   const Clock::time_point start = Clock::now();
   FRIT_ASSIGN_OR_RETURN(std::string code, backend.Compile(*wanted.kernel, dump_));
   const int64_t compile_ns = NanosecondsSince(start);
-  wanted.was_compiled = true;
-  cache_.stats_.Add(Counter::kKernelsCompiled);
   FRIT_ASSIGN_OR_RETURN(KernelCache::Code loaded, backend.Load(code));
-  if (provenance_) SaveKernel(wanted, std::move(code), compile_ns);
+  wanted.entry.reset();
+  if (provenance_) wanted.entry = EntryFor(wanted, std::move(code), compile_ns);
+  wanted.was_produced = true;
   return loaded;
 }
 
-void CodeCache::Compilation::SaveKernel(const Wanted& wanted, std::string code,
-                                        int64_t compile_ns) const {
+CacheEntry CodeCache::Compilation::EntryFor(const Wanted& wanted, std::string code,
+                                            int64_t compile_ns) const {
   CacheEntry entry = provenance_->NewEntry(kKernelEntry, wanted.key, compile_ns);
   entry.sections[kCodeSection] = std::move(code);
   entry.sections[kSourceSection] = wanted.source;
@@ -204,7 +213,30 @@ void CodeCache::Compilation::SaveKernel(const Wanted& wanted, std::string code,
     entry.sections[kNodesSection] = use->second.steps;
     entry.label.ops = SummarizeOps(use->second.steps);
   }
-  cache_.disk_.Save([entry = std::move(entry)]() mutable { return std::move(entry); });
+  return entry;
+}
+
+// Counts the kernels, and hands each to the levels that may lack it.
+void CodeCache::Compilation::Conclude(std::span<Wanted> wanted) {
+  std::vector<CacheEntry> published;
+  for (Wanted& one : wanted) {
+    if (!one.was_produced) continue;
+    cache_.stats_.Add(one.level);
+    const bool is_on_disk = one.level == Counter::kKernelsFromDisk;
+    const bool is_remote = one.level == Counter::kKernelsFromRemote;
+    ++(is_on_disk ? usage_.kernel_hits : usage_.kernel_misses);
+    if (!one.entry) continue;
+    CacheEntry& entry = *one.entry;
+    if (is_on_disk) usage_.saved_ns += entry.label.compile_ns;
+    if (is_remote && provenance_ && entry.label.key == one.key) {
+      // The service does not know which model a kernel is for.
+      entry = EntryFor(one, std::string(entry.section(kCodeSection)), entry.label.compile_ns);
+    }
+    // What the disk has goes out too, or a publisher with a warm cache would share nothing.
+    if (!is_remote && cache_.remotes_.publishes()) published.push_back(entry);
+    if (!is_on_disk) cache_.disk_.Save(std::move(entry));
+  }
+  cache_.remotes_.Publish(std::move(published));
 }
 
 }  // namespace frit

@@ -15,13 +15,14 @@
 #include "jit/cache/provenance.h"
 #include "jit/diagnostics/stats.h"
 #include "jit/flags/flags.h"
+#include "jit/service/client/remotes.h"
 
 namespace frit {
 
 // The levels of cache between a session and one back end. Thread-safe.
 //
 //   plans:    disk -> the planner
-//   kernels:  memory -> disk -> LLVM
+//   kernels:  memory -> disk -> the remote cache -> the compile service -> LLVM
 class CodeCache {
  public:
   class Compilation;
@@ -38,14 +39,15 @@ class CodeCache {
   Stats& stats_;
   std::vector<Target> targets_;
   DiskCache disk_;
+  Remotes remotes_;
   ConstantDigests digests_;
 };
 
 // The way of one cluster through the caches, for one signature.
 class CodeCache::Compilation {
  public:
-  // Kernels load and compile side by side if there is a `pool`. With a `dump`, nothing is read from
-  // the disk, so that there is something to dump.
+  // Kernels load and compile side by side if there is a `pool`. With a `dump`, only memory is
+  // consulted, so that there is something to dump.
   Compilation(CodeCache& cache, const std::string& cluster_name, const Graph& body,
               const Signature& signature, ThreadPool* pool, DumpSink dump);
   ~Compilation();
@@ -70,9 +72,10 @@ class CodeCache::Compilation {
                 const Blueprint& blueprint, int64_t planning_ns);
   void NoteUses(const Blueprint& blueprint, const std::string& plan_key);
 
-  void LookUp(Wanted& wanted) const;
-  absl::StatusOr<KernelCache::Code> Produce(Wanted& wanted);
-  void SaveKernel(const Wanted& wanted, std::string code, int64_t compile_ns) const;
+  void LookUp(std::span<const int> missing, std::span<Wanted> wanted) const;
+  absl::StatusOr<KernelCache::Code> Produce(Wanted& wanted) const;
+  CacheEntry EntryFor(const Wanted& wanted, std::string code, int64_t compile_ns) const;
+  void Conclude(std::span<Wanted> wanted);
 
   CodeCache& cache_;
   ThreadPool* pool_;

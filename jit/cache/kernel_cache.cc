@@ -1,5 +1,7 @@
 #include "jit/cache/kernel_cache.h"
 
+#include <algorithm>
+
 #include "jit/diagnostics/exceptions.h"
 #include "runtime/base/status.h"
 #include "runtime/device/thread_pool.h"
@@ -13,7 +15,7 @@ KernelCache& KernelCache::Process() {
 
 absl::StatusOr<std::vector<KernelCache::Code>> KernelCache::GetOrProduce(
     std::span<const std::string> keys, absl::FunctionRef<Result(int)> produce, ThreadPool* pool,
-    int64_t max_bytes) {
+    int64_t max_bytes, absl::FunctionRef<void(std::span<const int>)> foresee) {
   std::vector<std::shared_future<Result>> results;
   std::vector<Claim> claims;
   {
@@ -30,6 +32,13 @@ absl::StatusOr<std::vector<KernelCache::Code>> KernelCache::GetOrProduce(
       results.push_back(entries_.back().result);
     }
   }
+
+  CatchExceptions([&] {
+    std::vector<int> missing(claims.size());
+    std::ranges::transform(claims, missing.begin(), &Claim::index);
+    foresee(missing);
+    return absl::OkStatus();
+  }).IgnoreError();  // The claims must be settled all the same.
 
   // Every thread produces its own claims before it waits for others', so none waits for ever.
   const auto fulfil = [&](int64_t i) {

@@ -35,6 +35,14 @@ WriteQueues& Queues() {
 
 }  // namespace
 
+void BlockSignalsOfFailedWrites() {
+  sigset_t signals;
+  sigemptyset(&signals);
+  sigaddset(&signals, SIGXFSZ);
+  sigaddset(&signals, SIGPIPE);
+  pthread_sigmask(SIG_BLOCK, &signals, nullptr);
+}
+
 WriteQueue& WriteQueue::ForDisk() { return Queues().disk; }
 WriteQueue& WriteQueue::ForUploads() { return Queues().uploads; }
 
@@ -59,13 +67,7 @@ void WriteQueue::Flush() {
 }
 
 void WriteQueue::Work() {
-  // A limit on file sizes or a closed socket then fails the write, and does not end the process.
-  sigset_t signals;
-  sigemptyset(&signals);
-  sigaddset(&signals, SIGXFSZ);
-  sigaddset(&signals, SIGPIPE);
-  pthread_sigmask(SIG_BLOCK, &signals, nullptr);
-
+  BlockSignalsOfFailedWrites();
   std::unique_lock lock(mutex_);
   while (!waiting_.empty()) {
     std::function<void()> job = std::move(waiting_.front());

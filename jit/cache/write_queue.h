@@ -31,4 +31,8 @@ class WriteQueue {
   uint64_t ended_ = 0;
 };
 
+// For this thread, a limit on file sizes or a closed socket then fails the write, and does not end
+// the process.
+void BlockSignalsOfFailedWrites();
+
 }  // namespace frit

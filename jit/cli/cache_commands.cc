@@ -46,6 +46,13 @@ std::vector<std::string> FlagsFor(const CommandLine& line) {
   return flags;
 }
 
+// A remote cache that only FRIT_FLAGS names does not take the directory's place unasked.
+bool IsForRemote(const CommandLine& line) {
+  return line.Has("remote") || std::ranges::any_of(line.flags(), [](const std::string& flag) {
+           return flag.starts_with("--remote_cache=") && flag != "--remote_cache=";
+         });
+}
+
 void RunCacheCommand(const CommandLine& line, Report& report) {
   const std::string command = line.command_name().substr(line.command_name().find(' ') + 1);
   const std::vector<std::string> flags = FlagsFor(line);
@@ -75,7 +82,8 @@ void RunCacheCommand(const CommandLine& line, Report& report) {
                                     .trim = line.Has("max_bytes"),
                                     .remove_damaged = line.Has("remove"),
                                     .dry_run = line.Has("dry-run"),
-                                    .json = line.Has("json")};
+                                    .json = line.Has("json"),
+.remote = IsForRemote(line)};
   FritCacheAnswer* answer = nullptr;
   detail::Check(frit_cache_run(&request, &answer));
   const std::unique_ptr<FritCacheAnswer, void (*)(FritCacheAnswer*)> owner(answer,
@@ -86,6 +94,7 @@ void RunCacheCommand(const CommandLine& line, Report& report) {
 
 Command Subcommand(const char* name, const char* operand, const char* summary,
                    std::vector<Option> options) {
+  options.push_back({"remote", nullptr, "Work on the remote cache that FRIT_FLAGS names"});
   return {.name = name,
           .usage = operand != nullptr ? operand : "[OPTIONS]",
           .summary = summary,
@@ -93,7 +102,7 @@ Command Subcommand(const char* name, const char* operand, const char* summary,
           .takes_model = false,
           .run = RunCacheCommand,
           .operand = operand,
-          .flags = {"cache_dir", "cache_max_bytes"}};
+          .flags = {"cache_dir", "cache_max_bytes", "remote_cache", "trusted_keys"}};
 }
 
 std::vector<Option> WithFilters(std::vector<Option> options) {

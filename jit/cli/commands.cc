@@ -6,6 +6,7 @@
 #include "jit/cli/completion.h"
 #include "jit/cli/diagnosis.h"
 #include "jit/cli/report.h"
+#include "jit/cli/service_commands.h"
 #include "jit/cli/workload.h"
 
 namespace frit::cli {
@@ -155,6 +156,8 @@ std::vector<Command> MakeCommands() {
              selecting}),
        true, RewriteModel},
       CacheCommand(),
+      ServeCommand(),
+      KeygenCommand(),
       {"ops",
        "[--markdown]",
        "List the supported ops, their types, and which are compiled",

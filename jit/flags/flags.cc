@@ -16,6 +16,8 @@
 #include "absl/strings/strip.h"
 #include "jit/diagnostics/warning.h"
 #include "jit/flags/flag_text.h"
+#include "jit/service/signing.h"
+#include "jit/service/url.h"
 #include "runtime/base/status.h"
 #include "runtime/base/suggest.h"
 
@@ -38,7 +40,15 @@ absl::Status SetInteger(Text text, T& target, T least, T most = std::numeric_lim
 }
 
 absl::Status SetBytes(Text text, int64_t& target) {
-  FRIT_ASSIGN_OR_RETURN(target, ParseByteSize(text));
+  const size_t unit =
+      text.empty() ? Text::npos : Text("KMG").find(absl::ascii_toupper(text.back()));
+  const int shift = unit == Text::npos ? 0 : 10 * static_cast<int>(unit + 1);
+  if (shift > 0) text.remove_suffix(1);
+  int64_t count = 0;
+  if (!SetInteger<int64_t>(text, count, 0, std::numeric_limits<int64_t>::max() >> shift).ok()) {
+    return InvalidArgument("expected a size in bytes, such as 4096, 64K, 512M or 2G");
+  }
+  target = count << shift;
   return absl::OkStatus();
 }
 
@@ -122,6 +132,30 @@ absl::Status SetDevice(Flags& flags, Text text) {
   return SetChoice(text, flags.device, {{"cpu", DeviceKind::kCpu}, {"gpu", DeviceKind::kGpu}});
 }
 
+absl::Status SetRemoteCache(Flags& flags, Text url) {
+  if (!url.empty()) FRIT_RETURN_IF_ERROR(ParseRedisUrl(url).status());
+  return SetText(url, flags.remote.cache_url);
+}
+
+absl::Status SetCompileService(Flags& flags, Text url) {
+  if (!url.empty() && !absl::StartsWith(url, "http://") && !absl::StartsWith(url, "https://")) {
+    return InvalidArgument("expected http://HOST:PORT or https://HOST:PORT");
+  }
+  return SetText(url, flags.remote.service_url);
+}
+
+absl::Status SetFromFile(Text path, std::string& target, decltype(&ReadToken) read) {
+  FRIT_ASSIGN_OR_RETURN(target, path.empty() ? std::string() : read(std::string(path)));
+  return absl::OkStatus();
+}
+
+absl::Status SetTrustedKeys(Flags& flags, Text paths) {
+  std::vector<std::string>& keys = flags.remote.trusted_keys;
+  FRIT_RETURN_IF_ERROR(SetList(paths, keys));
+  for (std::string& key : keys) FRIT_RETURN_IF_ERROR(SetFromFile(key, key, ReadPublicKey));
+  return absl::OkStatus();
+}
+
 constexpr auto kFlagDefs = std::to_array<FlagDef>({
     {"auto_jit", "=on|off|fusible", "Whether to cluster and compile (default: on)", SetAutoJit},
     {"min_cluster_size", "=N", "Leave smaller clusters uncompiled (default: 1)",
@@ -155,6 +189,21 @@ constexpr auto kFlagDefs = std::to_array<FlagDef>({
      [](Flags& f, Text v) { return SetBytes(v, f.cache.max_bytes); }},
     {"cache_read_only", "[=on|off]", "Use that directory, and change nothing in it",
      [](Flags& f, Text v) { return SetSwitch(v, f.cache.read_only); }},
+    {"remote_cache", "=URL", "Share kernels through Redis or Valkey: redis://[:PASSWORD@]HOST:PORT", SetRemoteCache},
+    {"remote_cache_ttl", "=SECONDS", "When what is published there expires (default: 30 days)",
+     [](Flags& f, Text v) { return SetInteger(v, f.remote.ttl_seconds, 1); }},
+    {"compile_service", "=URL", "Have 'frit serve' compile kernels", SetCompileService},
+    {"trusted_keys", "=FILE,...", "Run code from another machine only if one of these signed it", SetTrustedKeys},
+    {"signing_key", "=FILE", "Sign with this secret key, and publish to the remote cache",
+     [](Flags& f, Text v) { return SetFromFile(v, f.remote.signing_key, ReadSecretKey); }},
+    {"token_file", "=FILE", "The compile service's bearer token",
+     [](Flags& f, Text v) { return SetFromFile(v, f.remote.token, ReadToken); }},
+    {"ca_file", "=FILE", "Check an HTTPS service against these certificates, and not the system's",
+     [](Flags& f, Text v) { return SetText(v, f.remote.ca_file); }},
+    {"remote_timeout_ms", "=N", "The wait for the remote cache, or to connect to the service (default: 500)",
+     [](Flags& f, Text v) { return SetInteger(v, f.remote.timeout_ms, 1); }},
+    {"service_timeout_ms", "=N", "The wait for the service's whole answer (default: 5000)",
+     [](Flags& f, Text v) { return SetInteger(v, f.remote.service_timeout_ms, 1); }},
     {"model_name", "=NAME", "What `frit cache` calls the model (default: its path, or the program)",
      [](Flags& f, Text v) { return SetText(v, f.model_name); }},
     {"memory_cache_max_bytes", "=N",
@@ -168,19 +217,6 @@ constexpr auto kFlagDefs = std::to_array<FlagDef>({
     {"report", "[=FILE]",
      "At exit, write the stats and the clusters to standard error, or to FILE as JSON or .html",
      [](Flags& f, Text v) { return SetText(v, f.report); }},
-});
-
-// Flags of features that this version lacks. An empty value, which turns one off, is accepted.
-struct ReservedFlag {
-  Text name;
-  Text feature;
-};
-constexpr auto kReservedFlags = std::to_array<ReservedFlag>({
-    {"remote_cache", "remote cache"},
-    {"trusted_keys", "remote cache"},
-    {"signing_key", "remote cache"},
-    {"compile_service", "compile service"},
-    {"token_file", "compile service"},
 });
 
 struct ParsedFlag {
@@ -204,15 +240,8 @@ absl::Status ApplyOwnFlag(const ParsedFlag& flag, Flags& flags) {
     }
     return def.set(flags, flag.value.value_or(""));
   }
-  for (const ReservedFlag& reserved : kReservedFlags) {
-    if (flag.name != reserved.name) continue;
-    if (flag.value == "") return absl::OkStatus();
-    return Unimplemented("this version of Frit has no ", reserved.feature);
-  }
   NameSuggester suggester(absl::StrCat("--", flag.name));
   for (const FlagDef& def : kFlagDefs) suggester.Consider(absl::StrCat("--", def.name));
-  for (const ReservedFlag& known : kReservedFlags)
-    suggester.Consider(absl::StrCat("--", known.name));
   return InvalidArgument("unknown flag", suggester.Hint());
 }
 
@@ -260,18 +289,6 @@ absl::Status ApplyEnvironment(Flags& flags) {
 
 std::span<const FlagDef> FlagDefs() { return kFlagDefs; }
 
-absl::StatusOr<int64_t> ParseByteSize(absl::string_view text) {
-  const size_t unit =
-      text.empty() ? Text::npos : Text("KMG").find(absl::ascii_toupper(text.back()));
-  const int shift = unit == Text::npos ? 0 : 10 * static_cast<int>(unit + 1);
-  if (shift > 0) text.remove_suffix(1);
-  int64_t count = 0;
-  if (!SetInteger<int64_t>(text, count, 0, std::numeric_limits<int64_t>::max() >> shift).ok()) {
-    return InvalidArgument("expected a size in bytes, such as 4096, 64K, 512M or 2G");
-  }
-  return count << shift;
-}
-
 std::string DescribeFlagsThatChangePlans(const Flags& flags) {
   const ClusterOptions& clustering = flags.clustering;
   return absl::StrCat("--auto_jit: ", clustering.mode == Mode::kFusible ? "fusible" : "on",
@@ -287,14 +304,14 @@ std::string DescribeFlagsThatChangePlans(const Flags& flags) {
 absl::Status ApplyFlag(absl::string_view flag, Flags& flags) {
   Text rest = flag;
   if (!absl::ConsumePrefix(&rest, "--")) {
-    return InvalidArgument("'", flag, "' is not a flag; expected --name or --name=value");
+    return InvalidArgument("'", WithoutPassword(flag), "' is not a flag; expected --name or --name=value");
   }
   const bool is_tensorflows = absl::ConsumePrefix(&rest, "tf_xla_");
   const size_t equals = rest.find('=');
   ParsedFlag parsed{rest.substr(0, equals), {}};
   if (equals != Text::npos) parsed.value = rest.substr(equals + 1);
   return Annotate(is_tensorflows ? ApplyTensorFlowFlag(parsed, flags) : ApplyOwnFlag(parsed, flags),
-                  flag);
+                  WithoutPassword(flag));
 }
 
 absl::StatusOr<Flags> ResolveFlags(std::span<const std::string> overrides,
@@ -305,6 +322,12 @@ absl::StatusOr<Flags> ResolveFlags(std::span<const std::string> overrides,
   flags.default_auto_jit = flags.clustering.mode;
   FRIT_RETURN_IF_ERROR(Annotate(ApplyEnvironment(flags), "FRIT_FLAGS"));
   FRIT_RETURN_IF_ERROR(ApplyFlags(overrides, flags));
+  const RemoteFlags& remote = flags.remote;
+  if (remote.trusted_keys.empty() && (!remote.cache_url.empty() || !remote.service_url.empty())) {
+    return InvalidArgument(remote.cache_url.empty() ? "--compile_service" : "--remote_cache",
+                           " needs --trusted_keys, as code from another machine gets executed; "
+                           "'frit keygen' makes a pair");
+  }
   return flags;
 }
 

@@ -4,6 +4,7 @@
 #include <optional>
 #include <span>
 #include <string>
+#include <vector>
 
 #include "absl/status/statusor.h"
 #include "absl/strings/string_view.h"
@@ -25,6 +26,19 @@ struct CacheFlags {
   bool read_only = false;
 };
 
+// The keys and the token are the contents of the files that the flags name.
+struct RemoteFlags {
+  std::string cache_url;
+  std::string service_url;
+  std::vector<std::string> trusted_keys;
+  std::string signing_key;
+  std::string token;
+  std::string ca_file;
+  int timeout_ms = 500;  // For a round trip to the cache, or to connect to the service.
+  int service_timeout_ms = 5000;
+  int ttl_seconds = 30 * 24 * 3600;
+};
+
 struct Flags {
   ClusterOptions clustering;
   ClusterOptions::Mode default_auto_jit = ClusterOptions::Mode::kOn;  // What --auto_jit=0 means.
@@ -35,6 +49,7 @@ struct Flags {
   std::string arch;  // If it is set, clusters are compiled for it and run uncompiled.
   int64_t memory_cache_max_bytes = int64_t{1} << 30;
   CacheFlags cache;
+  RemoteFlags remote;
   std::string model_name;  // For the labels of cache entries.
   bool winograd = true;
   bool tf32 = false;
@@ -52,9 +67,6 @@ struct FlagDef {
 
 // The flags that this version implements.
 std::span<const FlagDef> FlagDefs();
-
-// Takes a number of bytes, which may end in K, M or G.
-absl::StatusOr<int64_t> ParseByteSize(absl::string_view text);
 
 // A line for each flag that changes which plans are made: "--winograd: on".
 std::string DescribeFlagsThatChangePlans(const Flags& flags);

@@ -61,6 +61,10 @@ void DiskCache::Save(std::function<CacheEntry()> make) const {
   });
 }
 
+void DiskCache::Save(CacheEntry entry) const {
+  Save([entry = std::move(entry)]() mutable { return std::move(entry); });
+}
+
 void DiskCache::Record(const CacheUsage& usage) const {
   if (!is_writable() || usage == CacheUsage()) return;
   WriteQueue::ForDisk().Submit([path = flags_.directory, usage] {

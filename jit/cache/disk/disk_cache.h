@@ -4,6 +4,7 @@
 #include <functional>
 #include <optional>
 #include <string>
+#include <utility>
 
 #include "absl/strings/string_view.h"
 #include "jit/cache/disk/usage_log.h"
@@ -27,6 +28,7 @@ class DiskCache {
 
   // These return at once. `make` is called later, on another thread.
   void Save(std::function<CacheEntry()> make) const;
+  void Save(CacheEntry entry) const;
   void Record(const CacheUsage& usage) const;
 
  private:

@@ -27,6 +27,7 @@ double Seconds(int64_t nanoseconds) { return static_cast<double>(nanoseconds) / 
 
 std::string KindOf(Entry entry) {
   if (entry.problem.ok()) return entry.label.kind;
+  if (absl::IsPermissionDenied(entry.problem)) return "untrusted";
   return absl::IsUnimplemented(entry.problem) ? "newer" : "damaged";
 }
 

@@ -6,6 +6,7 @@
 
 #include "jit/cache/tools/commands.h"
 #include "jit/cache/write_queue.h"
+#include "jit/service/client/remote_cache.h"
 #include "runtime/base/status.h"
 
 namespace frit {
@@ -22,6 +23,11 @@ absl::Status Dispatch(const CacheRequest& request, Output& output) {
   const bool writes = writers.contains(request.command);
   if (!writes && !readers.contains(request.command)) {
     return InvalidArgument("unknown cache command '", request.command, "'");
+  }
+  if (request.remote) {
+    if (request.flags.remote.cache_url.empty()) return FailedPrecondition("there is no --remote_cache");
+    if (writes) return Unimplemented("'", request.command, "' works only on a directory");
+    return readers.at(request.command)(request, *OpenRemoteStore(request.flags.remote), output);
   }
   if (request.flags.cache.directory.empty()) {
     return FailedPrecondition("the disk cache is off: name a directory with --cache_dir");

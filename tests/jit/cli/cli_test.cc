@@ -290,7 +290,7 @@ TEST_F(CliTest, WrongUsageExitsWithTwo) {
   ExpectFailure(2, "run encoder --inputs", "--inputs needs a value");
   ExpectFailure(2, "run encoder --steps 0", "--steps=0");
   ExpectFailure(2, "run encoder --compile=eager", "strict, lazy, async");
-  ExpectFailure(2, "run encoder --remote_cache=somewhere", "no remote cache");
+  ExpectFailure(2, "run encoder --remote_cache=somewhere", "expected redis://");
   ExpectFailure(2, "run encoder --ops_to_cluster=Mul,Matmul", "did you mean 'MatMul'");
   ExpectFailure(2, "bench encoder --seconds nan", "--seconds");
   ExpectFailure(2, "rewrite encoder", "-o GRAPH");

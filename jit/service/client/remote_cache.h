@@ -1,0 +1,25 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "jit/cache/tools/entry_store.h"
+#include "jit/flags/flags.h"
+
+// The signed entries on the Redis server that `flags.cache_url` names. Each call is one round trip.
+namespace frit {
+
+// For each key, what is stored under it, unchecked.
+absl::StatusOr<std::vector<std::optional<std::string>>> GetFromRemoteCache(
+    const RemoteFlags& flags, std::span<const std::string> keys);
+// Signs them with the flags' key.
+absl::Status PutInRemoteCache(const RemoteFlags& flags, std::span<const CacheEntry> entries);
+absl::Status RecordRemoteUsage(const RemoteFlags& flags, const CacheUsage& usage);
+
+std::unique_ptr<EntryStore> OpenRemoteStore(const RemoteFlags& flags);
+
+}  // namespace frit
