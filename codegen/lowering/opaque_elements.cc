@@ -30,7 +30,8 @@ void OpaqueElements::CopyElements(const Tensor& numbers, Tensor& result) const {
   std::span<const T> source;
   for (const int64_t number : numbers.elements<int64_t>()) {
     if (number != 0 && (number < first || number - first >= std::ssize(source))) {
-      const Source& found = *--std::ranges::upper_bound(sources_, number, {}, &Source::first_number);
+      const Source& found =
+          *--std::ranges::upper_bound(sources_, number, {}, &Source::first_number);
       first = found.first_number;
       source = found.elements.elements<T>();
     }

@@ -23,8 +23,8 @@ bool HasRowsOfPixels(const Type& type) {
 }
 
 bool RepeatsOnePixel(const Instruction& op) {
-  return op.opcode == Opcode::kBroadcast && op.attrs<AxesAttrs>().axes == Dims{op.type.rank() - 1} &&
-         HasRowsOfPixels(op.type);
+  return op.opcode == Opcode::kBroadcast &&
+         op.attrs<AxesAttrs>().axes == Dims{op.type.rank() - 1} && HasRowsOfPixels(op.type);
 }
 
 // By id, whether one loop over a row can read or compute the value.
@@ -35,8 +35,8 @@ std::vector<bool> FindFlatValues(const Function& function) {
       flat[op->id] = op->operand(0).type.size() == 1 || RepeatsOnePixel(*op);
     } else if (op->opcode <= Opcode::kConstant || op->opcode == Opcode::kReshape ||
                IsElementwise(op->opcode)) {
-      flat[op->id] =
-          absl::c_all_of(op->operands, [&](const Instruction* operand) { return flat[operand->id]; });
+      flat[op->id] = absl::c_all_of(op->operands,
+                                    [&](const Instruction* operand) { return flat[operand->id]; });
     }
   }
   return flat;
@@ -79,12 +79,11 @@ bool FlattenPixelRows(Function& function) {
     return PadsWholePixels(op) ? flat[op.operand(0).id]
                                : RepeatsOnePixel(op) && !has_other_reader[op.id];
   };
-  return RewriteWhere(function, applies,
-                      [](Function&, const Instruction& old, std::span<const Value> operands) {
-                        return old.opcode == Opcode::kPad
-                                   ? PadRows(old, operands[0], operands[1])
-                                   : RepeatOneRow(operands[0], old.type.shape);
-                      });
+  return RewriteWhere(
+      function, applies, [](Function&, const Instruction& old, std::span<const Value> operands) {
+        return old.opcode == Opcode::kPad ? PadRows(old, operands[0], operands[1])
+                                          : RepeatOneRow(operands[0], old.type.shape);
+      });
 }
 
 }  // namespace frit::ir

@@ -96,7 +96,8 @@ std::vector<Family> FindShortFamilies(const Function& function) {
         Siblings{0, uint64_t{1} << (open.size() % 64)});
     auto& [family, bit] = entry->second;
     const Ancestry& before = ancestry[own.id];
-    if (is_new || ((before.matrices & bit) != 0 && before.last_product >= families[family][0]->id)) {
+    if (is_new ||
+        ((before.matrices & bit) != 0 && before.last_product >= families[family][0]->id)) {
       family = families.size();
       families.emplace_back();
     }

@@ -9,7 +9,7 @@ namespace frit::ir {
 // Which reductions have too few outputs to keep a machine busy. For a reduce of
 // [outer, extent, inner], the outputs are outer * inner and a slab is extent * inner elements.
 struct SplitPolicy {
-  int64_t few_row_outputs = 64;      // Where inner is 1.
+  int64_t few_row_outputs = 64;  // Where inner is 1.
   // Elsewhere. Blocks of whole rows also read memory in order, which strips of columns do not.
   int64_t few_column_outputs = 8192;
   int64_t large_slab = int64_t{1} << 15;

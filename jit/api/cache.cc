@@ -34,7 +34,7 @@ absl::StatusOr<CacheRequest> ReadRequest(const FritCacheRequest* given) {
                       .trim = request.trim != 0,
                       .remove_damaged = request.remove_damaged != 0,
                       .remote = request.remote != 0,
-.dry_run = request.dry_run != 0,
+                      .dry_run = request.dry_run != 0,
                       .json = request.json != 0};
 }
 

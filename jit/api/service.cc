@@ -20,8 +20,8 @@ absl::StatusOr<ServiceOptions> ReadServiceOptions(const FritServiceOptions* poin
   FRIT_ASSIGN_OR_RETURN(const auto words, ReadStrings("flags", given.flags, given.flag_count));
   ServiceOptions options;
   FRIT_ASSIGN_OR_RETURN(options.flags, ResolveFlags(words));
-  FRIT_ASSIGN_OR_RETURN(options.worker_command,
-                        ReadStrings("worker_command", given.worker_command, given.worker_command_count));
+  FRIT_ASSIGN_OR_RETURN(options.worker_command, ReadStrings("worker_command", given.worker_command,
+                                                            given.worker_command_count));
   if (given.listen != nullptr && given.listen[0] != '\0') options.listen = given.listen;
   if (given.tls_cert != nullptr) options.certificate_file = given.tls_cert;
   if (given.tls_key != nullptr) options.private_key_file = given.tls_key;

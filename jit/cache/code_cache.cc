@@ -43,7 +43,8 @@ CodeCache::CodeCache(const Backend& backend, const Flags& flags, Stats& stats)
       flags_(flags),
       stats_(stats),
       targets_{backend.target()},
-      disk_(flags.cache), remotes_(flags.remote) {
+      disk_(flags.cache),
+      remotes_(flags.remote) {
   targets_[0].allows_winograd = flags.winograd;
   targets_[0].allows_tf32 = flags.tf32 && backend.target().kind == DeviceKind::kGpu;
   if ((!disk_.is_on() && !remotes_.is_on()) || !flags.arch.empty()) return;
@@ -131,9 +132,9 @@ struct CodeCache::Compilation::Wanted {
   const Kernel* kernel;
   std::string source;
   std::string key;
-  bool was_produced = false;  // And so was not in memory.
+  bool was_produced = false;                  // And so was not in memory.
   Counter level = Counter::kKernelsCompiled;  // Where its code came from then.
-  std::optional<CacheEntry> entry;  // Of compiled code, only if it is to be written.
+  std::optional<CacheEntry> entry;            // Of compiled code, only if it is to be written.
 };
 
 absl::StatusOr<std::vector<KernelCache::Code>> CodeCache::Compilation::Kernels(

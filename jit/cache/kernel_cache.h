@@ -29,11 +29,12 @@ class KernelCache {
 
   // The code for each key. `produce(i)` is called for the keys that the cache lacks and no other
   // thread is producing, once each, and side by side if there is a `pool`. Failures are not kept.
-  // `foresee` first hears all of those i, so that it can fetch them together. Afterwards the cache holds at most `max_bytes`.
+  // `foresee` first hears all of those i, so that it can fetch them together. Afterwards the cache
+  // holds at most `max_bytes`.
   absl::StatusOr<std::vector<Code>> GetOrProduce(
       std::span<const std::string> keys, absl::FunctionRef<absl::StatusOr<Code>(int)> produce,
       ThreadPool* pool, int64_t max_bytes,
- absl::FunctionRef<void(std::span<const int>)> foresee = [](std::span<const int>) {});
+      absl::FunctionRef<void(std::span<const int>)> foresee = [](std::span<const int>) {});
 
   int64_t byte_size() const;
 

@@ -83,7 +83,7 @@ void RunCacheCommand(const CommandLine& line, Report& report) {
                                     .remove_damaged = line.Has("remove"),
                                     .dry_run = line.Has("dry-run"),
                                     .json = line.Has("json"),
-.remote = IsForRemote(line)};
+                                    .remote = IsForRemote(line)};
   FritCacheAnswer* answer = nullptr;
   detail::Check(frit_cache_run(&request, &answer));
   const std::unique_ptr<FritCacheAnswer, void (*)(FritCacheAnswer*)> owner(answer,

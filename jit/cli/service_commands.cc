@@ -14,7 +14,8 @@ namespace {
 void Keygen(const CommandLine& line, Report& report) {
   const std::string& prefix = line.operand();
   detail::Check(frit_keys_generate(prefix.c_str()));
-  report.Line("Wrote %s.secret, for --signing_key, and %s.public, for --trusted_keys", prefix, prefix);
+  report.Line("Wrote %s.secret, for --signing_key, and %s.public, for --trusted_keys", prefix,
+              prefix);
   report.json = {{"secret", prefix + ".secret"}, {"public", prefix + ".public"}};
 }
 
@@ -83,18 +84,20 @@ Command ServeCommand() {
   return {.name = "serve",
           .usage = "--signing_key FILE [--listen HOST:PORT]",
           .summary = "Compile kernels for clients that have --compile_service",
-          .options = {{"listen", "HOST:PORT", "Beyond loopback, it needs --token_file (default: 127.0.0.1:7420)"},
+          .options = {{"listen", "HOST:PORT",
+                       "Beyond loopback, it needs --token_file (default: 127.0.0.1:7420)"},
                       {"tls_cert", "FILE", "Serve HTTPS with this certificate chain, in PEM"},
                       {"tls_key", "FILE", "Its private key"},
                       {"workers", "N", "Processes that compile (default: one for each CPU)"},
-                      {"max_queue", "N", "Kernels that may wait, before requests are refused (default: 512)"},
+                      {"max_queue", "N",
+                       "Kernels that may wait, before requests are refused (default: 512)"},
                       {"max_request_bytes", "N", "The largest request (default: 4194304)"},
                       {"max_connections", "N", "Connections at once (default: 256)"},
                       {"compile_timeout_ms", "N", "The time for one kernel (default: 20000)"},
                       {"worker", nullptr, "Be a worker process. The service passes this itself"}},
           .run = Serve,
-          .flags = {"signing_key", "token_file", "remote_cache", "remote_cache_ttl", "trusted_keys", "cache_dir",
-                    "cache_max_bytes", "memory_cache_max_bytes"}};
+          .flags = {"signing_key", "token_file", "remote_cache", "remote_cache_ttl", "trusted_keys",
+                    "cache_dir", "cache_max_bytes", "memory_cache_max_bytes"}};
 }
 
 }  // namespace frit::cli

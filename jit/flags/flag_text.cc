@@ -25,7 +25,9 @@ absl::StatusOr<std::string> TakeWord(absl::string_view& text) {
       word += text[0];
     }
   }
-  if (quote != 0) return InvalidArgument("a quotation mark in '", word.substr(0, word.find("://")), "' is never closed");
+  if (quote != 0)
+    return InvalidArgument("a quotation mark in '", word.substr(0, word.find("://")),
+                           "' is never closed");
   return word;
 }
 
@@ -51,7 +53,8 @@ absl::StatusOr<std::vector<std::string>> ReadFlags(absl::string_view value) {
   std::error_code ignored;
   const std::ifstream file(path);
   if (!file || std::filesystem::is_directory(path, ignored)) {
-    return InvalidArgument("'", WithoutPassword(path), "' is neither a flag, which would start with --, nor a ",
+    return InvalidArgument("'", WithoutPassword(path),
+                           "' is neither a flag, which would start with --, nor a ",
                            "readable file of flags");
   }
   std::ostringstream text;

@@ -189,18 +189,21 @@ constexpr auto kFlagDefs = std::to_array<FlagDef>({
      [](Flags& f, Text v) { return SetBytes(v, f.cache.max_bytes); }},
     {"cache_read_only", "[=on|off]", "Use that directory, and change nothing in it",
      [](Flags& f, Text v) { return SetSwitch(v, f.cache.read_only); }},
-    {"remote_cache", "=URL", "Share kernels through Redis or Valkey: redis://[:PASSWORD@]HOST:PORT", SetRemoteCache},
+    {"remote_cache", "=URL", "Share kernels through Redis or Valkey: redis://[:PASSWORD@]HOST:PORT",
+     SetRemoteCache},
     {"remote_cache_ttl", "=SECONDS", "When what is published there expires (default: 30 days)",
      [](Flags& f, Text v) { return SetInteger(v, f.remote.ttl_seconds, 1); }},
     {"compile_service", "=URL", "Have 'frit serve' compile kernels", SetCompileService},
-    {"trusted_keys", "=FILE,...", "Run code from another machine only if one of these signed it", SetTrustedKeys},
+    {"trusted_keys", "=FILE,...", "Run code from another machine only if one of these signed it",
+     SetTrustedKeys},
     {"signing_key", "=FILE", "Sign with this secret key, and publish to the remote cache",
      [](Flags& f, Text v) { return SetFromFile(v, f.remote.signing_key, ReadSecretKey); }},
     {"token_file", "=FILE", "The compile service's bearer token",
      [](Flags& f, Text v) { return SetFromFile(v, f.remote.token, ReadToken); }},
     {"ca_file", "=FILE", "Check an HTTPS service against these certificates, and not the system's",
      [](Flags& f, Text v) { return SetText(v, f.remote.ca_file); }},
-    {"remote_timeout_ms", "=N", "The wait for the remote cache, or to connect to the service (default: 500)",
+    {"remote_timeout_ms", "=N",
+     "The wait for the remote cache, or to connect to the service (default: 500)",
      [](Flags& f, Text v) { return SetInteger(v, f.remote.timeout_ms, 1); }},
     {"service_timeout_ms", "=N", "The wait for the service's whole answer (default: 5000)",
      [](Flags& f, Text v) { return SetInteger(v, f.remote.service_timeout_ms, 1); }},
@@ -304,7 +307,8 @@ std::string DescribeFlagsThatChangePlans(const Flags& flags) {
 absl::Status ApplyFlag(absl::string_view flag, Flags& flags) {
   Text rest = flag;
   if (!absl::ConsumePrefix(&rest, "--")) {
-    return InvalidArgument("'", WithoutPassword(flag), "' is not a flag; expected --name or --name=value");
+    return InvalidArgument("'", WithoutPassword(flag),
+                           "' is not a flag; expected --name or --name=value");
   }
   const bool is_tensorflows = absl::ConsumePrefix(&rest, "tf_xla_");
   const size_t equals = rest.find('=');

@@ -19,7 +19,8 @@ std::optional<CompileRequest> DecodeCompileRequest(absl::string_view bytes) {
 
 std::string EncodeCompileResponse(const std::vector<absl::string_view>& signed_entries) {
   service::Response message;
-  for (const absl::string_view entry : signed_entries) message.add_entries(entry.data(), entry.size());
+  for (const absl::string_view entry : signed_entries)
+    message.add_entries(entry.data(), entry.size());
   return message.SerializeAsString();
 }
 

@@ -16,7 +16,8 @@ class SharedLibrary {
   SharedLibrary(const char* soname, const char* debian_package)
       : handle_(dlopen(soname, RTLD_NOW | RTLD_LOCAL)) {
     if (handle_ != nullptr) return;
-    status_ = FailedPrecondition("cannot load ", soname, " (Debian: ", debian_package, "): ", dlerror());
+    status_ =
+        FailedPrecondition("cannot load ", soname, " (Debian: ", debian_package, "): ", dlerror());
   }
 
   template <typename Function>

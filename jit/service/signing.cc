@@ -25,7 +25,9 @@ constexpr Bytes kSecretTag = "frit-ed25519-secret ";
 // A signed entry is a signature of all that follows it: this, the public key, and the entry.
 constexpr Bytes kMagic = "FRITSIG1";
 
-const unsigned char* In(Bytes bytes) { return reinterpret_cast<const unsigned char*>(bytes.data()); }
+const unsigned char* In(Bytes bytes) {
+  return reinterpret_cast<const unsigned char*>(bytes.data());
+}
 unsigned char* Out(std::string& bytes) { return reinterpret_cast<unsigned char*>(bytes.data()); }
 
 absl::StatusOr<std::string> ReadLine(const std::string& path) {
@@ -40,14 +42,16 @@ absl::StatusOr<std::string> ReadKey(const std::string& path, Bytes tag, size_t s
   FRIT_ASSIGN_OR_RETURN(const std::string line, ReadLine(path));
   Bytes text = line;
   std::string key;
-  if (absl::ConsumePrefix(&text, tag) && absl::Base64Unescape(text, &key) && key.size() == size) return key;
+  if (absl::ConsumePrefix(&text, tag) && absl::Base64Unescape(text, &key) && key.size() == size)
+    return key;
   return InvalidArgument("'", path, "' is not a ", suffix, " file from 'frit keygen'");
 }
 
 absl::Status WriteKey(const std::string& path, mode_t mode, Bytes tag, Bytes key) {
   const FileDescriptor file(open(path.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode));
   if (file.get() < 0) return FileError("create", path);
-  if (WriteAll(file.get(), absl::StrCat(tag, absl::Base64Escape(key), "\n"))) return absl::OkStatus();
+  if (WriteAll(file.get(), absl::StrCat(tag, absl::Base64Escape(key), "\n")))
+    return absl::OkStatus();
   absl::Status error = FileError("write", path);
   unlink(path.c_str());
   return error;

@@ -44,8 +44,10 @@ absl::StatusOr<HostAndPort> ParseHostAndPort(absl::string_view text, int default
 }
 
 absl::StatusOr<RedisAddress> ParseRedisUrl(absl::string_view url) {
-  const absl::Status mistake = InvalidArgument("expected redis://[[USER]:PASSWORD@]HOST[:PORT][/DATABASE]");
-  if (!absl::ConsumePrefix(&url, "redis://") && !absl::ConsumePrefix(&url, "valkey://")) return mistake;
+  const absl::Status mistake =
+      InvalidArgument("expected redis://[[USER]:PASSWORD@]HOST[:PORT][/DATABASE]");
+  if (!absl::ConsumePrefix(&url, "redis://") && !absl::ConsumePrefix(&url, "valkey://"))
+    return mistake;
   RedisAddress address;
   if (const size_t at = url.rfind('@'); at != Text::npos) {
     const Text credentials = url.substr(0, at);
@@ -56,7 +58,8 @@ absl::StatusOr<RedisAddress> ParseRedisUrl(absl::string_view url) {
   }
   const auto [server, database] = SplitAt(url, '/');
   absl::StatusOr<HostAndPort> parsed = ParseHostAndPort(server, 6379);
-  if (!parsed.ok() || (!database.empty() && !absl::SimpleAtoi(database, &address.database))) return mistake;
+  if (!parsed.ok() || (!database.empty() && !absl::SimpleAtoi(database, &address.database)))
+    return mistake;
   address.server = *std::move(parsed);
   return address;
 }

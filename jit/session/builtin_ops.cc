@@ -62,7 +62,8 @@ const std::vector<ListedOp>& ListedOps() {
   static const auto* const kOps = [] {
     // Calls are inlined before clustering, so they need no definition, and end no cluster.
     const char* const any = "Tin: any; Tout: any";
-    auto* ops = new std::vector<ListedOp>{{"PartitionedCall", true, false, any}, {"StatefulPartitionedCall", true, true, any}};
+    auto* ops = new std::vector<ListedOp>{{"PartitionedCall", true, false, any},
+                                          {"StatefulPartitionedCall", true, true, any}};
     for (const auto& [name, def] : BuiltinOps().ops()) {
       ops->push_back({name, def.lowering != nullptr, def.is_stateful, DescribeAllowedTypes(def)});
     }

@@ -403,6 +403,8 @@ Result cuGraphExecDestroy(GraphExec executable) {
 }
 
 // Not CUDA's. It is for tests that see Frit only from outside.
-extern "C" __attribute__((visibility("default"))) uint64_t frit_double_uploaded_bytes() { return uploaded_bytes; }
+extern "C" __attribute__((visibility("default"))) uint64_t frit_double_uploaded_bytes() {
+  return uploaded_bytes;
+}
 
 }  // namespace frit::cuda

@@ -25,7 +25,8 @@ absl::Status Dispatch(const CacheRequest& request, Output& output) {
     return InvalidArgument("unknown cache command '", request.command, "'");
   }
   if (request.remote) {
-    if (request.flags.remote.cache_url.empty()) return FailedPrecondition("there is no --remote_cache");
+    if (request.flags.remote.cache_url.empty())
+      return FailedPrecondition("there is no --remote_cache");
     if (writes) return Unimplemented("'", request.command, "' works only on a directory");
     return readers.at(request.command)(request, *OpenRemoteStore(request.flags.remote), output);
   }

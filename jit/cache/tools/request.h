@@ -32,7 +32,7 @@ struct CacheRequest {
   size_t limit = 0;             // Zero for the command's default.
   bool trim = false;            // Prune to the size bound, as well as by the filter.
   bool remove_damaged = false;  // For verify.
-  bool remote = false;  // Work on the remote cache, and not on the directory.
+  bool remote = false;          // Work on the remote cache, and not on the directory.
   bool dry_run = false;
   bool json = false;
 };

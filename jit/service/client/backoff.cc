@@ -40,7 +40,9 @@ void Backoff::Pause(std::chrono::seconds retry_after, Clock::time_point now) {
 }
 
 void Backoff::WarnOnce(const absl::Status& error) {
-  std::call_once(warned_, [&] { Warn(absl::StrCat(remote_, ": ", error.message(), "; going on without it")); });
+  std::call_once(warned_, [&] {
+    Warn(absl::StrCat(remote_, ": ", error.message(), "; going on without it"));
+  });
 }
 
 }  // namespace frit

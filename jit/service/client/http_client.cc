@@ -49,8 +49,8 @@ absl::StatusOr<HttpAnswer> PostToService(const RemoteFlags& flags, absl::string_
                                          absl::string_view body) {
   const Curl& curl = Curl::Get();
   FRIT_RETURN_IF_ERROR(curl.library.status());
-  const std::unique_ptr<CURL, void (*)(CURL*)> handle(curl.is_ready ? curl.curl_easy_init() : nullptr,
-                                                      curl.curl_easy_cleanup);
+  const std::unique_ptr<CURL, void (*)(CURL*)> handle(
+      curl.is_ready ? curl.curl_easy_init() : nullptr, curl.curl_easy_cleanup);
   const std::unique_ptr<curl_slist, void (*)(curl_slist*)> headers(
       curl.curl_slist_append(nullptr, "Expect:"), curl.curl_slist_free_all);
   if (handle == nullptr || headers == nullptr) return Unavailable("libcurl cannot start");
@@ -61,7 +61,9 @@ absl::StatusOr<HttpAnswer> PostToService(const RemoteFlags& flags, absl::string_
 
   HttpAnswer answer;
   // The parentheses keep curl.h's macros of the same names out.
-  const auto set = [&](CURLoption option, auto value) { (curl.curl_easy_setopt)(handle.get(), option, value); };
+  const auto set = [&](CURLoption option, auto value) {
+    (curl.curl_easy_setopt)(handle.get(), option, value);
+  };
   set(CURLOPT_URL, absl::StrCat(absl::StripSuffix(flags.service_url, "/"), route).c_str());
   set(CURLOPT_PROXY, "");
   set(CURLOPT_HTTPHEADER, headers.get());

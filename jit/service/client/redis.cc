@@ -37,9 +37,11 @@ struct ReplyBuilder {
 
   static redisReplyObjectFunctions* Functions() {
     static redisReplyObjectFunctions functions = {
-        .createString = [](const redisReadTask* task, char* text, size_t size) { return Add(task, std::string(text, size)); },
+        .createString = [](const redisReadTask* task, char* text,
+                           size_t size) { return Add(task, std::string(text, size)); },
         .createArray = [](const redisReadTask* task, auto /*size*/) { return task->privdata; },
-        .createInteger = [](const redisReadTask* task, long long number) { return Add(task, std::to_string(number)); },
+        .createInteger = [](const redisReadTask* task,
+                            long long number) { return Add(task, std::to_string(number)); },
         .createNil = [](const redisReadTask* task) { return Add(task, std::nullopt); },
         .freeObject = [](void*) {}};
     return &functions;
@@ -63,7 +65,8 @@ void Append(redisContext& context, const RedisCommand& command) {
 }
 
 absl::Status Failure(const redisContext& context) {
-  return Unavailable(context.err == REDIS_ERR_PROTOCOL ? "its answer is malformed" : context.errstr);
+  return Unavailable(context.err == REDIS_ERR_PROTOCOL ? "its answer is malformed"
+                                                       : context.errstr);
 }
 
 Replies Converse(const HostAndPort& server, const std::vector<RedisCommand>& commands,
@@ -74,7 +77,8 @@ Replies Converse(const HostAndPort& server, const std::vector<RedisCommand>& com
   const std::unique_ptr<redisContext, void (*)(redisContext*)> context(
       redisConnectWithTimeout(server.host.c_str(), server.port, limit), redisFree);
   if (context == nullptr) return Unavailable("out of memory");
-  if (context->err != 0 || redisSetTimeout(context.get(), limit) != REDIS_OK) return Failure(*context);
+  if (context->err != 0 || redisSetTimeout(context.get(), limit) != REDIS_OK)
+    return Failure(*context);
   context->reader->fn = ReplyBuilder::Functions();
   context->reader->privdata = &builder;
   for (const RedisCommand& command : commands) Append(*context, command);
@@ -89,7 +93,8 @@ Replies Converse(const HostAndPort& server, const std::vector<RedisCommand>& com
     }
     if (whole != nullptr) {
       replies.push_back(std::exchange(builder.values, {}));
-    } else if ((sent != 0 ? redisBufferRead(context.get()) : redisBufferWrite(context.get(), &sent)) != REDIS_OK) {
+    } else if ((sent != 0 ? redisBufferRead(context.get())
+                          : redisBufferWrite(context.get(), &sent)) != REDIS_OK) {
       return Failure(*context);
     }
   }
@@ -114,10 +119,11 @@ Replies CallRedis(const RedisAddress& address, std::vector<RedisCommand> command
   const std::vector<RedisCommand> login = LoginCommands(address);
   commands.insert(commands.begin(), login.begin(), login.end());
   // Resolving a name has no timeout, so the caller waits for a thread that it can leave behind.
-  std::packaged_task<Replies()> task([server = address.server, commands = std::move(commands), timeout] {
-    BlockSignalsOfFailedWrites();
-    return CatchExceptions([&] { return Converse(server, commands, timeout); });
-  });
+  std::packaged_task<Replies()> task(
+      [server = address.server, commands = std::move(commands), timeout] {
+        BlockSignalsOfFailedWrites();
+        return CatchExceptions([&] { return Converse(server, commands, timeout); });
+      });
   std::future<Replies> result = task.get_future();
   std::thread(std::move(task)).detach();
   if (result.wait_for(timeout) != std::future_status::ready) {

@@ -18,9 +18,12 @@ namespace {
 constexpr const char* kEntryPrefix = "frit:1:";
 constexpr const char* kUsageKey = "frit:usage";
 constexpr auto kUsageFields = std::to_array<std::pair<const char*, int64_t CacheUsage::*>>(
-    {{"hits", &CacheUsage::kernel_hits}, {"misses", &CacheUsage::kernel_misses}, {"saved_ns", &CacheUsage::saved_ns}});
+    {{"hits", &CacheUsage::kernel_hits},
+     {"misses", &CacheUsage::kernel_misses},
+     {"saved_ns", &CacheUsage::saved_ns}});
 
-absl::StatusOr<std::vector<RedisReply>> Call(const RemoteFlags& flags, std::vector<RedisCommand> commands) {
+absl::StatusOr<std::vector<RedisReply>> Call(const RemoteFlags& flags,
+                                             std::vector<RedisCommand> commands) {
   FRIT_ASSIGN_OR_RETURN(const RedisAddress address, ParseRedisUrl(flags.cache_url));
   return CallRedis(address, std::move(commands), std::chrono::milliseconds(flags.timeout_ms));
 }
@@ -58,7 +61,8 @@ class RemoteStore final : public EntryStore {
     std::set<std::string> seen;  // A scan may give a key twice.
     std::set<std::string> cursors;
     for (std::string cursor = "0"; cursors.insert(cursor).second;) {
-      const RedisCommand scan = {"SCAN", cursor, "MATCH", absl::StrCat(kEntryPrefix, prefix, "*"), "COUNT", "500"};
+      const RedisCommand scan = {"SCAN",  cursor, "MATCH", absl::StrCat(kEntryPrefix, prefix, "*"),
+                                 "COUNT", "500"};
       FRIT_ASSIGN_OR_RETURN(const RedisReply reply, Named(Ask(flags_, scan, 1)));
       cursor = reply[0].value_or("0");
       std::vector<std::string> keys;

@@ -28,19 +28,20 @@ Backoff& UploadBackoff(const RemoteFlags& flags) {
 void Accept(absl::string_view bytes, const std::string& key, const RemoteFlags& flags,
             Backoff& backoff, RemoteQuery& query) {
   absl::StatusOr<CacheEntry> entry = OpenSignedEntry(bytes, key, flags.trusted_keys);
-  if (!entry.ok()) return backoff.WarnOnce(Annotate(entry.status(), "refusing its entry ", ShortKey(key)));
+  if (!entry.ok())
+    return backoff.WarnOnce(Annotate(entry.status(), "refusing its entry ", ShortKey(key)));
   query.found = *std::move(entry);
 }
 
 // In our own words, since the body could be anything.
 absl::Status Refusal(int64_t status) {
-  const std::map<int64_t, const char*> meanings = {
-      {401, ", as it needs another --token_file"},
-      {409, ", as it runs another build of Frit"},
-      {413, ", as the request is too large for it"},
-      {422, ", as it could not compile a kernel"},
-      {503, ", as it is overloaded or stopping"}};
-  return Unavailable("it answered with status ", status, meanings.contains(status) ? meanings.at(status) : "");
+  const std::map<int64_t, const char*> meanings = {{401, ", as it needs another --token_file"},
+                                                   {409, ", as it runs another build of Frit"},
+                                                   {413, ", as the request is too large for it"},
+                                                   {422, ", as it could not compile a kernel"},
+                                                   {503, ", as it is overloaded or stopping"}};
+  return Unavailable("it answered with status ", status,
+                     meanings.contains(status) ? meanings.at(status) : "");
 }
 
 }  // namespace
@@ -55,7 +56,8 @@ void Remotes::AskCache(std::span<RemoteQuery> queries) const {
   Backoff& backoff = CacheBackoff(flags_);
   if (!backoff.MayTry()) return;
   std::vector<std::string> keys;
-  for (const RemoteQuery& query : queries) keys.insert(keys.end(), query.keys.begin(), query.keys.end());
+  for (const RemoteQuery& query : queries)
+    keys.insert(keys.end(), query.keys.begin(), query.keys.end());
   const auto values = GetFromRemoteCache(flags_, keys);
   if (!values.ok()) return backoff.Failed(values.status());
   backoff.Succeeded();
@@ -84,10 +86,12 @@ void Remotes::AskService(std::span<RemoteQuery> queries) const {
     if (!query.found) request.kernels.push_back(query.source);
   }
   if (request.kernels.empty() || !backoff.MayTry()) return;
-  const absl::StatusOr<HttpAnswer> answer = PostToService(flags_, kCompileRoute, EncodeCompileRequest(request));
+  const absl::StatusOr<HttpAnswer> answer =
+      PostToService(flags_, kCompileRoute, EncodeCompileRequest(request));
   if (!answer.ok()) return backoff.Failed(answer.status());
   if (answer->status != 200) {
-    return backoff.Failed(Refusal(answer->status), std::chrono::seconds(answer->retry_after_seconds));
+    return backoff.Failed(Refusal(answer->status),
+                          std::chrono::seconds(answer->retry_after_seconds));
   }
   const std::optional<std::vector<std::string>> entries = DecodeCompileResponse(answer->body);
   if (!entries || entries->size() != request.kernels.size()) {

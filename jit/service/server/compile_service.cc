@@ -18,7 +18,8 @@ constexpr size_t kMaxKernelsPerRequest = 4096;
 constexpr double kForever = std::numeric_limits<double>::infinity();
 
 HttpResponse Plain(int status, absl::string_view text) {
-  HttpResponse response{status, absl::StrCat(text, "\n"), {{"Content-Type", "text/plain; charset=utf-8"}}};
+  HttpResponse response{
+      status, absl::StrCat(text, "\n"), {{"Content-Type", "text/plain; charset=utf-8"}}};
   if (status == 401) response.headers["WWW-Authenticate"] = "Bearer";
   if (status == 503) response.headers["Retry-After"] = "2";
   return response;
@@ -35,8 +36,9 @@ void AppendHeading(std::string& text, const char* name, const char* type, const 
 
 absl::Status CheckOptions(const ServiceOptions& options) {
   if (options.flags.remote.signing_key.empty()) {
-    return InvalidArgument("the service needs a --signing_key, as clients run only signed code; "
-                           "'frit keygen' makes one");
+    return InvalidArgument(
+        "the service needs a --signing_key, as clients run only signed code; "
+        "'frit keygen' makes one");
   }
   if (options.certificate_file.empty() != options.private_key_file.empty()) {
     return InvalidArgument("TLS needs both --tls_cert and --tls_key");
@@ -49,25 +51,32 @@ absl::Status CheckOptions(const ServiceOptions& options) {
 
 CompileService::CompileService(const ServiceOptions& options, std::string url)
     : url_(std::move(url)),
-      authorization_digest_(options.flags.remote.token.empty() ? "" : Digest({"Bearer " + options.flags.remote.token})),
+      authorization_digest_(options.flags.remote.token.empty()
+                                ? ""
+                                : Digest({"Bearer " + options.flags.remote.token})),
       max_request_bytes_(options.max_request_bytes),
-      supply_(options.flags, {options.worker_command, options.workers > 0 ? options.workers : ThreadPool(0).size(),
-                              options.max_queue, std::chrono::milliseconds(options.compile_timeout_ms)}) {
+      supply_(options.flags,
+              {options.worker_command, options.workers > 0 ? options.workers : ThreadPool(0).size(),
+               options.max_queue, std::chrono::milliseconds(options.compile_timeout_ms)}) {
   for (const double bound : {0.001, 0.005, 0.025, 0.1, 0.5, 2.5, 10.0, kForever}) {
     requests_within_seconds_[bound] = 0;
   }
 }
 
-absl::StatusOr<std::unique_ptr<CompileService>> CompileService::Start(const ServiceOptions& options) {
+absl::StatusOr<std::unique_ptr<CompileService>> CompileService::Start(
+    const ServiceOptions& options) {
   FRIT_RETURN_IF_ERROR(CheckOptions(options));
-  HttpServer::Options http{.max_connections = options.max_connections, .max_body_bytes = options.max_request_bytes};
+  HttpServer::Options http{.max_connections = options.max_connections,
+                           .max_body_bytes = options.max_request_bytes};
   const bool uses_tls = !options.certificate_file.empty();
   if (uses_tls) {
     FRIT_ASSIGN_OR_RETURN(http.certificate, ReadFile(options.certificate_file));
     FRIT_ASSIGN_OR_RETURN(http.private_key, ReadFile(options.private_key_file));
-    if (http.certificate.empty()) return InvalidArgument("'", options.certificate_file, "' is empty");
+    if (http.certificate.empty())
+      return InvalidArgument("'", options.certificate_file, "' is empty");
   }
-  FRIT_ASSIGN_OR_RETURN(Listener listener, Listener::Open(options.listen, !options.flags.remote.token.empty()));
+  FRIT_ASSIGN_OR_RETURN(Listener listener,
+                        Listener::Open(options.listen, !options.flags.remote.token.empty()));
   std::unique_ptr<CompileService> service(
       new CompileService(options, (uses_tls ? "https://" : "http://") + listener.address));
   http.screen = [&self = *service](const HttpRequest& request) -> std::optional<HttpResponse> {
@@ -95,7 +104,8 @@ std::optional<HttpResponse> CompileService::Screen(const HttpRequest& request) c
     return Plain(404, "no such route");
   } else if (request.method != "POST") {
     return Plain(405, "expected POST");
-  } else if (!authorization_digest_.empty() && Digest({request.authorization}) != authorization_digest_) {
+  } else if (!authorization_digest_.empty() &&
+             Digest({request.authorization}) != authorization_digest_) {
     // Comparing digests takes a time that says nothing of the token.
     return Plain(401, "the bearer token is missing or wrong");
   }
@@ -114,25 +124,32 @@ HttpResponse CompileService::Answer(const HttpRequest& request) {
 
 HttpResponse CompileService::Compile(const std::string& body) {
   const std::optional<CompileRequest> request = DecodeCompileRequest(body);
-  if (!request || request->compiler.empty()) return Plain(400, "the body is not a frit.service.Request");
-  if (request->compiler != CompilerIdentity()) return Plain(409, "this service is Frit " + CompilerIdentity());
+  if (!request || request->compiler.empty())
+    return Plain(400, "the body is not a frit.service.Request");
+  if (request->compiler != CompilerIdentity())
+    return Plain(409, "this service is Frit " + CompilerIdentity());
   if (request->kernels.size() > kMaxKernelsPerRequest) {
-    return Plain(413, absl::StrCat("a request may have at most ", kMaxKernelsPerRequest, " kernels"));
+    return Plain(413,
+                 absl::StrCat("a request may have at most ", kMaxKernelsPerRequest, " kernels"));
   }
   absl::StatusOr<std::string> response = supply_.Respond(request->kernels);
   if (response.ok()) return {200, *std::move(response), {{"Content-Type", kProtobufType}}};
   // Not 500, which a balancer might try on each replica in turn.
-  return Plain(absl::IsResourceExhausted(response.status()) ? 503 : 422, response.status().message());
+  return Plain(absl::IsResourceExhausted(response.status()) ? 503 : 422,
+               response.status().message());
 }
 
 HttpResponse CompileService::Conclude(const HttpRequest& request, HttpResponse response) {
-  const double seconds = std::chrono::duration<double>(std::chrono::steady_clock::now() - request.start).count();
-  std::string line = absl::StrFormat(
-      "time=%.3f peer=%s method=%s path=%s status=%d in=%d out=%d ms=%.2f",
-      static_cast<double>(NanosecondsSince1970()) / 1e9, request.peer, Quoted(request.method),
-      Quoted(request.path), response.status, request.body.size(), response.body.size(), 1e3 * seconds);
+  const double seconds =
+      std::chrono::duration<double>(std::chrono::steady_clock::now() - request.start).count();
+  std::string line =
+      absl::StrFormat("time=%.3f peer=%s method=%s path=%s status=%d in=%d out=%d ms=%.2f",
+                      static_cast<double>(NanosecondsSince1970()) / 1e9, request.peer,
+                      Quoted(request.method), Quoted(request.path), response.status,
+                      request.body.size(), response.body.size(), 1e3 * seconds);
   if (response.status != 200) {
-    line += " error=" + Quoted(absl::string_view(response.body).substr(0, response.body.size() - 1));
+    line +=
+        " error=" + Quoted(absl::string_view(response.body).substr(0, response.body.size() - 1));
   }
   std::fputs((line + "\n").c_str(), stderr);
   if (request.path != kCompileRoute) return response;
@@ -151,12 +168,18 @@ std::string CompileService::Metrics() const {
     absl::StrAppend(&text, name, " ", value, "\n");
   };
   const KernelSupply::Counts& kernels = supply_.counts();
-  add("frit_kernels_requested_total", "counter", "Kernels that clients asked for.", kernels.requested);
-  add("frit_kernels_from_disk_total", "counter", "Kernels read from the disk cache.", kernels.from_disk);
-  add("frit_kernels_from_remote_total", "counter", "Kernels read from the remote cache.", kernels.from_remote);
-  add("frit_kernels_compiled_total", "counter", "Kernels that a worker compiled.", kernels.compiled);
-  add("frit_kernels_failed_total", "counter", "Kernels that failed, crashed or hung a worker.", kernels.failed);
-  add("frit_queue_kernels", "gauge", "Kernels waiting or compiling.", static_cast<int64_t>(supply_.queue_size()));
+  add("frit_kernels_requested_total", "counter", "Kernels that clients asked for.",
+      kernels.requested);
+  add("frit_kernels_from_disk_total", "counter", "Kernels read from the disk cache.",
+      kernels.from_disk);
+  add("frit_kernels_from_remote_total", "counter", "Kernels read from the remote cache.",
+      kernels.from_remote);
+  add("frit_kernels_compiled_total", "counter", "Kernels that a worker compiled.",
+      kernels.compiled);
+  add("frit_kernels_failed_total", "counter", "Kernels that failed, crashed or hung a worker.",
+      kernels.failed);
+  add("frit_queue_kernels", "gauge", "Kernels waiting or compiling.",
+      static_cast<int64_t>(supply_.queue_size()));
   add("frit_memory_cache_bytes", "gauge", "Signed entries held in memory.", supply_.memory_bytes());
 
   const std::scoped_lock lock(mutex_);
@@ -166,7 +189,8 @@ std::string CompileService::Metrics() const {
   }
   AppendHeading(text, "frit_request_seconds", "histogram", "Time to answer a request to compile.");
   for (const auto& [bound, count] : requests_within_seconds_) {
-    absl::StrAppend(&text, "frit_request_seconds_bucket{le=\"", bound == kForever ? "+Inf" : absl::StrCat(bound), "\"} ", count, "\n");
+    absl::StrAppend(&text, "frit_request_seconds_bucket{le=\"",
+                    bound == kForever ? "+Inf" : absl::StrCat(bound), "\"} ", count, "\n");
   }
   absl::StrAppendFormat(&text, "frit_request_seconds_sum %.6f\nfrit_request_seconds_count %d\n",
                         request_seconds_, requests_within_seconds_.at(kForever));

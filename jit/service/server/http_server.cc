@@ -60,8 +60,8 @@ class Daemon final : public HttpServer {
          {uses_tls ? MHD_OPTION_HTTPS_MEM_CERT : MHD_OPTION_END, 0, options_.certificate.data()},
          {MHD_OPTION_HTTPS_MEM_KEY, 0, options_.private_key.data()},
          {MHD_OPTION_END, 0, nullptr}}};
-    const unsigned mode = MHD_USE_THREAD_PER_CONNECTION | MHD_USE_POLL_INTERNAL_THREAD | MHD_USE_ITC |
-                          (uses_tls ? MHD_USE_TLS : 0);
+    const unsigned mode = MHD_USE_THREAD_PER_CONNECTION | MHD_USE_POLL_INTERNAL_THREAD |
+                          MHD_USE_ITC | (uses_tls ? MHD_USE_TLS : 0);
     daemon_ = mhd_.MHD_start_daemon(mode, 0, nullptr, nullptr, &OnData, this, MHD_OPTION_ARRAY,
                                     settings.data(), MHD_OPTION_END);
     if (daemon_ != nullptr) return absl::OkStatus();
@@ -82,8 +82,9 @@ class Daemon final : public HttpServer {
 
  private:
   // It is called with the headers, with each piece of the body, and at the end.
-  static MHD_Result OnData(void* self, MHD_Connection* connection, const char* path, const char* method,
-                           const char* /*version*/, const char* bytes, size_t* size, void** state) {
+  static MHD_Result OnData(void* self, MHD_Connection* connection, const char* path,
+                           const char* method, const char* /*version*/, const char* bytes,
+                           size_t* size, void** state) {
     Daemon& daemon = *static_cast<Daemon*>(self);
     const auto step = [&]() -> absl::StatusOr<MHD_Result> {
       if (*state == nullptr) return daemon.Begin(connection, path, method, *state);
@@ -115,7 +116,8 @@ class Daemon final : public HttpServer {
       const char* value = mhd_.MHD_lookup_connection_value(connection, MHD_HEADER_KIND, name);
       return value != nullptr ? value : "";
     };
-    const MHD_ConnectionInfo* peer = mhd_.MHD_get_connection_info(connection, MHD_CONNECTION_INFO_CLIENT_ADDRESS);
+    const MHD_ConnectionInfo* peer =
+        mhd_.MHD_get_connection_info(connection, MHD_CONNECTION_INFO_CLIENT_ADDRESS);
     auto* request = new HttpRequest{.peer = AddressText(peer->client_addr),
                                     .method = method,
                                     .path = path,
@@ -123,14 +125,15 @@ class Daemon final : public HttpServer {
                                     .start = std::chrono::steady_clock::now()};
     state = request;
     CountRequest(1);
-    if (!absl::SimpleAtoi(header("Content-Length"), &request->announced_bytes)) request->announced_bytes = 0;
+    if (!absl::SimpleAtoi(header("Content-Length"), &request->announced_bytes))
+      request->announced_bytes = 0;
     std::optional<HttpResponse> refusal = options_.screen(*request);
     return refusal ? Send(connection, *std::move(refusal)) : MHD_YES;
   }
 
   MHD_Result Send(MHD_Connection* connection, HttpResponse response) const {
-    MHD_Response* sent = mhd_.MHD_create_response_from_buffer(response.body.size(), response.body.data(),
-                                                              MHD_RESPMEM_MUST_COPY);
+    MHD_Response* sent = mhd_.MHD_create_response_from_buffer(
+        response.body.size(), response.body.data(), MHD_RESPMEM_MUST_COPY);
     if (sent == nullptr) return MHD_NO;
     for (const auto& [name, value] : response.headers) {
       mhd_.MHD_add_response_header(sent, name.c_str(), value.c_str());
@@ -155,7 +158,8 @@ absl::StatusOr<Listener> Listener::Open(const std::string& address, bool may_be_
   FRIT_RETURN_IF_ERROR(Annotate(wanted.status(), "--listen=", address));
   const addrinfo hints = {.ai_socktype = SOCK_STREAM};
   addrinfo* first = nullptr;
-  if (const int error = getaddrinfo(wanted->host.c_str(), std::to_string(wanted->port).c_str(), &hints, &first)) {
+  if (const int error =
+          getaddrinfo(wanted->host.c_str(), std::to_string(wanted->port).c_str(), &hints, &first)) {
     return InvalidArgument("--listen=", address, ": ", gai_strerror(error));
   }
   const std::unique_ptr<addrinfo, void (*)(addrinfo*)> found(first, freeaddrinfo);
@@ -169,7 +173,8 @@ absl::StatusOr<Listener> Listener::Open(const std::string& address, bool may_be_
   sockaddr_storage bound = {};
   socklen_t size = sizeof(bound);
   if (setsockopt(socket.get(), SOL_SOCKET, SO_REUSEADDR, &yes, sizeof(yes)) != 0 ||
-      bind(socket.get(), found->ai_addr, found->ai_addrlen) != 0 || listen(socket.get(), SOMAXCONN) != 0 ||
+      bind(socket.get(), found->ai_addr, found->ai_addrlen) != 0 ||
+      listen(socket.get(), SOMAXCONN) != 0 ||
       getsockname(socket.get(), reinterpret_cast<sockaddr*>(&bound), &size) != 0) {
     return FileError("listen on", address);
   }

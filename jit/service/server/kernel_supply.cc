@@ -55,13 +55,15 @@ absl::StatusOr<std::string> KernelSupply::Respond(std::span<const std::string> s
     if (is_new && code.ok()) compiled.push_back(*std::move(orders[i].entry));
     return code;
   };
-  const auto code = memory_.GetOrProduce(keys, collect, nullptr, max_memory_bytes_,
-                                         [&](std::span<const int> missing) { Gather(missing, orders); });
+  const auto code =
+      memory_.GetOrProduce(keys, collect, nullptr, max_memory_bytes_,
+                           [&](std::span<const int> missing) { Gather(missing, orders); });
   remotes_.Publish(std::move(compiled));
   FRIT_RETURN_IF_ERROR(code.status());
   std::vector<absl::string_view> entries;
   entries.reserve(code->size());
-  for (const KernelCache::Code& one : *code) entries.emplace_back(static_cast<const SignedKernel&>(*one).bytes);
+  for (const KernelCache::Code& one : *code)
+    entries.emplace_back(static_cast<const SignedKernel&>(*one).bytes);
   return EncodeCompileResponse(entries);
 }
 

@@ -38,7 +38,8 @@ std::optional<std::string> ReceiveMessage(int socket) {
   if (!ReadUpTo(socket, sizeof(uint64_t), bytes)) return std::nullopt;
   absl::string_view head = bytes;
   const uint64_t size = TakeFixed<uint64_t>(head).value_or(UINT64_MAX);
-  if (size > kMaxEntryBytes || !ReadUpTo(socket, size, bytes) || bytes.size() != size) return std::nullopt;
+  if (size > kMaxEntryBytes || !ReadUpTo(socket, size, bytes) || bytes.size() != size)
+    return std::nullopt;
   return bytes;
 }
 
@@ -94,7 +95,8 @@ absl::Status WorkerProcess::Start() {
   posix_spawn_file_actions_t actions;
   posix_spawn_file_actions_init(&actions);
   posix_spawn_file_actions_adddup2(&actions, theirs.get(), STDIN_FILENO);
-  const int error = posix_spawn(&pid_, arguments[0], &actions, nullptr, arguments.data(), WorkerEnvironment().data());
+  const int error = posix_spawn(&pid_, arguments[0], &actions, nullptr, arguments.data(),
+                                WorkerEnvironment().data());
   posix_spawn_file_actions_destroy(&actions);
   if (error != 0) {
     pid_ = 0;
@@ -110,7 +112,8 @@ void WorkerProcess::Stop() {
   waitpid(std::exchange(pid_, 0), nullptr, 0);
 }
 
-absl::StatusOr<CacheEntry> WorkerProcess::Compile(const std::string& source, std::chrono::milliseconds timeout) {
+absl::StatusOr<CacheEntry> WorkerProcess::Compile(const std::string& source,
+                                                  std::chrono::milliseconds timeout) {
   FRIT_RETURN_IF_ERROR(Start());
   const timeval limit = {timeout.count() / 1000, timeout.count() % 1000 * 1000};
   for (const int direction : {SO_SNDTIMEO, SO_RCVTIMEO}) {

@@ -28,7 +28,8 @@ void WorkerPool::Stop() {
   for (std::thread& thread : threads_) thread.join();
 }
 
-absl::StatusOr<std::vector<WorkerPool::Result>> WorkerPool::Submit(std::vector<std::string> sources) {
+absl::StatusOr<std::vector<WorkerPool::Result>> WorkerPool::Submit(
+    std::vector<std::string> sources) {
   const std::scoped_lock lock(mutex_);
   if (!sources.empty() && unfinished_ > 0 && unfinished_ + sources.size() > options_.max_queue) {
     return ResourceExhausted("the queue of kernels is full");

@@ -27,7 +27,8 @@ bool AndSimplify(Function& function) {
 
 int64_t CountProductsAfterStacking(const char* text) {
   Function function = ParseOrThrow(text);
-  EXPECT_EQ(FindDisagreement(function, RandomArguments(function), AfterPass(StackShortProducts)), "");
+  EXPECT_EQ(FindDisagreement(function, RandomArguments(function), AfterPass(StackShortProducts)),
+            "");
   StackShortProducts(function);
   return std::ranges::count_if(function.instructions(),
                                [](const auto& op) { return op->opcode == Opcode::kDot; });

@@ -75,8 +75,9 @@ class LaunchApiTest : public testing::Test {
   int64_t extent_ = 3;
   std::array<float, 3> x_ = {1, 2, 3};
   std::array<float, 3> v_ = {10, 20, 30};
-  std::array<FritBuffer, 2> inputs_ = {{{sizeof(FritBuffer), FRIT_FLOAT32, 1, &extent_, x_.data()},
-                                        {sizeof(FritBuffer), FRIT_FLOAT32, 1, &extent_, v_.data()}}};
+  std::array<FritBuffer, 2> inputs_ = {
+      {{sizeof(FritBuffer), FRIT_FLOAT32, 1, &extent_, x_.data()},
+       {sizeof(FritBuffer), FRIT_FLOAT32, 1, &extent_, v_.data()}}};
 };
 
 TEST_F(LaunchApiTest, DescribesItsInputs) {

@@ -155,7 +155,8 @@ TEST_F(CliTest, AGpuRunsWhatWasCompiledForItsArchitecture) {
   const auto library =
       std::filesystem::read_symlink("/proc/self/exe").replace_filename("libfrit_driver_double.so");
   setenv("FRIT_CUDA_DRIVER", library.c_str(), 1);
-  const std::string arguments = " regression --signature train --inputs batch.npz --device=gpu --cache_dir=";
+  const std::string arguments =
+      " regression --signature train --inputs batch.npz --device=gpu --cache_dir=";
   Succeed("compile" + arguments + "other --arch=sm_80");
   EXPECT_EQ(Succeed("run" + arguments + "other")["stats"]["kernels_from_disk"], 0);
   Succeed("compile" + arguments + "own --arch=sm_90");

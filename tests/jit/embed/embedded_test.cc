@@ -39,7 +39,8 @@ class Embedding {
     }
     engine = Engine::Create(parsed).value();
     const Graph graph = ResolvedGraphFromText(text, EmbeddedOps());
-    rewritten = RewriteEmbedded(*engine, *SerializeGraphDef(graph, Encoding::kBinary), options).value();
+    rewritten =
+        RewriteEmbedded(*engine, *SerializeGraphDef(graph, Encoding::kBinary), options).value();
     if (!rewritten) return;
     lines = NodeLines(ParseGraphDef(rewritten->graph_def, Encoding::kBinary).value());
     launch = MakeLaunch();

@@ -78,18 +78,22 @@ TEST(FlagsTest, MistakesNameTheFlagAndTheNearestValidOne) {
 }
 
 TEST(FlagsTest, ARemoteNeedsTrustedKeys) {
-  EXPECT_OK(Resolve("--remote_cache= --compile_service= --trusted_keys= --signing_key= --token_file="));
-  for (const char* flag : {"--remote_cache=redis://127.0.0.1", "--compile_service=http://127.0.0.1"}) {
+  EXPECT_OK(
+      Resolve("--remote_cache= --compile_service= --trusted_keys= --signing_key= --token_file="));
+  for (const char* flag :
+       {"--remote_cache=redis://127.0.0.1", "--compile_service=http://127.0.0.1"}) {
     EXPECT_THAT(Resolve(flag), FailsWith(kInvalid, "needs --trusted_keys"));
   }
 }
 
 TEST(FlagsTest, MistakesDoNotQuotePasswords) {
-  for (const char* flags : {"--remote_cache=redis://:hunter2@host:port", "--remote_cache=:hunter2@host",
-                            "--remote_cach=redis://u:hunter2@host", "--threads=1 redis://:hunter2@host",
-                            "--remote_cache='redis://:hunter2@host", "remote_cache=redis://:hunter2@host"}) {
+  for (const char* flags :
+       {"--remote_cache=redis://:hunter2@host:port", "--remote_cache=:hunter2@host",
+        "--remote_cach=redis://u:hunter2@host", "--threads=1 redis://:hunter2@host",
+        "--remote_cache='redis://:hunter2@host", "remote_cache=redis://:hunter2@host"}) {
     const std::string message(Resolve(flags).status().message());
-    EXPECT_THAT(message, testing::AllOf(testing::HasSubstr("FRIT_FLAGS"), testing::Not(testing::HasSubstr("hunter2"))));
+    EXPECT_THAT(message, testing::AllOf(testing::HasSubstr("FRIT_FLAGS"),
+                                        testing::Not(testing::HasSubstr("hunter2"))));
   }
 }
 

@@ -62,7 +62,8 @@ TEST(OpCoverageTest, EveryListedOpHasARecordedCase) {
   covered.insert({kArgOp, kRetvalOp});
   std::vector<std::string> missing;
   for (const ListedOp& op : ListedOps()) {
-    if (!covered.contains(op.name) && !absl::StartsWith(op.name, "_Frit")) missing.push_back(op.name);
+    if (!covered.contains(op.name) && !absl::StartsWith(op.name, "_Frit"))
+      missing.push_back(op.name);
   }
   EXPECT_THAT(missing, IsEmpty());
 }

@@ -36,7 +36,7 @@ typedef struct FritCacheRequest {
   int32_t remove_damaged; /* For verify. */
   int32_t dry_run;        /* For prune and clear. */
   int32_t json;           /* Answer with one JSON object, and not with text for people. */
-  int32_t remote; /* Read --remote_cache, and not the directory. */
+  int32_t remote;         /* Read --remote_cache, and not the directory. */
 } FritCacheRequest;
 
 typedef struct FritCacheAnswer FritCacheAnswer;
