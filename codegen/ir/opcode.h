@@ -90,10 +90,11 @@ enum class Opcode : uint8_t {
   // The steps of Winograd's convolution, which only a back end's layout pass makes.
   //
   // image [n, h, w, c], constant matrix T [m, a]. Each a by a window X becomes the m by m tile
-  // T X T', and the tiles lie side by side in the result.
+  // T X T'. The result is [m, m, n, rows of tiles, columns of tiles, c].
   kTileTransform,
   // input, filter, products, constant matrix. The value is conv(input, filter). Transforming the
-  // adjacent tiles of `products` gives it too, more cheaply, except where that loses accuracy.
+  // tiles of `products`, laid out as above, gives it more cheaply, except where that loses
+  // accuracy.
   kWinogradConv,
 
   // Fails the run if any element of its first, bool operand is false. The other operands serve

@@ -97,10 +97,6 @@ ThreadPool::~ThreadPool() = default;
 
 int ThreadPool::size() const { return arena_->threads; }
 
-void ThreadPool::Enter(absl::FunctionRef<void()> work) {
-  if (!arena_->TryRunInside(work)) work();
-}
-
 void ThreadPool::ParallelFor(int64_t count, absl::FunctionRef<void(int64_t)> task) {
   using Range = tbb::blocked_range<int64_t>;
   // Halving down to single tasks balances the load, and tends to leave each thread the same

@@ -27,9 +27,6 @@ class ThreadPool {
 
   int size() const;
 
-  // Runs `work` on this thread inside the pool, so that the loops in it need not each enter.
-  void Enter(absl::FunctionRef<void()> work);
-
   // Calls `task` for each of 0 to `count` - 1 under ScopedFloatMode, and returns when all are
   // done. While it waits, the caller takes no unrelated work, so it may hold locks.
   void ParallelFor(int64_t count, absl::FunctionRef<void(int64_t)> task);
