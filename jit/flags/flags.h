@@ -9,6 +9,7 @@
 #include "absl/status/statusor.h"
 #include "absl/strings/string_view.h"
 #include "cluster/options.h"
+#include "runtime/base/limits.h"
 #include "runtime/device/device.h"
 
 namespace frit {
@@ -56,6 +57,7 @@ struct Flags {
   std::string dump_dir;
   std::optional<std::string> report;  // Empty for standard error.
   bool perf_map = false;
+  Limits limits;
 };
 
 struct FlagDef {

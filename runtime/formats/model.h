@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
+#include "runtime/base/limits.h"
 #include "runtime/graph/graph.h"
 #include "runtime/tensor/named_tensors.h"
 
@@ -48,6 +49,8 @@ struct Model {
   NamedTensors assets;  // The path of each asset's file, by the tensor that it feeds.
   // To be run once, in order, before anything else: restoring variables, then the init op.
   std::vector<SetupStep> setup;
+  // The files that are its own. Of a plain GraphDef, those in its directory.
+  std::vector<FileGrant> files;
 
   // The error lists the signatures that there are.
   absl::StatusOr<const ModelSignature*> FindSignature(const std::string& key) const;
