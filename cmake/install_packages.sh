@@ -20,7 +20,7 @@ declare -A groups=(
   [sanitize]="libclang-rt-22-dev"
   [python]="python3 python3-dev python3-venv"
   [tools]="chromium gdb"
-  [servers]="nginx-light openssl redis-server"
+  [servers]="nginx openssl redis-server"
   [lint]="clang-format-22 clang-tidy-22 git make"
 )
 
@@ -51,3 +51,10 @@ echo "Installing missing Debian packages${as_root:+ with sudo}: ${missing[*]}"
 "${as_root[@]}" apt-get update -qq
 "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
   apt-get install -y -qq --no-install-recommends "${missing[@]}"
+
+# Debian starts a server when it is installed. The tests start their own.
+for package in "${missing[@]}"; do
+  [[ $package == nginx || $package == redis-server ]] || continue
+  "${as_root[@]}" invoke-rc.d "$package" stop || true
+  "${as_root[@]}" update-rc.d "$package" disable || true
+done

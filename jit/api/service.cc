@@ -28,7 +28,7 @@ absl::StatusOr<ServiceOptions> ReadServiceOptions(const FritServiceOptions* poin
   if (given.workers > 0) options.workers = given.workers;
   if (given.max_queue > 0) options.max_queue = given.max_queue;
   if (given.max_request_bytes > 0) options.max_request_bytes = given.max_request_bytes;
-  if (given.max_connections > 0) options.max_connections = given.max_connections;
+  if (given.max_requests > 0) options.max_requests = given.max_requests;
   if (given.compile_timeout_ms > 0) options.compile_timeout_ms = given.compile_timeout_ms;
   return options;
 }

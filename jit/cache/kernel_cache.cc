@@ -16,23 +16,8 @@ KernelCache& KernelCache::Process() {
 absl::StatusOr<std::vector<KernelCache::Code>> KernelCache::GetOrProduce(
     std::span<const std::string> keys, absl::FunctionRef<Result(int)> produce, ThreadPool* pool,
     int64_t max_bytes, absl::FunctionRef<void(std::span<const int>)> foresee) {
-  std::vector<std::shared_future<Result>> results;
   std::vector<Claim> claims;
-  {
-    const std::scoped_lock lock(mutex_);
-    for (int i = 0; i < std::ssize(keys); ++i) {
-      if (const auto found = by_key_.find(keys[i]); found != by_key_.end()) {
-        entries_.splice(entries_.end(), entries_, found->second);
-      } else {
-        std::promise<Result> promise;
-        const auto position = entries_.insert(entries_.end(), {keys[i], promise.get_future()});
-        by_key_.emplace(position->key, position);
-        claims.push_back({i, position, std::move(promise)});
-      }
-      results.push_back(entries_.back().result);
-    }
-  }
-
+  const std::vector<std::shared_future<Result>> results = Reserve(keys, claims);
   CatchExceptions([&] {
     std::vector<int> missing(claims.size());
     std::ranges::transform(claims, missing.begin(), &Claim::index);
@@ -58,6 +43,25 @@ absl::StatusOr<std::vector<KernelCache::Code>> KernelCache::GetOrProduce(
   return code;
 }
 
+std::vector<std::shared_future<KernelCache::Result>> KernelCache::Reserve(
+    std::span<const std::string> keys, std::vector<Claim>& claims) {
+  std::vector<std::shared_future<Result>> results;
+  results.reserve(keys.size());
+  const std::scoped_lock lock(mutex_);
+  for (int i = 0; i < std::ssize(keys); ++i) {
+    if (const auto found = by_key_.find(keys[i]); found != by_key_.end()) {
+      entries_.splice(entries_.end(), entries_, found->second);
+    } else {
+      std::promise<Result> promise;
+      const auto position = entries_.insert(entries_.end(), {keys[i], promise.get_future()});
+      by_key_.emplace(position->key, position);
+      claims.push_back({i, position->key, std::move(promise)});
+    }
+    results.push_back(entries_.back().result);
+  }
+  return results;
+}
+
 int64_t KernelCache::byte_size() const {
   const std::scoped_lock lock(mutex_);
   return bytes_;
@@ -65,13 +69,14 @@ int64_t KernelCache::byte_size() const {
 
 void KernelCache::Settle(Claim& claim, Result result) {
   const std::scoped_lock lock(mutex_);
-  Entry& entry = *claim.position;
+  const Position position = by_key_.at(claim.key);
+  Entry& entry = *position;
   if (result.ok()) {
     entry.bytes = int64_t{sizeof(Entry)} + std::ssize(entry.key) + (*result)->byte_size();
     bytes_ += entry.bytes;
   } else {
     by_key_.erase(entry.key);
-    entries_.erase(claim.position);
+    entries_.erase(position);
   }
   claim.promise.set_value(std::move(result));
 }

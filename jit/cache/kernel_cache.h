@@ -24,6 +24,14 @@ class ThreadPool;
 class KernelCache {
  public:
   using Code = std::shared_ptr<const LoadedKernel>;
+  using Result = absl::StatusOr<Code>;
+
+  // A key that the caller has undertaken to produce.
+  struct Claim {
+    int index;
+    absl::string_view key;  // The cache's own copy.
+    std::promise<Result> promise;
+  };
 
   static KernelCache& Process();
 
@@ -36,27 +44,23 @@ class KernelCache {
       ThreadPool* pool, int64_t max_bytes,
       absl::FunctionRef<void(std::span<const int>)> foresee = [](std::span<const int>) {});
 
+  // The steps of that, for a caller that produces on other threads. Reserve gives each key's
+  // result, and adds a claim for each that nobody has or is producing. Each claim must be settled
+  // once.
+  std::vector<std::shared_future<Result>> Reserve(std::span<const std::string> keys,
+                                                  std::vector<Claim>& claims);
+  void Settle(Claim& claim, Result result);
+  void Trim(int64_t max_bytes);
+
   int64_t byte_size() const;
 
  private:
-  using Result = absl::StatusOr<Code>;
-
   struct Entry {
     std::string key;
     std::shared_future<Result> result;
     int64_t bytes = 0;  // Zero until it is produced.
   };
   using Position = std::list<Entry>::iterator;
-
-  // A key that the caller has undertaken to produce.
-  struct Claim {
-    int index;
-    Position position;
-    std::promise<Result> promise;
-  };
-
-  void Settle(Claim& claim, Result result);
-  void Trim(int64_t max_bytes);
 
   mutable std::mutex mutex_;
   std::list<Entry> entries_;  // Least recently used first.

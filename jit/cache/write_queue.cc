@@ -13,6 +13,7 @@ namespace frit {
 namespace {
 
 constexpr size_t kMaxWaitingJobs = 4096;
+constexpr std::chrono::seconds kWaitForUploadsAtExit{2};
 
 struct WriteQueues {
   WriteQueue disk;
@@ -26,7 +27,7 @@ WriteQueues& Queues() {
     pthread_atfork(nullptr, nullptr, [] { queues = new WriteQueues; });
     std::atexit([] {
       queues->disk.Flush();
-      queues->uploads.Flush();
+      queues->uploads.FlushForAtMost(kWaitForUploadsAtExit);
     });
     return new WriteQueues;
   }();
@@ -64,6 +65,11 @@ void WriteQueue::Submit(std::function<void()> job) {
 void WriteQueue::Flush() {
   std::unique_lock lock(mutex_);
   job_ended_.wait(lock, [&, wanted = submitted_] { return ended_ >= wanted; });
+}
+
+void WriteQueue::FlushForAtMost(std::chrono::seconds limit) {
+  std::unique_lock lock(mutex_);
+  job_ended_.wait_for(lock, limit, [&, wanted = submitted_] { return ended_ >= wanted; });
 }
 
 void WriteQueue::Work() {

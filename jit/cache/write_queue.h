@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chrono>
 #include <condition_variable>
 #include <cstdint>
 #include <deque>
@@ -9,7 +10,7 @@
 namespace frit {
 
 // Runs the writes that nobody waits for, in order, on a thread that exists only while there is
-// work. The process finishes them before it exits. Thread-safe.
+// work. The process waits for them when it exits, though not long for uploads. Thread-safe.
 class WriteQueue {
  public:
   // They are apart so that a slow network does not hold up the disk.
@@ -20,6 +21,7 @@ class WriteQueue {
   void Submit(std::function<void()> job);
   // Waits for the jobs that have been submitted so far.
   void Flush();
+  void FlushForAtMost(std::chrono::seconds limit);
 
  private:
   void Work();

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "absl/strings/str_cat.h"
+#include "absl/strings/str_replace.h"
 #include "jit/cli/commands.h"
 #include "jit/cli/completion.h"
 #include "jit/cli/report.h"
@@ -61,12 +62,24 @@ std::string Dispatch(Words words, Report& report) {
   return report.json_text.empty() ? Dump(report.json) : report.json_text;
 }
 
-int Fail(Words words, FritCode code, const char* message, int status) {
+// A URL that is typed in the wrong place gets quoted as an argument, a key or a path.
+std::string WithoutPasswords(Words words, std::string message) {
+  for (const std::string& word : words) {
+    const size_t scheme = word.find("://");
+    const size_t at = word.rfind('@');
+    if (scheme >= at || at == std::string::npos) continue;
+    absl::StrReplaceAll({{word.substr(scheme, at + 1 - scheme), "://***@"}}, &message);
+  }
+  return message;
+}
+
+int Fail(Words words, FritCode code, const char* cause, int status) {
+  const std::string message = WithoutPasswords(words, cause);
   if (Mentions(words, "--json")) {
     const Json error = {{"error", {{"code", frit_code_name(code)}, {"message", message}}}};
     std::fputs(Dump(error).c_str(), stdout);
   }
-  std::fprintf(stderr, "frit: error: %s\n", message);
+  std::fprintf(stderr, "frit: error: %s\n", message.c_str());
   return status;
 }
 

@@ -39,7 +39,7 @@ FritService* StartService(const CommandLine& line) {
                                       .workers = number("workers"),
                                       .max_queue = number("max_queue"),
                                       .max_request_bytes = number("max_request_bytes"),
-                                      .max_connections = number("max_connections"),
+                                      .max_requests = number("max_requests"),
                                       .compile_timeout_ms = number("compile_timeout_ms")};
   FritService* service = nullptr;
   try {
@@ -67,6 +67,8 @@ void Serve(const CommandLine& line, Report& report) {
   int received = 0;
   sigwait(&stop, &received);
   std::fputs("frit: draining\n", stderr);
+  sigdelset(&stop, SIGTERM);
+  pthread_sigmask(SIG_UNBLOCK, &stop, nullptr);  // Ctrl-C now ends it at once.
   frit_service_free(service);
 }
 
@@ -92,12 +94,14 @@ Command ServeCommand() {
                       {"max_queue", "N",
                        "Kernels that may wait, before requests are refused (default: 512)"},
                       {"max_request_bytes", "N", "The largest request (default: 4194304)"},
-                      {"max_connections", "N", "Connections at once (default: 256)"},
+                      {"max_requests", "N",
+                       "Requests that may be open, before more are refused (default: 256)"},
                       {"compile_timeout_ms", "N", "The time for one kernel (default: 20000)"},
                       {"worker", nullptr, "Be a worker process. The service passes this itself"}},
           .run = Serve,
-          .flags = {"signing_key", "token_file", "remote_cache", "remote_cache_ttl", "trusted_keys",
-                    "cache_dir", "cache_max_bytes", "memory_cache_max_bytes"}};
+          .flags = {"signing_key", "token_file", "remote_cache", "remote_cache_ttl",
+                    "remote_timeout_ms", "trusted_keys", "cache_dir", "cache_max_bytes",
+                    "memory_cache_max_bytes"}};
 }
 
 }  // namespace frit::cli

@@ -20,6 +20,7 @@
 #include "jit/service/url.h"
 #include "runtime/base/status.h"
 #include "runtime/base/suggest.h"
+#include "runtime/formats/file_io.h"
 
 namespace frit {
 namespace {
@@ -156,6 +157,11 @@ absl::Status SetTrustedKeys(Flags& flags, Text paths) {
   return absl::OkStatus();
 }
 
+absl::Status SetCaFile(Flags& flags, Text path) {
+  flags.remote.ca_file = std::string(path);
+  return path.empty() ? absl::OkStatus() : InputFile::Open(flags.remote.ca_file).status();
+}
+
 constexpr auto kFlagDefs = std::to_array<FlagDef>({
     {"auto_jit", "=on|off|fusible", "Whether to cluster and compile (default: on)", SetAutoJit},
     {"min_cluster_size", "=N", "Leave smaller clusters uncompiled (default: 1)",
@@ -201,7 +207,7 @@ constexpr auto kFlagDefs = std::to_array<FlagDef>({
     {"token_file", "=FILE", "The compile service's bearer token",
      [](Flags& f, Text v) { return SetFromFile(v, f.remote.token, ReadToken); }},
     {"ca_file", "=FILE", "Check an HTTPS service against these certificates, and not the system's",
-     [](Flags& f, Text v) { return SetText(v, f.remote.ca_file); }},
+     SetCaFile},
     {"remote_timeout_ms", "=N",
      "The wait for the remote cache, or to connect to the service (default: 500)",
      [](Flags& f, Text v) { return SetInteger(v, f.remote.timeout_ms, 1); }},

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstddef>
 #include <optional>
 #include <string>
 #include <vector>
@@ -11,6 +12,9 @@ namespace frit {
 
 inline constexpr const char* kCompileRoute = "/v1/compile";
 inline constexpr const char* kProtobufType = "application/x-protobuf";
+// A message with more kernels is malformed, since each would cost far more memory than its bytes.
+inline constexpr size_t kMaxKernelsPerMessage = 4096;
+inline constexpr size_t kMaxResponseBytes = size_t{64} << 20;
 
 struct CompileRequest {
   std::string compiler;

@@ -12,8 +12,6 @@
 namespace frit {
 namespace {
 
-constexpr size_t kMaxAnswerBytes = size_t{64} << 20;
-
 struct Curl {
   static const Curl& Get() {
     static const Curl& curl = *new Curl;
@@ -35,7 +33,7 @@ struct Curl {
 
 size_t Receive(char* bytes, size_t /*one*/, size_t size, void* destination) {
   auto& body = *static_cast<std::string*>(destination);
-  if (body.size() + size > kMaxAnswerBytes) return 0;
+  if (body.size() + size > kMaxResponseBytes) return 0;
   const absl::Status appended = CatchExceptions([&] {
     body.append(bytes, size);
     return absl::OkStatus();
@@ -77,7 +75,12 @@ absl::StatusOr<HttpAnswer> PostToService(const RemoteFlags& flags, absl::string_
   set(CURLOPT_QUICK_EXIT, 1L);  // After a timeout, do not wait for the name resolver.
   if (!flags.ca_file.empty()) set(CURLOPT_CAINFO, flags.ca_file.c_str());
   if (const CURLcode code = curl.curl_easy_perform(handle.get()); code != CURLE_OK) {
-    return Unavailable(curl.curl_easy_strerror(code));
+    if (code == CURLE_OPERATION_TIMEDOUT) {
+      return Unavailable("it did not connect within ", flags.timeout_ms, " ms and answer within ",
+                         flags.service_timeout_ms, " ms");
+    }
+    return Unavailable(code == CURLE_WRITE_ERROR ? "its answer is too long"
+                                                 : curl.curl_easy_strerror(code));
   }
   long status = 0;
   curl_off_t retry_after = 0;

@@ -28,6 +28,12 @@ absl::StatusOr<std::vector<RedisReply>> Call(const RemoteFlags& flags,
   return CallRedis(address, std::move(commands), std::chrono::milliseconds(flags.timeout_ms));
 }
 
+// For the calls that no step is waiting for.
+RemoteFlags Patient(RemoteFlags flags) {
+  flags.timeout_ms = std::max(flags.timeout_ms, 10'000);
+  return flags;
+}
+
 // The reply must have at least `size` values.
 absl::StatusOr<RedisReply> Ask(const RemoteFlags& flags, RedisCommand command, size_t size) {
   FRIT_ASSIGN_OR_RETURN(std::vector<RedisReply> replies, Call(flags, {std::move(command)}));
@@ -37,9 +43,7 @@ absl::StatusOr<RedisReply> Ask(const RemoteFlags& flags, RedisCommand command, s
 
 class RemoteStore final : public EntryStore {
  public:
-  explicit RemoteStore(RemoteFlags flags) : flags_(std::move(flags)) {
-    flags_.timeout_ms = std::max(flags_.timeout_ms, 10'000);  // No step is waiting.
-  }
+  explicit RemoteStore(RemoteFlags flags) : flags_(Patient(std::move(flags))) {}
 
   std::string location() const override { return WithoutPassword(flags_.cache_url); }
   int64_t max_bytes() const override { return 0; }
@@ -114,21 +118,24 @@ absl::StatusOr<std::vector<std::optional<std::string>>> GetFromRemoteCache(
 }
 
 absl::Status PutInRemoteCache(const RemoteFlags& flags, std::span<const CacheEntry> entries) {
+  // Commands that follow a failed login would still run, in another database or as another user.
+  FRIT_RETURN_IF_ERROR(Call(Patient(flags), {}).status());
   std::vector<RedisCommand> commands;
   commands.reserve(entries.size());
   for (const CacheEntry& entry : entries) {
     commands.push_back({"SET", kEntryPrefix + entry.label.key, SignEntry(entry, flags.signing_key),
                         "EX", std::to_string(flags.ttl_seconds)});
   }
-  return Call(flags, std::move(commands)).status();
+  return Call(Patient(flags), std::move(commands)).status();
 }
 
 absl::Status RecordRemoteUsage(const RemoteFlags& flags, const CacheUsage& usage) {
   std::vector<RedisCommand> commands;
-  commands.reserve(kUsageFields.size());
+  commands.reserve(kUsageFields.size() + 1);
   for (const auto& [name, field] : kUsageFields) {
     commands.push_back({"HINCRBY", kUsageKey, name, std::to_string(usage.*field)});
   }
+  commands.push_back({"EXPIRE", kUsageKey, std::to_string(flags.ttl_seconds)});
   return Call(flags, std::move(commands)).status();
 }
 

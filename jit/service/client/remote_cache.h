@@ -10,10 +10,10 @@
 #include "jit/cache/tools/entry_store.h"
 #include "jit/flags/flags.h"
 
-// The signed entries on the Redis server that `flags.cache_url` names. Each call is one round trip.
+// The signed entries on the Redis server that `flags.cache_url` names.
 namespace frit {
 
-// For each key, what is stored under it, unchecked.
+// For each key, what is stored under it, unchecked. It takes one round trip.
 absl::StatusOr<std::vector<std::optional<std::string>>> GetFromRemoteCache(
     const RemoteFlags& flags, std::span<const std::string> keys);
 // Signs them with the flags' key.

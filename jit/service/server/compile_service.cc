@@ -1,11 +1,13 @@
 #include "jit/service/server/compile_service.h"
 
+#include <algorithm>
 #include <cstdio>
 #include <limits>
 #include <utility>
 
 #include "absl/strings/escaping.h"
 #include "absl/strings/str_format.h"
+#include "absl/strings/strip.h"
 #include "jit/cache/format/key.h"
 #include "jit/service/protocol.h"
 #include "runtime/base/status.h"
@@ -14,7 +16,8 @@
 namespace frit {
 namespace {
 
-constexpr size_t kMaxKernelsPerRequest = 4096;
+constexpr int kMaxWorkers = 1024;
+constexpr std::chrono::seconds kTimeInQueue{5};
 constexpr double kForever = std::numeric_limits<double>::infinity();
 
 HttpResponse Plain(int status, absl::string_view text) {
@@ -22,6 +25,12 @@ HttpResponse Plain(int status, absl::string_view text) {
       status, absl::StrCat(text, "\n"), {{"Content-Type", "text/plain; charset=utf-8"}}};
   if (status == 401) response.headers["WWW-Authenticate"] = "Bearer";
   if (status == 503) response.headers["Retry-After"] = "2";
+  return response;
+}
+
+HttpResponse WrongMethod(const char* allowed) {
+  HttpResponse response = Plain(405, absl::StrCat("expected ", allowed));
+  response.headers["Allow"] = allowed;
   return response;
 }
 
@@ -43,6 +52,8 @@ absl::Status CheckOptions(const ServiceOptions& options) {
   if (options.certificate_file.empty() != options.private_key_file.empty()) {
     return InvalidArgument("TLS needs both --tls_cert and --tls_key");
   }
+  if (options.workers > kMaxWorkers)
+    return InvalidArgument("--workers may be at most ", kMaxWorkers);
   if (options.worker_command.empty()) return InvalidArgument("the service needs a worker command");
   return absl::OkStatus();
 }
@@ -55,6 +66,8 @@ CompileService::CompileService(const ServiceOptions& options, std::string url)
                                 ? ""
                                 : Digest({"Bearer " + options.flags.remote.token})),
       max_request_bytes_(options.max_request_bytes),
+      max_requests_(options.max_requests),
+      longest_request_(std::chrono::milliseconds(options.compile_timeout_ms) + kTimeInQueue),
       supply_(options.flags,
               {options.worker_command, options.workers > 0 ? options.workers : ThreadPool(0).size(),
                options.max_queue, std::chrono::milliseconds(options.compile_timeout_ms)}) {
@@ -66,8 +79,10 @@ CompileService::CompileService(const ServiceOptions& options, std::string url)
 absl::StatusOr<std::unique_ptr<CompileService>> CompileService::Start(
     const ServiceOptions& options) {
   FRIT_RETURN_IF_ERROR(CheckOptions(options));
-  HttpServer::Options http{.max_connections = options.max_connections,
-                           .max_body_bytes = options.max_request_bytes};
+  // The spare connections are for telling clients of the overload, and for probes.
+  HttpServer::Options http{
+      .max_connections = (2 * static_cast<unsigned>(std::min(options.max_requests, 1 << 20))) + 64,
+      .max_body_bytes = options.max_request_bytes};
   const bool uses_tls = !options.certificate_file.empty();
   if (uses_tls) {
     FRIT_ASSIGN_OR_RETURN(http.certificate, ReadFile(options.certificate_file));
@@ -79,13 +94,14 @@ absl::StatusOr<std::unique_ptr<CompileService>> CompileService::Start(
                         Listener::Open(options.listen, !options.flags.remote.token.empty()));
   std::unique_ptr<CompileService> service(
       new CompileService(options, (uses_tls ? "https://" : "http://") + listener.address));
-  http.screen = [&self = *service](const HttpRequest& request) -> std::optional<HttpResponse> {
-    std::optional<HttpResponse> refusal = self.Screen(request);
-    if (!refusal) return std::nullopt;
-    return self.Conclude(request, *std::move(refusal));
-  };
-  http.answer = [&self = *service](const HttpRequest& request) {
-    return self.Conclude(request, self.Answer(request));
+  CompileService& self = *service;
+  http.longest_drain = self.longest_request_ + std::chrono::seconds(1);
+  http.screen = [&self](const HttpRequest& request) { return self.Screen(request); };
+  http.answer = [&self](const HttpRequest& request) { return self.Compile(request); };
+  http.conclude = [&self](const HttpRequest& request, const HttpResponse* response) {
+    // 499 is nginx's code for this.
+    self.LogAndCount(request,
+                     response != nullptr ? *response : Plain(499, "the request broke off"));
   };
   FRIT_ASSIGN_OR_RETURN(service->server_, HttpServer::Start(std::move(listener), std::move(http)));
   return service;
@@ -96,69 +112,67 @@ CompileService::~CompileService() {
   server_.reset();
 }
 
+// It answers all but a request to compile, so that only those count as load or hold up a drain.
 std::optional<HttpResponse> CompileService::Screen(const HttpRequest& request) const {
   const std::string& path = request.path;
   if (path == "/healthz" || path == "/readyz" || path == "/metrics") {
-    if (request.method != "GET" && request.method != "HEAD") return Plain(405, "expected GET");
-  } else if (path != kCompileRoute) {
-    return Plain(404, "no such route");
-  } else if (request.method != "POST") {
-    return Plain(405, "expected POST");
-  } else if (!authorization_digest_.empty() &&
-             Digest({request.authorization}) != authorization_digest_) {
-    // Comparing digests takes a time that says nothing of the token.
+    if (request.method != "GET" && request.method != "HEAD") return WrongMethod("GET, HEAD");
+    if (path == "/readyz" && is_draining_) return Plain(503, "stopping");
+    if (path != "/metrics") return Plain(200, "ok");
+    return HttpResponse{200, Metrics(), {{"Content-Type", "text/plain; version=0.0.4"}}};
+  }
+  if (path != kCompileRoute) return Plain(404, "no such route");
+  if (request.method != "POST") return WrongMethod("POST");
+  // Comparing digests takes a time that says nothing of the token.
+  if (!authorization_digest_.empty() && Digest({request.authorization}) != authorization_digest_) {
     return Plain(401, "the bearer token is missing or wrong");
   }
-  if (request.announced_bytes > max_request_bytes_) {
-    return Plain(413, absl::StrCat("a request may have at most ", max_request_bytes_, " bytes"));
-  }
-  if (is_draining_ && path != "/healthz" && path != "/metrics") return Plain(503, "stopping");
+  if (request.body_bytes > max_request_bytes_) return TooLarge();
+  if (is_draining_) return Plain(503, "stopping");
+  if (request.others >= max_requests_) return Plain(503, "too many requests are open");
   return std::nullopt;
 }
 
-HttpResponse CompileService::Answer(const HttpRequest& request) {
-  if (request.path == kCompileRoute) return Compile(request.body);
-  if (request.path != "/metrics") return Plain(200, "ok");
-  return {200, Metrics(), {{"Content-Type", "text/plain; version=0.0.4"}}};
+HttpResponse CompileService::TooLarge() const {
+  return Plain(413, absl::StrCat("a request may have at most ", max_request_bytes_, " bytes"));
 }
 
-HttpResponse CompileService::Compile(const std::string& body) {
-  const std::optional<CompileRequest> request = DecodeCompileRequest(body);
-  if (!request || request->compiler.empty())
-    return Plain(400, "the body is not a frit.service.Request");
-  if (request->compiler != CompilerIdentity())
-    return Plain(409, "this service is Frit " + CompilerIdentity());
-  if (request->kernels.size() > kMaxKernelsPerRequest) {
-    return Plain(413,
-                 absl::StrCat("a request may have at most ", kMaxKernelsPerRequest, " kernels"));
+HttpResponse CompileService::Compile(const HttpRequest& http) {
+  if (http.body_bytes > max_request_bytes_) return TooLarge();  // Chunks announce no size.
+  const std::optional<CompileRequest> request = DecodeCompileRequest(http.body);
+  if (!request || request->compiler.empty()) {
+    return Plain(400, absl::StrCat("the body is not a frit.service.Request of at most ",
+                                   kMaxKernelsPerMessage, " kernels"));
   }
-  absl::StatusOr<std::string> response = supply_.Respond(request->kernels);
+  if (request->compiler != CompilerIdentity()) {
+    return Plain(409,
+                 absl::StrCat("this service is Frit ", CompilerIdentity(), ", and the client is ",
+                              absl::CHexEscape(request->compiler.substr(0, 40))));
+  }
+  absl::StatusOr<std::string> response =
+      supply_.Respond(request->kernels, http.start + longest_request_);
   if (response.ok()) return {200, *std::move(response), {{"Content-Type", kProtobufType}}};
   // Not 500, which a balancer might try on each replica in turn.
   return Plain(absl::IsResourceExhausted(response.status()) ? 503 : 422,
                response.status().message());
 }
 
-HttpResponse CompileService::Conclude(const HttpRequest& request, HttpResponse response) {
+void CompileService::LogAndCount(const HttpRequest& request, const HttpResponse& response) {
   const double seconds =
       std::chrono::duration<double>(std::chrono::steady_clock::now() - request.start).count();
   std::string line =
       absl::StrFormat("time=%.3f peer=%s method=%s path=%s status=%d in=%d out=%d ms=%.2f",
                       static_cast<double>(NanosecondsSince1970()) / 1e9, request.peer,
                       Quoted(request.method), Quoted(request.path), response.status,
-                      request.body.size(), response.body.size(), 1e3 * seconds);
-  if (response.status != 200) {
-    line +=
-        " error=" + Quoted(absl::string_view(response.body).substr(0, response.body.size() - 1));
-  }
+                      request.body_bytes, response.body.size(), 1e3 * seconds);
+  if (response.status != 200) line += " error=" + Quoted(absl::StripSuffix(response.body, "\n"));
   std::fputs((line + "\n").c_str(), stderr);
-  if (request.path != kCompileRoute) return response;
+  if (request.path != kCompileRoute) return;
 
   const std::scoped_lock lock(mutex_);
   ++requests_by_status_[response.status];
   request_seconds_ += seconds;
   for (auto& [bound, count] : requests_within_seconds_) count += seconds <= bound ? 1 : 0;
-  return response;
 }
 
 std::string CompileService::Metrics() const {

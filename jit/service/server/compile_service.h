@@ -1,6 +1,7 @@
 #pragma once
 
 #include <atomic>
+#include <chrono>
 #include <cstdint>
 #include <map>
 #include <memory>
@@ -25,12 +26,12 @@ struct ServiceOptions {
   int workers = 0;  // Zero for the CPUs that the process may use.
   size_t max_queue = 512;
   size_t max_request_bytes = size_t{4} << 20;
-  unsigned max_connections = 256;
+  int max_requests = 256;
   int compile_timeout_ms = 20'000;
 };
 
-// `frit serve`: the routes, the access check, the metrics and the log. docs/deployment.md describes
-// them. It serves from Start until it is destroyed, which lets requests finish.
+// `frit serve`: the routes, the access check, the metrics and the log. docs/service_protocol.md
+// describes them. It serves from Start until it is destroyed, which lets requests finish.
 class CompileService {
  public:
   // InvalidArgument is for a mistake in the options.
@@ -43,15 +44,16 @@ class CompileService {
   CompileService(const ServiceOptions& options, std::string url);
 
   std::optional<HttpResponse> Screen(const HttpRequest& request) const;
-  HttpResponse Answer(const HttpRequest& request);
-  HttpResponse Compile(const std::string& body);
+  HttpResponse Compile(const HttpRequest& http);
+  HttpResponse TooLarge() const;
   std::string Metrics() const;
-  // Logs and counts it.
-  HttpResponse Conclude(const HttpRequest& request, HttpResponse response);
+  void LogAndCount(const HttpRequest& request, const HttpResponse& response);
 
   const std::string url_;
   const std::string authorization_digest_;  // Empty if there is no token.
   const size_t max_request_bytes_;
+  const int max_requests_;
+  const std::chrono::milliseconds longest_request_;
   std::atomic<bool> is_draining_{false};
   KernelSupply supply_;
 

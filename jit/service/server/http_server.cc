@@ -6,6 +6,7 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <condition_variable>
 #include <mutex>
@@ -20,12 +21,13 @@ namespace frit {
 namespace {
 
 constexpr unsigned kIdleSeconds = 15;
-constexpr std::chrono::seconds kLongestDrain{25};
+constexpr std::chrono::seconds kTimeForBody{15};
+// Closing on a client that is still sending would lose the refusal, so a body up to this is read.
+constexpr size_t kMaxDiscardedBytes = size_t{64} << 20;
 
 struct Microhttpd {
   SharedLibrary library{"libmicrohttpd.so.12", "libmicrohttpd12"};
   FRIT_IMPORT(MHD_start_daemon);
-  FRIT_IMPORT(MHD_quiesce_daemon);
   FRIT_IMPORT(MHD_stop_daemon);
   FRIT_IMPORT(MHD_get_connection_info);
   FRIT_IMPORT(MHD_lookup_connection_value);
@@ -71,16 +73,21 @@ class Daemon final : public HttpServer {
 
   ~Daemon() override {
     if (daemon_ == nullptr) return;
-    const FileDescriptor listening(mhd_.MHD_quiesce_daemon(daemon_));
-    shutdown(listening.get(), SHUT_RDWR);
-    {
-      std::unique_lock lock(mutex_);
-      request_ended_.wait_for(lock, kLongestDrain, [&] { return open_requests_ == 0; });
-    }
+    std::unique_lock lock(mutex_);
+    request_ended_.wait_for(lock, options_.longest_drain, [&] { return admitted_ == 0; });
+    lock.unlock();
     mhd_.MHD_stop_daemon(daemon_);
   }
 
  private:
+  struct Exchange {
+    HttpRequest request;
+    std::optional<HttpResponse> early_answer;  // The screen's.
+    size_t received_bytes = 0;
+    bool is_admitted = false;
+    bool is_concluded = false;
+  };
+
   // It is called with the headers, with each piece of the body, and at the end.
   static MHD_Result OnData(void* self, MHD_Connection* connection, const char* path,
                            const char* method, const char* /*version*/, const char* bytes,
@@ -88,27 +95,25 @@ class Daemon final : public HttpServer {
     Daemon& daemon = *static_cast<Daemon*>(self);
     const auto step = [&]() -> absl::StatusOr<MHD_Result> {
       if (*state == nullptr) return daemon.Begin(connection, path, method, *state);
-      HttpRequest& request = *static_cast<HttpRequest*>(*state);
-      if (*size == 0) return daemon.Send(connection, daemon.options_.answer(request));
-      // A chunked body announces no size, and no answer can be sent in the middle of it.
-      if (request.body.size() + *size > daemon.options_.max_body_bytes) return MHD_NO;
-      request.body.append(bytes, std::exchange(*size, 0));
-      return MHD_YES;
+      Exchange& exchange = *static_cast<Exchange*>(*state);
+      if (*size == 0) return daemon.Respond(connection, exchange);
+      return daemon.Receive({bytes, std::exchange(*size, 0)}, exchange);
     };
     return CatchExceptions(step).value_or(MHD_NO);
   }
 
   static void OnEnd(void* self, MHD_Connection* /*connection*/, void** state,
                     MHD_RequestTerminationCode /*reason*/) {
-    if (*state == nullptr) return;
-    delete static_cast<HttpRequest*>(std::exchange(*state, nullptr));
-    static_cast<Daemon*>(self)->CountRequest(-1);
-  }
-
-  void CountRequest(int change) {
-    const std::scoped_lock lock(mutex_);
-    open_requests_ += change;
-    request_ended_.notify_all();
+    const std::unique_ptr<Exchange> exchange(
+        static_cast<Exchange*>(std::exchange(*state, nullptr)));
+    if (exchange == nullptr) return;
+    Daemon& daemon = *static_cast<Daemon*>(self);
+    CatchExceptions([&] {
+      if (!exchange->is_concluded) daemon.options_.conclude(exchange->request, nullptr);
+      return absl::OkStatus();
+    }).IgnoreError();
+    const std::scoped_lock lock(daemon.mutex_);
+    if (exchange->is_admitted && --daemon.admitted_ == 0) daemon.request_ended_.notify_all();
   }
 
   MHD_Result Begin(MHD_Connection* connection, const char* path, const char* method, void*& state) {
@@ -118,20 +123,43 @@ class Daemon final : public HttpServer {
     };
     const MHD_ConnectionInfo* peer =
         mhd_.MHD_get_connection_info(connection, MHD_CONNECTION_INFO_CLIENT_ADDRESS);
-    auto* request = new HttpRequest{.peer = AddressText(peer->client_addr),
-                                    .method = method,
-                                    .path = path,
-                                    .authorization = header("Authorization"),
-                                    .start = std::chrono::steady_clock::now()};
-    state = request;
-    CountRequest(1);
-    if (!absl::SimpleAtoi(header("Content-Length"), &request->announced_bytes))
-      request->announced_bytes = 0;
-    std::optional<HttpResponse> refusal = options_.screen(*request);
-    return refusal ? Send(connection, *std::move(refusal)) : MHD_YES;
+    auto* exchange = new Exchange{{.peer = AddressText(peer->client_addr),
+                                   .method = method,
+                                   .path = path,
+                                   .authorization = header("Authorization"),
+                                   .start = std::chrono::steady_clock::now()}};
+    state = exchange;
+    HttpRequest& request = exchange->request;
+    if (!absl::SimpleAtoi(header("Content-Length"), &request.body_bytes)) request.body_bytes = 0;
+    {
+      const std::scoped_lock lock(mutex_);
+      request.others = admitted_;
+      exchange->early_answer = options_.screen(request);
+      exchange->is_admitted = !exchange->early_answer;
+      if (exchange->is_admitted) ++admitted_;
+    }
+    const bool cuts_short = exchange->early_answer && request.body_bytes > kMaxDiscardedBytes;
+    return cuts_short ? Respond(connection, *exchange) : MHD_YES;
   }
 
-  MHD_Result Send(MHD_Connection* connection, HttpResponse response) const {
+  MHD_Result Receive(absl::string_view piece, Exchange& exchange) const {
+    HttpRequest& request = exchange.request;
+    exchange.received_bytes += piece.size();
+    request.body_bytes = std::max(request.body_bytes, exchange.received_bytes);
+    if (exchange.early_answer || request.body_bytes > options_.max_body_bytes) {
+      request.body = std::string();
+      if (exchange.received_bytes > kMaxDiscardedBytes) return MHD_NO;
+    } else {
+      request.body.append(piece.data(), piece.size());
+    }
+    return std::chrono::steady_clock::now() - request.start < kTimeForBody ? MHD_YES : MHD_NO;
+  }
+
+  MHD_Result Respond(MHD_Connection* connection, Exchange& exchange) const {
+    HttpResponse response =
+        exchange.early_answer ? *exchange.early_answer : options_.answer(exchange.request);
+    exchange.is_concluded = true;
+    options_.conclude(exchange.request, &response);
     MHD_Response* sent = mhd_.MHD_create_response_from_buffer(
         response.body.size(), response.body.data(), MHD_RESPMEM_MUST_COPY);
     if (sent == nullptr) return MHD_NO;
@@ -148,7 +176,7 @@ class Daemon final : public HttpServer {
   MHD_Daemon* daemon_ = nullptr;
   std::mutex mutex_;
   std::condition_variable request_ended_;
-  int open_requests_ = 0;
+  int admitted_ = 0;
 };
 
 }  // namespace

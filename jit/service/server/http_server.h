@@ -18,8 +18,9 @@ struct HttpRequest {
   std::string method;
   std::string path;
   std::string authorization;
-  size_t announced_bytes = 0;
-  std::string body;
+  size_t body_bytes = 0;  // As announced, or as received if that is more.
+  std::string body;       // Empty if that is over the limit.
+  int others = 0;         // The requests that passed the screen and were open when this one began.
   std::chrono::steady_clock::time_point start;
 };
 
@@ -47,13 +48,16 @@ class HttpServer {
     std::string private_key;
     unsigned max_connections = 0;
     size_t max_body_bytes = 0;
-    // May answer from the headers alone, so that a refused body is never read.
+    std::chrono::milliseconds longest_drain{};
+    // May answer from the headers alone, and then the body is not kept.
     std::function<std::optional<HttpResponse>(const HttpRequest&)> screen;
     std::function<HttpResponse(const HttpRequest&)> answer;
+    // Hears once of each request, with a null response if it broke off before its answer.
+    std::function<void(const HttpRequest&, const HttpResponse*)> conclude;
   };
 
   static absl::StatusOr<std::unique_ptr<HttpServer>> Start(Listener listener, Options options);
-  // Refuses new connections, and lets the requests that have begun finish.
+  // Goes on serving until no request that passed the screen is open, or for `longest_drain`.
   virtual ~HttpServer() = default;
 };
 

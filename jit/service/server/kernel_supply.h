@@ -1,7 +1,9 @@
 #pragma once
 
 #include <atomic>
+#include <chrono>
 #include <cstdint>
+#include <memory>
 #include <span>
 #include <string>
 
@@ -28,18 +30,20 @@ class KernelSupply {
 
   KernelSupply(const Flags& flags, WorkerPool::Options workers);
 
-  // The protocol's response, with a signed entry for each source.
-  absl::StatusOr<std::string> Respond(std::span<const std::string> sources);
+  // The protocol's response, with a signed entry for each source. ResourceExhausted means that the
+  // queue is full or that `deadline` has passed, after which the work goes on for the next request.
+  absl::StatusOr<std::string> Respond(std::span<const std::string> sources,
+                                      std::chrono::steady_clock::time_point deadline);
 
   const Counts& counts() const { return counts_; }
   size_t queue_size() const { return workers_.queue_size(); }
   int64_t memory_bytes() const { return memory_.byte_size(); }
 
  private:
-  struct Order;
+  class Order;
 
-  void Gather(std::span<const int> missing, std::span<Order> orders);
-  absl::StatusOr<KernelCache::Code> Collect(Order& order);
+  absl::Status Fill(const std::shared_ptr<Order>& order, std::span<const std::string> sources,
+                    std::span<const std::string> keys);
 
   const std::string signing_key_;
   const int64_t max_memory_bytes_;
@@ -47,7 +51,7 @@ class KernelSupply {
   KernelCache memory_;
   DiskCache disk_;
   Remotes remotes_;
-  WorkerPool workers_;
+  WorkerPool workers_;  // Last, as its jobs use the rest.
 };
 
 }  // namespace frit

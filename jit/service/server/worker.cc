@@ -11,6 +11,7 @@
 #include <csignal>
 #include <cstdio>
 #include <cstring>
+#include <fstream>
 
 #include "absl/strings/match.h"
 #include "jit/cache/disk/cache_directory.h"
@@ -76,6 +77,8 @@ void WorkForService() {
   std::signal(SIGINT, SIG_IGN);
   std::signal(SIGTERM, SIG_IGN);
   prctl(PR_SET_PDEATHSIG, SIGKILL);
+  prctl(PR_SET_NAME, "frit-worker");
+  std::ofstream("/proc/self/oom_score_adj") << 1000;  // If memory runs out, the service survives.
   while (const std::optional<std::string> source = ReceiveMessage(STDIN_FILENO)) {
     if (!SendMessage(STDIN_FILENO, Answer(*source))) return;
   }
@@ -95,6 +98,7 @@ absl::Status WorkerProcess::Start() {
   posix_spawn_file_actions_t actions;
   posix_spawn_file_actions_init(&actions);
   posix_spawn_file_actions_adddup2(&actions, theirs.get(), STDIN_FILENO);
+  posix_spawn_file_actions_addclosefrom_np(&actions, STDERR_FILENO + 1);  // Such as hiredis's.
   const int error = posix_spawn(&pid_, arguments[0], &actions, nullptr, arguments.data(),
                                 WorkerEnvironment().data());
   posix_spawn_file_actions_destroy(&actions);

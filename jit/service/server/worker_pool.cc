@@ -28,21 +28,17 @@ void WorkerPool::Stop() {
   for (std::thread& thread : threads_) thread.join();
 }
 
-absl::StatusOr<std::vector<WorkerPool::Result>> WorkerPool::Submit(
-    std::vector<std::string> sources) {
+absl::Status WorkerPool::Submit(std::vector<Job> jobs) {
   const std::scoped_lock lock(mutex_);
-  if (!sources.empty() && unfinished_ > 0 && unfinished_ + sources.size() > options_.max_queue) {
+  if (!jobs.empty() && unfinished_ > 0 && unfinished_ + jobs.size() > options_.max_queue) {
     return ResourceExhausted("the queue of kernels is full");
   }
-  std::vector<Result> results;
-  results.reserve(sources.size());
-  for (std::string& source : sources) {
-    waiting_.push_back({std::move(source)});
-    results.push_back(waiting_.back().result.get_future());
+  for (Job& job : jobs) {
+    waiting_.push_back(std::move(job));
     ++unfinished_;
+    changed_.notify_one();
   }
-  changed_.notify_all();
-  return results;
+  return absl::OkStatus();
 }
 
 size_t WorkerPool::queue_size() const {
@@ -54,19 +50,27 @@ void WorkerPool::Work() {
   BlockSignalsOfFailedWrites();
   WorkerProcess worker(options_.command);
   worker.Start().IgnoreError();  // Each compilation tries again, and reports a failure.
-  std::unique_lock lock(mutex_);
-  while (true) {
-    changed_.wait(lock, [&] { return is_stopping_ || !waiting_.empty(); });
-    if (waiting_.empty()) return;
-    Job job = std::move(waiting_.front());
-    waiting_.pop_front();
-    lock.unlock();
+  while (std::optional<Job> job = TakeJob()) {
     absl::StatusOr<CacheEntry> entry =
-        CatchExceptions([&] { return worker.Compile(job.source, options_.compile_timeout); });
-    lock.lock();
-    --unfinished_;
-    job.result.set_value(std::move(entry));
+        CatchExceptions([&] { return worker.Compile(job->source, options_.compile_timeout); });
+    {
+      const std::scoped_lock lock(mutex_);
+      --unfinished_;
+    }
+    CatchExceptions([&] {
+      job->finish(std::move(entry));
+      return absl::OkStatus();
+    }).IgnoreError();
   }
+}
+
+std::optional<WorkerPool::Job> WorkerPool::TakeJob() {
+  std::unique_lock lock(mutex_);
+  changed_.wait(lock, [&] { return is_stopping_ || !waiting_.empty(); });
+  if (is_stopping_) return std::nullopt;
+  Job job = std::move(waiting_.front());
+  waiting_.pop_front();
+  return job;
 }
 
 }  // namespace frit

@@ -3,8 +3,9 @@
 #include <chrono>
 #include <condition_variable>
 #include <deque>
-#include <future>
+#include <functional>
 #include <mutex>
+#include <optional>
 #include <string>
 #include <thread>
 #include <vector>
@@ -17,7 +18,10 @@ namespace frit {
 // Worker processes behind one bounded queue. Thread-safe.
 class WorkerPool {
  public:
-  using Result = std::future<absl::StatusOr<CacheEntry>>;
+  struct Job {
+    std::string source;
+    std::function<void(absl::StatusOr<CacheEntry>)> finish;  // Called on a thread of the pool.
+  };
 
   struct Options {
     std::vector<std::string> command;  // See WorkerProcess.
@@ -27,20 +31,16 @@ class WorkerPool {
   };
 
   explicit WorkerPool(Options options);
-  // Finishes the queue first.
+  // Lets the running jobs end, and drops the others.
   ~WorkerPool() { Stop(); }
 
-  // Takes all of the sources or, with ResourceExhausted, none. An idle pool takes any number.
-  absl::StatusOr<std::vector<Result>> Submit(std::vector<std::string> sources);
+  // Takes all of the jobs or, with ResourceExhausted, none. An idle pool takes any number.
+  absl::Status Submit(std::vector<Job> jobs);
   size_t queue_size() const;
 
  private:
-  struct Job {
-    std::string source;
-    std::promise<absl::StatusOr<CacheEntry>> result;
-  };
-
   void Work();
+  std::optional<Job> TakeJob();  // Waits. Nothing once the pool is stopping.
   void Stop();
 
   const Options options_;

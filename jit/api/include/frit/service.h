@@ -26,7 +26,7 @@ typedef struct FritServiceOptions {
   int32_t workers;
   int32_t max_queue;
   int32_t max_request_bytes;
-  int32_t max_connections;
+  int32_t max_requests;
   int32_t compile_timeout_ms;
 } FritServiceOptions;
 
