@@ -20,7 +20,7 @@ UNITTEST = env -u FRIT_FLAGS FRIT=$(abspath $(BUILD))/bin/frit FRIT_BUILD=$(absp
 export PYTHON
 
 .PHONY: build demo test test-all test-fleet test-tools test-python test-tensorflow wheel bench gpu-bundle sanitize docs clean \
-  bench-kernels bench-models bench-venv configure configure-tests venv
+  bench-fleet bench-kernels bench-models bench-venv configure configure-tests venv
 .NOTPARALLEL:
 
 build: configure
@@ -52,6 +52,7 @@ test-python: wheel
 
 # TensorFlow is too large to install each time, so this environment borrows it from $(VENV).
 test-tensorflow: build wheel venv
+	@$(INSTALL) servers
 	$(PYTHON) -m venv --clear --without-pip $(BUILD)/tensorflow-env
 	$(PIP) --python $(BUILD)/tensorflow-env/bin/python install --no-deps dist/frit-*.whl
 	echo $(VENV)/lib/*/site-packages > $$(echo $(BUILD)/tensorflow-env/lib/*/site-packages)/tensorflow.pth
@@ -80,6 +81,11 @@ bench-models: build wheel $(BUILD)/models.stamp
 	$(BENCH_VENV)/bin/python tests/benchmarks/compare/compare.py $(BUILD)/models/* \
 	  --frit $(BUILD)/bin/frit --json $(BUILD)/models.json
 	$(PYTHON) tests/benchmarks/compare/publish.py --models $(BUILD)/models.json
+
+bench-fleet: build $(BUILD)/models.stamp
+	@$(INSTALL) servers
+	env -u FRIT_FLAGS FRIT=$(abspath $(BUILD))/bin/frit $(PYTHON) tests/fleet/benchmark.py \
+	  $(BUILD)/models/resnet50 $(BUILD)/models/bert_encoder
 
 $(BUILD)/models.stamp: $(wildcard tests/benchmarks/models/*.py) tests/benchmarks/requirements.txt | bench-venv
 	rm -rf $(BUILD)/models

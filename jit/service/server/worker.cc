@@ -2,10 +2,12 @@
 
 #include <spawn.h>
 #include <sys/prctl.h>
+#include <sys/resource.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <cerrno>
 #include <csignal>
@@ -70,6 +72,18 @@ std::vector<char*> WorkerEnvironment() {
   return variables;
 }
 
+// A malformed kernel can ask for any amount. The limit is on growth, as sanitizers start with
+// terabytes.
+void LimitMemory() {
+  constexpr rlim_t kMaxGrowthBytes = rlim_t{2} << 30;
+  std::ofstream("/proc/self/oom_score_adj") << 1000;  // If memory runs out, the service survives.
+  rlim_t pages = 0;
+  rlimit limit = {};
+  if (!(std::ifstream("/proc/self/statm") >> pages) || getrlimit(RLIMIT_AS, &limit) != 0) return;
+  limit.rlim_cur = std::min(limit.rlim_cur, (pages * getpagesize()) + kMaxGrowthBytes);
+  setrlimit(RLIMIT_AS, &limit);
+}
+
 }  // namespace
 
 void WorkForService() {
@@ -78,7 +92,7 @@ void WorkForService() {
   std::signal(SIGTERM, SIG_IGN);
   prctl(PR_SET_PDEATHSIG, SIGKILL);
   prctl(PR_SET_NAME, "frit-worker");
-  std::ofstream("/proc/self/oom_score_adj") << 1000;  // If memory runs out, the service survives.
+  LimitMemory();
   while (const std::optional<std::string> source = ReceiveMessage(STDIN_FILENO)) {
     if (!SendMessage(STDIN_FILENO, Answer(*source))) return;
   }
@@ -133,7 +147,10 @@ absl::StatusOr<CacheEntry> WorkerProcess::Compile(const std::string& source,
                      : absl::AbortedError("the worker died while it compiled a kernel");
   }
   const absl::string_view rest = absl::string_view(*answer).substr(1);
-  if (answer->front() != kCompiled) return InvalidArgument(rest);
+  if (answer->front() != kCompiled) {
+    Stop();  // LLVM does not clean up after an error.
+    return InvalidArgument(rest);
+  }
   // The key also shows that the worker is of this build, and not of one installed since.
   return DecodeEntry(rest, KernelKey(source));
 }

@@ -27,7 +27,7 @@ class WorkerProcess {
 
   // Does nothing if the process is running.
   absl::Status Start();
-  // Takes a KernelSource. If the process dies or runs out of time, the next call starts another.
+  // Takes a KernelSource. After any failure, the next call starts another process.
   absl::StatusOr<CacheEntry> Compile(const std::string& source, std::chrono::milliseconds timeout);
 
  private:
