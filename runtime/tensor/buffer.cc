@@ -18,6 +18,9 @@ namespace {
 // Below this, malloc recycles memory well by itself.
 constexpr int64_t kSmallestPooledBytes = int64_t{64} << 10;
 constexpr int64_t kMaxPooledBytes = int64_t{512} << 20;
+// A block this many times too large still serves: touching fresh pages is slow, and a model whose
+// shapes vary would otherwise keep a block of every size.
+constexpr int64_t kMaxSlack = 2;
 constexpr int64_t kHugePageBytes = int64_t{2} << 20;
 
 // A small buffer and its contents in one allocation.
@@ -57,13 +60,15 @@ class BlockPool {
     const int64_t capacity = RoundUp(bytes, granule);
     {
       const std::scoped_lock lock(mutex_);
-      // The newest is the likeliest to be in cache.
-      const auto found = std::find_if(free_.rbegin(), free_.rend(),
-                                      [&](const Block& b) { return b.capacity == capacity; });
-      if (found != free_.rend()) {
+      // The smallest that fits, and of those the newest, which is the likeliest to be in cache.
+      const auto found = std::ranges::min_element(free_.rbegin(), free_.rend(), {}, [&](Block b) {
+        return b.capacity < capacity ? INT64_MAX : b.capacity;
+      });
+      if (found != free_.rend() && found->capacity >= capacity &&
+          found->capacity / kMaxSlack <= capacity) {
         const Block block = *found;
         free_.erase(std::next(found).base());
-        pooled_bytes_ -= capacity;
+        pooled_bytes_ -= block.capacity;
         return block;
       }
     }

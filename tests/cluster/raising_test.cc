@@ -33,6 +33,9 @@ std::string Loop(const char* frame, const char* start, const char* op = "Neg") {
 
 class RaisingTest : public testing::Test, protected ClusterRunner {
  protected:
+  using ClusterRunner::Run;
+
+ protected:
   static std::string WithArguments(absl::string_view nodes) {
     return absl::StrCat("x = _Arg() {T: f32}\n p = _Arg() {T: bool}\n q = _Arg() {T: bool}\n",
                         nodes);

@@ -60,7 +60,8 @@ void Export(const std::filesystem::path& directory, const RandomGraph& graph,
 void ExpectAgreementWithUncompiled(const FuzzOptions& options, const SessionOptions& compiling) {
   const char* export_directory = std::getenv("FRIT_FUZZ_EXPORT_DIR");
   int64_t launches = 0;
-  for (int64_t seed = options.first_seed; seed < options.end_seed && !HasFailure(); ++seed) {
+  for (int64_t seed = options.first_seed; seed < options.end_seed && !testing::Test::HasFailure();
+       ++seed) {
     const RandomGraph graph = MakeRandomGraph(seed);
     const std::string description = absl::StrCat("// seed ", seed, " ", graph.flags, graph.text);
     if (options.verbose) std::cerr << description;
