@@ -166,15 +166,14 @@ absl::Status CacheDirectory::Write(absl::string_view key, absl::string_view byte
 
 std::vector<CacheFile> CacheDirectory::Scan(absl::string_view prefix) const {
   std::vector<CacheFile> files;
-  for (int number = 0; number < 256; ++number) {
-    const std::string shard = absl::StrCat(absl::Hex(number, absl::kZeroPad2));
-    if (absl::StartsWith(shard, ShardOf(prefix))) ScanShard(shard, prefix, files);
-  }
+  for (int number = 0; number < kShards; ++number) ScanShard(number, prefix, files);
   return files;
 }
 
-void CacheDirectory::ScanShard(const std::string& shard, absl::string_view prefix,
+void CacheDirectory::ScanShard(int number, absl::string_view prefix,
                                std::vector<CacheFile>& files) const {
+  const std::string shard = absl::StrCat(absl::Hex(number, absl::kZeroPad2));
+  if (!absl::StartsWith(shard, ShardOf(prefix))) return;
   const int descriptor =
       openat(root_.get(), shard.c_str(), O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
   if (descriptor < 0) return;

@@ -50,6 +50,9 @@ class CacheDirectory {
   // The files whose key starts with `prefix`, in no order. Whatever is not named as Frit names its
   // files is left out, as is anything behind a symbolic link.
   std::vector<CacheFile> Scan(absl::string_view prefix = "") const;
+  // Adds to `files` one of the kShards parts of that.
+  static constexpr int kShards = 256;
+  void ScanShard(int number, absl::string_view prefix, std::vector<CacheFile>& files) const;
   // It is no error if somebody else was quicker.
   absl::Status Remove(const CacheFile& file) const;
 
@@ -60,9 +63,6 @@ class CacheDirectory {
  private:
   CacheDirectory(std::string path, FileDescriptor root, mode_t mode)
       : path_(std::move(path)), root_(std::move(root)), mode_(mode) {}
-
-  void ScanShard(const std::string& shard, absl::string_view prefix,
-                 std::vector<CacheFile>& files) const;
 
   std::string path_;
   FileDescriptor root_;

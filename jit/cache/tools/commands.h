@@ -15,6 +15,7 @@ using Json = nlohmann::ordered_json;
 // What a command has to say, in both forms.
 struct Output {
   Json json = Json::object();
+  std::string json_text;  // Stands in for `json`, if that would be too large to build.
   std::string text;
   int64_t problems = 0;
 };
@@ -33,5 +34,10 @@ absl::Status Clear(const CacheRequest& request, Output& output);
 absl::Status Import(const CacheRequest& request, Output& output);
 
 Json LabelToJson(const ListedEntry& entry);
+
+// Labels may hold any bytes.
+inline std::string JsonText(const Json& json) {
+  return json.dump(-1, ' ', false, Json::error_handler_t::replace);
+}
 
 }  // namespace frit::cache_tools

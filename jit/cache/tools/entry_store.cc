@@ -1,6 +1,7 @@
 #include "jit/cache/tools/entry_store.h"
 
 #include <algorithm>
+#include <iterator>
 #include <optional>
 #include <utility>
 
@@ -25,17 +26,17 @@ class DirectoryStore final : public EntryStore {
   }
 
   absl::StatusOr<std::vector<ListedEntry>> List(absl::string_view prefix) const override {
-    std::vector<CacheFile> files = directory_ ? directory_->Scan(prefix) : std::vector<CacheFile>();
-    std::erase_if(files, [](const CacheFile& file) { return file.is_unfinished; });
-    std::vector<ListedEntry> entries(files.size());
-    constexpr int64_t kFilesPerTask = 256;
-    ThreadPool(0).ParallelFor((std::ssize(files) / kFilesPerTask) + 1, [&](int64_t task) {
-      const int64_t end = std::min((task + 1) * kFilesPerTask, std::ssize(files));
-      for (int64_t i = task * kFilesPerTask; i < end; ++i) entries[i] = Describe(files[i]);
+    std::vector<std::vector<ListedEntry>> shards(directory_ ? CacheDirectory::kShards : 0);
+    ThreadPool(0).ParallelFor(std::ssize(shards), [&](int64_t shard) {
+      shards[shard] = ListShard(static_cast<int>(shard), prefix);
     });
-    // Those have been evicted since the scan.
-    std::erase_if(entries,
-                  [](const ListedEntry& entry) { return absl::IsNotFound(entry.problem); });
+    size_t count = 0;
+    for (const std::vector<ListedEntry>& shard : shards) count += shard.size();
+    std::vector<ListedEntry> entries;
+    entries.reserve(count);
+    for (std::vector<ListedEntry>& shard : shards) {
+      std::ranges::move(shard, std::back_inserter(entries));
+    }
     return entries;
   }
 
@@ -50,6 +51,20 @@ class DirectoryStore final : public EntryStore {
   }
 
  private:
+  std::vector<ListedEntry> ListShard(int shard, absl::string_view prefix) const {
+    std::vector<CacheFile> files;
+    directory_->ScanShard(shard, prefix, files);
+    std::vector<ListedEntry> entries;
+    entries.reserve(files.size());
+    for (const CacheFile& file : files) {
+      if (file.is_unfinished) continue;
+      ListedEntry entry = Describe(file);
+      const bool was_evicted_since = absl::IsNotFound(entry.problem);
+      if (!was_evicted_since) entries.push_back(std::move(entry));
+    }
+    return entries;
+  }
+
   ListedEntry Describe(const CacheFile& file) const {
     const absl::StatusOr<std::string> start = directory_->Read(file.key(), kMaxLabelBytes);
     absl::StatusOr<EntryLabel> label =

@@ -10,11 +10,13 @@
 
 #include "absl/strings/match.h"
 #include "absl/strings/str_format.h"
+#include "absl/strings/str_join.h"
 #include "jit/cache/format/kernel_source.h"
 #include "jit/cache/format/key.h"
 #include "jit/cache/tools/commands.h"
 #include "jit/cache/tools/wording.h"
 #include "runtime/base/status.h"
+#include "runtime/device/thread_pool.h"
 
 namespace frit::cache_tools {
 namespace {
@@ -66,6 +68,20 @@ std::string ListingText(const std::vector<const ListedEntry*>& entries) {
                     AgeText(entry->last_use_ns), Tail(label.model, 32), FirstOps(label.ops)});
   }
   return TableText(rows);
+}
+
+std::string ListingJson(const std::vector<const ListedEntry*>& entries) {
+  constexpr int64_t kEntriesPerPart = 256;
+  std::vector<std::string> parts((entries.size() / kEntriesPerPart) + 1);
+  ThreadPool(0).ParallelFor(std::ssize(parts), [&](int64_t part) {
+    const int64_t end = std::min((part + 1) * kEntriesPerPart, std::ssize(entries));
+    for (int64_t i = part * kEntriesPerPart; i < end; ++i) {
+      absl::StrAppend(&parts[part], i > 0 ? "," : "", JsonText(LabelToJson(*entries[i])));
+    }
+  });
+  parts.front().insert(0, R"({"entries":[)");
+  parts.back() += "]}";
+  return absl::StrJoin(parts, "");
 }
 
 void AddSection(Output& output, const char* key, const char* title, absl::string_view text) {
@@ -182,8 +198,7 @@ absl::Status List(const CacheRequest& request, const EntryStore& store, Output& 
   if (request.limit > 0 && request.limit < shown.size()) shown.resize(request.limit);
 
   if (request.json) {
-    Json& listed = output.json["entries"] = Json::array();
-    for (const ListedEntry* entry : shown) listed.push_back(LabelToJson(*entry));
+    output.json_text = ListingJson(shown);
     return absl::OkStatus();
   }
   if (!shown.empty()) output.text = ListingText(shown);

@@ -50,7 +50,8 @@ absl::StatusOr<CacheAnswer> RunCacheRequest(const CacheRequest& request) {
   Output output;
   FRIT_RETURN_IF_ERROR(Dispatch(request, output));
   if (request.json) {
-    output.text = output.json.dump(-1, ' ', false, Json::error_handler_t::replace) + "\n";
+    output.text = output.json_text.empty() ? JsonText(output.json) : std::move(output.json_text);
+    output.text += "\n";
   }
   return CacheAnswer{std::move(output.text), output.problems};
 }

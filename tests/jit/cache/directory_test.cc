@@ -6,7 +6,9 @@
 #include <csignal>
 #include <filesystem>
 #include <functional>
+#include <nlohmann/json.hpp>
 #include <random>
+#include <set>
 #include <thread>
 
 #include "jit/cache/disk/size_bound.h"
@@ -116,10 +118,10 @@ TEST_F(DirectoryTest, TheLeastRecentlyUsedGo) {
 TEST_F(DirectoryTest, WritersKilledAtRandomPointsLeaveNoDamageAndNoLock) {
   std::mt19937 random(1);
   for (int round = 0; round < 40; ++round) {
-    const std::string large =
+    const std::string entry =
         EncodeEntry({{.key = KeyOf(round)}, {{kCodeSection, EntryOf(round)}}});
     const pid_t child = InChild([&] {
-      while (WriteWithinBound(directory_, KeyOf(round), large, kBound).ok()) continue;
+      while (WriteWithinBound(directory_, KeyOf(round), entry, kBound).ok()) continue;
       return false;
     });
     std::this_thread::sleep_for(std::chrono::microseconds(1000 + (random() % 5000)));
@@ -155,6 +157,39 @@ TEST_F(DirectoryTest, EightProcessesFillAndPruneIt) {
   for (const pid_t child : children) EXPECT_EQ(Wait(child), 0);
   EXPECT_LE(BytesOnDisk(), kBound * 11 / 10);
   EXPECT_EQ(Run("verify")->problems, 0);
+}
+
+TEST_F(DirectoryTest, StaysWithinATenthOfItsBoundWhileEightProcessesOnlyFillIt) {
+  for (int round = 0; round < 4; ++round) {
+    std::vector<pid_t> children(8);
+    for (int process = 0; process < 8; ++process) {
+      children[process] = InChild([&] {
+        const int first = ((8 * round) + process) * 40;
+        for (int i = 0; i < 40; ++i) {
+          if (!WriteWithinBound(directory_, KeyOf(first + i), EntryOf(first + i), 4 * kBound).ok())
+            return false;
+        }
+        return true;
+      });
+    }
+    for (const pid_t child : children) EXPECT_EQ(Wait(child), 0);
+    EXPECT_LE(BytesOnDisk(), 4 * kBound * 11 / 10);
+  }
+}
+
+TEST_F(DirectoryTest, ALongListingIsWholeAndInOrder) {
+  std::set<std::string> keys;
+  for (int i = 0; i < 512; ++i) {
+    ASSERT_OK(directory_.Write(KeyOf(i), EncodeEntry({{.key = KeyOf(i), .model = "\"\xff"}})));
+    keys.insert(KeyOf(i));
+  }
+  const absl::StatusOr<CacheAnswer> answer = RunCacheRequest(
+      {.command = "ls", .flags = {.cache = {directory_.path()}}, .sort = "key", .json = true});
+  ASSERT_OK(answer);
+  const nlohmann::json listing = nlohmann::json::parse(answer->text);
+  std::vector<std::string> listed(listing["entries"].size());
+  for (size_t i = 0; i < listed.size(); ++i) listed[i] = listing["entries"][i]["key"];
+  EXPECT_THAT(listed, testing::ElementsAreArray(keys));
 }
 
 TEST_F(DirectoryTest, ClearingRemovesOnlyWhatFritWrote) {

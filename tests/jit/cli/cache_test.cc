@@ -2,8 +2,11 @@
 #include <linux/capability.h>
 #include <sys/resource.h>
 
+#include <algorithm>
 #include <chrono>
 #include <list>
+#include <random>
+#include <thread>
 
 #include "tests/jit/cli/process.h"
 
@@ -100,6 +103,30 @@ TEST_F(CacheCommandTest, EightProcessesShareADirectoryThatIsTooSmall) {
     ExpectRightAnswer(std::to_string(i++) + ".npz");
   }
   Ask("cache verify");
+}
+
+TEST_F(CacheCommandTest, ProcessesKilledWhileTheyWriteLeaveACacheThatWorks) {
+  std::mt19937 random(1);
+  for (int round = 0; round < 4; ++round) {
+    fs::remove_all(Directory());
+    Process writer(scratch_.root(), kProgram + RunCommand("killed.npz") + "--threads=1");
+    // The plan goes first, and all of the kernels soon after the first of them.
+    const auto shards = [&] {
+      std::error_code absent;
+      return std::ranges::count_if(fs::directory_iterator(Directory(), absent),
+                                   [](const auto& item) { return item.is_directory(); });
+    };
+    while (shards() < 2 && writer.out().empty() && writer.err().empty()) {
+      std::this_thread::sleep_for(std::chrono::microseconds(100));
+    }
+    std::this_thread::sleep_for(std::chrono::microseconds(random() % 500));
+    writer.Signal(SIGKILL);
+    writer.Wait();
+    Ask("cache verify");
+    Run();
+    EXPECT_EQ(err_, "");
+    EXPECT_EQ(Run()["kernels_compiled"], 0);
+  }
 }
 
 TEST_F(CacheCommandTest, AFullDiskGivesOneWarning) {
