@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "absl/container/flat_hash_map.h"
 #include "cluster/constant_operands.h"
 #include "cluster/input_uses.h"
 #include "cluster/polling.h"
@@ -19,6 +20,59 @@ void AddFunctionsOf(const AttrMap& attrs, std::vector<FunctionRef>& functions) {
     }
   }
 }
+
+class NestMeasure {
+ public:
+  explicit NestMeasure(const FunctionLibrary& library) : library_(library) {}
+
+  // Of the functions that a node has as its op or in its attributes. Those that are inlined count
+  // only for what they hold.
+  absl::StatusOr<int> CountBodies(const std::string& op, const AttrMap& attrs, int depth) {
+    const bool is_inlined = op.ends_with("PartitionedCall");
+    std::vector<FunctionRef> functions;
+    AddFunctionsOf(attrs, functions);
+    const bool is_named = library_.Find(op) != nullptr;
+    if (is_named && !functions.empty()) return TakesFunctions();
+    int64_t count = is_inlined ? 0 : std::ssize(functions);
+    if (is_named) functions.push_back({op});
+    for (const FunctionRef& function : functions) {
+      std::vector<FunctionRef> passed;
+      if (function.attrs != nullptr) AddFunctionsOf(*function.attrs, passed);
+      if (!passed.empty()) return TakesFunctions();
+      FRIT_ASSIGN_OR_RETURN(const int inside, CountBodiesIn(function.name, depth + 1));
+      count += inside;
+    }
+    if (count > kMaxBodies) return TooLarge();
+    return count;
+  }
+
+ private:
+  static constexpr int kMaxDepth = 64;
+  static constexpr int kMaxBodies = 1024;
+  static constexpr int kBeingCounted = -1;
+
+  static absl::Status TooLarge() { return Unimplemented("its functions are nested too deeply"); }
+  static absl::Status TakesFunctions() { return Unimplemented("it passes functions to functions"); }
+
+  absl::StatusOr<int> CountBodiesIn(const std::string& name, int depth) {
+    const FunctionDef* function = library_.Find(name);
+    if (function == nullptr) return 0;
+    if (depth > kMaxDepth) return TooLarge();
+    if (const auto [known, is_new] = counts_.try_emplace(function, kBeingCounted); !is_new) {
+      if (known->second == kBeingCounted) return Unimplemented("it is recursive");
+      return known->second;
+    }
+    int count = 0;
+    for (const FunctionNode& node : function->nodes) {
+      FRIT_ASSIGN_OR_RETURN(const int bodies, CountBodies(node.op, node.attrs, depth));
+      if ((count += bodies) > kMaxBodies) return TooLarge();
+    }
+    return counts_[function] = count;
+  }
+
+  const FunctionLibrary& library_;
+  absl::flat_hash_map<const FunctionDef*, int> counts_;
+};
 
 // Raises `uses`, one for each argument, to what the body needs of them when planning also wants
 // the values of `wanted`.
@@ -153,6 +207,11 @@ absl::StatusOr<CallAnalysis> AnalyzeBranches(const Node& call, const CompilableB
 
 absl::StatusOr<CallAnalysis> AnalyzeCall(const Node& call, const CompilableBody& body_of) {
   return IsLoop(call) ? AnalyzeLoop(call, body_of) : AnalyzeBranches(call, body_of);
+}
+
+absl::Status CheckNest(const Node& call, const FunctionLibrary* library) {
+  if (library == nullptr) return absl::OkStatus();
+  return NestMeasure(*library).CountBodies(call.op, call.attrs, 0).status();
 }
 
 bool HasOpenShape(const Node& node) {

@@ -164,6 +164,9 @@ class CandidateFinder {
   }
 
   std::string ObstacleInCall(Node& call) {
+    const absl::Status nest =
+        callers_.empty() ? CheckNest(call, graph_.library.get()) : absl::OkStatus();
+    if (!nest.ok()) return std::string(nest.message());
     const absl::StatusOr<CallAnalysis> analysis = AnalyzeCall(
         call, [this](const FunctionRef& function) { return CompilableBodyOf(function); });
     if (!analysis.ok()) return std::string(analysis.status().message());
@@ -189,7 +192,6 @@ class CandidateFinder {
   }
 
   absl::StatusOr<FunctionBody> CompilableBodyOf(const FunctionRef& function) const {
-    if (Contains(callers_, function.name)) return Unimplemented("it is recursive");
     FRIT_ASSIGN_OR_RETURN(FunctionBody body,
                           PrepareCompiledFunction(function, graph_.library, registry_));
     // The call has passed the tests that apply to it as a whole.

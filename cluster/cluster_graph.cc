@@ -119,7 +119,9 @@ absl::StatusOr<ClusterReport> ClusterRaisedOrNot(Graph& graph, const OpRegistry&
                                                  LeftAlone& left_alone) {
   const auto any = [&](auto test) { return std::ranges::any_of(graph.nodes(), test); };
   const bool may_raise =
-      any([](const Node* node) { return node->op == "Merge" || IsCall(*node); }) &&
+      any([&](const Node* node) {
+        return node->op == "Merge" || (IsCall(*node) && CheckNest(*node, graph.library.get()).ok());
+      }) &&
       (options.mode != ClusterOptions::Mode::kOff ||
        any([](const Node* node) { return RequestsCompilation(*node); }));
   for (int attempt = 0; may_raise && attempt < kMaxRaisingAttempts; ++attempt) {

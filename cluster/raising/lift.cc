@@ -1,9 +1,8 @@
 #include "cluster/raising/lift.h"
 
-#include <algorithm>
-#include <string>
 #include <utility>
 
+#include "cluster/calls.h"
 #include "cluster/input_uses.h"
 #include "cluster/raising/outline.h"
 #include "codegen/lowering/control_flow.h"
@@ -59,15 +58,12 @@ class Lifter {
 
  private:
   absl::StatusOr<FunctionBody> LiftIntoBody(const FunctionRef& function, const Graph& caller) {
-    if (std::ranges::count(callers_, function.name) > 0) return Unimplemented("it is recursive");
     FRIT_ASSIGN_OR_RETURN(FunctionBody body, PrepareFunction(function, caller.library, registry_));
     FRIT_RETURN_IF_ERROR(RequireAllResolved(body.graph));
     if (expose_counters_) FRIT_RETURN_IF_ERROR(ExposeRandomCounters(body.graph, registry_));
-    callers_.push_back(function.name);
     for (Node* node : std::vector(body.graph.nodes())) {
       if (IsCall(*node)) FRIT_RETURN_IF_ERROR(Lift(body.graph, *node).status());
     }
-    callers_.pop_back();
     FRIT_RETURN_IF_ERROR(ResolveOps(body.graph, registry_));
     return body;
   }
@@ -111,7 +107,6 @@ class Lifter {
   FunctionLibrary& library_;
   const OpRegistry& registry_;
   const bool expose_counters_;
-  std::vector<std::string> callers_;
 };
 
 }  // namespace
@@ -123,6 +118,7 @@ bool IsCounterHandle(const Node& node) {
 
 absl::StatusOr<std::vector<Node*>> LiftCounters(Graph& graph, Node& call, FunctionLibrary& library,
                                                 const OpRegistry& registry, bool expose_counters) {
+  FRIT_RETURN_IF_ERROR(CheckNest(call, &library));
   return Lifter(library, registry, expose_counters).Lift(graph, call);
 }
 

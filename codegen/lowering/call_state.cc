@@ -4,10 +4,12 @@
 #include <iterator>
 #include <utility>
 
+#include "absl/cleanup/cleanup.h"
 #include "codegen/lowering/control_flow.h"
 #include "codegen/lowering/list.h"
 #include "codegen/lowering/lowering.h"
 #include "codegen/lowering/trace.h"
+#include "runtime/base/limits.h"
 
 namespace frit::ops {
 namespace {
@@ -53,6 +55,11 @@ LoweredCallee::LoweredCallee(const OpContext& op, const FunctionRef& function,
 
 OperandList LoweredCallee::Call(std::span<const Operand> arguments, size_t num_results) const {
   RequireSupported(TraceOf(op_).CountBody() <= kMaxBodies, "its functions are nested too deeply");
+  static thread_local int depth = 0;
+  const absl::Cleanup leave = [outer = depth++] { depth = outer; };
+  if (depth > CurrentLimits().call_depth) {
+    throw LoweringError(OverLimit(&Limits::call_depth, "its functions are nested too deep"));
+  }
   Require(arguments.size() == body_.arguments.size() && num_results == body_.results.size(),
           "its functions do not fit it");
   return ValueOrThrow(LowerBody(order_, op_.library(), op_.function(), arguments));

@@ -11,6 +11,7 @@
 #include "codegen/lowering/trace.h"
 #include "runtime/base/status.h"
 #include "runtime/ops/op_def.h"
+#include "runtime/tensor/tensor_limits.h"
 
 namespace frit {
 namespace ops {
@@ -153,6 +154,9 @@ absl::StatusOr<std::vector<Operand>> LowerNode(const Node& node, Function& funct
       const DType expected = ElementType(node.output_types[i]);
       Require(!outputs[i].value || outputs[i].value.dtype() == expected, "output ", i, " must be ",
               expected);
+      // Fused code may never store the value, but would take for ever to go through it.
+      if (outputs[i].value)
+        FRIT_RETURN_IF_ERROR(CheckTensorLimits(expected, outputs[i].value.shape()));
     }
     return outputs;
   });

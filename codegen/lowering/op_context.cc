@@ -5,6 +5,7 @@
 #include "codegen/evaluator/evaluator.h"
 #include "runtime/ops/op_def.h"
 #include "runtime/resources/variable.h"
+#include "runtime/tensor/tensor_limits.h"
 
 namespace frit::ops {
 
@@ -64,6 +65,8 @@ Dims OpContext::IntsInput(int i) const {
 Shape OpContext::ShapeInput(int i) const {
   Shape shape = input(i).rank() == 0 ? Shape{IntInput(i)} : IntsInput(i);
   if (!CheckedNumElements(shape)) Reject(InputName(i), " is not a valid shape: ", shape);
+  if (absl::Status fits = CheckRankLimit(shape.size()); !fits.ok())
+    throw LoweringError(std::move(fits));
   return shape;
 }
 

@@ -11,6 +11,7 @@
 #include "jit/diagnostics/explanation.h"
 #include "jit/diagnostics/json.h"
 #include "jit/diagnostics/sample_inputs.h"
+#include "jit/session/input_file.h"
 
 namespace frit::api {
 namespace {
@@ -124,6 +125,15 @@ FritError* frit_session_sample_inputs(const FritSession* session, const FritCall
   return Guard(__func__, {session, inputs}, [&] {
     FRIT_ASSIGN_OR_RETURN(const CallSpec wanted, ReadCallSpec(spec));
     FRIT_ASSIGN_OR_RETURN(const auto sizes, ReadShapes(shapes));
+    const ScopedLimits limits(session->session->flags().limits);
     return GiveTensorMap(SampleInputs(session->session->model(), wanted, sizes, seed), inputs);
+  });
+}
+
+FritError* frit_session_read_inputs(const FritSession* session, const FritCallSpec* spec,
+                                    const char* path, FritTensorMap** inputs) {
+  return Guard(__func__, {session, path, inputs}, [&] {
+    FRIT_ASSIGN_OR_RETURN(CallSpec wanted, ReadCallSpec(spec));
+    return GiveTensorMap(ReadInputFile(*session->session, std::move(wanted), path), inputs);
   });
 }

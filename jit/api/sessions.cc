@@ -36,6 +36,9 @@ absl::StatusOr<LoadedModel> Load(const char* path, const FritSessionOptions* giv
     name = std::filesystem::absolute(path, ignored).lexically_normal();
   }
   loaded.options.add_ops = [options](OpRegistry& ops) { return AddHostOps(options, ops); };
+  Limits limits = loaded.options.flags.limits;
+  if (!limits.files) limits.files.emplace();
+  const ScopedLimits scoped(limits);
   FRIT_ASSIGN_OR_RETURN(loaded.model, LoadModel(path, tags));
   FRIT_RETURN_IF_ERROR(Annotate(ReadModelNote(loaded.model), path));
   return loaded;
@@ -102,6 +105,7 @@ FritError* frit_rewrite(const char* path, const FritSessionOptions* options,
     FRIT_ASSIGN_OR_RETURN(CallSpec call, ReadCallSpec(spec));
     FRIT_ASSIGN_OR_RETURN(const LoadedModel loaded, Load(path, options));
     const Flags& flags = loaded.options.flags;
+    const ScopedLimits limits(flags.limits);
     StartDiagnostics(flags);
     OpRegistry registry = BuiltinOps();
     AddLaunchOp(registry);

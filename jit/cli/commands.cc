@@ -99,7 +99,8 @@ std::vector<Command> MakeCommands() {
       {"target", "NODE", "Run this node for its effects; repeatable"}};
   const std::vector<Option> running = {
       {"inputs", "F.npz",
-       "Arrays to feed, by signature key or tensor name. Given several files, each step goes "
+       "Arrays to feed, by signature key or tensor name, or one .npy. Given several files, each "
+       "step goes "
        "through all of them in order"},
       {"init", "NODE", "Run this node once, first, as a GraphDef's initialiser; repeatable"},
       {"restore", "PREFIX", "Start from the variables in this checkpoint"},

@@ -49,15 +49,9 @@ CallSpec CallSpecFrom(const CommandLine& line) {
 
 Workload::Workload(const CommandLine& line, const std::vector<std::string>& flags) {
   run_options_.timeout = std::chrono::duration<double>(line.PositiveNumber("timeout", 0));
-  for (const std::string& path : line.All("inputs")) {
-    InputSet& set = sets_.emplace_back(InputSet{CallSpecFrom(line)});
-    for (auto& [name, value] : ReadNpz(path)) {
-      set.spec.feeds.push_back(name);
-      set.inputs.push_back(std::move(value));
-    }
+  if (line.Has("inputs") && (line.Has("shape") || line.Has("seed"))) {
+    throw UsageError("--shape and --seed are for use without --inputs");
   }
-  if (sets_.empty()) sets_.push_back({CallSpecFrom(line)});
-
   const Stopwatch stopwatch;
   SessionOptions options = SessionOptionsFrom(line);
   options.flags.insert(options.flags.end(), flags.begin(), flags.end());
@@ -67,14 +61,19 @@ Workload::Workload(const CommandLine& line, const std::vector<std::string>& flag
   }
   if (line.Has("restore")) session_->Restore(line.Text("restore"));
   load_ms_ = stopwatch.ElapsedMs();
+
+  for (const std::string& path : line.All("inputs")) {
+    InputSet& set = sets_.emplace_back(InputSet{CallSpecFrom(line)});
+    for (auto& [name, value] : ReadInputs(*session_, path, set.spec)) {
+      set.spec.feeds.push_back(name);
+      set.inputs.push_back(std::move(value));
+    }
+  }
+  if (sets_.empty()) sets_.push_back({CallSpecFrom(line)});
 }
 
 void Workload::MakeUpMissingInputs(const CommandLine& line, Report& report) {
-  if (line.Has("inputs")) {
-    if (line.Has("shape") || line.Has("seed"))
-      throw UsageError("--shape and --seed are for use without --inputs");
-    return;
-  }
+  if (line.Has("inputs")) return;
   InputSet& set = sets_[0];
   std::vector<std::string> made;
   for (auto& [name, value] :

@@ -103,13 +103,18 @@ absl::StatusOr<Tensor> Sample(const SignatureTensor& input, std::mt19937_64& ran
 
 }  // namespace
 
-absl::StatusOr<NamedTensors> SampleInputs(const Model& model, const CallSpec& spec,
-                                          const std::map<std::string, Shape>& shapes,
-                                          uint64_t seed) {
+absl::StatusOr<Inputs> NeededInputs(const Model& model, const CallSpec& spec) {
   FRIT_ASSIGN_OR_RETURN(const BoundCall call, BindCall(model, spec));
   FRIT_ASSIGN_OR_RETURN(const auto placeholders, UnfedPlaceholders(model.graph, call.request));
   Inputs inputs;
   for (const Node* node : placeholders) inputs.insert(Describe(*node, call.signature));
+  return inputs;
+}
+
+absl::StatusOr<NamedTensors> SampleInputs(const Model& model, const CallSpec& spec,
+                                          const std::map<std::string, Shape>& shapes,
+                                          uint64_t seed) {
+  FRIT_ASSIGN_OR_RETURN(Inputs inputs, NeededInputs(model, spec));
   for (const auto& [name, shape] : shapes) FRIT_RETURN_IF_ERROR(SetShape(name, shape, inputs));
 
   std::mt19937_64 random(seed);

@@ -164,6 +164,7 @@ absl::StatusOr<ClusterReport> ClusterAndEmbed(Graph& graph, ClusterOptions clust
 
 absl::StatusOr<std::optional<EmbeddedGraph>> RewriteEmbedded(
     Engine& engine, absl::string_view graph_def, const EmbeddedRewriteOptions& options) {
+  const ScopedLimits limits(engine.flags().limits);
   FRIT_ASSIGN_OR_RETURN(Graph graph, ParseGraphDef(graph_def, Encoding::kBinary));
   const auto is_launch = [](const Node* node) { return node->op == kLaunchOp; };
   if (std::ranges::any_of(graph.nodes(), is_launch)) return std::nullopt;

@@ -1,12 +1,13 @@
 #include "jit/flags/flag_text.h"
 
-#include <filesystem>
-#include <fstream>
-#include <sstream>
+#include <algorithm>
 
 #include "absl/strings/ascii.h"
+#include "absl/strings/match.h"
 #include "jit/service/url.h"
 #include "runtime/base/status.h"
+#include "runtime/formats/file_io.h"
+#include "runtime/formats/file_kind.h"
 
 namespace frit {
 namespace {
@@ -50,16 +51,17 @@ absl::StatusOr<std::vector<std::string>> ReadFlags(absl::string_view value) {
   if (value.empty() || value[0] == '-') return SplitFlags(value);
 
   const std::string path(value);
-  std::error_code ignored;
-  const std::ifstream file(path);
-  if (!file || std::filesystem::is_directory(path, ignored)) {
+  const absl::StatusOr<std::string> text = ReadFile(path);
+  if (!text.ok()) {
     return InvalidArgument("'", WithoutPassword(path),
                            "' is neither a flag, which would start with --, nor a ",
                            "readable file of flags");
   }
-  std::ostringstream text;
-  text << file.rdbuf();
-  return SplitFlags(text.str());
+  if (absl::StrContains(*text, '\0')) {
+    return ExplainWrongKind(InvalidArgument("the file of flags '", path, "' is not text"), path,
+                            *text);
+  }
+  return SplitFlags(WithoutByteOrderMark(*text));
 }
 
 }  // namespace frit

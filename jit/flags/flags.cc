@@ -20,6 +20,7 @@
 #include "jit/service/url.h"
 #include "runtime/base/status.h"
 #include "runtime/base/suggest.h"
+#include "runtime/formats/file_access.h"
 #include "runtime/formats/file_io.h"
 
 namespace frit {
@@ -29,6 +30,10 @@ using Text = absl::string_view;
 using Mode = ClusterOptions::Mode;
 
 constexpr int kMaxThreads = 4096;
+// What a thread's stack can take, of calls and of nested messages.
+constexpr int64_t kMaxDepth = 1000;
+// Far beyond any machine, and far from overflowing.
+constexpr int64_t kMaxLimit = int64_t{1} << 56;
 
 template <typename T>
 absl::Status SetInteger(Text text, T& target, T least, T most = std::numeric_limits<T>::max()) {
@@ -67,12 +72,18 @@ std::string DirectoryIn(const char* variable) {
   return value != nullptr && value[0] == '/' ? value : "";
 }
 
-// No shell expands a tilde in FRIT_FLAGS, and the process may change its directory later.
-absl::Status SetCacheDirectory(Flags& flags, Text text) {
+// No shell expands a tilde in FRIT_FLAGS.
+std::string WithHomeExpanded(Text text) {
   std::string path(text);
   if (const std::string home = DirectoryIn("HOME"); !home.empty() && path.starts_with("~/")) {
     path.replace(0, 1, home);
   }
+  return path;
+}
+
+// The process may change its directory later.
+absl::Status SetCacheDirectory(Flags& flags, Text text) {
+  const std::string path = WithHomeExpanded(text);
   std::error_code error;
   flags.cache.directory = path.empty() ? "" : std::filesystem::absolute(path, error).string();
   return error ? InvalidArgument(error.message()) : absl::OkStatus();
@@ -162,6 +173,25 @@ absl::Status SetCaFile(Flags& flags, Text path) {
   return path.empty() ? absl::OkStatus() : InputFile::Open(flags.remote.ca_file).status();
 }
 
+absl::Status SetByteLimit(Text text, int64_t& target) {
+  FRIT_RETURN_IF_ERROR(SetBytes(text, target));
+  target = std::min(target, kMaxLimit);
+  return absl::OkStatus();
+}
+
+absl::Status SetAllowedFiles(Flags& flags, Text directories) {
+  std::vector<FileGrant>& grants = flags.limits.files.emplace();
+  for (const Text directory : absl::StrSplit(directories, ',', absl::SkipWhitespace())) {
+    std::error_code ignored;
+    const std::string path = WithHomeExpanded(directory);
+    if (!std::filesystem::is_directory(path, ignored)) {
+      return InvalidArgument("'", path, "' is not a directory");
+    }
+    grants.push_back(GrantDirectory(path, FileUse::kWrite));
+  }
+  return absl::OkStatus();
+}
+
 constexpr auto kFlagDefs = std::to_array<FlagDef>({
     {"auto_jit", "=on|off|fusible", "Whether to cluster and compile (default: on)", SetAutoJit},
     {"min_cluster_size", "=N", "Leave smaller clusters uncompiled (default: 1)",
@@ -226,6 +256,22 @@ constexpr auto kFlagDefs = std::to_array<FlagDef>({
     {"report", "[=FILE]",
      "At exit, write the stats and the clusters to standard error, or to FILE as JSON or .html",
      [](Flags& f, Text v) { return SetText(v, f.report); }},
+    {"allow_files", "=DIR,...", "Let the graph read and write here, as in its model's directory",
+     SetAllowedFiles},
+    {"max_file_bytes", "=N", "The largest file to read whole (default: 2G)",
+     [](Flags& f, Text v) { return SetByteLimit(v, f.limits.file_bytes); }},
+    {"max_expansion_bytes", "=N", "What unpacking one file may add to its size (default: 2G)",
+     [](Flags& f, Text v) { return SetByteLimit(v, f.limits.expansion_bytes); }},
+    {"max_tensor_bytes", "=N", "The largest tensor (default: 64G)",
+     [](Flags& f, Text v) { return SetByteLimit(v, f.limits.tensor_bytes); }},
+    {"max_rank", "=N", "The most axes of a tensor (default: 254)",
+     [](Flags& f, Text v) { return SetInteger<int64_t>(v, f.limits.rank, 1, INT16_MAX); }},
+    {"max_nodes", "=N", "The most nodes in a file, or from inlining (default: 2000000)",
+     [](Flags& f, Text v) { return SetInteger<int64_t>(v, f.limits.nodes, 1, INT32_MAX); }},
+    {"max_call_depth", "=N", "How deep functions may call one another (default: 200)",
+     [](Flags& f, Text v) { return SetInteger<int64_t>(v, f.limits.call_depth, 1, kMaxDepth); }},
+    {"max_nesting", "=N", "How deep a file's messages may nest (default: 100)",
+     [](Flags& f, Text v) { return SetInteger<int64_t>(v, f.limits.nesting, 1, kMaxDepth); }},
 });
 
 struct ParsedFlag {

@@ -87,6 +87,7 @@ absl::StatusOr<CompiledCluster> ClusterCompiler::Compile(const std::string& name
                                                          const Cluster& cluster,
                                                          const Signature& signature,
                                                          ThreadPool* pool) {
+  const ScopedLimits limits(flags_.limits);
   const auto start = std::chrono::steady_clock::now();
   const DumpSink dump = OpenDump(flags_.dump_dir, name);
   if (dump) dump("signature.txt", SignatureToString(signature));

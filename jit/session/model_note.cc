@@ -1,14 +1,23 @@
 #include "jit/session/model_note.h"
 
+#include <farmhash.h>
+
 #include <filesystem>
+#include <optional>
 
 #include "runtime/base/status.h"
+#include "runtime/formats/file_access.h"
+#include "runtime/formats/file_io.h"
+#include "runtime/formats/model_path.h"
 
 namespace frit {
 namespace {
 
 constexpr const char* kNoteName = "frit/model_note";
 constexpr int64_t kNoteVersion = 1;
+// These stand beside the fields, and may be absent.
+constexpr const char* kSourceAttr = "_frit_source";
+constexpr const char* kFingerprintAttr = "_frit_source_fingerprint";
 
 // Fields are attributes numbered in the order of writing. Writer and reader have the same members,
 // so that one function, Transfer, defines the format for both.
@@ -119,6 +128,33 @@ void MakePathsAbsolute(NamedTensors& paths) {
   }
 }
 
+std::optional<int64_t> FingerprintOf(const std::string& file) {
+  const absl::StatusOr<std::string> bytes = ReadRegularFile(file);
+  if (!bytes.ok()) return std::nullopt;
+  return static_cast<int64_t>(util::Fingerprint64(*bytes));
+}
+
+// A rewritten graph reads the variables and assets of the model that it was made from. Any file
+// can name a directory, so it gets only those, and only if it knows that model's contents too.
+void GrantSourceFiles(const Node& note, Model& model) {
+  const auto* source = note.FindAttr<std::string>(kSourceAttr);
+  const auto* fingerprint = note.FindAttr<int64_t>(kFingerprintAttr);
+  if (source == nullptr || fingerprint == nullptr || FingerprintOf(*source) != *fingerprint) return;
+  const std::filesystem::path file = *source;
+  if (file.stem() == "saved_model") {
+    for (const char* name : {"variables", "assets"}) {
+      for (FileGrant grant : GrantModelDirectory(file, FileUse::kRead)) {
+        absl::StrAppend(&grant.prefix, name, "/");
+        model.files.push_back(std::move(grant));
+      }
+    }
+  } else if (const std::string prefix = FindCheckpointBeside(file);
+             !prefix.empty() && file.extension() == ".meta") {
+    model.files.push_back(GrantCheckpoint(prefix + ".*", FileUse::kRead));
+  }
+  model.file = *source;
+}
+
 }  // namespace
 
 void AddModelNote(Model& model) {
@@ -128,6 +164,10 @@ void AddModelNote(Model& model) {
   Writer writer;
   writer.Field(kNoteVersion);
   Transfer(writer, model);
+  if (const std::optional<int64_t> fingerprint = FingerprintOf(model.file)) {
+    writer.attrs[kSourceAttr] = std::filesystem::absolute(model.file).string();
+    writer.attrs[kFingerprintAttr] = *fingerprint;
+  }
   model.graph.AddNode(kNoteName, "NoOp", {}, std::move(writer.attrs));
 }
 
@@ -143,6 +183,7 @@ absl::Status ReadModelNote(Model& model) {
   }
   Transfer(reader, model);
   if (!reader.intact()) return DataLoss("its node '", kNoteName, "' is damaged");
+  GrantSourceFiles(*note, model);
   return absl::OkStatus();
 }
 

@@ -60,7 +60,7 @@ absl::StatusOr<RewrittenModel> RewriteModel(const Model& model, CallSpec spec,
     spec.targets = UnusedNodes(model.graph);
   }
   FRIT_ASSIGN_OR_RETURN(const BoundCall call, BindCall(model, spec));
-  Model rewritten{model.graph.Clone(), {}, model.saver, model.assets, model.setup};
+  Model rewritten{model.graph.Clone(), {}, model.saver, model.assets, model.setup, model.file};
   if (call.signature != nullptr) {
     rewritten.signatures[call.signature_key] = *call.signature;
     for (const auto& [key, input] : call.signature->inputs) AddNodeName(options.keep, input.tensor);

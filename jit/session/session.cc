@@ -9,6 +9,16 @@
 #include "runtime/base/status.h"
 
 namespace frit {
+namespace {
+
+Flags WithOwnFiles(Flags flags, const Model& model) {
+  std::vector<FileGrant>& files =
+      flags.limits.files ? *flags.limits.files : flags.limits.files.emplace();
+  files.insert(files.end(), model.files.begin(), model.files.end());
+  return flags;
+}
+
+}  // namespace
 
 absl::StatusOr<std::unique_ptr<Session>> Session::Create(Model model,
                                                          const SessionOptions& options) {
@@ -21,7 +31,10 @@ absl::StatusOr<std::unique_ptr<Session>> Session::Create(Model model,
 }
 
 Session::Session(Model model, const Flags& flags)
-    : model_(std::move(model)), flags_(flags), host_(flags.threads), registry_(BuiltinOps()) {}
+    : model_(std::move(model)),
+      flags_(WithOwnFiles(flags, model_)),
+      host_(flags.threads),
+      registry_(BuiltinOps()) {}
 
 absl::Status Session::SetUp(const SessionOptions& options) {
   StartDiagnostics(flags_);
@@ -58,6 +71,7 @@ const Call* Session::FindCall(const CallSpec& spec) const {
 }
 
 absl::StatusOr<std::unique_ptr<Call>> Session::MakeCall(const CallSpec& spec) {
+  const ScopedLimits limits(flags_.limits);
   FRIT_ASSIGN_OR_RETURN(BoundCall bound, BindCall(model_, spec));
   FRIT_ASSIGN_OR_RETURN(Subgraph subgraph, Extract(bound));
   if (spec.takes_device_tensors) OpenBoundaryToDevice(subgraph.graph);
@@ -83,7 +97,11 @@ absl::StatusOr<ClusterReport> Session::Cluster(Graph& graph, absl::string_view d
   return report;
 }
 
-absl::Status Session::RunOnce(const NamedTensors& feeds, const std::string& target) {
+absl::Status Session::RunOnce(const NamedTensors& feeds, const std::string& target,
+                              const FileGrant& grant) {
+  Limits widened = flags_.limits;
+  widened.files->push_back(grant);
+  const ScopedLimits limits(widened);
   BoundCall bound;
   std::vector<const Tensor*> inputs;
   for (const auto& [name, value] : feeds) {

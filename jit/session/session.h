@@ -43,8 +43,10 @@ class Session {
   // Equal specs give the same call, which lives as long as the session.
   absl::StatusOr<const Call*> Prepare(const CallSpec& spec);
 
-  // Runs `target` once, uncompiled and uncounted. For restoring, initialising and saving.
-  absl::Status RunOnce(const NamedTensors& feeds, const std::string& target);
+  // Runs `target` once, uncompiled and uncounted. For restoring, initialising and saving. The run
+  // has `grant` beside the session's own.
+  absl::Status RunOnce(const NamedTensors& feeds, const std::string& target,
+                       const FileGrant& grant = {});
 
  private:
   Session(Model model, const Flags& flags);

@@ -5,6 +5,8 @@
 #include "runtime/base/status.h"
 #include "runtime/base/suggest.h"
 #include "runtime/formats/checkpoint.h"
+#include "runtime/formats/file_access.h"
+#include "runtime/formats/model_path.h"
 #include "runtime/resources/variable.h"
 
 namespace frit {
@@ -67,10 +69,11 @@ absl::Status RestoreByName(Session& session, const std::string& prefix) {
   return absl::OkStatus();
 }
 
-absl::Status RunSaver(Session& session, const std::string& prefix, const std::string& target) {
+absl::Status RunSaver(Session& session, const std::string& prefix, const std::string& target,
+                      FileUse use) {
   NamedTensors feeds = session.model().assets;
   feeds.emplace_back(session.model().saver->filename_tensor, Tensor::Scalar(prefix));
-  return session.RunOnce(feeds, target);
+  return session.RunOnce(feeds, target, GrantCheckpoint(prefix, use));
 }
 
 }  // namespace
@@ -101,16 +104,18 @@ absl::Status AssignVariable(Session& session, const std::string& name, const Ten
 absl::Status SaveVariables(Session& session, const std::string& prefix) {
   const std::optional<Saver>& saver = session.model().saver;
   if (prefix.empty()) return InvalidArgument("a checkpoint's prefix must not be empty");
-  return Annotate(
-      saver ? RunSaver(session, prefix, saver->save_tensor) : SaveByName(session, prefix),
-      "saving to '", prefix, "'");
+  return Annotate(saver ? RunSaver(session, prefix, saver->save_tensor, FileUse::kWrite)
+                        : SaveByName(session, prefix),
+                  "saving to '", prefix, "'");
 }
 
 absl::Status RestoreVariables(Session& session, const std::string& prefix) {
+  const ScopedLimits limits(session.flags().limits);
+  const std::string found = FindCheckpointPrefix(prefix);
   const std::optional<Saver>& saver = session.model().saver;
-  return Annotate(
-      saver ? RunSaver(session, prefix, saver->restore_op) : RestoreByName(session, prefix),
-      "restoring from '", prefix, "'");
+  return Annotate(saver ? RunSaver(session, found, saver->restore_op, FileUse::kRead)
+                        : RestoreByName(session, found),
+                  "restoring from '", prefix, "'");
 }
 
 }  // namespace frit

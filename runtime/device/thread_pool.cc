@@ -7,15 +7,20 @@
 #include <tbb/task_arena.h>
 #include <tbb/task_group.h>
 
+#include <algorithm>
 #include <atomic>
 #include <optional>
 #include <utility>
 
 #include "absl/cleanup/cleanup.h"
+#include "runtime/base/cgroup.h"
 #include "runtime/base/float_mode.h"
 
 namespace frit {
 namespace {
+
+// TBB knows the affinity mask, but not the quota. Threads beyond that would only be throttled.
+int UsableCpus() { return std::min(tbb::info::default_concurrency(), OwnCgroupLimits().cpus); }
 
 // Marks this thread as working in an arena, and sets its float mode, which TBB replaces on entry.
 class Membership {
@@ -91,7 +96,7 @@ struct ThreadPool::Arena {
 };
 
 ThreadPool::ThreadPool(int threads)
-    : arena_(std::make_unique<Arena>(threads > 0 ? threads : tbb::info::default_concurrency())) {}
+    : arena_(std::make_unique<Arena>(threads > 0 ? threads : UsableCpus())) {}
 
 ThreadPool::~ThreadPool() = default;
 

@@ -12,6 +12,7 @@
 #include <utility>
 
 #include "runtime/base/float_mode.h"
+#include "runtime/base/limits.h"
 #include "runtime/base/status.h"
 #include "runtime/device/cpu_device.h"
 #include "runtime/exec/program.h"
@@ -25,8 +26,6 @@ using Clock = std::chrono::steady_clock;
 
 // About what it costs to wake another thread and move a step's inputs to its cache.
 constexpr std::chrono::microseconds kSlowStep(20);
-// Each nested run takes some of the thread's stack.
-constexpr int kMaxDepth = 200;
 
 absl::Status Dereference(Tensor& reference) {
   FRIT_ASSIGN_OR_RETURN(const RefPtr<Variable> variable, VariableFromHandle(reference));
@@ -60,9 +59,10 @@ absl::Status RunControlOp(const Step& step, std::span<Tensor> inputs, std::span<
 // One run of a program.
 class Execution {
  public:
-  Execution(const Program& program, ThreadPool* pool, std::span<Tensor> arguments,
-            std::span<Tensor> results, const RunContext& caller)
+  Execution(const Program& program, const Limits& limits, ThreadPool* pool,
+            std::span<Tensor> arguments, std::span<Tensor> results, const RunContext& caller)
       : program_(program),
+        limits_(limits),
         pool_(pool),
         arguments_(arguments),
         results_(results),
@@ -83,6 +83,7 @@ class Execution {
   // Runs `ready` and all that follows from it, handing slow steps to `group` if there is one.
   void Drain(ReadyTasks& ready, TaskGroup* group, bool may_enter_pool) {
     const ScopedFloatMode float_mode;
+    const ScopedLimits limits(limits_);
     while (true) {
       if (ready.quick.empty()) {
         StartBlockingTasks(ready);
@@ -233,6 +234,7 @@ class Execution {
   }
 
   const Program& program_;
+  const Limits& limits_;
   ThreadPool* const pool_;  // Null if no two steps could run side by side.
   const std::span<Tensor> arguments_;
   const std::span<Tensor> results_;
@@ -272,10 +274,11 @@ class DataflowExecutor final : public Executor {
                              program_->results.size(), " results, but was called with ",
                              arguments.size(), " and ", results.size());
     }
-    if (context != nullptr && context->depth > kMaxDepth) {
-      return ResourceExhausted("functions call one another more than ", kMaxDepth, " deep");
+    // Each nested run takes some of the thread's stack.
+    if (context != nullptr && context->depth > limits_.call_depth) {
+      return OverLimit(&Limits::call_depth, "functions call one another too deep");
     }
-    return Execution(*program_, pool_, arguments, results,
+    return Execution(*program_, limits_, pool_, arguments, results,
                      context == nullptr ? RunContext() : *context)
         .Run();
   }
@@ -283,6 +286,7 @@ class DataflowExecutor final : public Executor {
  private:
   Graph graph_;
   KernelEnvironment environment_;  // Kernels may keep a reference to it.
+  const Limits limits_ = CurrentLimits();
   std::unique_ptr<Program> program_;
   ThreadPool* pool_ = nullptr;
 };

@@ -6,6 +6,7 @@
 #include "runtime/formats/bytes.h"
 #include "runtime/formats/crc32c.h"
 #include "runtime/formats/file_io.h"
+#include "runtime/formats/file_kind.h"
 #include "runtime/formats/sorted_table.h"
 
 namespace frit {
@@ -42,10 +43,12 @@ std::string ShardPath(const std::string& prefix, int shard, int shard_count) {
 }
 
 absl::StatusOr<BundleIndex> ReadBundleIndex(const std::string& prefix) {
-  FRIT_ASSIGN_OR_RETURN(const std::string bytes, ReadFile(IndexPath(prefix)));
+  FRIT_ASSIGN_OR_RETURN(const std::string bytes, ReadRegularFile(IndexPath(prefix)));
   absl::StatusOr<BundleIndex> index = DecodeIndex(bytes);
   if (index.ok()) return index;
-  return Annotate(index.status(), "cannot read the checkpoint index '", IndexPath(prefix), "'");
+  return ExplainWrongKind(
+      Annotate(index.status(), "cannot read the checkpoint index '", IndexPath(prefix), "'"),
+      IndexPath(prefix), bytes);
 }
 
 absl::Status WriteBundleIndex(const std::string& prefix, const BundleIndex& index) {

@@ -7,6 +7,7 @@
 #include "runtime/formats/checkpoint.h"
 #include "runtime/formats/crc32c.h"
 #include "runtime/formats/file_io.h"
+#include "runtime/formats/file_kind.h"
 #include "runtime/formats/tensor_proto.h"
 
 namespace frit {
@@ -33,7 +34,8 @@ absl::StatusOr<TensorType> TypeOf(const wire::BundleEntry& entry) {
 }
 
 absl::Status ChecksumError(const InputFile& file) {
-  return DataLoss("its bytes in '", file.path(), "' fail their checksum");
+  return ExplainWrongKind(DataLoss("its bytes in '", file.path(), "' fail their checksum"),
+                          file.path());
 }
 
 absl::StatusOr<Tensor> ReadPlain(const InputFile& file, const wire::BundleEntry& entry,
@@ -130,7 +132,8 @@ class BundleReader final : public CheckpointReader {
   absl::StatusOr<Tensor> ReadStored(const wire::BundleEntry& entry) {
     FRIT_ASSIGN_OR_RETURN(const TensorType type, TypeOf(entry));
     FRIT_ASSIGN_OR_RETURN(const InputFile* const file, Shard(entry.shard_id()));
-    FRIT_RETURN_IF_ERROR(file->CheckRange(entry.offset(), entry.size()));
+    FRIT_RETURN_IF_ERROR(
+        ExplainWrongKind(file->CheckRange(entry.offset(), entry.size()), file->path()));
     const int64_t count = NumElements(type.shape);
     const bool is_text = type.dtype == DType::kString;
     if (is_text ? count > entry.size() : count * ByteWidth(type.dtype) != entry.size()) {

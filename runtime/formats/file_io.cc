@@ -9,13 +9,14 @@
 #include <cerrno>
 #include <filesystem>
 
+#include "runtime/base/limits.h"
 #include "runtime/base/status.h"
 
 namespace frit {
 namespace {
 
-// Protobuf reads no more, and it stops us reading an endless device.
-constexpr size_t kMaxWholeFileBytes = size_t{1} << 31;
+// More than anybody types at a terminal, so it comes from a device that never ends.
+constexpr int64_t kMaxDeviceBytes = 1 << 20;
 
 }  // namespace
 
@@ -34,10 +35,16 @@ absl::StatusOr<std::string> ReadFile(const std::string& path) {
   const FileDescriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC));
   struct stat info = {};
   if (file.get() < 0 || fstat(file.get(), &info) != 0) return FileError("open", path);
+  const int64_t limit = CurrentLimits().file_bytes;
   std::string contents;
-  size_t filled = 0;
-  while (std::max<size_t>(filled, info.st_size) < kMaxWholeFileBytes) {
-    if (filled == contents.size()) contents.resize(std::max<size_t>(2 * filled, info.st_size + 1));
+  int64_t filled = 0;
+  while (std::max<int64_t>(filled, info.st_size) <= limit) {
+    if (S_ISCHR(info.st_mode) && filled > kMaxDeviceBytes) {
+      return InvalidArgument("'", path, "' is a device, not a file");
+    }
+    if (filled == std::ssize(contents)) {
+      contents.resize(std::min(std::max<int64_t>(2 * filled, info.st_size), limit) + 1);
+    }
     const ssize_t count = read(file.get(), &contents[filled], contents.size() - filled);
     if (count < 0 && errno != EINTR) return FileError("read", path);
     if (count > 0) filled += count;
@@ -46,7 +53,12 @@ absl::StatusOr<std::string> ReadFile(const std::string& path) {
       return contents;
     }
   }
-  return InvalidArgument("cannot read '", path, "': it holds 2 GiB or more");
+  return OverLimit(&Limits::file_bytes, absl::StrCat("'", path, "' is too large to read"));
+}
+
+absl::StatusOr<std::string> ReadRegularFile(const std::string& path) {
+  FRIT_RETURN_IF_ERROR(InputFile::Open(path).status());
+  return ReadFile(path);
 }
 
 absl::Status WriteFileAtomically(const std::string& path, absl::string_view contents) {

@@ -13,6 +13,8 @@ namespace frit {
 
 // Reads to the end, so a pipe will do.
 absl::StatusOr<std::string> ReadFile(const std::string& path);
+// For a file that the user did not name, where a pipe could block for ever.
+absl::StatusOr<std::string> ReadRegularFile(const std::string& path);
 absl::Status WriteFileAtomically(const std::string& path, absl::string_view contents);
 
 bool FileExists(const std::string& path);

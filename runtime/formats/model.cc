@@ -6,9 +6,11 @@
 #include "absl/strings/str_join.h"
 #include "runtime/base/status.h"
 #include "runtime/base/suggest.h"
+#include "runtime/formats/file_access.h"
 #include "runtime/formats/file_io.h"
 #include "runtime/formats/graph_proto.h"
-#include "runtime/formats/proto_io.h"
+#include "runtime/formats/model_message.h"
+#include "runtime/formats/model_path.h"
 #include "runtime/formats/tensor_proto.h"
 
 namespace frit {
@@ -16,7 +18,6 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr const char* kModelFiles[] = {"saved_model.pb", "saved_model.pbtxt"};
 constexpr const char* kInitSignature = "__saved_model_init_op";
 constexpr const char* kTrainSignature = "__saved_model_train_op";
 
@@ -28,26 +29,6 @@ auto FindValue(const Entries& entries, absl::string_view key) -> decltype(&entri
     if (entry.key() == key) return &entry.value();
   }
   return nullptr;
-}
-
-absl::StatusOr<fs::path> FindModelFile(const fs::path& directory) {
-  for (const char* name : kModelFiles) {
-    if (FileExists(directory / name)) return directory / name;
-  }
-  if (FileExists(directory / "saved_model.cpb")) {
-    return Unimplemented("'", directory.string(),
-                         "' is a chunked SavedModel (saved_model.cpb), which Frit cannot read");
-  }
-  // TensorFlow Serving keeps each version of a model in a directory of its own.
-  std::error_code error;
-  for (fs::directory_iterator child(directory, error), end; child != end; child.increment(error)) {
-    if (FileExists(child->path() / kModelFiles[0])) {
-      return NotFound("'", directory.string(), "' has no saved_model.pb; did you mean '",
-                      child->path().string(), "'?");
-    }
-  }
-  return NotFound("'", directory.string(),
-                  "' is not a SavedModel: it has no saved_model.pb or saved_model.pbtxt");
 }
 
 absl::StatusOr<wire::MetaGraph*> SelectMetaGraph(wire::SavedModel& model,
@@ -107,6 +88,12 @@ absl::Status DecodeSignatures(const wire::MetaGraph& meta, Model& model) {
   return absl::OkStatus();
 }
 
+// By their names alone. Links are followed when a file is used, if it ever is.
+bool IsInside(const fs::path& path, const fs::path& directory) {
+  const fs::path relative = path.lexically_relative(directory).lexically_normal();
+  return relative.empty() || *relative.begin() != "..";
+}
+
 absl::StatusOr<NamedTensors> DecodeAssets(const wire::MetaGraph& meta, const fs::path& directory) {
   std::vector<wire::AssetFile> files(meta.asset_file_def().begin(), meta.asset_file_def().end());
   const wire::Collection* collection = FindValue(meta.collection_def(), "saved_model_assets");
@@ -120,6 +107,10 @@ absl::StatusOr<NamedTensors> DecodeAssets(const wire::MetaGraph& meta, const fs:
   std::map<std::string, Tensor> paths;
   for (const wire::AssetFile& file : files) {
     const fs::path path = directory / "assets" / fs::path(file.filename()).relative_path();
+    if (!IsInside(path, directory)) {
+      FRIT_RETURN_IF_ERROR(
+          Annotate(CheckFileAccess(path, FileUse::kRead), "the asset '", file.filename(), "'"));
+    }
     paths[file.tensor_info().name()] = Tensor::Scalar(path.string());
   }
   return NamedTensors(paths.begin(), paths.end());
@@ -142,15 +133,12 @@ absl::StatusOr<std::string> FindInitOp(const wire::MetaGraph& meta) {
   return std::string();
 }
 
-absl::Status PlanSetup(const wire::MetaGraph& meta, const fs::path& directory, Model& model) {
-  const std::string prefix = directory / "variables" / "variables";
-  // A model with no variables has no checkpoint. Data without an index is a damaged one, and
-  // restoring it reports the missing file.
-  const bool has_checkpoint =
-      FileExists(prefix + ".index") || FileExists(prefix + ".data-00000-of-00001");
-  if (model.saver && has_checkpoint) {
+// `checkpoint` is empty for a model that has none.
+absl::Status PlanSetup(const wire::MetaGraph& meta, const fs::path& directory,
+                       const std::string& checkpoint, Model& model) {
+  if (model.saver && !checkpoint.empty()) {
     NamedTensors feeds = model.assets;
-    feeds.emplace_back(model.saver->filename_tensor, Tensor::Scalar(prefix));
+    feeds.emplace_back(model.saver->filename_tensor, Tensor::Scalar(checkpoint));
     model.setup.push_back({absl::StrCat("restoring the variables of '", directory.string(), "'"),
                            std::move(feeds), model.saver->restore_op});
   }
@@ -162,34 +150,37 @@ absl::Status PlanSetup(const wire::MetaGraph& meta, const fs::path& directory, M
   return absl::OkStatus();
 }
 
-absl::StatusOr<Model> DecodeSavedModel(wire::SavedModel& proto, const fs::path& directory,
-                                       const std::vector<std::string>& tags) {
-  FRIT_ASSIGN_OR_RETURN(wire::MetaGraph* const meta, SelectMetaGraph(proto, tags));
+absl::StatusOr<Model> DecodeMetaGraph(wire::MetaGraph& meta, const fs::path& directory,
+                                      const std::string& checkpoint) {
   Model model;
-  FRIT_ASSIGN_OR_RETURN(model.graph, DecodeGraph(*meta->mutable_graph_def()));
-  FRIT_RETURN_IF_ERROR(DecodeSignatures(*meta, model));
-  FRIT_ASSIGN_OR_RETURN(model.assets, DecodeAssets(*meta, directory));
-  if (const wire::MetaGraph::Saver& saver = meta->saver_def(); !saver.restore_op_name().empty()) {
+  FRIT_ASSIGN_OR_RETURN(model.graph, DecodeGraph(*meta.mutable_graph_def()));
+  FRIT_RETURN_IF_ERROR(DecodeSignatures(meta, model));
+  FRIT_ASSIGN_OR_RETURN(model.assets, DecodeAssets(meta, directory));
+  if (const wire::MetaGraph::Saver& saver = meta.saver_def(); !saver.restore_op_name().empty()) {
     model.saver = {saver.filename_tensor_name(), saver.save_tensor_name(), saver.restore_op_name()};
   }
-  FRIT_RETURN_IF_ERROR(PlanSetup(*meta, directory, model));
+  FRIT_RETURN_IF_ERROR(PlanSetup(meta, directory, checkpoint, model));
   return model;
 }
 
-absl::Status ReadSavedModelMessage(const fs::path& file, wire::SavedModel& proto) {
-  FRIT_ASSIGN_OR_RETURN(const std::string bytes, ReadFile(file));
-  absl::Status status = ParseMessage(bytes, proto);
-  if (status.ok() && proto.meta_graphs().empty()) status = InvalidArgument("it has no graphs");
-  return Annotate(status, "'", file.string(), "' is not a SavedModel");
-}
-
-absl::StatusOr<Model> LoadSavedModel(const fs::path& file, const std::vector<std::string>& tags) {
-  wire::SavedModel proto;
-  FRIT_RETURN_IF_ERROR(ReadSavedModelMessage(file, proto));
-  absl::StatusOr<Model> model =
-      DecodeSavedModel(proto, file.has_parent_path() ? file.parent_path() : ".", tags);
-  if (!model.ok()) return Annotate(model.status(), "'", file.string(), "'");
-  return model;
+absl::StatusOr<Model> DecodeModel(ModelMessage& message, const fs::path& file,
+                                  const std::vector<std::string>& tags) {
+  if (auto* proto = std::get_if<wire::Graph>(&message)) {
+    FRIT_ASSIGN_OR_RETURN(Graph graph, DecodeGraph(*proto));
+    return Model{.graph = std::move(graph)};
+  }
+  const fs::path directory = file.has_parent_path() ? file.parent_path() : ".";
+  if (auto* meta = std::get_if<wire::MetaGraph>(&message)) {
+    return DecodeMetaGraph(*meta, directory, FindCheckpointBeside(file));
+  }
+  FRIT_ASSIGN_OR_RETURN(wire::MetaGraph* const meta,
+                        SelectMetaGraph(std::get<wire::SavedModel>(message), tags));
+  // A model with no variables has no checkpoint. Data without an index is a damaged one, and
+  // restoring it reports the missing file.
+  const std::string prefix = directory / "variables" / "variables";
+  const bool has_checkpoint =
+      FileExists(prefix + ".index") || FileExists(prefix + ".data-00000-of-00001");
+  return DecodeMetaGraph(*meta, directory, has_checkpoint ? prefix : "");
 }
 
 }  // namespace
@@ -206,20 +197,13 @@ absl::StatusOr<const ModelSignature*> Model::FindSignature(const std::string& ke
 }
 
 absl::StatusOr<Model> LoadModel(const std::string& path, const std::vector<std::string>& tags) {
-  if (std::error_code ignored; fs::is_directory(path, ignored)) {
-    FRIT_ASSIGN_OR_RETURN(const fs::path file, FindModelFile(path));
-    return LoadSavedModel(file, tags);
-  }
-  absl::Status as_saved_model;
-  if (std::ranges::count(kModelFiles, fs::path(path).filename()) > 0) {
-    absl::StatusOr<Model> model = LoadSavedModel(path, tags);
-    if (!absl::IsInvalidArgument(model.status())) return model;
-    // People give frozen graphs this name too.
-    as_saved_model = model.status();
-  }
-  absl::StatusOr<Graph> graph = ReadGraphDef(path);
-  if (!graph.ok()) return as_saved_model.ok() ? graph.status() : as_saved_model;
-  return Model{.graph = *std::move(graph)};
+  FRIT_ASSIGN_OR_RETURN(const std::string file, FindModelFile(path));
+  FRIT_ASSIGN_OR_RETURN(ModelMessage message, ReadModelMessage(file));
+  absl::StatusOr<Model> model = DecodeModel(message, file, tags);
+  if (!model.ok()) return Annotate(model.status(), "'", file, "'");
+  model->file = file;
+  model->files = GrantModelDirectory(file, FileUse::kWrite);
+  return model;
 }
 
 }  // namespace frit

@@ -43,21 +43,23 @@ struct Saver {
 
 struct Model {
   Graph graph;  // Unresolved.
-  // The rest is empty for a plain GraphDef.
+  // The next four are empty for a plain GraphDef.
   std::map<std::string, ModelSignature> signatures;
   std::optional<Saver> saver;
   NamedTensors assets;  // The path of each asset's file, by the tensor that it feeds.
   // To be run once, in order, before anything else: restoring variables, then the init op.
   std::vector<SetupStep> setup;
-  // The files that are its own. Of a plain GraphDef, those in its directory.
-  std::vector<FileGrant> files;
+
+  // These two are empty unless it came from a file.
+  std::string file;              // The one that holds the graph.
+  std::vector<FileGrant> files;  // Those that the graph may use.
 
   // The error lists the signatures that there are.
   absl::StatusOr<const ModelSignature*> FindSignature(const std::string& key) const;
 };
 
-// `path` is a SavedModel's directory or its saved_model.pb, or a GraphDef, binary or text. With no
-// `tags`, a SavedModel gives its only graph, or else the one tagged `serve`.
+// `path` leads, as for FindModelFile, to a SavedModel, a MetaGraph or a GraphDef, binary or text.
+// With no `tags`, a SavedModel gives its only graph, or else the one tagged `serve`.
 absl::StatusOr<Model> LoadModel(const std::string& path, const std::vector<std::string>& tags = {});
 
 }  // namespace frit

@@ -14,7 +14,6 @@
 namespace frit {
 namespace {
 
-constexpr absl::string_view kMagic = "\x93NUMPY";
 constexpr int64_t kMaxHeaderBytes = 1 << 20;
 
 struct Header {
@@ -66,9 +65,9 @@ absl::StatusOr<Header> ReadHeader(ReadBytes read, int64_t& size) {
     size -= bytes;
     return text;
   };
-  FRIT_ASSIGN_OR_RETURN(const std::string start, take(kMagic.size() + 2));
-  if (!absl::StartsWith(start, kMagic)) return InvalidArgument("it is not a NumPy array");
-  FRIT_ASSIGN_OR_RETURN(const std::string length_bytes, take(start[kMagic.size()] == 1 ? 2 : 4));
+  FRIT_ASSIGN_OR_RETURN(const std::string start, take(kNpyMagic.size() + 2));
+  if (!absl::StartsWith(start, kNpyMagic)) return InvalidArgument("it is not a NumPy array");
+  FRIT_ASSIGN_OR_RETURN(const std::string length_bytes, take(start[kNpyMagic.size()] == 1 ? 2 : 4));
   uint32_t length = 0;
   std::memcpy(&length, length_bytes.data(), length_bytes.size());
   FRIT_ASSIGN_OR_RETURN(const std::string dictionary, take(length));
@@ -152,7 +151,7 @@ std::string FormatHeader(absl::string_view descriptor, const Shape& shape) {
   std::string dictionary =
       absl::StrCat("{'descr': '", descriptor, "', 'fortran_order': False, 'shape': (",
                    absl::StrJoin(shape, ", "), shape.size() == 1 ? "," : "", "), }");
-  std::string header = std::string(kMagic) + '\1' + '\0';
+  std::string header = std::string(kNpyMagic) + '\1' + '\0';
   const int64_t prefix = std::ssize(header) + sizeof(uint16_t);
   dictionary.resize(RoundUp(prefix + std::ssize(dictionary) + 1, 64) - prefix, ' ');
   dictionary.back() = '\n';

@@ -10,6 +10,8 @@ namespace frit {
 
 // One array in NumPy's .npy format; see npz.h for how types correspond.
 
+inline constexpr absl::string_view kNpyMagic = "\x93NUMPY";
+
 // Fills `destination` with the next `bytes` bytes of a stream.
 using ReadBytes = absl::FunctionRef<absl::Status(void* destination, int64_t bytes)>;
 

@@ -3,11 +3,14 @@
 #include <zip.h>
 
 #include <memory>
+#include <vector>
 
 #include "absl/strings/strip.h"
+#include "runtime/base/limits.h"
 #include "runtime/base/status.h"
 #include "runtime/formats/bytes.h"
 #include "runtime/formats/file_io.h"
+#include "runtime/formats/file_kind.h"
 #include "runtime/formats/npy.h"
 
 namespace frit {
@@ -29,10 +32,23 @@ absl::StatusOr<Archive> OpenArchive(const std::string& path, int flags) {
   return status;
 }
 
-absl::StatusOr<Tensor> ReadMember(zip_t* archive, const zip_stat_t& info, uint64_t archive_bytes) {
-  if (info.size / kMaxCompressionRatio > archive_bytes) {
-    return DataLoss("it claims ", info.size, " bytes, which the file cannot hold");
+// Adds up their sizes first, so that nothing is unpacked of an archive that is too large.
+absl::StatusOr<std::vector<zip_stat_t>> ListMembers(zip_t* archive, uint64_t archive_bytes) {
+  std::vector<zip_stat_t> members;
+  uint64_t room = archive_bytes + CurrentLimits().expansion_bytes;
+  for (zip_int64_t i = 0; i < zip_get_num_entries(archive, 0); ++i) {
+    zip_stat_t& info = members.emplace_back();
+    if (zip_stat_index(archive, i, 0, &info) != 0) return DataLoss(zip_strerror(archive));
+    if (info.size / kMaxCompressionRatio > archive_bytes) {
+      return DataLoss("'", info.name, "' claims ", info.size, " bytes, which the file cannot hold");
+    }
+    if (info.size > room) return OverLimit(&Limits::expansion_bytes, "it unpacks to too much");
+    room -= info.size;
   }
+  return members;
+}
+
+absl::StatusOr<Tensor> ReadMember(zip_t* archive, const zip_stat_t& info) {
   const std::unique_ptr<zip_file_t, decltype(&zip_fclose)> member(
       zip_fopen_index(archive, info.index, 0), zip_fclose);
   if (!member) return DataLoss(zip_strerror(archive));
@@ -98,16 +114,16 @@ absl::StatusOr<NamedTensors> ReadNpz(const std::string& path) {
   FRIT_ASSIGN_OR_RETURN(const InputFile file, InputFile::Open(path));
   const absl::StatusOr<Archive> archive = OpenArchive(path, ZIP_RDONLY);
   if (!archive.ok()) {
-    return Annotate(archive.status(), "'", path, "' is not an .npz file, as numpy.savez writes");
+    return ExplainWrongKind(
+        Annotate(archive.status(), "'", path, "' is not an .npz file, as numpy.savez writes"),
+        path);
   }
+  const auto members = ListMembers(archive->get(), file.size());
+  if (!members.ok()) return Annotate(members.status(), "'", path, "'");
   NamedTensors arrays;
-  for (zip_int64_t i = 0; i < zip_get_num_entries(archive->get(), 0); ++i) {
-    zip_stat_t info;
-    if (zip_stat_index(archive->get(), i, 0, &info) != 0) {
-      return DataLoss("'", path, "': ", zip_strerror(archive->get()));
-    }
+  for (const zip_stat_t& info : *members) {
     const std::string name(absl::StripSuffix(info.name, ".npy"));
-    absl::StatusOr<Tensor> array = ReadMember(archive->get(), info, file.size());
+    absl::StatusOr<Tensor> array = ReadMember(archive->get(), info);
     if (!array.ok()) return Annotate(array.status(), "array '", name, "' of '", path, "'");
     arrays.emplace_back(name, *std::move(array));
   }
@@ -118,6 +134,12 @@ absl::Status WriteNpz(const NamedTensors& arrays, const std::string& path, bool 
   // libzip takes an empty archive for no file at all. This is the closing record of one.
   if (arrays.empty()) return WriteFileAtomically(path, "PK\5\6" + std::string(18, '\0'));
   return Annotate(WriteArchive(arrays, path, compress), "cannot write '", path, "'");
+}
+
+bool IsNpyFile(const std::string& path) {
+  const absl::StatusOr<InputFile> file = InputFile::Open(path);
+  std::string start(kNpyMagic.size(), '\0');
+  return file.ok() && file->Read(0, std::ssize(start), start.data()).ok() && start == kNpyMagic;
 }
 
 absl::StatusOr<Tensor> ReadNpy(const std::string& path) {

@@ -18,6 +18,7 @@ absl::StatusOr<NamedTensors> ReadNpz(const std::string& path);
 absl::Status WriteNpz(const NamedTensors& arrays, const std::string& path, bool compress = false);
 
 // A single array.
+bool IsNpyFile(const std::string& path);
 absl::StatusOr<Tensor> ReadNpy(const std::string& path);
 absl::Status WriteNpy(const Tensor& array, const std::string& path);
 

@@ -1,5 +1,6 @@
 #include "runtime/formats/proto_io.h"
 
+#include <google/protobuf/io/coded_stream.h>
 #include <google/protobuf/io/tokenizer.h>
 #include <google/protobuf/io/zero_copy_stream_impl_lite.h>
 #include <google/protobuf/text_format.h>
@@ -8,14 +9,17 @@
 #include <climits>
 
 #include "absl/strings/ascii.h"
+#include "runtime/base/limits.h"
 #include "runtime/base/status.h"
+#include "runtime/formats/file_kind.h"
+#include "runtime/formats/message_limits.h"
 
 namespace frit {
 namespace {
 
 namespace protobuf = google::protobuf;
 
-constexpr int kMaxNesting = 100;
+int MaxNesting() { return static_cast<int>(CurrentLimits().nesting); }
 
 class FirstError final : public protobuf::io::ErrorCollector {
  public:
@@ -44,28 +48,35 @@ absl::Status ParseText(absl::string_view text, protobuf::Message& message) {
   parser.RecordErrorsTo(&error);
   parser.SetFinder(&any_types);
   parser.AllowUnknownField(true);
-  parser.SetRecursionLimit(kMaxNesting);
+  parser.SetRecursionLimit(MaxNesting());
   protobuf::io::ArrayInputStream stream(text.data(), static_cast<int>(text.size()));
   return parser.Parse(&stream, &message) ? absl::OkStatus() : InvalidArgument(error.message);
 }
 
 }  // namespace
 
-bool LooksLikeText(absl::string_view bytes) {
-  return std::ranges::none_of(bytes.substr(0, 4096), [](unsigned char c) {
+Encoding GuessEncoding(absl::string_view bytes) {
+  const bool has_controls = std::ranges::any_of(bytes.substr(0, 4096), [](unsigned char c) {
     return absl::ascii_iscntrl(c) && !absl::ascii_isspace(c);
   });
+  return has_controls ? Encoding::kBinary : Encoding::kText;
 }
 
 absl::Status ParseMessage(absl::string_view bytes, Encoding encoding, protobuf::Message& message) {
   if (bytes.size() > INT_MAX) return InvalidArgument("no message can hold 2 GiB or more");
-  if (encoding == Encoding::kText) return ParseText(bytes, message);
-  if (message.ParseFromArray(bytes.data(), static_cast<int>(bytes.size()))) return absl::OkStatus();
+  if (encoding == Encoding::kText) return ParseText(WithoutByteOrderMark(bytes), message);
+  protobuf::io::CodedInputStream stream(reinterpret_cast<const uint8_t*>(bytes.data()),
+                                        static_cast<int>(bytes.size()));
+  stream.SetRecursionLimit(MaxNesting());
+  if (message.ParseFromCodedStream(&stream) && stream.ConsumedEntireMessage())
+    return absl::OkStatus();
   return InvalidArgument("it is damaged, truncated or of another kind");
 }
 
-absl::Status ParseMessage(absl::string_view bytes, protobuf::Message& message) {
-  return ParseMessage(bytes, LooksLikeText(bytes) ? Encoding::kText : Encoding::kBinary, message);
+absl::Status ParseWithinLimits(absl::string_view bytes, Encoding encoding,
+                               protobuf::Message& message) {
+  FRIT_RETURN_IF_ERROR(CheckMessageLimits(bytes, encoding, *message.GetDescriptor()));
+  return ParseMessage(bytes, encoding, message);
 }
 
 absl::StatusOr<std::string> SerializeMessage(const protobuf::Message& message, Encoding encoding) {

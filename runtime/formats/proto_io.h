@@ -7,14 +7,15 @@
 
 namespace frit {
 
-// Whether the start of a file holds none of the control characters that binary messages abound in.
-bool LooksLikeText(absl::string_view bytes);
+// Text, if the start has none of the control characters that binary messages abound in.
+Encoding GuessEncoding(absl::string_view bytes);
 
 // A text's error gives the line and column.
 absl::Status ParseMessage(absl::string_view bytes, Encoding encoding,
                           google::protobuf::Message& message);
-// Tries the encoding that the bytes look like.
-absl::Status ParseMessage(absl::string_view bytes, google::protobuf::Message& message);
+// For graphs. ResourceExhausted, before anything is built, if it is beyond CurrentLimits().
+absl::Status ParseWithinLimits(absl::string_view bytes, Encoding encoding,
+                               google::protobuf::Message& message);
 
 absl::StatusOr<std::string> SerializeMessage(const google::protobuf::Message& message,
                                              Encoding encoding);

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "absl/functional/function_ref.h"
+#include "runtime/base/limits.h"
 #include "runtime/base/status.h"
 #include "runtime/formats/bytes.h"
 #include "runtime/formats/crc32c.h"
@@ -48,9 +49,10 @@ absl::StatusOr<std::string> ReadBlock(absl::string_view file, absl::string_view 
   return checked->back() == kSnappyBlock ? Uncompress(stored) : Damaged();
 }
 
-absl::Status ForEachEntry(
-    absl::string_view block,
-    absl::FunctionRef<absl::Status(const std::string& key, absl::string_view value)> visit) {
+using EntryVisitor =
+    absl::FunctionRef<absl::Status(const std::string& key, absl::string_view value)>;
+
+absl::Status ForEachEntry(absl::string_view block, EntryVisitor visit) {
   // The block ends with offsets for binary search, and their count.
   absl::string_view tail = absl::ClippedSubstr(block, block.size() - sizeof(uint32_t));
   const std::optional<uint32_t> restarts = TakeFixed<uint32_t>(tail);
@@ -114,16 +116,26 @@ absl::StatusOr<SortedTable> DecodeSortedTable(absl::string_view file) {
   uint64_t position = 0;
   FRIT_ASSIGN_OR_RETURN(const std::string index, ReadBlock(file, footer, position));
 
+  const auto for_each_entry = [&](EntryVisitor visit) {
+    position = 0;
+    return ForEachEntry(index, [&](const std::string&, absl::string_view handle) -> absl::Status {
+      FRIT_ASSIGN_OR_RETURN(const std::string block, ReadBlock(file, handle, position));
+      return ForEachEntry(block, visit);
+    });
+  };
+
+  // A few bytes repeat any length of the key before, so the sizes are added up first.
+  int64_t room = CurrentLimits().expansion_bytes + std::ssize(file);
+  FRIT_RETURN_IF_ERROR(for_each_entry([&](const std::string& key, absl::string_view value) {
+    room -= std::ssize(key) + std::ssize(value);
+    return room >= 0 ? absl::OkStatus()
+                     : OverLimit(&Limits::expansion_bytes, "it unpacks to too much");
+  }));
   SortedTable table;
-  position = 0;
-  FRIT_RETURN_IF_ERROR(
-      ForEachEntry(index, [&](const std::string&, absl::string_view handle) -> absl::Status {
-        FRIT_ASSIGN_OR_RETURN(const std::string block, ReadBlock(file, handle, position));
-        return ForEachEntry(block, [&](const std::string& key, absl::string_view value) {
-          table.emplace_hint(table.end(), key, std::string(value));
-          return absl::OkStatus();
-        });
-      }));
+  FRIT_RETURN_IF_ERROR(for_each_entry([&](const std::string& key, absl::string_view value) {
+    table.emplace_hint(table.end(), key, std::string(value));
+    return absl::OkStatus();
+  }));
   return table;
 }
 

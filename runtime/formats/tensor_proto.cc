@@ -6,14 +6,14 @@
 #include <array>
 
 #include "absl/strings/ascii.h"
+#include "runtime/base/limits.h"
 #include "runtime/base/status.h"
 #include "runtime/formats/bytes.h"
+#include "runtime/tensor/tensor_limits.h"
 
 namespace frit {
 namespace {
 
-// As much as a file could hold if it spelled the values out.
-constexpr int64_t kMaxRepeatedBytes = int64_t{1} << 31;
 constexpr int64_t kSmallBytes = 1 << 10;
 constexpr int64_t kLazyZeroBytes = 1 << 20;
 
@@ -34,6 +34,7 @@ class ZeroPages final : public Buffer {
 };
 
 absl::StatusOr<Tensor> LazyZeros(DType dtype, const Shape& shape) {
+  FRIT_RETURN_IF_ERROR(CheckTensorLimits(dtype, shape));
   const int64_t bytes = NumElements(shape) * ByteWidth(dtype);
   void* data = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   if (data == MAP_FAILED) return ResourceExhausted("a constant that does not fit in memory");
@@ -88,7 +89,10 @@ absl::StatusOr<Tensor> FromListedElements(absl::string_view listed, DType dtype,
   FRIT_ASSIGN_OR_RETURN(Tensor tensor, Tensor::Allocate(dtype, shape));
   char* data = static_cast<char*>(tensor.mutable_data());
   const size_t given = listed.copy(data, total);
-  for (size_t at = given; at < total; ++at) data[at] = data[at - width];
+  const char* const last = data + given - width;
+  for (size_t at = given, run = width; at < total; at += run, run *= 2) {
+    std::memcpy(data + at, last, std::min(run, total - at));
+  }
   return tensor;
 }
 
@@ -168,9 +172,11 @@ absl::Status TensorDecoder::Charge(DType dtype, const Shape& shape, int64_t elem
                                    int64_t listed_count, bool is_resident) {
   const int64_t repeats = NumElements(shape) - listed_count;
   if (repeats <= kSmallBytes / element_bytes) return absl::OkStatus();
-  if (repeats > (kMaxRepeatedBytes - (is_resident ? repeated_bytes_ : 0)) / element_bytes) {
-    return ResourceExhausted("a constant ", DTypeName(dtype), DimsToString(shape),
-                             " (too large: a file's repeated values may fill 2 GiB)");
+  const int64_t room = CurrentLimits().expansion_bytes - (is_resident ? repeated_bytes_ : 0);
+  if (repeats > room / element_bytes) {
+    return OverLimit(&Limits::expansion_bytes,
+                     absl::StrCat("a constant ", DTypeName(dtype), DimsToString(shape),
+                                  ", too large to fill with its repeated value"));
   }
   if (is_resident) repeated_bytes_ += repeats * element_bytes;
   return absl::OkStatus();

@@ -3,6 +3,7 @@
 #include "absl/strings/str_format.h"
 #include "runtime/base/status.h"
 #include "runtime/formats/checkpoint.h"
+#include "runtime/formats/file_access.h"
 #include "runtime/formats/file_io.h"
 #include "runtime/host_ops/families.h"
 #include "runtime/host_ops/host_kernel.h"
@@ -41,6 +42,7 @@ absl::StatusOr<Request> ParseRequest(const Node& node, std::span<const Tensor> i
 
 absl::Status Restore(const Node& node, KernelContext& context) {
   FRIT_ASSIGN_OR_RETURN(const Request request, ParseRequest(node, context.inputs));
+  FRIT_RETURN_IF_ERROR(CheckCheckpointAccess(request.prefix, FileUse::kRead));
   FRIT_ASSIGN_OR_RETURN(const auto reader, CheckpointReader::Open(request.prefix));
   for (size_t i = 0; i < request.entries.size(); ++i) {
     const CheckpointEntry& entry = request.entries[i];
@@ -58,6 +60,7 @@ absl::Status Restore(const Node& node, KernelContext& context) {
 
 absl::Status Save(const Node& node, KernelContext& context) {
   FRIT_ASSIGN_OR_RETURN(Request request, ParseRequest(node, context.inputs));
+  FRIT_RETURN_IF_ERROR(CheckCheckpointAccess(request.prefix, FileUse::kWrite));
   const std::span<Tensor> values = context.inputs.subspan(3);
   for (size_t i = 0; i < values.size(); ++i) request.entries[i].value = std::move(values[i]);
   return WriteCheckpoint(request.prefix, request.entries);
@@ -65,8 +68,10 @@ absl::Status Save(const Node& node, KernelContext& context) {
 
 absl::Status Merge(const Node& node, KernelContext& context) {
   FRIT_ASSIGN_OR_RETURN(const std::string prefix, OneString(context.inputs[1], "the prefix"));
+  FRIT_RETURN_IF_ERROR(CheckCheckpointAccess(prefix, FileUse::kWrite));
   std::vector<std::string> sources;
   for (const std::string& source : context.inputs[0].elements<std::string>()) {
+    FRIT_RETURN_IF_ERROR(CheckCheckpointAccess(source, FileUse::kWrite));
     if (node.attr<bool>("allow_missing_files") && !FileExists(source + ".index")) continue;
     sources.push_back(source);
   }

@@ -59,9 +59,11 @@ class Callee {
     result_types_ = results;
   }
 
-  // Prepares it now, unless it is part of itself. It then waits for its first call.
-  absl::Status PrepareUnlessRecursive() {
+  // Prepares it now, unless it is part of itself, or of a nest that could be too large to go
+  // through. It then waits for its first call.
+  absl::Status PrepareEarly() {
     if (std::ranges::count(preparing_, function_.name) > 0) return absl::OkStatus();
+    if (!preparing_.empty() && ++nested_count_ > kMaxNestedEarly) return absl::OkStatus();
     return Prepare();
   }
 
@@ -73,6 +75,7 @@ class Callee {
  private:
   absl::Status Prepare() {
     std::call_once(prepared_, [this] {
+      if (preparing_.empty()) nested_count_ = 0;
       preparing_.push_back(function_.name);
       const absl::Cleanup done = [] { preparing_.pop_back(); };
       executor_ = Build();
@@ -106,7 +109,9 @@ class Callee {
     return Executor::Create(std::move(body.graph), environment_);
   }
 
+  static constexpr int kMaxNestedEarly = 16;
   static inline thread_local std::vector<std::string> preparing_;
+  static inline thread_local int nested_count_ = 0;  // Within the first of those.
 
   const Node& caller_;
   const FunctionRef function_;
@@ -139,7 +144,7 @@ class BranchKernel final : public OpKernel {
       branch.ExpectTypes(node.attr<std::vector<DType>>("Tin"), &node.output_types);
       branch.BindConstants(ConstantInputs(node, 1));
       // A branch that Frit cannot run is an error only once it is taken.
-      branch.PrepareUnlessRecursive().IgnoreError();
+      branch.PrepareEarly().IgnoreError();
     }
   }
 
@@ -172,7 +177,7 @@ class WhileKernel final : public OpKernel {
     kernel->body_.ExpectTypes(node.output_types, &node.output_types);
     for (Callee* callee : {&kernel->condition_, &kernel->body_}) {
       callee->BindConstants(constants);
-      FRIT_RETURN_IF_ERROR(callee->PrepareUnlessRecursive());
+      FRIT_RETURN_IF_ERROR(callee->PrepareEarly());
     }
     return kernel;
   }

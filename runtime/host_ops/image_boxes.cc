@@ -31,7 +31,7 @@ float IntersectionOverUnion(const Box& a, const Box& b) {
   return common / (a.area + b.area - common);
 }
 
-struct Limits {
+struct SelectionLimits {
   int64_t count = 0;
   float overlap = 0;
   float score = std::numeric_limits<float>::lowest();
@@ -51,7 +51,8 @@ struct Candidate {
 
 // Boxes lie `box_stride` floats apart, and scores `score_stride`. Gives the chosen, best first.
 std::vector<Candidate> Suppress(const float* boxes, int64_t box_stride, const float* scores,
-                                int64_t score_stride, int64_t count, const Limits& limits) {
+                                int64_t score_stride, int64_t count,
+                                const SelectionLimits& limits) {
   std::priority_queue<Candidate> queue;
   for (int64_t i = 0; i < count; ++i) {
     if (scores[i * score_stride] > limits.score) queue.push({scores[i * score_stride], i});
@@ -82,9 +83,9 @@ std::vector<Candidate> Suppress(const float* boxes, int64_t box_stride, const fl
 }
 
 // Later versions of the op take more of the limits as inputs, in this order.
-absl::StatusOr<Limits> ReadLimits(const Node& node, const Tensor& count,
-                                  std::span<const Tensor> rest) {
-  Limits limits;
+absl::StatusOr<SelectionLimits> ReadLimits(const Node& node, const Tensor& count,
+                                           std::span<const Tensor> rest) {
+  SelectionLimits limits;
   FRIT_ASSIGN_OR_RETURN(limits.count, ScalarInteger(count, "max_output_size"));
   if (rest.empty()) limits.overlap = node.attr<float>("iou_threshold");
   const std::pair<const char*, float*> fields[] = {{"iou_threshold", &limits.overlap},
@@ -105,7 +106,7 @@ absl::Status NonMaxSuppression(const Node& node, KernelContext& context) {
   const Tensor scores = ConvertNumbers(context.inputs[1], DType::kFloat32);
   FRIT_RETURN_IF_ERROR(RequireRank(scores, 1, "scores"));
   FRIT_RETURN_IF_ERROR(RequireShape(boxes, {scores.size(), 4}, "boxes"));
-  FRIT_ASSIGN_OR_RETURN(const Limits limits,
+  FRIT_ASSIGN_OR_RETURN(const SelectionLimits limits,
                         ReadLimits(node, context.inputs[2], context.inputs.subspan(3)));
   const std::vector<Candidate> chosen = Suppress(
       boxes.elements<float>().data(), 4, scores.elements<float>().data(), 1, scores.size(), limits);
@@ -133,7 +134,7 @@ struct Detection {
 
 // One image's detections of all classes, best first. Its boxes may be shared by the classes.
 std::vector<Detection> Detect(const Tensor& boxes, const Tensor& scores, int64_t image,
-                              const Limits& limits) {
+                              const SelectionLimits& limits) {
   const int64_t count = scores.dim(1);
   const int64_t classes = scores.dim(2);
   const int64_t box_stride = 4 * boxes.dim(2);
@@ -161,7 +162,7 @@ absl::Status CombinedSuppression(const Node& node, KernelContext& context) {
   const int64_t images = scores.dim(0);
   FRIT_RETURN_IF_ERROR(RequireShape(
       boxes, {images, scores.dim(1), boxes.dim(2) == 1 ? 1 : scores.dim(2), 4}, "boxes"));
-  FRIT_ASSIGN_OR_RETURN(const Limits limits,
+  FRIT_ASSIGN_OR_RETURN(const SelectionLimits limits,
                         ReadLimits(node, context.inputs[2], context.inputs.subspan(4)));
   FRIT_ASSIGN_OR_RETURN(int64_t width, ScalarInteger(context.inputs[3], "max_total_size"));
   if (limits.count == 0 || width <= 0)

@@ -1,6 +1,6 @@
 // Reading files, and decoding images from them. Each decoding op takes either format.
 
-#include "runtime/formats/file_io.h"
+#include "runtime/formats/file_access.h"
 #include "runtime/formats/image_file.h"
 #include "runtime/host_ops/arrays.h"
 #include "runtime/host_ops/families.h"
@@ -42,7 +42,8 @@ absl::Status DecodeImage(const Node& node, KernelContext& context) {
 absl::Status ReadWholeFile(const Node& /*node*/, KernelContext& context) {
   FRIT_ASSIGN_OR_RETURN(const std::string path, ScalarString(context.inputs[0], "filename"));
   FRIT_ASSIGN_OR_RETURN(context.outputs[0], Tensor::Allocate(DType::kString, {}));
-  FRIT_ASSIGN_OR_RETURN(context.outputs[0].mutable_elements<std::string>()[0], ReadFile(path));
+  FRIT_ASSIGN_OR_RETURN(context.outputs[0].mutable_elements<std::string>()[0],
+                        ReadGrantedFile(path));
   return absl::OkStatus();
 }
 

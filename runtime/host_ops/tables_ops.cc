@@ -6,7 +6,7 @@
 
 #include "absl/container/flat_hash_map.h"
 #include "absl/strings/str_split.h"
-#include "runtime/formats/file_io.h"
+#include "runtime/formats/file_access.h"
 #include "runtime/host_ops/arrays.h"
 #include "runtime/host_ops/families.h"
 #include "runtime/host_ops/strings_numbers.h"
@@ -287,7 +287,7 @@ absl::Status ImportText(const Node& node, std::string text, Table& table) {
 
 absl::Status ImportFile(const Node& node, KernelContext& context, Table& table) {
   FRIT_ASSIGN_OR_RETURN(const std::string path, ScalarString(context.inputs[1], "filename"));
-  FRIT_ASSIGN_OR_RETURN(std::string text, ReadFile(path));
+  FRIT_ASSIGN_OR_RETURN(std::string text, ReadGrantedFile(path));
   return Annotate(ImportText(node, std::move(text), table), "'", path, "'");
 }
 

@@ -9,6 +9,7 @@
 #include <new>
 #include <vector>
 
+#include "runtime/base/cgroup.h"
 #include "runtime/base/status.h"
 #include "runtime/tensor/shape.h"
 
@@ -72,6 +73,8 @@ class BlockPool {
         return block;
       }
     }
+    // The system would grant it, and kill the process once it was used.
+    if (capacity > kMaxPooledBytes && bytes > OwnCgroupLimits().memory_bytes) return {};
     const bool huge = capacity >= kHugePageBytes;
     void* memory = nullptr;
     if (posix_memalign(&memory, huge ? kHugePageBytes : kBufferAlignment, capacity) != 0) return {};

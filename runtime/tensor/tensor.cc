@@ -6,6 +6,7 @@
 
 #include "runtime/base/status.h"
 #include "runtime/device/device.h"
+#include "runtime/tensor/tensor_limits.h"
 
 namespace frit {
 namespace {
@@ -74,12 +75,11 @@ To ElementAt(const Tensor& tensor, int64_t index) {
 }  // namespace
 
 absl::StatusOr<Tensor> Tensor::Allocate(DType dtype, Shape shape) {
-  const std::optional<int64_t> count = CheckedNumElements(shape);
-  if (!count) return InvalidArgument("no tensor can have the shape ", DimsToString(shape));
   if (dtype == DType::kInvalid) return InvalidArgument("a tensor needs a valid element type");
-  absl::StatusOr<RefPtr<Buffer>> buffer = IsPlain(dtype)
-                                              ? AllocateHostBuffer(*count * ByteWidth(dtype))
-                                              : AllocateObjects(dtype, *count);
+  FRIT_RETURN_IF_ERROR(CheckTensorLimits(dtype, shape));
+  const int64_t count = NumElements(shape);
+  absl::StatusOr<RefPtr<Buffer>> buffer =
+      IsPlain(dtype) ? AllocateHostBuffer(count * ByteWidth(dtype)) : AllocateObjects(dtype, count);
   if (!buffer.ok()) {
     return Annotate(buffer.status(), "allocating ", DTypeName(dtype), DimsToString(shape));
   }

@@ -3,15 +3,13 @@
 #include <algorithm>
 
 #include "absl/strings/str_join.h"
+#include "runtime/base/limits.h"
 #include "runtime/base/status.h"
 #include "runtime/ops/op_registry.h"
 #include "runtime/transforms/prune.h"
 
 namespace frit {
 namespace {
-
-constexpr size_t kMaxCallDepth = 200;
-constexpr int64_t kMaxInlinedNodes = 2'000'000;
 
 bool BindsAttrs(const FunctionRef& function) {
   return function.attrs && std::ranges::any_of(*function.attrs, [](const auto& attr) {
@@ -86,8 +84,8 @@ absl::StatusOr<Callee*> CalleeCache::Get(const FunctionRef& function) {
                            "' is recursive: ", absl::StrJoin(again, call_stack_.end(), " calls "),
                            " calls ", function.name);
   }
-  if (call_stack_.size() >= kMaxCallDepth) {
-    return ResourceExhausted("calls are nested more than ", kMaxCallDepth, " deep");
+  if (std::ssize(call_stack_) >= CurrentLimits().call_depth) {
+    return OverLimit(&Limits::call_depth, "calls are nested too deep");
   }
   Callee& callee = callees_.emplace_back();
   FRIT_ASSIGN_OR_RETURN(callee.body, InstantiateFunction(function, library_, registry_));
@@ -148,8 +146,8 @@ std::vector<Node*> Callee::Roots() const {
 }
 
 absl::Status CheckInlinedSize(int64_t nodes) {
-  if (nodes <= kMaxInlinedNodes) return absl::OkStatus();
-  return ResourceExhausted("function calls expand to more than ", kMaxInlinedNodes, " nodes");
+  if (nodes <= CurrentLimits().nodes) return absl::OkStatus();
+  return OverLimit(&Limits::nodes, "function calls expand to too many nodes");
 }
 
 }  // namespace frit

@@ -24,6 +24,7 @@ def write_arrays() -> None:
         "unicode": np.array(["é", "€😀"]),
     }
     np.savez_compressed(DATA / "compressed.npz", allow_pickle=False, **arrays)
+    np.savez_compressed(DATA / "zeros.npz", y=np.zeros(1 << 16, np.float32))
     np.savez(DATA / "objects.npz", x=np.array([b"a", None], dtype=object))
     with zipfile.ZipFile(DATA / "zip64.npz", "w") as archive:
         with archive.open("plain.npy", "w", force_zip64=True) as member:

@@ -80,10 +80,10 @@ TEST(ModelTest, ErrorsNameThePath) {
   const ScratchDirectory scratch;
   EXPECT_THAT(LoadModel(scratch.Path("absent")), FailsWith(StatusCode::kNotFound, "absent"));
   EXPECT_THAT(LoadModel(scratch.root()), FailsWith(StatusCode::kNotFound, "is not a SavedModel"));
-  scratch.Write("1/saved_model.pb", "\x08\x01\x12\x7f");
+  scratch.Write("old/saved_model.pb", "\x08\x01\x12\x7f");
   EXPECT_THAT(LoadModel(scratch.root()),
-              FailsWith(StatusCode::kNotFound, "did you mean '" + scratch.Path("1")));
-  EXPECT_THAT(LoadModel(scratch.Path("1")),
+              FailsWith(StatusCode::kNotFound, "did you mean '" + scratch.Path("old")));
+  EXPECT_THAT(LoadModel(scratch.Path("old")),
               FailsWith(StatusCode::kInvalidArgument, "saved_model.pb' is not a SavedModel"));
 }
 

@@ -137,7 +137,7 @@ TEST(InlineCallsTest, ExponentialAndEndlessNestingAreErrors) {
     return text;
   };
   EXPECT_THAT(Inline(chain(60, " func f$0() -> (^a, ^b) { a = f$1()  b = f$1() }")),
-              FailsWith(StatusCode::kResourceExhausted, "expand to more than"));
+              FailsWith(StatusCode::kResourceExhausted, "--max_nodes raises it"));
   EXPECT_THAT(Inline(chain(1000, " func f$0() -> (^a) { a = f$1() }")),
               FailsWith(StatusCode::kResourceExhausted, "nested"));
 }

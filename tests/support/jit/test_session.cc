@@ -1,11 +1,14 @@
 #include "tests/support/jit/test_session.h"
 
+#include <gtest/gtest.h>
+
 #include <stdexcept>
 
 #include "absl/strings/str_split.h"
 #include "jit/session/builtin_ops.h"
 #include "jit/session/variables.h"
 #include "runtime/base/status.h"
+#include "runtime/formats/file_access.h"
 #include "runtime/formats/graph_def.h"
 #include "tests/support/runtime/graph_text.h"
 
@@ -26,8 +29,9 @@ T Take(absl::StatusOr<T> result) {
 
 Model ModelFromText(absl::string_view graph) {
   const Graph resolved = ResolvedGraphFromText(graph, BuiltinOps());
-  return {
-      Take(ParseGraphDef(Take(SerializeGraphDef(resolved, Encoding::kBinary)), Encoding::kBinary))};
+  const std::string bytes = Take(SerializeGraphDef(resolved, Encoding::kBinary));
+  return {.graph = Take(ParseGraphDef(bytes, Encoding::kBinary)),
+          .files = {GrantDirectory(testing::TempDir(), FileUse::kWrite)}};
 }
 
 std::vector<double> Elements(const Tensor& tensor) {

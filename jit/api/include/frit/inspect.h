@@ -50,7 +50,7 @@ FRIT_API FritError* frit_checker_narrow(FritChecker* checker, const FritSession*
 FRIT_API FritError* frit_checker_report(const FritChecker* checker, FritFormat format,
                                         FritTensor** text);
 
-/* ---- Sample inputs ---- */
+/* ---- Inputs ---- */
 
 /* Seeded values for the inputs that `spec` needs and does not feed, by signature key or else by the
  * placeholder's name. Reals lie in [0, 1), and integers are 0 or 1. `shapes`, which may be NULL,
@@ -58,6 +58,12 @@ FRIT_API FritError* frit_checker_report(const FritChecker* checker, FritFormat f
 FRIT_API FritError* frit_session_sample_inputs(const FritSession* session, const FritCallSpec* spec,
                                                const FritTensorMap* shapes, uint64_t seed,
                                                FritTensorMap** inputs);
+
+/* The arrays of an .npz or .npy file, made fit to feed. One that has no name is for the only input
+ * that `spec` needs, or else the one named like the file. Reals are rounded to their input's width,
+ * integers are converted if they fit, and int64 may stand for reals. */
+FRIT_API FritError* frit_session_read_inputs(const FritSession* session, const FritCallSpec* spec,
+                                             const char* path, FritTensorMap** inputs);
 
 #ifdef __cplusplus
 }

@@ -84,5 +84,11 @@ inline Tensors SampleInputs(const Session& session, const CallSpec& spec = {},
                                                    detail::ToC(vectors).get(), seed));
 }
 
+inline Tensors ReadInputs(const Session& session, const std::string& path,
+                          const CallSpec& spec = {}) {
+  return detail::FromC(detail::Make<FritTensorMap>(frit_session_read_inputs, session.handle(),
+                                                   detail::CallSpecView(spec).get(), path.c_str()));
+}
+
 }  // namespace v1
 }  // namespace frit
