@@ -8,8 +8,8 @@
 
 namespace frit::cpu {
 
-absl::StatusOr<std::string> CompileKernel(const Kernel& kernel, const Target& target,
-                                          const DumpSink& dump) {
+absl::StatusOr<std::string> CompileKernelAs(const std::string& entry_name, const Kernel& kernel,
+                                            const Target& target, const DumpSink& dump) {
   llvm::LLVMContext context;
   context.setDiscardValueNames(true);
   FRIT_ASSIGN_OR_RETURN(const std::unique_ptr<llvm::Module> module, CreateModule(context, target));
@@ -19,7 +19,7 @@ absl::StatusOr<std::string> CompileKernel(const Kernel& kernel, const Target& ta
   llvm::Function* function = llvm::Function::Create(
       llvm::FunctionType::get(builder.getVoidTy(), {pointer, pointer, integer, integer, pointer},
                               false),
-      llvm::Function::ExternalLinkage, kEntryName, *module);
+      llvm::Function::ExternalLinkage, entry_name, *module);
   function->setDoesNotThrow();
   builder.SetInsertPoint(llvm::BasicBlock::Create(context, "", function));
 

@@ -9,9 +9,14 @@ namespace frit::cpu {
 
 inline constexpr const char* kEntryName = "frit_kernel";
 
-// An object file whose function kEntryName is a KernelFunction (see runner.h). The target need not
-// be the host.
-absl::StatusOr<std::string> CompileKernel(const Kernel& kernel, const Target& target,
-                                          const DumpSink& dump);
+// An object file whose function `entry_name` is a KernelFunction (see runner.h). The target need
+// not be the host.
+absl::StatusOr<std::string> CompileKernelAs(const std::string& entry_name, const Kernel& kernel,
+                                            const Target& target, const DumpSink& dump);
+
+inline absl::StatusOr<std::string> CompileKernel(const Kernel& kernel, const Target& target,
+                                                 const DumpSink& dump) {
+  return CompileKernelAs(kEntryName, kernel, target, dump);
+}
 
 }  // namespace frit::cpu

@@ -82,8 +82,10 @@ Target HostCpuTarget() {
 }
 
 absl::StatusOr<Target> NamedCpuTarget(absl::string_view processor) {
-  const std::string name(processor);
-  for (const char* triple : {kX86Triple, kArmTriple}) {
+  // LLVM's name for the baseline of AArch64 is also that of an x86-64 processor.
+  const bool is_any_arm = processor == "aarch64";
+  const std::string name(is_any_arm ? "generic" : processor);
+  for (const char* triple : {is_any_arm ? kArmTriple : kX86Triple, kArmTriple}) {
     const std::unique_ptr<llvm::MCSubtargetInfo> info = FindProcessor(triple, name);
     if (info == nullptr) continue;
     std::set<std::string> features;
@@ -94,7 +96,7 @@ absl::StatusOr<Target> NamedCpuTarget(absl::string_view processor) {
   }
   return InvalidArgument("unknown processor '", processor,
                          "': expected LLVM's name for an x86-64 or AArch64 one, such as "
-                         "x86-64-v3, skylake-avx512 or neoverse-n1");
+                         "x86-64-v3, skylake-avx512 or neoverse-n1, or aarch64 for any");
 }
 
 }  // namespace frit

@@ -23,13 +23,18 @@ void Change(Trace& trace, List& list, Op op, ListRules rules, const Values& inpu
       trace.Add({.op = op, .list = std::move(rules)}, inputs, std::array{HandleType()})[0];
 }
 
+RowType RowOf(const Type& type) {
+  ExpectOfList(CheckedNumElements(type.shape).has_value());
+  return {static_cast<int>(type.dtype), {type.shape.begin(), type.shape.end()}, type.byte_size()};
+}
+
 ListRules RulesToWrite(List& list, Value rows, int leading_axes) {
   ExpectOfList(rows.rank() >= leading_axes && rows.dtype() == list.dtype);
   const Shape shape(rows.shape().begin() + leading_axes, rows.shape().end());
   ExpectOfList(list.element_shape.Accepts(shape) && list.row_shape.value_or(shape) == shape);
   list.row_shape = shape;
   ListRules rules = list.rules;
-  rules.row = {list.dtype, shape};
+  rules.row = RowOf({list.dtype, shape});
   rules.count = leading_axes == 0 ? 1 : rows.dim(0);
   return rules;
 }
@@ -38,7 +43,7 @@ ListRules RulesToRead(const List& list, const PartialShape& declared) {
   const PartialShape shape = MergedShape(list.element_shape, declared);
   ExpectOfList(list.row_shape ? shape.Accepts(*list.row_shape) : shape.IsFullyKnown());
   ListRules rules = list.rules;
-  rules.row = {list.dtype, list.row_shape ? *list.row_shape : *shape.dims};
+  rules.row = RowOf({list.dtype, list.row_shape ? *list.row_shape : *shape.dims});
   if (shape.IsFullyKnown()) rules.blank = ListRules::Blank::kZeros;
   return rules;
 }

@@ -18,12 +18,15 @@ class BufferPart final : public Buffer {
 
 }  // namespace
 
-absl::StatusOr<RefPtr<Buffer>> ScriptMemory::Take(int64_t bytes) {
+absl::Status ScriptMemory::Take(int64_t bytes, RefPtr<Buffer>& buffer) {
   const auto found = spare_.find(bytes);
-  if (found == spare_.end() || found->second.empty()) return device_.Allocate(bytes);
-  RefPtr<Buffer> buffer = std::move(found->second.back());
-  found->second.pop_back();
-  return buffer;
+  if (found == spare_.end() || found->second.empty()) {
+    FRIT_ASSIGN_OR_RETURN(buffer, device_.Allocate(bytes));
+  } else {
+    buffer = std::move(found->second.back());
+    found->second.pop_back();
+  }
+  return absl::OkStatus();
 }
 
 void ScriptMemory::GiveBack(RefPtr<Buffer> buffer) {
@@ -54,23 +57,23 @@ absl::Status ScriptMemory::Zero(Buffer& buffer, int64_t offset, int64_t bytes) {
   return device_.stream().Copy(zeros.buffer(), MakeRef<BufferPart>(buffer, offset, bytes), bytes);
 }
 
-absl::StatusOr<RefPtr<Buffer>> ScriptMemory::FromHost(int32_t value) {
-  FRIT_ASSIGN_OR_RETURN(RefPtr<Buffer> buffer, Take(sizeof(value)));
-  if (is_host_) {
-    std::memcpy(buffer->data(), &value, sizeof(value));
-  } else {
-    FRIT_RETURN_IF_ERROR(device_.stream().Copy(Tensor::Scalar(value).buffer(),
-                                               MakeRef<BufferPart>(*buffer, 0, sizeof(value)),
-                                               sizeof(value)));
+absl::Status ScriptMemory::FromHost(int32_t value, RefPtr<Buffer>& buffer) {
+  FRIT_RETURN_IF_ERROR(Take(sizeof(value), buffer));
+  if (!is_host_) {
+    return device_.stream().Copy(Tensor::Scalar(value).buffer(),
+                                 MakeRef<BufferPart>(*buffer, 0, sizeof(value)), sizeof(value));
   }
-  return buffer;
+  std::memcpy(buffer->data(), &value, sizeof(value));
+  return absl::OkStatus();
 }
 
-absl::StatusOr<const void*> ScriptMemory::ToHost(const RefPtr<Buffer>& buffer, int64_t bytes) {
-  if (is_host_) return buffer->data();
-  FRIT_ASSIGN_OR_RETURN(const Tensor copy, TransferToHost({DType::kUInt8, {bytes}, buffer}));
-  download_ = copy.buffer();
-  return download_->data();
+absl::Status ScriptMemory::ToHost(const RefPtr<Buffer>& buffer, int64_t bytes, const void*& data) {
+  if (!is_host_) {
+    FRIT_ASSIGN_OR_RETURN(const Tensor copy, TransferToHost({DType::kUInt8, {bytes}, buffer}));
+    download_ = copy.buffer();
+  }
+  data = (is_host_ ? buffer : download_)->data();
+  return absl::OkStatus();
 }
 
 }  // namespace frit

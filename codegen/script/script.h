@@ -1,63 +1,15 @@
 #pragma once
 
-#include <cstdint>
 #include <string>
 #include <vector>
 
 #include "codegen/ir/ir.h"
+#include "codegen/script/command.h"
 
 // The IR has no control flow. A cluster with loops or branches that planning cannot follow becomes
 // several functions, its blocks, and a script that says in which order to run them. So passes,
 // fusion, the planner and the back ends only ever see straight-line code.
 namespace frit {
-
-// What a command needs to know of a list, which is one buffer of equal rows.
-struct ListRules {
-  // What reading a row that was never written gives.
-  enum class Blank : uint8_t { kZeros, kZerosIfAnyIsWritten, kError };
-
-  ir::Type row;
-  int64_t count = 1;      // The rows that are read, written or adopted.
-  int64_t max_size = -1;  // For a push. Negative for no limit.
-  bool grows = false;     // Whether a write past the end lengthens the list.
-  Blank blank = Blank::kError;
-  // As in a TensorArray: a row cannot be written once it has been written or read...
-  bool writes_once = false;
-  bool reads_once = false;  // ...nor read twice.
-};
-
-// Works on registers, each of which holds a tensor or a list. Both are values: a command changes
-// one in place only if nothing else holds it. Indices and lengths are i32.
-struct Command {
-  enum class Op : uint8_t {
-    kRun,      // Runs `block` on the inputs.
-    kMove,     // Sets all outputs to the inputs at once.
-    kJump,     // To the one target.
-    kSelect,   // (bool or index): jumps to that target, or if there is none to the last.
-    kNewList,  // (length) -> (list)
-    kAdopt,    // (rows) -> (list)
-    kWrite,    // (list, indices, rows) -> (list)
-    kPush,     // (list, row) -> (list)
-    kRead,     // (list, indices) -> (rows), and if it `writes_once` (rows, list)
-    kPop,      // (list) -> (row, list)
-    kLength,   // (list) -> (length)
-    kStack,    // (list) -> (rows), and if it `writes_once` (rows, list)
-  };
-  struct Input {
-    int source = 0;
-    bool is_last = false;  // Whether nothing needs the register's value afterwards.
-  };
-
-  Op op = Op::kRun;
-  std::vector<Input> inputs;
-  std::vector<int> outputs;
-  std::vector<int> targets;
-  std::vector<int> expired;  // Registers to clear first.
-  bool repeats = false;      // Whether it is in a loop.
-  int block = 0;
-  DType selector = DType::kBool;
-  ListRules list;
-};
 
 // Plain data. The arguments arrive in the first registers.
 struct Script {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <span>
 #include <vector>
 
 #include "codegen/blueprint.h"
@@ -8,6 +9,11 @@
 #include "codegen/script/script.h"
 
 namespace frit {
+
+// Makes the sources of a prepare step of the block that `command` runs name registers instead of
+// the block's parameters. Returns whether all are weights, which last from run to run.
+bool LocateSources(const Script& script, const Command& command,
+                   std::span<Preparation::Source> sources);
 
 // Executable::Bind for a script, given the blueprint of each of its blocks.
 //

@@ -311,7 +311,7 @@ class Splitter {
 
   void AddBranch(const Statement& branch, int loop_begin) {
     const int test = AddCommand(Op::kSelect, branch.inputs, {}, loop_begin);
-    script().commands[test].selector = branch.inputs[0]->type.dtype;
+    script().commands[test].selects_by_bool = branch.inputs[0]->type.dtype == DType::kBool;
     std::vector<int> jumps;
     jumps.reserve(branch.regions.size());
     for (const Region& region : branch.regions) {

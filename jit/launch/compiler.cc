@@ -1,6 +1,5 @@
 #include "jit/launch/compiler.h"
 
-#include <algorithm>
 #include <chrono>
 
 #include "codegen/lowering/lower_graph.h"
@@ -10,27 +9,11 @@
 #include "jit/diagnostics/dump.h"
 #include "jit/diagnostics/exit_report.h"
 #include "jit/launch/complex_boundary.h"
+#include "jit/launch/in_place_updates.h"
 #include "runtime/base/status.h"
 
 namespace frit {
 namespace {
-
-// Each variable's new value may overwrite its old one, if it had one of the same type.
-std::vector<CompileOptions::Update> InPlaceUpdates(const LoweredGraph& lowered) {
-  const ir::Function& function = lowered.function;
-  const std::vector<int>& parameters = lowered.parameter_arguments;
-  std::vector<CompileOptions::Update> updates;
-  int result = static_cast<int>(function.results().size() - lowered.updated_arguments.size());
-  for (const int argument : lowered.updated_arguments) {
-    const int parameter = std::ranges::find(parameters, argument) - parameters.begin();
-    if (parameter < std::ssize(parameters) &&
-        function.parameters()[parameter]->type == function.results()[result]->type) {
-      updates.push_back({result, parameter});
-    }
-    ++result;
-  }
-  return updates;
-}
 
 std::vector<DType> TypesOf(const std::vector<int>& arguments, const Signature& signature) {
   std::vector<DType> types(arguments.size());

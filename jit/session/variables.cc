@@ -30,21 +30,6 @@ absl::StatusOr<const Node*> FindVariableNode(const Graph& graph, const std::stri
   return NotFound("the model has no variable '", name, "'", suggester.Hint());
 }
 
-// Runs the node's own kernel, so that this is the variable that any run would use.
-absl::StatusOr<RefPtr<Variable>> OpenVariable(Session& session, const Node& declaration) {
-  const KernelEnvironment& environment = session.environment();
-  Graph graph;
-  const Node* node = graph.AddNode(declaration.name, declaration.op, {}, declaration.attrs);
-  FRIT_RETURN_IF_ERROR(ResolveOps(graph, *environment.registry));
-  FRIT_RETURN_IF_ERROR(RequireAllResolved(graph));
-  FRIT_ASSIGN_OR_RETURN(const std::unique_ptr<OpKernel> kernel,
-                        node->def->make_kernel(*node, environment));
-  std::array<Tensor, 1> handle;
-  KernelContext context{.outputs = handle};
-  FRIT_RETURN_IF_ERROR(kernel->Compute(context));
-  return VariableFromHandle(handle[0]);
-}
-
 absl::Status SaveByName(Session& session, const std::string& prefix) {
   std::vector<CheckpointEntry> entries;
   for (const VariableInfo& variable : ListVariables(session.model().graph)) {
@@ -84,6 +69,21 @@ std::vector<VariableInfo> ListVariables(const Graph& graph) {
     if (std::optional<VariableInfo> info = AsVariable(*node)) variables.push_back(*std::move(info));
   }
   return variables;
+}
+
+// Runs the node's own kernel, so that this is the variable that any run would use.
+absl::StatusOr<RefPtr<Variable>> OpenVariable(Session& session, const Node& declaration) {
+  const KernelEnvironment& environment = session.environment();
+  Graph graph;
+  const Node* node = graph.AddNode(declaration.name, declaration.op, {}, declaration.attrs);
+  FRIT_RETURN_IF_ERROR(ResolveOps(graph, *environment.registry));
+  FRIT_RETURN_IF_ERROR(RequireAllResolved(graph));
+  FRIT_ASSIGN_OR_RETURN(const std::unique_ptr<OpKernel> kernel,
+                        node->def->make_kernel(*node, environment));
+  std::array<Tensor, 1> handle;
+  KernelContext context{.outputs = handle};
+  FRIT_RETURN_IF_ERROR(kernel->Compute(context));
+  return VariableFromHandle(handle[0]);
 }
 
 absl::StatusOr<Tensor> ReadVariable(Session& session, const std::string& name) {

@@ -8,6 +8,8 @@
 
 namespace frit {
 
+class Variable;
+
 // A variable as the graph declares it. Its name is that of its node.
 struct VariableInfo {
   std::string name;
@@ -17,6 +19,9 @@ struct VariableInfo {
 
 // In the graph's order.
 std::vector<VariableInfo> ListVariables(const Graph& graph);
+
+// The variable whose handle a node without inputs gives.
+absl::StatusOr<RefPtr<Variable>> OpenVariable(Session& session, const Node& declaration);
 
 // A snapshot on the host, which later runs leave as it is.
 absl::StatusOr<Tensor> ReadVariable(Session& session, const std::string& name);
