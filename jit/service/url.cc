@@ -44,7 +44,7 @@ absl::StatusOr<HostAndPort> ParseHostAndPort(absl::string_view text, int default
 }
 
 absl::StatusOr<RedisAddress> ParseRedisUrl(absl::string_view url) {
-  const absl::Status mistake =
+  absl::Status mistake =
       InvalidArgument("expected redis://[[USER]:PASSWORD@]HOST[:PORT][/DATABASE]");
   if (!absl::ConsumePrefix(&url, "redis://") && !absl::ConsumePrefix(&url, "valkey://"))
     return mistake;

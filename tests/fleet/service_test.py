@@ -117,6 +117,13 @@ class ServiceTest(FleetTest):
         mismatched = (f"--listen={LOOPBACK}:0", f"--tls_cert={certificate}", f"--tls_key={other_key}")
         self.assertIn("a pair", frit("serve", self.sign, *mismatched, status=1).stderr)
 
+    def test_it_listens_on_loopback_by_default(self) -> None:
+        try:
+            said = self.serve("--listen=", workers=1).url
+        except RuntimeError as port_is_taken:
+            said = str(port_is_taken)
+        self.assertIn(f"{LOOPBACK}:7420", said)
+
     def test_mistakes_in_starting_it(self) -> None:
         taken = self.keep(socket.create_server((LOOPBACK, 0))).getsockname()[1]
         for status, options, message in (

@@ -2,9 +2,11 @@
 
 #include <curl/curl.h>
 
+#include <future>
 #include <memory>
 
 #include "absl/strings/strip.h"
+#include "jit/cache/write_queue.h"
 #include "jit/diagnostics/exceptions.h"
 #include "jit/service/protocol.h"
 #include "jit/service/shared_library.h"
@@ -74,7 +76,12 @@ absl::StatusOr<HttpAnswer> PostToService(const RemoteFlags& flags, absl::string_
   set(CURLOPT_NOSIGNAL, 1L);
   set(CURLOPT_QUICK_EXIT, 1L);  // After a timeout, do not wait for the name resolver.
   if (!flags.ca_file.empty()) set(CURLOPT_CAINFO, flags.ca_file.c_str());
-  if (const CURLcode code = curl.curl_easy_perform(handle.get()); code != CURLE_OK) {
+  // With NOSIGNAL, libcurl's TLS library may raise SIGPIPE, which would end the host.
+  std::future<CURLcode> transfer = std::async(std::launch::async, [&] {
+    BlockSignalsOfFailedWrites();
+    return curl.curl_easy_perform(handle.get());
+  });
+  if (const CURLcode code = transfer.get(); code != CURLE_OK) {
     if (code == CURLE_OPERATION_TIMEDOUT) {
       return Unavailable("it did not connect within ", flags.timeout_ms, " ms and answer within ",
                          flags.service_timeout_ms, " ms");
