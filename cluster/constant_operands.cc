@@ -86,6 +86,10 @@ class SeparationFinder {
   absl::StatusOr<bool> IsSmallArithmetic(Output output) {
     const Node& node = *output.node;
     if (!IsPure(node)) return false;
+    // As before a raised conditional, whose predicate is a bool.
+    if (node.op == "EnsureShape" && node.output_types[0] == DType::kBool) {
+      return node.attr<PartialShape>("shape").dims == Shape();
+    }
     for (const Output& input : ValueInputs(output)) {
       if (known_.Has(input)) continue;
       if (input.node->def == nullptr || !IsInteger(input.node->output_types[input.index])) {

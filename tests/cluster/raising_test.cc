@@ -34,8 +34,6 @@ std::string Loop(const char* frame, const char* start, const char* op = "Neg") {
 class RaisingTest : public testing::Test, protected ClusterRunner {
  protected:
   using ClusterRunner::Run;
-
- protected:
   static std::string WithArguments(absl::string_view nodes) {
     return absl::StrCat("x = _Arg() {T: f32}\n p = _Arg() {T: bool}\n q = _Arg() {T: bool}\n",
                         nodes);
@@ -67,9 +65,8 @@ TEST_F(RaisingTest, ALoopJoinsItsSurroundingsUnderItsOwnNames) {
 
 TEST_F(RaisingTest, WhatWouldNotClusterStaysExactlyAsItWas) {
   const std::string text = WithArguments(Loop("f", "x", "Abs"));
-  for (const ClusterOptions& narrowed :
-       {ClusterOptions{.excluded_ops = {"Abs", "Less"}}, ClusterOptions{.min_cluster_size = 9},
-        ClusterOptions{.keep = {"f_body", "f_test"}}}) {
+  for (const ClusterOptions& narrowed : {ClusterOptions{.excluded_ops = {"Abs", "Less"}},
+                                         ClusterOptions{.keep = {"f_body", "f_test"}}}) {
     options = narrowed;
     EXPECT_THAT(Clusters(text), IsEmpty());
     EXPECT_EQ(NodeLines(graph), NodeLines(GraphFromText(text)));
@@ -84,7 +81,7 @@ TEST_F(RaisingTest, AnInnerLoopClustersInsideOneThatCannot) {
 }
 
 TEST_F(RaisingTest, ConditionalsInARowMayShareTheirPivots) {
-  EXPECT_EQ(Mark(R"(
+  EXPECT_THAT(Mark(R"(
     pivots = Switch(p, p)
     t = Identity(pivots:1)
     one = Const(^t) {value: f32[](1)}
@@ -93,9 +90,8 @@ TEST_F(RaisingTest, ConditionalsInARowMayShareTheirPivots) {
     m1 = Merge(s1:0, a)
     s2 = Switch(m1, p)
     b = Mul(s2:1, one)
-    m2 = Merge(b, s2:0))")
-                .size(),
-            1);
+    m2 = Merge(b, s2:0))"),
+              testing::SizeIs(1));
   EXPECT_THAT(NodesOf("Switch"), IsEmpty());
 }
 

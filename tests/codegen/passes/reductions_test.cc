@@ -109,7 +109,7 @@ TEST(SplitReductionsTest, UsesALeadingAxisAsItIs) {
 
 TEST(SplitReductionsTest, KeepsShortRowsAndManyColumns) {
   EXPECT_THAT(R"(
-    func(%x: i8[129,257]) {
+    func(%x: i8[129,8193]) {
       %rows = reduce %x axes=[1]
       %columns = reduce %x axes=[0]
       return %rows, %columns

@@ -274,11 +274,13 @@ TEST_F(CliTest, HelpAndDocsCoverEveryFlag) {
   EXPECT_EQ(Frit("--help"), 0);
   EXPECT_THAT(out_, HasSubstr("rewrite"));
   EXPECT_EQ(Frit("run --help"), 0);
+  const std::string docs =
+      Contents(FRIT_SOURCE_DIR "/docs/flags.md") + Contents(FRIT_SOURCE_DIR "/docs/service.md");
   for (size_t i = 0; i < frit_flag_count(); ++i) {
     const std::string flag =
         std::string("--") + detail::Query<FritFlagInfo>(frit_flag_info, i).name;
     EXPECT_THAT(out_, HasSubstr(flag));
-    EXPECT_NE(Contents(FRIT_SOURCE_DIR "/docs/flags.md").find(flag), std::string::npos) << flag;
+    EXPECT_NE(docs.find(flag), std::string::npos) << flag;
   }
 }
 

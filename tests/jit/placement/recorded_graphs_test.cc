@@ -10,6 +10,7 @@
 #include "absl/strings/match.h"
 #include "absl/strings/str_split.h"
 #include "jit/session/builtin_ops.h"
+#include "runtime/graph/function_library.h"
 #include "tests/support/jit/gpu_session.h"
 #include "tests/support/runtime/graph_text.h"
 
@@ -52,6 +53,10 @@ std::set<std::string> RecordedOps() {
   for (const RecordedGraph& recorded : RecordedGraphs()) {
     const Graph graph = GraphFromText(recorded.text);
     for (const Node* node : graph.nodes()) ops.insert(node->op);
+    if (graph.library == nullptr) continue;
+    for (const auto& [name, function] : graph.library->functions()) {
+      for (const FunctionNode& node : function.nodes) ops.insert(node.op);
+    }
   }
   return ops;
 }
