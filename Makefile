@@ -20,7 +20,7 @@ UNITTEST = env -u FRIT_FLAGS FRIT=$(abspath $(BUILD))/bin/frit FRIT_BUILD=$(absp
 export PYTHON
 
 .PHONY: build demo test test-all test-fleet test-tools test-python test-tensorflow wheel bench gpu-bundle sanitize docs clean \
-  bench-fleet bench-kernels bench-models bench-venv configure configure-tests venv
+  fuzz bench-scale bench-fleet bench-kernels bench-models bench-venv configure configure-tests venv
 .NOTPARALLEL:
 
 build: configure
@@ -69,6 +69,12 @@ wheel:
 # Both rewrite their tables in docs/performance.md, and the second draws docs/speed.svg.
 bench: bench-kernels bench-models
 
+bench-scale: build configure-tests
+	@$(INSTALL) python
+	cmake --build $(BUILD) --target frit_soak
+	$(PYTHON) tests/benchmarks/scale/scale.py --frit $(BUILD)/bin/frit
+	$(BUILD)/tests/frit_soak
+
 bench-kernels:
 	@$(INSTALL) bench python
 	@$(MAKE) --no-print-directory configure-tests
@@ -101,18 +107,32 @@ gpu-bundle: configure-tests
 	tests/gpu_bundle/pack.sh $(BUILD) dist/frit-gpu-bundle.tar.xz
 
 # LLVM and the other libraries are not instrumented, so checks that need them to be are off.
+ASAN_OPTIONS := allow_user_poisoning=0:detect_container_overflow=0:allocator_may_return_null=1
 sanitize:
 	@$(INSTALL) build test sanitize
 	$(CONFIGURE) -B $(BUILD)-sanitize -DFRIT_BUILD_TESTS=ON -DFRIT_SANITIZE=address,undefined
 	cmake --build $(BUILD)-sanitize
-	ASAN_OPTIONS=allow_user_poisoning=0:detect_container_overflow=0:allocator_may_return_null=1 \
-	  $(CTEST) --test-dir $(BUILD)-sanitize
+	ASAN_OPTIONS=$(ASAN_OPTIONS) $(CTEST) --test-dir $(BUILD)-sanitize
+
+# A finding is left in $(BUILD)-fuzz/findings. Each corpus stays, for the next run to go on from.
+FUZZ_SECONDS ?= 600
+FUZZ_TARGETS ?= model checkpoint arrays ir cache flags service run
+fuzz:
+	@$(INSTALL) build test sanitize
+	$(CONFIGURE) -B $(BUILD)-fuzz -DFRIT_BUILD_TESTS=ON -DFRIT_SANITIZE=address,fuzzer-no-link
+	cmake --build $(BUILD)-fuzz --target frit_fuzzer
+	for target in $(FUZZ_TARGETS); do \
+	  mkdir -p $(BUILD)-fuzz/corpus/$$target $(BUILD)-fuzz/findings/$$target && \
+	  TEST_TMPDIR=/dev/shm/ ASAN_OPTIONS=$(ASAN_OPTIONS) FRIT_FUZZ_TARGET=$$target $(BUILD)-fuzz/tests/frit_fuzzer \
+	    -max_total_time=$(FUZZ_SECONDS) -timeout=60 -close_fd_mask=3 \
+	    -artifact_prefix=$(BUILD)-fuzz/findings/$$target/ $(BUILD)-fuzz/corpus/$$target || exit; \
+	done
 
 docs: build
 	$(BUILD)/bin/frit ops --markdown > docs/ops.md
 
 clean:
-	rm -rf $(BUILD) $(BUILD)-sanitize build-cp3*
+	rm -rf $(BUILD) $(BUILD)-sanitize $(BUILD)-fuzz build-cp3*
 
 configure:
 	@$(INSTALL) build

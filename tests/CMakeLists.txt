@@ -60,6 +60,17 @@ target_compile_definitions(jit_c_api_test PRIVATE FRIT_SOURCE_DIR="${PROJECT_SOU
 target_link_libraries(jit_c_api_test PRIVATE frit_options frit)
 frit_add_test(jit_c_api_test jit_c_api_test)
 
+# It has none of today's headers.
+add_executable(jit_first_client_test jit/api/first_client_test.c)
+target_link_libraries(jit_first_client_test PRIVATE $<LINK_ONLY:frit>)
+frit_add_test(jit_first_client_test jit_first_client_test ${PROJECT_SOURCE_DIR}/examples/models/regression)
+
+# The calls that tests/jit/host/faults.cc makes fail. The first is frit::AllocateHostBuffer.
+foreach(symbol _ZN4frit18AllocateHostBufferEl fsync open openat pread read rename renameat write)
+  target_link_options(jit_host_test PRIVATE LINKER:--wrap=${symbol})
+endforeach()
+target_sources(jit_host_test PRIVATE jit/host/faults.cc)
+
 frit_add_test(jit_library_test ${CMAKE_COMMAND}
   -DBUILD=${PROJECT_BINARY_DIR} -DSOURCE=${PROJECT_SOURCE_DIR} -DLIBRARY=$<TARGET_FILE:frit>
   -DNM=${CMAKE_NM} -DCC=${CMAKE_C_COMPILER} -DCXX=${CMAKE_CXX_COMPILER}
@@ -72,5 +83,9 @@ frit_add_test(example_update_variables update_variables ${models}/regression)
 set_tests_properties(example_update_variables PROPERTIES
   PASS_REGULAR_EXPRESSION "weights 1.00 2.00 3.00, bias 4.00")
 
+frit_add_test(floors_test ${CMAKE_COMMAND} -DSOURCE=${PROJECT_SOURCE_DIR}
+  -P ${CMAKE_CURRENT_SOURCE_DIR}/floors_test.cmake)
+
 add_subdirectory(benchmarks)
+add_subdirectory(fuzz)
 add_subdirectory(gpu_bundle)

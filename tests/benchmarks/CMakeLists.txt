@@ -13,3 +13,6 @@ if(FRIT_ONEDNN_LIBRARY AND FRIT_ONEDNN_INCLUDE_DIR)
 else()
   message(STATUS "Without oneDNN 2 (Debian: libdnnl-dev), frit_benchmarks times no kernels")
 endif()
+
+add_executable(frit_soak scale/soak.cc)
+target_link_libraries(frit_soak PRIVATE frit frit_options Threads::Threads)

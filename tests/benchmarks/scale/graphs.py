@@ -35,8 +35,8 @@ def _op(name: str, op: str, *inputs: str, **attrs: bytes) -> bytes:
     return _node(name, op, inputs, 1, T=_type(_FLOAT), **attrs)
 
 
-def _constant(name: str, value: float) -> bytes:
-    tensor = _field(1, _FLOAT) + _field(2, _VECTOR) + _field(5, struct.pack("<f", value))
+def _constant(name: str, value: float, shape: bytes = _VECTOR) -> bytes:
+    tensor = _field(1, _FLOAT) + _field(2, shape) + _field(5, struct.pack("<f", value))
     return _node(name, "Const", dtype=_type(_FLOAT), value=_field(8, tensor))
 
 
@@ -57,6 +57,18 @@ def wide(nodes: int) -> Iterator[bytes]:
     for i in range(nodes // 3):
         yield _constant(f"c{i}", i + 2)
         yield _op(f"m{i}", "Mul", "x", f"c{i}")
+        yield _op(f"t{i}", "Tanh", f"m{i}")
+    yield _sum([f"t{i}" for i in range(nodes // 3)])
+
+
+def layers(nodes: int) -> Iterator[bytes]:
+    """Dense layers with weights of their own, each a kernel, whose results all live to the end."""
+    shape = _field(1, _INT32) + _field(2, _field(2, _field(1, 2))) + _field(7, 1) + _field(7, 8)
+    yield _node("shape", "Const", dtype=_type(_INT32), value=_field(8, shape))
+    yield _op("row", "Reshape", "x", "shape")
+    for i in range(nodes // 3):
+        yield _constant(f"w{i}", i + 2, _VECTOR * 2)
+        yield _op(f"m{i}", "MatMul", f"t{i - 1}" if i else "row", f"w{i}")
         yield _op(f"t{i}", "Tanh", f"m{i}")
     yield _sum([f"t{i}" for i in range(nodes // 3)])
 
@@ -112,7 +124,7 @@ def branches(nodes: int) -> Iterator[bytes]:
 
 
 SHAPES: dict[str, Callable[[int], Iterator[bytes]]] = {
-    make.__name__: make for make in (chain, wide, variables, clusters, calls, branches)
+    make.__name__: make for make in (chain, wide, layers, variables, clusters, calls, branches)
 }
 
 

@@ -27,7 +27,18 @@ def write_input(path: Path) -> None:
 
 
 def measure(frit: str, graph: Path, inputs: Path) -> Cost:
-    command = [frit, "run", str(graph), "--inputs", str(inputs), "--fetch", "y", "--cache_dir=", "--threads=1", "--json"]
+    command = [
+        frit,
+        "run",
+        str(graph),
+        "--inputs",
+        str(inputs),
+        "--fetch",
+        "y",
+        "--cache_dir=",
+        "--threads=1",
+        "--json",
+    ]
     with subprocess.Popen(command, stdout=subprocess.PIPE) as process:
         assert process.stdout is not None
         output = process.stdout.read()
@@ -49,7 +60,9 @@ def main() -> None:
     arguments = parser.parse_args()
     few, many = arguments.nodes
 
-    print(f"| Graph | {few:,} nodes | {many:,} nodes | Clusters | Growth of time | Of memory |\n|---|---|---|---|---|---|")
+    print(
+        f"| Graph | {few:,} nodes | {many:,} nodes | Clusters | Growth of time | Of memory |\n|---|---|---|---|---|---|"
+    )
     worst = 0.0
     with tempfile.TemporaryDirectory() as scratch:
         directory = arguments.keep or Path(scratch)

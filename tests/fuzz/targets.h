@@ -1,0 +1,31 @@
+#pragma once
+
+#include <span>
+#include <string>
+#include <vector>
+
+#include "absl/status/status.h"
+
+namespace frit {
+
+// Something that reads bytes from outside. Whatever they are, it must return, and not with
+// Internal, which the targets give when two things disagree that should not.
+struct FuzzTarget {
+  const char* name;
+  absl::Status (*run)(const std::string& bytes);
+  std::vector<std::string> (*seeds)();
+};
+
+std::span<const FuzzTarget> FuzzTargets();
+
+// Runs it under limits that keep each input quick, and with no files allowed to a graph.
+absl::Status RunFuzzTarget(const FuzzTarget& target, const std::string& bytes);
+
+// The contents of tests/fuzz/findings/NAME: inputs that once failed.
+std::vector<std::string> PastFindings(const FuzzTarget& target);
+
+// The target "run", which takes a GraphDef through clustering and compiling to its results.
+absl::Status RunGraphDef(const std::string& bytes);
+std::vector<std::string> GraphDefSeeds();
+
+}  // namespace frit
