@@ -45,6 +45,10 @@ bool SlowsContraction(const BuiltKernel& built) {
   });
 }
 
+// Proving that a merge closes no cycle searches the units between its ends. Without a bound, that
+// is quadratic in a deep graph whose early values are read at its end.
+constexpr size_t kMaxUnitsBetween = 2048;
+
 class Fuser {
  public:
   explicit Fuser(UnitGraph graph)
@@ -196,7 +200,7 @@ class Fuser {
       units.insert(units.end(), groups_[group].begin(), groups_[group].end());
       waste_so_far += waste_[group];
     }
-    if (units.size() > kMaxUnits || !dag_.CanMerge(groups)) return false;
+    if (units.size() > kMaxUnits || !dag_.CanMerge(groups, kMaxUnitsBetween)) return false;
     const double max_waste =
         std::min(waste_so_far + AllowedWaste(units, saved_elements), kMaxWaste);
     std::ranges::sort(units);

@@ -14,7 +14,8 @@ struct ArenaBlock {
 };
 
 // Sets aligned offsets, so that blocks that are live together do not overlap, and returns the
-// arena's size. The largest go first, each into the tightest gap that takes it.
+// arena's size. The largest go first, each into the tightest gap that takes it. In a very large
+// plan the earliest go first instead.
 int64_t PlaceInArena(std::span<ArenaBlock> blocks);
 
 }  // namespace frit

@@ -21,10 +21,10 @@ int ContractibleDag::Find(int vertex) const {
 }
 
 std::vector<int> ContractibleDag::Search(std::span<const int> starts, const Adjacency& edges,
-                                         int low, int high) const {
+                                         int low, int high, size_t effort) const {
   std::vector<int> found(starts.begin(), starts.end());
   for (const int start : starts) visited_[start] = true;
-  for (size_t next = 0; next < found.size(); ++next) {
+  for (size_t next = 0; next < found.size() && found.size() - starts.size() <= effort; ++next) {
     for (const int neighbour : edges[found[next]]) {
       if (visited_[neighbour] || rank_[neighbour] < low || rank_[neighbour] > high) continue;
       visited_[neighbour] = true;
@@ -80,27 +80,37 @@ std::vector<int> ContractibleDag::Representatives(std::span<const int> vertices)
   return set;
 }
 
-bool ContractibleDag::CanMerge(std::span<const int> vertices) const {
+bool ContractibleDag::LeadsInto(std::span<const int> outside, std::span<const int> set) const {
+  return std::ranges::any_of(outside, [&](int vertex) {
+    return std::ranges::any_of(set,
+                               [&](int member) { return successors_[vertex].contains(member); });
+  });
+}
+
+bool ContractibleDag::CanMerge(std::span<const int> vertices, size_t effort) const {
   const std::vector<int> set = Representatives(vertices);
-  for (const int outside : Search(set, successors_, rank_[set.front()], rank_[set.back()])) {
-    for (const int member : set) {
-      if (successors_[outside].contains(member)) return false;
-    }
-  }
-  return true;
+  const std::vector<int> later =
+      Search(set, successors_, rank_[set.front()], rank_[set.back()], effort);
+  return later.size() <= effort && !LeadsInto(later, set);
 }
 
 std::optional<int> ContractibleDag::Merge(std::span<const int> vertices) {
-  if (!CanMerge(vertices)) return std::nullopt;
   const std::vector<int> set = Representatives(vertices);
   const int low = rank_[set.front()];
   const int high = rank_[set.back()];
-  Reorder(Search(set, predecessors_, low, high), set, Search(set, successors_, low, high));
+  std::vector<int> later = Search(set, successors_, low, high);
+  if (LeadsInto(later, set)) return std::nullopt;
 
   // The vertex with the most edges survives, so that each edge moves few times.
   const auto degree = [&](int v) { return successors_[v].size() + predecessors_[v].size(); };
   const int kept = *std::max_element(set.begin(), set.end(),
                                      [&](int a, int b) { return degree(a) < degree(b); });
+  if (later.empty()) {
+    // The last member's place suits them all, and nothing else has to move.
+    std::swap(rank_[kept], rank_[set.back()]);
+  } else {
+    Reorder(Search(set, predecessors_, low, high), set, std::move(later));
+  }
   const auto move_edges = [kept](int gone, Adjacency& forward, Adjacency& backward) {
     for (const int neighbour : forward[gone]) {
       backward[neighbour].erase(gone);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <optional>
 #include <span>
 #include <vector>
@@ -26,7 +27,8 @@ class ContractibleDag {
   bool Reaches(int from, int to) const;
 
   // Whether no path leaves the set and comes back to it. The vertices need not be connected.
-  bool CanMerge(std::span<const int> vertices) const;
+  // Says no rather than search more than `effort` vertices.
+  bool CanMerge(std::span<const int> vertices, size_t effort = SIZE_MAX) const;
 
   // Merges the vertices and returns the one that stands for them, or nothing if !CanMerge.
   std::optional<int> Merge(std::span<const int> vertices);
@@ -40,9 +42,12 @@ class ContractibleDag {
  private:
   using Adjacency = std::vector<absl::btree_set<int>>;
 
-  // What `starts` reach along `edges`, themselves excluded, by way of ranks in [low, high].
-  std::vector<int> Search(std::span<const int> starts, const Adjacency& edges, int low,
-                          int high) const;
+  // What `starts` reach along `edges`, themselves excluded, by way of ranks in [low, high]. Stops
+  // once it has found more than `effort`.
+  std::vector<int> Search(std::span<const int> starts, const Adjacency& edges, int low, int high,
+                          size_t effort = SIZE_MAX) const;
+  // Whether any of `outside` has an edge into `set`.
+  bool LeadsInto(std::span<const int> outside, std::span<const int> set) const;
   // Gives the ranks that all three hold to `earlier`, then `middle`, then `later`.
   void Reorder(std::vector<int> earlier, std::span<const int> middle, std::vector<int> later);
   std::vector<int> Representatives(std::span<const int> vertices) const;

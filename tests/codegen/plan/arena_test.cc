@@ -15,14 +15,15 @@ TEST(ArenaTest, ChainNeedsTwoBlocks) {
   EXPECT_EQ(PlaceInArena(blocks), 1280);
 }
 
-TEST(ArenaTest, LiveBlocksNeverOverlap) {
+void ExpectNoOverlap(int count) {
   Random random(1);
-  std::vector<ArenaBlock> blocks(200);
+  std::vector<ArenaBlock> blocks(count);
   for (ArenaBlock& block : blocks) {
-    const auto first = static_cast<int>(random.Between(0, 40));
+    const auto first = static_cast<int>(random.Between(0, count / 5));
     block = {random.Between(1, 5000), first, first + static_cast<int>(random.Between(0, 6))};
   }
   const int64_t size = PlaceInArena(blocks);
+  EXPECT_LT(size, 200'000) << "memory is not used again";
   for (const ArenaBlock& a : blocks) {
     ASSERT_EQ(a.offset % kBufferAlignment, 0);
     ASSERT_LE(a.offset + a.bytes, size);
@@ -32,6 +33,9 @@ TEST(ArenaTest, LiveBlocksNeverOverlap) {
     }
   }
 }
+
+TEST(ArenaTest, LiveBlocksNeverOverlap) { ExpectNoOverlap(200); }
+TEST(ArenaTest, NorDoTheyInAVeryLargePlan) { ExpectNoOverlap(4100); }
 
 }  // namespace
 }  // namespace frit

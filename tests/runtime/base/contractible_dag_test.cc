@@ -18,6 +18,14 @@ TEST(ContractibleDagTest, RefusesAMergeAroundAnOutsider) {
   EXPECT_EQ(dag.Find(0), dag.Find(2));
 }
 
+TEST(ContractibleDagTest, SaysNoRatherThanSearchTooFar) {
+  ContractibleDag dag(4);
+  dag.AddEdge(0, 1);
+  dag.AddEdge(1, 2);
+  EXPECT_TRUE(dag.CanMerge(std::array{0, 3}, /*effort=*/2));
+  EXPECT_FALSE(dag.CanMerge(std::array{0, 3}, /*effort=*/1));
+}
+
 TEST(ContractibleDagTest, RefusesAnEdgeThatClosesACycle) {
   ContractibleDag dag(3);
   EXPECT_TRUE(dag.AddEdge(2, 1));
