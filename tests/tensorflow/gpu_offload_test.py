@@ -30,7 +30,7 @@ def serve_and_train() -> None:
         return before
 
     serve = tf.function(loss)
-    steps = []
+    steps: list[tuple[float, int]] = []
     for function in [serve] * STEPS + [tf.function(train)] * 2 + [serve]:
         start = uploaded()
         result = float(function(tf.random.stateless_normal([BATCH, WIDTH], [len(steps), 0])))

@@ -106,17 +106,17 @@ class PluginTest(unittest.TestCase):
     def test_a_program_that_links_tensorflow(self) -> None:
         """It starts in a fraction of Python's time, so it also tries what may go wrong on loading."""
         host = self.build_host()
-        command = [EXAMPLES / "models" / "encoder", "serving_default_tokens", "StatefulPartitionedCall"]
+        command = [str(EXAMPLES / "models" / "encoder"), "serving_default_tokens", "StatefulPartitionedCall"]
         report = self.scratch / "report.json"
 
         def run(flags: str | None, *plugins: Path, **variables: str) -> tuple[int, str]:
             report.write_text('{"launches": 0}')
             flags = flags and f"{flags} --report={report}"
             done = self.run_with(flags, host, *command, *(plugins or [PLUGIN]), **variables)
-            np.testing.assert_allclose(np.array(done.stdout.split(), float), expected, atol=1e-5)
+            np.testing.assert_allclose(np.array(done.stdout.split(), np.float64), expected, atol=1e-5)
             return json.loads(report.read_text())["launches"], "".join(re.findall("frit: .*", done.stderr))
 
-        expected = np.array(self.run_with(None, host, *command).stdout.split(), float)
+        expected = np.array(self.run_with(None, host, *command).stdout.split(), np.float64)
         self.assertEqual(run(STRICT), (1, ""))
         for off in (None, "--threads=1", "--auto_jit=on --auto_jit=0"):
             self.assertEqual(run(off), (0, ""))
@@ -141,6 +141,6 @@ class PluginTest(unittest.TestCase):
         spec = importlib.util.find_spec("tensorflow")
         assert spec is not None and spec.origin is not None
         root, host = Path(spec.origin).parent, self.scratch / "host"
-        libraries = [root / "libtensorflow_cc.so.2", root / "libtensorflow_framework.so.2", f"-Wl,-rpath,{root}"]
+        libraries = [f"{root}/libtensorflow_cc.so.2", f"{root}/libtensorflow_framework.so.2", f"-Wl,-rpath,{root}"]
         subprocess.run([COMPILER, f"-I{root}/include", PROGRAMS / "host.cc", *libraries, "-o", host], check=True)
         return host

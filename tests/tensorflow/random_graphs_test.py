@@ -28,7 +28,9 @@ class RandomGraphsTest(unittest.TestCase):
     def test_tensorflow_gives_the_compiled_answers(self) -> None:
         with tempfile.TemporaryDirectory() as scratch:
             subprocess.run(
-                [GENERATOR, "--gtest_brief=1", "--gtest_filter=RandomGraphsTest.*"], check=True, env=os.environ | {"FRIT_FUZZ_EXPORT_DIR": scratch}
+                [GENERATOR, "--gtest_brief=1", "--gtest_filter=RandomGraphsTest.*"],
+                check=True,
+                env=os.environ | {"FRIT_FUZZ_EXPORT_DIR": scratch},
             )
             cases = sorted(Path(scratch).iterdir())
             self.assertTrue(cases)

@@ -13,6 +13,10 @@ TurnLog::TurnLog(Scope& scope, Matrix model, const std::string& limit)
   kind_ = scope.random().Among({kNone, kNone, kNone, kNone, kReserved, kReserved, kRewritten, kRead,
                                 kGrowing, kPushed, kArray, kGrowingArray, kConcatenated});
   if (kind_ == kNone) return;
+  // Inside another loop or conditional, the stack of such a log has a shape that only a run knows.
+  if (scope.depth() > 0 && (kind_ == kGrowing || kind_ == kPushed || kind_ == kGrowingArray)) {
+    scope.draft().changes_shapes = true;
+  }
   shape_ = scope.Op("Shape", {model_.name}, "out_type: i32, T: " + model_.dtype);
   const std::string attrs = "shape_type: i32, " + Elements();
   if (kind_ == kReserved || kind_ == kGrowing) {

@@ -52,8 +52,8 @@ def cases() -> Iterator[Case]:
     yield Case("ReadVariableOp", Variable(z(3)), dtype=np.complex64)
     yield Case("ClipByValue", z(9), np.array(-1 - 0.5j, np.complex64), np.array(0.5 + 1j, np.complex64))
     yield Case("ClipByValue", z(3), np.full(3, -1 - 0.5j, np.complex64), np.full(3, 0.5 + 1j, np.complex64))
-    for dtype in (np.uint8, np.float32, np.int64, np.complex64):
-        yield Case("Bitcast", z(3), type=dtype)
+    for view in (np.uint8, np.float32, np.int64, np.complex64):
+        yield Case("Bitcast", z(3), type=view)
     yield Case("Bitcast", z(3).astype(np.complex128), type=np.int64)
     for source in (data(3, dtype=np.float64), data(3, 2), data(2, 4, dtype=np.float16)):
         yield Case("Bitcast", source, type=np.complex64)

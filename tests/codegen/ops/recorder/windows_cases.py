@@ -109,7 +109,7 @@ def pooling_cases() -> Iterator[Case]:
         yield Case("MaxPool", special, ksize=[1, 1, 2, 1], strides=[1, 1, 1, 1], padding="VALID")
     special = f32([NAN, 1, NAN, 2, NAN, NAN, -INF, -INF, NAN, INF]).reshape(1, 1, 10, 1)
     for padding in ("VALID", "SAME"):
-        triples = {"ksize": [1, 1, 3, 1], "strides": [1, 1, 1, 1], "padding": padding}
+        triples: dict[str, Any] = {"ksize": [1, 1, 3, 1], "strides": [1, 1, 1, 1], "padding": padding}
         pooled = tf.raw_ops.MaxPool(input=special, **triples).numpy()
         yield Case("MaxPoolGrad", special, pooled, np.ones_like(pooled), **triples)
         yield Case("MaxPoolWithArgmax", special, **triples)
