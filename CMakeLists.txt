@@ -30,6 +30,7 @@ endif()
 include(GNUInstallDirs)
 include(cmake/Dependencies.cmake)
 include(cmake/Floors.cmake)
+include(cmake/FritAddModel.cmake)
 
 add_subdirectory(runtime)
 add_subdirectory(codegen)

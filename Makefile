@@ -20,7 +20,7 @@ UNITTEST = env -u FRIT_FLAGS FRIT=$(abspath $(BUILD))/bin/frit FRIT_BUILD=$(absp
 export PYTHON
 
 .PHONY: build demo test test-all test-fleet test-tools test-python test-tensorflow wheel bench gpu-bundle sanitize docs clean \
-  fuzz bench-scale bench-fleet bench-kernels bench-models bench-venv configure configure-tests venv
+  fuzz bench-scale bench-fleet bench-kernels bench-models bench-venv configure configure-tests emulators venv
 .NOTPARALLEL:
 
 build: configure
@@ -35,7 +35,11 @@ test: configure-tests
 	cmake --build $(BUILD)
 	$(CTEST) --test-dir $(BUILD)
 
-test-all: test test-fleet test-tools test-python test-tensorflow
+test-all: emulators test test-fleet test-tools test-python test-tensorflow
+
+# Without these, `make test` skips the instruction sets that this processor lacks.
+emulators:
+	@$(INSTALL) emulators
 
 test-fleet: build
 	@$(INSTALL) python servers

@@ -3,15 +3,16 @@
 
 include(CMakePackageConfigHelpers)
 
-# frit_install_beside_library(<target> <directory>): for a target that loads libfrit.so.
+# frit_install_beside_library(<target> <directory> [EXPORT <set>]): for a target that loads
+# libfrit.so.
 function(frit_install_beside_library target directory)
   cmake_path(ABSOLUTE_PATH directory BASE_DIRECTORY ${CMAKE_INSTALL_PREFIX} OUTPUT_VARIABLE from)
   file(RELATIVE_PATH path ${from} ${CMAKE_INSTALL_FULL_LIBDIR})
   set_target_properties(${target} PROPERTIES INSTALL_RPATH "$ORIGIN/${path}")
-  install(TARGETS ${target} DESTINATION ${directory})
+  install(TARGETS ${target} ${ARGN} DESTINATION ${directory})
 endfunction()
 
-frit_install_beside_library(frit_cli ${CMAKE_INSTALL_BINDIR})
+frit_install_beside_library(frit_cli ${CMAKE_INSTALL_BINDIR} EXPORT frit)
 
 if(SKBUILD)
   install(TARGETS frit EXPORT frit LIBRARY NAMELINK_SKIP FILE_SET HEADERS)
@@ -39,5 +40,6 @@ endif()
 # The API only grows, so every later version will do.
 set(package ${CMAKE_INSTALL_LIBDIR}/cmake/frit)
 write_basic_package_version_file(frit-config-version.cmake COMPATIBILITY AnyNewerVersion)
-install(FILES ${PROJECT_BINARY_DIR}/frit-config-version.cmake DESTINATION ${package})
-install(EXPORT frit NAMESPACE frit:: FILE frit-config.cmake DESTINATION ${package})
+install(FILES ${PROJECT_BINARY_DIR}/frit-config-version.cmake cmake/frit-config.cmake
+  cmake/FritAddModel.cmake DESTINATION ${package})
+install(EXPORT frit NAMESPACE frit:: FILE frit-targets.cmake DESTINATION ${package})

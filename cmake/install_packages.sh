@@ -21,6 +21,7 @@ declare -A groups=(
   [python]="python3 python3-dev python3-venv"
   [tools]="chromium gdb"
   [servers]="nginx openssl redis-server"
+  [emulators]="qemu-user $([[ $(uname -m) == aarch64 ]] && echo g++-x86-64-linux-gnu || echo g++-aarch64-linux-gnu)"
   [lint]="clang-format-22 clang-tidy-22 git make"
 )
 

@@ -10,6 +10,7 @@ set_source_files_properties(cache/format/key.cc PROPERTIES
   COMPILE_DEFINITIONS FRIT_VERSION="${PROJECT_VERSION}")
 target_link_options(frit_jit INTERFACE LINKER:--build-id)
 include(diagnostics/page/embed.cmake)
+include(aot/runtime/embed.cmake)
 
 # libfrit.so: everything, LLVM included, behind the C API.
 file(GLOB api_sources CONFIGURE_DEPENDS api/*.cc)
@@ -36,7 +37,8 @@ file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.cc)
 add_executable(frit_cli ${cli_sources} ${PROJECT_SOURCE_DIR}/runtime/base/suggest.cc)
 target_link_libraries(frit_cli PRIVATE
   frit frit_options absl::str_format absl::strings nlohmann_json::nlohmann_json)
-set_target_properties(frit_cli PROPERTIES OUTPUT_NAME frit)
+set_target_properties(frit_cli PROPERTIES OUTPUT_NAME frit EXPORT_NAME cli)
+add_executable(frit::cli ALIAS frit_cli)
 
 if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/tensorflow/CMakeLists.txt)
   add_subdirectory(tensorflow)

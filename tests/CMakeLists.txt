@@ -80,7 +80,8 @@ frit_add_test(jit_library_test ${CMAKE_COMMAND}
 set(models ${PROJECT_SOURCE_DIR}/examples/models)
 frit_add_test(example_demo demo ${models}/encoder)
 frit_add_test(example_update_variables update_variables ${models}/regression)
-set_tests_properties(example_update_variables PROPERTIES
+frit_add_test(example_ahead_of_time ahead_of_time)
+set_tests_properties(example_update_variables example_ahead_of_time PROPERTIES
   PASS_REGULAR_EXPRESSION "weights 1.00 2.00 3.00, bias 4.00")
 
 frit_add_test(floors_test ${CMAKE_COMMAND} -DSOURCE=${PROJECT_SOURCE_DIR}

@@ -274,7 +274,7 @@ inline Runner::Batch Runner::CutIntoShares(std::span<const Chain> chains) const 
     for (const PlanStep& step : chain) cycles += step.work.cycles;
     return cycles;
   };
-  Batch batch{.shares = {0}};
+  Batch batch{.tasks = {}, .shares = {0}};
   for (const Chain chain : chains) batch.cycles += cycles_of(chain);
   const int64_t share_cycles =
       threads_ == 1 ? INT64_MAX

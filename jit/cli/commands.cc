@@ -2,6 +2,7 @@
 
 #include <vector>
 
+#include "jit/cli/ahead_of_time.h"
 #include "jit/cli/cache_commands.h"
 #include "jit/cli/completion.h"
 #include "jit/cli/diagnosis.h"
@@ -36,6 +37,10 @@ void Run(const CommandLine& line, Report& report) {
 }
 
 void Compile(const CommandLine& line, Report& report) {
+  if (IsAheadOfTime(line)) {
+    CompileAheadOfTime(line, report);
+    return;
+  }
   Workload workload(line);
   workload.MakeUpMissingInputs(line, report);
   workload.progress().Set("compiling");
@@ -126,9 +131,9 @@ std::vector<Command> MakeCommands() {
              sampling,
              selecting}),
        true, Bench},
-      {"compile", "MODEL --inputs F.npz [--device=gpu] --arch=NAME",
+      {"compile", "MODEL --inputs F.npz [--device=gpu] [--arch=NAME] [--aot DIR]",
        "Compile a model for these inputs' shapes, for any machine",
-       Join({running, sampling, selecting}), true, Compile},
+       Join({AheadOfTimeOptions(), running, sampling, selecting}), true, Compile},
       {"explain", "MODEL [--html FILE]",
        "Show the clusters and their kernels, and why each other node stayed out",
        Join({{{"html", "FILE", "Also write a page that draws the graph"},

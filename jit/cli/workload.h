@@ -44,6 +44,7 @@ class Workload {
   Progress& progress() { return progress_; }
   RunOptions& run_options() { return run_options_; }
   size_t input_sets() const { return sets_.size(); }
+  const std::vector<Tensor>& inputs(size_t set) const { return sets_[set].inputs; }
 
   const Call& Prepare(size_t set);
   // Runs one set, and returns how many milliseconds that took.

@@ -38,7 +38,8 @@ string(REGEX MATCH "[0-9.]+" version "${output}")
 
 run(${CMAKE_COMMAND} -S ${SOURCE}/examples -B ${scratch}/examples -DCMAKE_PREFIX_PATH=${prefix}
     -DCMAKE_CXX_COMPILER=${CXX} "-DCMAKE_CXX_FLAGS=${CXX_FLAGS}")
-run(${CMAKE_COMMAND} --build ${scratch}/examples --target run_model)
+run(${CMAKE_COMMAND} --build ${scratch}/examples --target run_model regression_test)
+run(${scratch}/examples/regression_test)
 run(${scratch}/examples/run_model ${SOURCE}/examples/models/encoder)
 
 file(GLOB_RECURSE description ${prefix}/frit.pc)

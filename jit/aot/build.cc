@@ -1,0 +1,119 @@
+#include "jit/aot/build.h"
+
+#include <filesystem>
+#include <nlohmann/json.hpp>
+#include <utility>
+#include <vector>
+
+#include "absl/strings/str_replace.h"
+#include "codegen/cpu/cpu_target.h"
+#include "jit/aot/archive.h"
+#include "jit/aot/identifiers.h"
+#include "jit/aot/runtime_text.h"
+#include "jit/aot/sources.h"
+#include "jit/cache/format/key.h"
+#include "jit/diagnostics/dump.h"
+#include "runtime/base/status.h"
+#include "runtime/formats/file_io.h"
+
+namespace frit::aot {
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+absl::StatusOr<Target> TargetOf(const Flags& flags) {
+  if (flags.device != DeviceKind::kCpu) {
+    return InvalidArgument("ahead-of-time builds are for CPUs, and --device is gpu");
+  }
+  FRIT_ASSIGN_OR_RETURN(Target target,
+                        flags.arch.empty() ? HostCpuTarget() : NamedCpuTarget(flags.arch));
+  target.allows_winograd = flags.winograd;
+  return target;
+}
+
+// The digest keeps a header from linking with a library that it was not written with.
+std::string SymbolPrefix(const Interface& interface, const Target& target, absl::string_view data) {
+  const std::string digest =
+      Digest({CompilerIdentity(), kRuntimeEdition, interface.class_name, target.Key(), data});
+  return absl::StrCat("frit_", absl::StrReplaceAll(interface.class_name, {{"::", "_"}}), "_",
+                      ShortKey(digest));
+}
+
+absl::Status WriteFiles(const std::filesystem::path& directory, std::vector<SourceFile>& files) {
+  std::error_code error;
+  std::filesystem::create_directories(directory, error);
+  if (error) {
+    return InvalidArgument("cannot create the directory '", directory.string(),
+                           "': ", error.message());
+  }
+  for (SourceFile& file : files) {
+    file.name = directory / file.name;
+    FRIT_RETURN_IF_ERROR(WriteFileAtomically(file.name, file.text));
+  }
+  return absl::OkStatus();
+}
+
+Json Describe(const std::vector<Interface::Member>& members) {
+  Json all = Json::array();
+  for (const Interface::Member& member : members) {
+    const Tensor& value = member.port->value;
+    all.push_back({{"name", member.port->name},
+                   {"identifier", member.identifier},
+                   {"dtype", DTypeName(value.dtype())},
+                   {"shape", std::vector(value.shape().begin(), value.shape().end())}});
+  }
+  return all;
+}
+
+std::string Describe(const Interface& interface, const std::vector<SourceFile>& files,
+                     size_t kernels) {
+  Json json = {{"class", interface.class_name},
+               {"target", interface.processor},
+               {"kernels", kernels},
+               {"workspace_bytes", interface.workspace_bytes},
+               {"arguments", Describe(interface.arguments)},
+               {"results", Describe(interface.results)},
+               {"variables", Describe(interface.variables)}};
+  for (size_t i = 0; i < interface.arguments.size(); ++i) {
+    json["arguments"][i]["fixed"] = interface.arguments[i].port->parameter < 0;
+  }
+  for (size_t i = 0; i < interface.variables.size(); ++i) {
+    json["variables"][i]["updated"] = interface.variables[i].port->successor >= 0;
+  }
+  for (const SourceFile& file : files) json["files"].push_back(file.name);
+  return json.dump(-1, ' ', /*ensure_ascii=*/false, Json::error_handler_t::replace);
+}
+
+}  // namespace
+
+absl::StatusOr<std::string> BuildAheadOfTime(Session& session, const Call& call,
+                                             std::span<const Tensor> inputs, BuildOptions options) {
+  const Flags& flags = session.flags();
+  if (options.directory.empty()) return InvalidArgument("the directory to write must not be empty");
+  if (options.name.empty()) options.name = FileStemFor(flags.model_name);
+  FRIT_RETURN_IF_ERROR(CheckFileStem(options.name));
+  if (options.class_name.empty()) options.class_name = ClassNameFor(options.name);
+  FRIT_RETURN_IF_ERROR(CheckClassName(options.class_name));
+  FRIT_ASSIGN_OR_RETURN(const Target target, TargetOf(flags));
+
+  const DumpSink dump = OpenDump(flags.dump_dir, options.name);
+  FRIT_ASSIGN_OR_RETURN(Capture capture, CaptureCall(session, call, inputs));
+  FRIT_ASSIGN_OR_RETURN(const PlannedProgram program, PlanProgram(capture, target, dump));
+
+  Interface interface(capture);
+  interface.stem = std::move(options.name);
+  interface.class_name = std::move(options.class_name);
+  interface.prefix = SymbolPrefix(interface, target, program.data);
+  interface.processor = flags.arch.empty() ? target.processor : flags.arch;
+  interface.workspace_bytes = program.workspace_bytes;
+
+  std::vector<SourceFile> files = GenerateSources(interface);
+  FRIT_ASSIGN_OR_RETURN(std::string archive,
+                        CompileArchive(program, SampleData(interface), interface.prefix, target,
+                                       session.environment().host->pool(), dump));
+  files.push_back({absl::StrCat("lib", interface.stem, ".a"), std::move(archive)});
+  FRIT_RETURN_IF_ERROR(WriteFiles(options.directory, files));
+  return Describe(interface, files, program.kernels.size());
+}
+
+}  // namespace frit::aot

@@ -1,0 +1,143 @@
+// Checks the code for each instruction set against the evaluator, under an emulator where this
+// processor lacks that set. Arguments, results and the workspace lie against guard pages.
+
+#include <functional>
+#include <string>
+
+#include "codegen/cpu/winograd.h"
+#include "codegen/evaluator/evaluator.h"
+#include "jit/aot/archive.h"
+#include "runtime/formats/file_io.h"
+#include "tests/jit/aot/loaded_program.h"
+#include "tests/jit/aot/toolchain.h"
+#include "tests/support/codegen/differential.h"
+#include "tests/support/codegen/kernel_cases.h"
+#include "tests/support/codegen/motifs.h"
+#include "tests/support/codegen/tensor_checks.h"
+#include "tests/support/runtime/scratch_directory.h"
+#include "tests/support/status_matchers.h"
+
+namespace frit::aot {
+namespace {
+
+struct InstructionSet {
+  const char* name;
+  const char* architecture;
+  const char* processor;
+};
+
+class ProcessorsTest : public testing::TestWithParam<InstructionSet> {
+ protected:
+  void SetUp() override {
+    if (!tools_.Missing().empty()) GTEST_SKIP() << tools_.Missing();
+    static const ScratchDirectory kDrivers;
+    driver_ = kDrivers.Path(GetParam().architecture);
+    if (!FileExists(driver_)) {
+      const ShellOutcome built = RunInShell(
+          FRIT_SOURCE_DIR, absl::StrCat(tools_.compiler, " -std=c++20 -pthread -I. ",
+                                        "tests/jit/aot/fenced_driver.cc -ldl -o '", driver_, "'"));
+      ASSERT_EQ(built.status, 0) << built.output;
+    }
+    const auto is_lacking = [&] {
+      const ir::Function probe = ir::KernelCases()[0].Build();
+      return absl::IsFailedPrecondition(RunFenced(probe, ir::RandomArguments(probe)).status());
+    };
+    if (tools_.is_native && !is_lacking()) return;
+    launcher_ = tools_.emulator + (tools_.is_native ? " -cpu max" : "");
+    if (!IsInstalled(tools_.emulator) || is_lacking()) {
+      GTEST_SKIP() << "neither this processor nor an emulator has " << GetParam().name;
+    }
+  }
+
+  absl::StatusOr<std::vector<Tensor>> RunFenced(const ir::Function& function,
+                                                std::span<const Tensor> arguments) {
+    Capture capture{.code = AsScript(ir::CloneFunction(function), {})};
+    std::string bytes;
+    for (int i = 0; i < std::ssize(arguments); ++i) {
+      capture.arguments.push_back({.value = arguments[i], .parameter = i});
+      bytes.append(static_cast<const char*>(arguments[i].data()), arguments[i].byte_size());
+    }
+    std::vector<Tensor> results;
+    for (const ir::Instruction* result : function.results()) {
+      FRIT_ASSIGN_OR_RETURN(results.emplace_back(),
+                            Tensor::Allocate(result->type.dtype, result->type.shape));
+      capture.results.push_back({.value = results.back()});
+    }
+    FRIT_ASSIGN_OR_RETURN(const PlannedProgram program, PlanProgram(capture, target_));
+    FRIT_ASSIGN_OR_RETURN(const std::string archive,
+                          CompileArchive(program, "-", "fenced", target_, pool_));
+    scratch_.Write("model.a", archive);
+    scratch_.Write("arguments", bytes);
+
+    const ShellOutcome linked =
+        RunInShell(scratch_.root(),
+                   tools_.compiler + " -shared -nostdlib -Wl,--whole-archive model.a -o model.so");
+    if (linked.status != 0) return Internal(linked.output);
+    const ShellOutcome ran = RunInShell(
+        scratch_.root(),
+        absl::StrCat("exec ", launcher_, " '", driver_, "' ./model.so arguments results"));
+    if (ran.status < 0) return Internal("it crashed: ", ran.output);
+    if (ran.status > 0) return absl::Status(static_cast<absl::StatusCode>(ran.status), ran.output);
+    FRIT_ASSIGN_OR_RETURN(bytes, ReadFile(scratch_.Path("results")));
+    size_t offset = 0;
+    for (Tensor& result : results) {
+      offset += bytes.copy(static_cast<char*>(result.mutable_data()), result.byte_size(), offset);
+    }
+    return results;
+  }
+
+  ir::Runner runner() { return std::bind_front(&ProcessorsTest::RunFenced, this); }
+
+  Target target_ = *NamedCpuTarget(GetParam().processor);
+
+ private:
+  const Toolchain tools_{GetParam().architecture};
+  ThreadPool pool_{0};
+  ScratchDirectory scratch_;
+  std::string driver_;
+  std::string launcher_;
+};
+
+TEST_P(ProcessorsTest, EveryScheduleAgreesWithTheEvaluator) {
+  for (const ir::KernelCase& kernel_case : ir::KernelCases()) {
+    SCOPED_TRACE(kernel_case.name);
+    const ir::Function function = kernel_case.Build();
+    const std::vector<Tensor> arguments = ir::RandomArguments(function);
+    ASSERT_OK_AND_ASSIGN(const auto results, RunFenced(function, arguments));
+    EXPECT_TRUE(ir::TensorsAgree(results, *ir::Evaluate(function, arguments), 2e-5));
+  }
+}
+
+TEST_P(ProcessorsTest, WinogradAgreesWithTheDirectSum) {
+  const auto layer = [] {
+    return ir::BuildFunction({{1, 23, 18, 48}, {3, 3, 48, 64}},
+                             [](const std::vector<ir::Value>& x) {
+                               return std::vector{ir::SameConv(x[0], x[1]) * 0.05};
+                             });
+  };
+  // As for one processor, whatever this one's cost model would choose.
+  ir::Function rewritten = layer();
+  UseWinograd(rewritten, *NamedCpuTarget("znver3"));
+  ASSERT_EQ(std::ranges::count(rewritten.instructions(), ir::Opcode::kWinogradConv,
+                               &ir::Instruction::opcode),
+            1);
+  const std::vector<Tensor> arguments = ir::RandomArguments(layer());
+  ASSERT_OK_AND_ASSIGN(const auto results, RunFenced(rewritten, arguments));
+  EXPECT_TRUE(ir::TensorsAgree(results, *ir::Evaluate(layer(), arguments), 3e-5));
+}
+
+TEST_P(ProcessorsTest, RandomFunctionsAgreeWithTheEvaluator) {
+  // The allowance is measured on direct sums. Winograd's rounding has its own bound, above.
+  target_.allows_winograd = false;
+  ir::ExpectAgreementOnRandomFunctions(30, runner());
+}
+
+INSTANTIATE_TEST_SUITE_P(All, ProcessorsTest,
+                         testing::Values(InstructionSet{"Sse4", "x86_64", "x86-64-v2"},
+                                         InstructionSet{"Avx2", "x86_64", "x86-64-v3"},
+                                         InstructionSet{"Avx512", "x86_64", "x86-64-v4"},
+                                         InstructionSet{"AArch64", "aarch64", "aarch64"}),
+                         [](const auto& info) { return info.param.name; });
+
+}  // namespace
+}  // namespace frit::aot
