@@ -19,7 +19,7 @@ declare -A groups=(
   [bench]="libdnnl-dev"
   [sanitize]="libclang-rt-22-dev"
   [python]="python3 python3-dev python3-venv"
-  [tools]="chromium gdb"
+  [tools]="chromium gdb qemu-user"
   [servers]="nginx openssl redis-server"
   [emulators]="qemu-user $([[ $(uname -m) == aarch64 ]] && echo g++-x86-64-linux-gnu || echo g++-aarch64-linux-gnu)"
   [lint]="clang-format-22 clang-tidy-22 git make"

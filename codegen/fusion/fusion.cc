@@ -47,7 +47,7 @@ bool SlowsContraction(const BuiltKernel& built) {
 
 // Proving that a merge closes no cycle searches the units between its ends. Without a bound, that
 // is quadratic in a deep graph whose early values are read at its end.
-constexpr size_t kMaxUnitsBetween = 2048;
+constexpr size_t kMaxUnitsBetween = 512;
 
 class Fuser {
  public:

@@ -54,12 +54,13 @@ LoweredCallee::LoweredCallee(const OpContext& op, const FunctionRef& function,
       order_(WithWritesLast(ValueOrThrow(body_.graph.TopologicalOrder()))) {}
 
 OperandList LoweredCallee::Call(std::span<const Operand> arguments, size_t num_results) const {
-  RequireSupported(TraceOf(op_).CountBody() <= kMaxBodies, "its functions are nested too deeply");
   static thread_local int depth = 0;
   const absl::Cleanup leave = [outer = depth++] { depth = outer; };
   if (depth > CurrentLimits().call_depth) {
     throw LoweringError(OverLimit(&Limits::call_depth, "its functions are nested too deep"));
   }
+  RequireSupported(depth == 1 || TraceOf(op_).CountBody() <= kMaxBodies,
+                   "its functions are nested too deeply");
   Require(arguments.size() == body_.arguments.size() && num_results == body_.results.size(),
           "its functions do not fit it");
   return ValueOrThrow(LowerBody(order_, op_.library(), op_.function(), arguments));

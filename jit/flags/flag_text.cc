@@ -38,7 +38,7 @@ absl::StatusOr<std::vector<std::string>> SplitFlags(absl::string_view text) {
   std::vector<std::string> words;
   while (!(text = absl::StripLeadingAsciiWhitespace(text)).empty()) {
     if (text[0] == '#') {
-      text.remove_prefix(std::min(text.find('\n'), text.size()));
+      text.remove_prefix(std::min(text.find_first_of("\r\n"), text.size()));
     } else {
       FRIT_ASSIGN_OR_RETURN(words.emplace_back(), TakeWord(text));
     }

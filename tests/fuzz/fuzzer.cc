@@ -35,6 +35,15 @@ extern "C" int LLVMFuzzerInitialize(int* argc, char*** argv) {
   return 0;
 }
 
+extern "C" size_t LLVMFuzzerMutate(uint8_t* data, size_t size, size_t max_size);
+
+extern "C" size_t LLVMFuzzerCustomMutator(uint8_t* data, size_t size, size_t max_size,
+                                          unsigned seed) {
+  if (chosen->mutate == nullptr || seed % 8 == 0) return LLVMFuzzerMutate(data, size, max_size);
+  char* const bytes = reinterpret_cast<char*>(data);
+  return chosen->mutate({bytes, size}, seed).copy(bytes, max_size);
+}
+
 extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   const absl::Status status = RunFuzzTarget(*chosen, {reinterpret_cast<const char*>(data), size});
   if (!absl::IsInternal(status)) return 0;

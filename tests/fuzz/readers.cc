@@ -166,7 +166,7 @@ constexpr auto kTargets =
                                {"cache", ReadCacheFile, CacheSeeds},
                                {"flags", ReadFlagText, FlagSeeds},
                                {"service", ReadServiceMessage, ServiceSeeds},
-                               {"run", RunGraphDef, GraphDefSeeds}});
+                               {"run", RunGraphDef, GraphDefSeeds, MutateGraphDef}});
 
 }  // namespace
 

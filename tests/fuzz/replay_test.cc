@@ -37,7 +37,10 @@ TEST_P(FuzzTargetTest, GivesAResultOrAnError) {
   int accepted = 0;
   for (size_t i = 0; i < seeds.size(); i += 1 + (seeds.size() / kMaxSeeds)) {
     accepted += Accepts(seeds[i]) ? 1 : 0;
-    for (int copy = 0; copy < kDamagedCopies; ++copy) Accepts(Damaged(seeds[i], random));
+    for (int copy = 0; copy < kDamagedCopies; ++copy) {
+      const auto mutate = GetParam().mutate;
+      Accepts(mutate != nullptr ? mutate(seeds[i], random()) : Damaged(seeds[i], random));
+    }
   }
   EXPECT_GT(accepted, 0) << "the seeds no longer get past the reader";
 }

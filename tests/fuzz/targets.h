@@ -14,6 +14,8 @@ struct FuzzTarget {
   const char* name;
   absl::Status (*run)(const std::string& bytes);
   std::vector<std::string> (*seeds)();
+  // A change that knows the format, and so gets further than a changed byte. May be null.
+  std::string (*mutate)(const std::string& bytes, unsigned seed) = nullptr;
 };
 
 std::span<const FuzzTarget> FuzzTargets();
@@ -27,5 +29,6 @@ std::vector<std::string> PastFindings(const FuzzTarget& target);
 // The target "run", which takes a GraphDef through clustering and compiling to its results.
 absl::Status RunGraphDef(const std::string& bytes);
 std::vector<std::string> GraphDefSeeds();
+std::string MutateGraphDef(const std::string& bytes, unsigned seed);
 
 }  // namespace frit

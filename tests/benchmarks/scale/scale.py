@@ -56,6 +56,7 @@ def main() -> None:
     parser.add_argument("shapes", nargs="*", help=f"Of {', '.join(SHAPES)}; by default all")
     parser.add_argument("--frit", default="build/bin/frit")
     parser.add_argument("--nodes", type=int, nargs=2, default=[10_000, 100_000])
+    parser.add_argument("--repeats", type=int, default=3, help="The quickest counts")
     parser.add_argument("--keep", type=Path, help="Leave the graphs in this directory")
     arguments = parser.parse_args()
     few, many = arguments.nodes
@@ -73,7 +74,7 @@ def main() -> None:
             for nodes in (few, many):
                 graph = directory / f"{shape}_{nodes}.pb"
                 graph.write_bytes(graph_def(shape, nodes))
-                costs.append(measure(arguments.frit, graph, directory / "x.npy"))
+                costs.append(min(measure(arguments.frit, graph, directory / "x.npy") for _ in range(arguments.repeats)))
             small, large = costs
             growth = (large.seconds / small.seconds, large.mebibytes / small.mebibytes)
             worst = max(worst, *growth)

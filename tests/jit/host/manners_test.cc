@@ -6,6 +6,7 @@
 #include <cfloat>
 #include <csignal>
 #include <fstream>
+#include <thread>
 
 #include "absl/cleanup/cleanup.h"
 #include "absl/strings/match.h"
@@ -63,6 +64,19 @@ TEST(MannersTest, EvictedCodeIsUnmapped) {
   };
   for (const char* op : {"Exp", "Sin", "Tanh"}) run(op);
   EXPECT_EQ(MappingsOfGeneratedCode(), 0);
+}
+
+TEST(MannersTest, ButNotWhileItRuns) {
+  TestSession session(kQuotient, "--memory_cache_max_bytes=0 --threads=1");
+  // Each size evicts the others' plans and code, while their threads are in them.
+  const auto work = [&](int64_t size) {
+    const NamedTensors feeds = {
+        {"x", Tensor::FromDoubles(DType::kFloat32, {size}, std::vector(size, 4.0))}};
+    for (int run = 0; run < 10; ++run)
+      EXPECT_EQ(session.Fetch("y", feeds), std::vector(size, 0.25));
+  };
+  std::vector<std::jthread> threads;
+  for (const int64_t size : {1, 3, 1 << 17, (1 << 17) + 1}) threads.emplace_back(work, size);
 }
 
 }  // namespace
