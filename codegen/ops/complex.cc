@@ -145,9 +145,10 @@ void ExtendGradients(OpTable& table) {
   ExtendBinary(table, "SigmoidGrad", [](Complex y, Complex dy) { return dy * y * (-y + 1); });
 }
 
-void AddProjection(OpTable& table, const std::string& name, Value (*project)(Complex)) {
+void AddProjection(OpTable& table, const std::string& name, Value (*project)(Complex),
+                   const char* output = "output") {
   table.AddOnOperands(
-      name + "(input: T) -> (output: Tout) {T: complex = c64, Tout: f32|f64 = f32}",
+      name + "(input: T) -> (" + output + ": Tout) {T: complex = c64, Tout: f32|f64 = f32}",
       [project](OpContext& op) { return Operands{{project(ComplexInput(op, 0))}}; });
 }
 
@@ -165,7 +166,7 @@ void AddComplexOps(OpTable& table) {
   });
   AddProjection(table, "Real", [](Complex z) { return z.real; });
   AddProjection(table, "Imag", [](Complex z) { return z.imaginary; });
-  AddProjection(table, "ComplexAbs", Modulus);
+  AddProjection(table, "ComplexAbs", Modulus, "y");
   AddProjection(table, "Angle", Argument);
 
   ExtendArithmetic(table);

@@ -177,8 +177,9 @@ void AddDiagonalOps(OpTable& table) {
       LowerMatrixBandPart);
 
   const auto add_versions = [&](const std::string& name, const std::string& inputs,
-                                const std::string& later_inputs, Value (*lower)(OpContext&)) {
-    const std::string rest = ") -> (output: T) {T: plain";
+                                const std::string& later_inputs, Value (*lower)(OpContext&),
+                                const std::string& output = "output") {
+    const std::string rest = ") -> (" + output + ": T) {T: plain";
     add(name + "(" + inputs + rest + "}", lower);
     add(name + "V2(" + inputs + later_inputs + rest + "}", lower);
     add(name + "V3(" + inputs + later_inputs + rest +
@@ -189,7 +190,7 @@ void AddDiagonalOps(OpTable& table) {
                ", const k: i32, const num_rows: i32, const num_cols: i32, padding_value: T",
                LowerMatrixDiag);
   add_versions("MatrixDiagPart", "input: T", ", const k: i32, padding_value: T",
-               LowerMatrixDiagPart);
+               LowerMatrixDiagPart, "diagonal");
   add_versions("MatrixSetDiag", "input: T, diagonal: T", ", const k: i32", LowerMatrixSetDiag);
 }
 

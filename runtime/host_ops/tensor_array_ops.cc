@@ -6,6 +6,7 @@
 #include <tuple>
 #include <utility>
 
+#include "absl/strings/str_replace.h"
 #include "absl/strings/substitute.h"
 #include "runtime/base/status.h"
 #include "runtime/host_ops/families.h"
@@ -223,7 +224,8 @@ void AddArrayOps(OpRegistry& registry, absl::string_view version, absl::string_v
                    has_flows ? ", identical_element_shapes: bool = false}" : "}"),
       CheapHostKernel(NewArray));
   add(absl::StrCat("Grad$0($1, flow: f32) -> (",
-                   has_flows ? "grad_handle: resource, flow_out: f32" : "$1", ") {source: string}"),
+                   absl::StrReplaceAll(handle, {{"handle", "grad_handle"}}),
+                   has_flows ? ", flow_out: f32" : "", ") {source: string}"),
       CheapHostKernel(OnArray(Gradient)));
   add("Size$0($1, flow: f32) -> (size: i32)", CheapHostKernel(OnArray(Size)));
   add("Write$0($1, index: i32, value: T, flow: f32) -> (flow_out: f32) {T: type}",

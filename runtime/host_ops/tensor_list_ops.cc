@@ -269,13 +269,15 @@ void RegisterTensorListOps(OpRegistry& registry) {
                        absl::string_view attrs = "") {
     registry.Add(absl::StrCat(signature, " {element_dtype: type", attrs, "}"), std::move(kernel));
   };
-  const auto add_constructor = [&](absl::string_view call, KernelFactory kernel) {
-    add(absl::StrCat(call, " -> (handle: variant)"), std::move(kernel), ", shape_type: index");
+  const auto add_constructor = [&](absl::string_view call, KernelFactory kernel,
+                                   const char* output = "output_handle") {
+    add(absl::StrCat(call, " -> (", output, ": variant)"), std::move(kernel),
+        ", shape_type: index");
   };
   add_constructor("EmptyTensorList(element_shape: shape_type, max_num_elements: i32)",
-                  CheapHostKernel(Empty));
+                  CheapHostKernel(Empty), "handle");
   add_constructor("TensorListReserve(element_shape: shape_type, num_elements: i32)",
-                  HostKernel(Reserve));
+                  HostKernel(Reserve), "handle");
   add_constructor("TensorListFromTensor(tensor: element_dtype, element_shape: shape_type)",
                   HostKernel(FromTensor));
   add_constructor("TensorListSplit(tensor: element_dtype, element_shape: shape_type, lengths: i64)",
@@ -289,16 +291,17 @@ void RegisterTensorListOps(OpRegistry& registry) {
       HostKernel(ScatterIntoNew));
 
   add("TensorListScatterIntoExistingList(list: variant, tensor: element_dtype, indices: i32) -> "
-      "(handle: variant)",
+      "(output_handle: variant)",
       HostKernel(ScatterIntoExisting));
-  add("TensorListPushBack(list: variant, tensor: element_dtype) -> (handle: variant)",
+  add("TensorListPushBack(list: variant, tensor: element_dtype) -> (output_handle: variant)",
       CheapHostKernel(PushBack));
   add("TensorListPopBack(list: variant, element_shape: i32) -> "
       "(output_handle: variant, tensor: element_dtype)",
       CheapHostKernel(PopBack));
   add("TensorListGetItem(list: variant, index: i32, element_shape: i32) -> (item: element_dtype)",
       CheapHostKernel(GetItem));
-  add("TensorListSetItem(list: variant, index: i32, item: element_dtype) -> (handle: variant)",
+  add("TensorListSetItem(list: variant, index: i32, item: element_dtype) -> (output_handle: "
+      "variant)",
       CheapHostKernel(SetItem), ", resize_if_index_out_of_bounds: bool = false");
   add("TensorListStack(list: variant, element_shape: i32) -> (tensor: element_dtype)",
       HostKernel(Stack), ", num_elements: int = -1");
@@ -311,11 +314,12 @@ void RegisterTensorListOps(OpRegistry& registry) {
       "(tensor: element_dtype, lengths: i64)",
       HostKernel(Concat), ", shape_type: index");
 
-  registry.Add("TensorListResize(list: variant, size: i32) -> (handle: variant)",
+  registry.Add("TensorListResize(list: variant, size: i32) -> (output_handle: variant)",
                HostKernel(ResizeList));
   registry.Add("TensorListLength(list: variant) -> (length: i32)", CheapHostKernel(Length));
-  registry.Add("TensorListElementShape(list: variant) -> (shape: shape_type) {shape_type: index}",
-               CheapHostKernel(ElementShape));
+  registry.Add(
+      "TensorListElementShape(list: variant) -> (element_shape: shape_type) {shape_type: index}",
+      CheapHostKernel(ElementShape));
 }
 
 }  // namespace frit

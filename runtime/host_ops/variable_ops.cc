@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "absl/strings/match.h"
 #include "runtime/base/status.h"
 #include "runtime/host_ops/families.h"
 #include "runtime/host_ops/host_kernel.h"
@@ -105,8 +106,9 @@ class TwinKernel final : public OpKernel {
 void AddTwin(OpRegistry& registry, absl::string_view name, std::string resource_op,
              absl::string_view more_inputs, absl::string_view more_attrs = "") {
   registry.Add(
-      absl::StrCat("stateful ", name, "(ref variable: T, ", more_inputs,
-                   ") -> (ref output: T) {T: type", more_attrs, "}"),
+      absl::StrCat("stateful ", name, "(ref variable: T, ", more_inputs, ") -> (ref ",
+                   absl::StartsWith(name, "Apply") ? "out" : "output_ref", ": T) {T: type",
+                   more_attrs, "}"),
       [op = std::move(resource_op)](const Node& node, const KernelEnvironment& environment) {
         return TwinKernel::Make(node, op, environment);
       });
@@ -132,7 +134,7 @@ void AddOptimizerTwin(OpRegistry& registry, absl::string_view optimizer, int slo
 
 void AddRefUpdates(OpRegistry& registry) {
   registry.Add(
-      "stateful Assign(ref variable: T, value: T) -> (ref output: T) "
+      "stateful Assign(ref variable: T, value: T) -> (ref output_ref: T) "
       "{T: type, validate_shape: bool = true}",
       CheapHostKernel(Assign));
   AddTwin(registry, "AssignAdd", "AssignAddVariableOp", "value: T");
@@ -167,10 +169,10 @@ void RegisterVariableOps(OpRegistry& registry) {
 
   // An Assign may change a ref variable's shape, so the declared one says nothing for certain.
   for (const char* name : {"Variable", "VariableV2"}) {
-    registry.Add(absl::StrCat("stateful ", name, "() -> (ref variable: dtype)", attrs),
+    registry.Add(absl::StrCat("stateful ", name, "() -> (ref ref: dtype)", attrs),
                  HandleKernel(NewVariable));
   }
-  registry.Add("stateful TemporaryVariable() -> (ref variable: dtype) {dtype: type, shape: shape}",
+  registry.Add("stateful TemporaryVariable() -> (ref ref: dtype) {dtype: type, shape: shape}",
                HostKernel(NewTemporaryVariable));
   registry.Add("stateful DestroyTemporaryVariable(variable: T) -> (value: T) {T: type}",
                CheapHostKernel(Forward));

@@ -15,7 +15,8 @@ import tensorflow as tf
 
 tokens = tf.random.stateless_normal([7, 32], [1, 2])
 session = frit.Session(sys.argv[1], "--cache_dir=")
-expected = tf.saved_model.load(sys.argv[1]).encode(tokens)["encoded"]
+model = tf.saved_model.load(sys.argv[1])
+expected = model.encode(tokens)["encoded"]
 np.testing.assert_allclose(session.run({{"tokens": tokens}})["encoded"], expected, atol=1e-5)
 
 (result,) = session.prepare("tokens").run_tensors(tokens)

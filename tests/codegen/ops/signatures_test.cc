@@ -33,7 +33,8 @@ bool AreEqual(const AttrValue& a, const AttrValue& b) {
                       std::vector<float>>(a, b);
 }
 
-// Exporters strip attributes that have their defaults, and function bodies pick outputs by name.
+// Exporters strip attributes that have their defaults, and function bodies pick outputs by name,
+// also those that Frit writes for TensorFlow to run.
 void ExpectSameInterface(const OpDef& def, const AttrMap& defaults,
                          const std::vector<std::string>& outputs) {
   for (const AttrDef& attr : def.attrs) {
@@ -43,8 +44,9 @@ void ExpectSameInterface(const OpDef& def, const AttrMap& defaults,
     }
   }
   ASSERT_EQ(def.outputs.size(), outputs.size()) << def.name;
-  for (size_t i = 0; outputs.size() > 1 && i < outputs.size(); ++i)
+  for (size_t i = 0; i < outputs.size(); ++i) {
     EXPECT_EQ(def.outputs[i].name, outputs[i]) << def.name;
+  }
 }
 
 TEST(SignaturesTest, DefaultsAndOutputNamesAreTensorFlows) {
@@ -56,6 +58,7 @@ TEST(SignaturesTest, DefaultsAndOutputNamesAreTensorFlows) {
   while (std::getline(file, line)) {
     const Graph graph = GraphFromText("node = " + line);
     const Node& node = *graph.nodes().front();
+    if (node.op.ends_with("PartitionedCall")) continue;  // Inlined, and so not in the registry.
     const OpDef* def = runner.registry().Find(node.op);
     ASSERT_NE(def, nullptr) << node.op;
     ExpectSameInterface(*def, node.attrs,

@@ -7,6 +7,7 @@ The function `cases` in NAME_cases.py yields the cases of ../recorded/NAME.txt, 
 import argparse
 import importlib
 import os
+import re
 import sys
 from collections.abc import Iterator
 from pathlib import Path
@@ -157,9 +158,12 @@ def record_table(name: str) -> int:
 def record_signatures() -> None:
     """Stores the attribute defaults and output names of every op that has a case."""
     lines = {line for table in (HERE.parent / "recorded").glob("*.txt") for line in table.read_text().splitlines()[1:]}
+    ops = {line.partition("(")[0] for line in lines if not line.startswith(" ")}
+    for table in (HERE.parent / "recorded_graphs").glob("*.txt"):
+        ops.update(filter(op_def_registry.get, re.findall(r" = (\w+)\(", table.read_text())))
     with (HERE.parent / "signatures.txt").open("w") as file:
         print("frit-recorded-signatures 1", file=file)
-        for op in sorted({line.partition("(")[0] for line in lines if not line.startswith(" ")}):
+        for op in sorted(ops):
             definition = op_def_registry.get(op)
             defaults = ", ".join(
                 f"{attr.name}: {proto_text(attr.default_value)}"
