@@ -115,7 +115,7 @@ ASAN_OPTIONS := allow_user_poisoning=0:detect_container_overflow=0:allocator_may
 sanitize:
 	@$(INSTALL) build test sanitize
 	$(CONFIGURE) -B $(BUILD)-sanitize -DFRIT_BUILD_TESTS=ON -DFRIT_SANITIZE=address,undefined
-	cmake --build $(BUILD)-sanitize
+	ASAN_OPTIONS=$(ASAN_OPTIONS) cmake --build $(BUILD)-sanitize
 	ASAN_OPTIONS=$(ASAN_OPTIONS) $(CTEST) --test-dir $(BUILD)-sanitize
 
 # A finding is left in $(BUILD)-fuzz/findings. Each corpus stays, for the next run to go on from.

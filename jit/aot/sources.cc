@@ -220,11 +220,13 @@ std::string TestBody(const Interface& interface) {
                       "  return harness.Verdict();\n");
 }
 
-// Each model has a copy, and the guard lets one file include several.
+// Each model has a copy, and the guard lets one file include several. The warnings that a user
+// has chosen are for the user's own code.
 std::string Shared(const char* part, const char* text) {
   const std::string guard =
       absl::AsciiStrToUpper(absl::StrCat("frit_", kRuntimeEdition, "_", part));
-  return absl::StrCat("#ifndef ", guard, "\n#define ", guard, "\n", text, "\n#endif\n");
+  return absl::StrCat("#ifndef ", guard, "\n#define ", guard, "\n#pragma GCC system_header\n", text,
+                      "\n#endif\n");
 }
 
 }  // namespace

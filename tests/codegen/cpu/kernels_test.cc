@@ -1,7 +1,4 @@
 #include <gtest/gtest.h>
-#include <sys/mman.h>
-
-#include <cstring>
 
 #include "codegen/cpu/cpu_compiler.h"
 #include "codegen/cpu/cpu_target.h"
@@ -9,6 +6,7 @@
 #include "codegen/plan/pipeline.h"
 #include "codegen/plan/planner.h"
 #include "runtime/device/cpu_device.h"
+#include "tests/support/codegen/compiled_runner.h"
 #include "tests/support/codegen/kernel_cases.h"
 #include "tests/support/codegen/tensor_checks.h"
 #include "tests/support/status_matchers.h"
@@ -16,47 +14,15 @@
 namespace frit::ir {
 namespace {
 
-// Memory with an unreadable page right after it, or right before it.
-class FencedBuffer final : public Buffer {
- public:
-  static Tensor CopyOf(const Tensor& tensor, bool fence_after) {
-    const int64_t usable = RoundUp(tensor.byte_size(), kPage);
-    auto* pages = static_cast<char*>(
-        mmap(nullptr, usable + (2 * kPage), PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
-    mprotect(pages + kPage, usable, PROT_READ | PROT_WRITE);
-    char* data = pages + kPage + (fence_after ? usable - tensor.byte_size() : 0);
-    std::memcpy(data, tensor.data(), tensor.byte_size());
-    return {tensor.dtype(), tensor.shape(),
-            RefPtr<Buffer>(new FencedBuffer(data, tensor.byte_size(), pages))};
-  }
-  ~FencedBuffer() override { munmap(pages_, RoundUp(size(), kPage) + (2 * kPage)); }
-
- private:
-  static constexpr int64_t kPage = 65536;
-  FencedBuffer(void* data, int64_t bytes, void* pages) : Buffer(data, bytes), pages_(pages) {}
-  void* pages_;
-};
-
 class KernelsTest : public testing::TestWithParam<KernelCase> {};
 
 TEST_P(KernelsTest, AgreesWithTheEvaluatorAndStaysInsideItsArguments) {
   CpuDevice device(2);
   const auto backend = *CreateCpuBackend(device);
-  ASSERT_OK_AND_ASSIGN(const auto executable,
-                       Executable::Compile(GetParam().Build(), *backend, {}));
-  const std::vector<Tensor> arguments = RandomArguments(GetParam().Build());
-  const Tensor expected = (*Evaluate(GetParam().Build(), arguments))[0];
-  for (const bool fence_after : {true, false}) {
-    std::vector<Tensor> fenced(arguments.size());
-    std::vector<const Tensor*> pointers(arguments.size());
-    for (size_t i = 0; i < arguments.size(); ++i) {
-      fenced[i] = FencedBuffer::CopyOf(arguments[i], fence_after);
-      pointers[i] = &fenced[i];
-    }
-    Tensor result;
-    ASSERT_OK(executable->Run(pointers, {&result, 1}));
-    EXPECT_TRUE(TensorsAgree(result, expected, 2e-5));
-  }
+  const Function function = GetParam().Build();
+  const std::vector<Tensor> arguments = RandomArguments(function);
+  ASSERT_OK_AND_ASSIGN(const auto results, CompiledOn (*backend)(function, arguments));
+  EXPECT_TRUE(TensorsAgree(results, *Evaluate(function, arguments), 2e-5));
 }
 
 TEST_P(KernelsTest, CompilesForOtherProcessors) {

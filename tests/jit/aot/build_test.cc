@@ -17,7 +17,8 @@ namespace {
 
 using ::testing::HasSubstr;
 
-constexpr const char* kStrictly = " -std=c++20 -Wall -Wextra -Wpedantic -Werror -pthread ";
+constexpr const char* kStrictly =
+    " -std=c++20 -Wall -Wextra -Wpedantic -Wconversion -Wshadow -Werror -pthread ";
 
 constexpr absl::string_view kSmallCnn = R"(
   image = Placeholder() {dtype: f32}
