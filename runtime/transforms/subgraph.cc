@@ -96,7 +96,7 @@ class Extractor {
 
   absl::StatusOr<Subgraph> Run() && {
     FRIT_RETURN_IF_ERROR(FindEndpoints());
-    const std::vector<bool> needed = FindNeededNodes();
+    FRIT_ASSIGN_OR_RETURN(const std::vector<bool> needed, FindNeededNodes());
     Graph& graph = result_.graph = source_.ClonePart(needed);
     AddArguments();
     for (const Node* node : source_.nodes()) {
@@ -153,21 +153,24 @@ class Extractor {
     return IsPlaceholder(*node) && feed_index_.contains(Output{node, 0});
   }
 
-  std::vector<bool> FindNeededNodes() const {
+  absl::StatusOr<std::vector<bool>> FindNeededNodes() const {
     std::vector<bool> needed(source_.size());
     std::vector<Node*> pending = targets_;
     const auto need_tensors = [&](const std::vector<Output>& tensors) {
       for (const Output& tensor : tensors) {
-        if (!feed_index_.contains(tensor)) pending.push_back(tensor.node);
+        if (feed_index_.contains(tensor)) continue;
+        if (IsFedPlaceholder(tensor.node)) return NoSuchOutput(tensor, 1);
+        pending.push_back(tensor.node);
       }
+      return absl::OkStatus();
     };
-    need_tensors(fetches_);
+    FRIT_RETURN_IF_ERROR(need_tensors(fetches_));
     while (!pending.empty()) {
       Node* node = pending.back();
       pending.pop_back();
       if (needed[node->id] || IsFedPlaceholder(node)) continue;
       needed[node->id] = true;
-      need_tensors(node->inputs);
+      FRIT_RETURN_IF_ERROR(need_tensors(node->inputs));
       pending.insert(pending.end(), node->control_inputs.begin(), node->control_inputs.end());
     }
     return needed;

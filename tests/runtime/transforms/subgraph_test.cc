@@ -49,6 +49,11 @@ TEST(SubgraphTest, OneOutputMayBeFedWhileAnotherIsComputed) {
                                      "pair/_fetch_1 = _Retval(pair_1)"}));
 }
 
+TEST(SubgraphTest, FedPlaceholderHasNoSecondOutput) {
+  EXPECT_THAT(Extract({{{"x"}}, {"x:1"}}),
+              FailsWith(StatusCode::kInvalidArgument, "no tensor 'x:1'"));
+}
+
 TEST(SubgraphTest, FeedingCutsOffUnknownOps) {
   EXPECT_THAT(Lines({{{"audio", DType::kFloat32}}, {"decoded"}}),
               Contains("decoded = Pure(audio)"));
