@@ -65,7 +65,8 @@ class NestMeasure {
     int count = 0;
     for (const FunctionNode& node : function->nodes) {
       FRIT_ASSIGN_OR_RETURN(const int bodies, CountBodies(node.op, node.attrs, depth));
-      if ((count += bodies) > kMaxBodies) return TooLarge();
+      count += bodies;
+      if (count > kMaxBodies) return TooLarge();
     }
     return counts_[function] = count;
   }

@@ -13,7 +13,10 @@ namespace {
 std::atomic<FaultKind> armed_kind;
 std::atomic<int> countdown = -1;
 
-bool FailsNow(FaultKind kind) { return kind == armed_kind && countdown >= 0 && countdown-- == 0; }
+bool FailsNow(FaultKind kind) {
+  if (kind != armed_kind || countdown < 0) return false;
+  return countdown-- == 0;
+}
 
 class FaultyBackend final : public Backend {
  public:
