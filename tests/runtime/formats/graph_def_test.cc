@@ -137,7 +137,7 @@ TEST(GraphDefTest, MalformedGraphsNameTheNode) {
 TEST(GraphDefTest, DeepNestingIsAnError) {
   std::string text;
   for (int i = 0; i < 100000; ++i) text += "a {";
-  EXPECT_THAT(Parse(text), FailsWith(StatusCode::kInvalidArgument, "recursion limit"));
+  EXPECT_THAT(Parse(text), FailsWith(StatusCode::kResourceExhausted, "--max_nesting"));
 }
 
 TEST(GraphDefTest, MutatedBytesFailOrRoundTrip) {
