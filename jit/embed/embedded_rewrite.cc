@@ -57,27 +57,53 @@ Names FindFed(const Graph& graph, const Names& fetches, const Names& preserved) 
   return fed;
 }
 
-// A session prunes what lies behind its feeds only after the rewrite. If such nodes shared a launch
-// with others, they would run after all, or fail for want of a placeholder's value.
-std::vector<std::string> FindUnneeded(std::span<Node* const> order, const Names& fetches,
-                                      const Names& fed) {
-  std::vector<bool> needed(order.size(), fetches.empty());
+// By node id, whether `roots` depend on it other than through `cuts`.
+std::vector<bool> FindAncestors(const Graph& graph, const Names& roots, const Names& cuts) {
+  std::vector<bool> reached(graph.size());
   std::vector<const Node*> pending;
-  const auto need = [&](const Node* node) {
-    if (!needed[node->id]) pending.push_back(node);
-    needed[node->id] = true;
+  const auto reach = [&](const Node* node) {
+    if (!reached[node->id]) pending.push_back(node);
+    reached[node->id] = true;
   };
-  for (const Node* node : order) {
-    if (fetches.contains(node->name)) need(node);
-  }
+  for (const std::string& root : roots) reach(graph.FindNode(root));
   while (!pending.empty()) {
     const Node* node = pending.back();
     pending.pop_back();
-    if (fed.contains(node->name) && !fetches.contains(node->name)) continue;
-    for (const Output& input : node->inputs) need(input.node);
-    for (const Node* control : node->control_inputs) need(control);
+    if (cuts.contains(node->name) && !roots.contains(node->name)) continue;
+    for (const Output& input : node->inputs) reach(input.node);
+    for (const Node* control : node->control_inputs) reach(control);
   }
+  return reached;
+}
 
+// A lowered loop carries variables that nothing reads, such as its counter. The session would prune
+// them, but until then they would keep the loop from being compiled whole.
+absl::Status PruneLoops(Graph& graph, Names roots, const Names& preserved) {
+  if (roots.empty()) return absl::OkStatus();
+  roots.insert(preserved.begin(), preserved.end());
+  const std::vector<bool> needed = FindAncestors(graph, roots, {});
+  FRIT_ASSIGN_OR_RETURN(const std::vector<Node*> order, graph.TopologicalOrder());
+  std::vector<bool> follows_entry(graph.size());
+  std::vector<bool> unused(graph.size());
+  const auto follows = [&](const Node* node) {
+    return follows_entry[node->id] || IsNextIteration(*node);
+  };
+  for (const Node* node : order) {
+    follows_entry[node->id] = node->op == "Enter" ||
+                              std::ranges::any_of(node->inputs, follows, &Output::node) ||
+                              std::ranges::any_of(node->control_inputs, follows);
+    unused[node->id] = follows(node) && !needed[node->id];
+  }
+  graph.RemoveNodes(unused);
+  return absl::OkStatus();
+}
+
+// A session prunes what lies behind its feeds only after the rewrite. If such nodes shared a launch
+// with others, they would run after all, or fail for want of a placeholder's value.
+std::vector<std::string> FindUnneeded(const Graph& graph, std::span<Node* const> order,
+                                      const Names& fetches, const Names& fed) {
+  const std::vector<bool> needed =
+      fetches.empty() ? std::vector<bool>(order.size(), true) : FindAncestors(graph, fetches, fed);
   std::vector<std::string> unneeded;
   std::vector<bool> starved(order.size());
   for (const Node* node : order) {
@@ -135,17 +161,18 @@ absl::StatusOr<ClusterReport> ClusterAndEmbed(Graph& graph, ClusterOptions clust
                                               const EmbeddedRewriteOptions& options,
                                               const std::string& suffix) {
   const OpRegistry& registry = EmbeddedOps();
-  FRIT_RETURN_IF_ERROR(ResolveOps(graph, registry));
-  FRIT_ASSIGN_OR_RETURN(const std::vector<Node*> order, graph.TopologicalOrder());
-  const VariableSurvey survey(order, options.values_only);
   const Names fetches = NodesNamed(graph, options.fetches);
   const Names preserved = NodesNamed(graph, options.preserved);
   const bool is_function = IsFunction(graph);
+  if (!is_function) FRIT_RETURN_IF_ERROR(PruneLoops(graph, fetches, preserved));
+  FRIT_RETURN_IF_ERROR(ResolveOps(graph, registry));
+  FRIT_ASSIGN_OR_RETURN(const std::vector<Node*> order, graph.TopologicalOrder());
+  const VariableSurvey survey(order, options.values_only);
   const Names fed = is_function ? Names() : FindFed(graph, fetches, preserved);
 
   clustering.foreign_executor = true;
   clustering.fetches.assign(fetches.begin(), fetches.end());
-  if (!is_function) clustering.keep = FindUnneeded(order, fetches, fed);
+  if (!is_function) clustering.keep = FindUnneeded(graph, order, fetches, fed);
   clustering.keep.insert(clustering.keep.end(), fed.begin(), fed.end());
   clustering.keep.insert(clustering.keep.end(), survey.refused().begin(), survey.refused().end());
 

@@ -295,6 +295,15 @@ class SessionTest(PluginCase):
             assert_close(self.session.run([y, z], {middle: x, other: 1}), [np.exp(x) * x, np.sin(1) * 3])
             assert_close(self.session.run([middle, y, z], {middle: x, other: 0}), [x, np.exp(x) * x, 0])
 
+    def test_a_loop_whose_other_variables_are_not_fetched_is_one_launch(self) -> None:
+        def turn(count: tf.Tensor, x: tf.Tensor, unused: tf.Tensor) -> list[tf.Tensor]:
+            return [count + 1, tf.tanh(x) + 1, unused * x]
+
+        loop = tf.function(lambda x: tf.while_loop(lambda count, *_: count < 3, turn, [0, x, x])[1])
+        y, x = loop(self.x), normal(2, 3)
+        with self.launching(1):
+            assert_close(self.session.run(y, {self.x: x}), np.tanh(np.tanh(np.tanh(x) + 1) + 1) + 1)
+
     def test_both_kinds_of_variables_train(self) -> None:
         x = normal(20, 3)
         for use_resource in (False, True):
