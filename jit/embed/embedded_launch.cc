@@ -72,7 +72,7 @@ absl::StatusOr<bool> EmbeddedLaunch::Run(std::span<const CallerArray> inputs,
   if (compiled != nullptr) {
     compiler_.stats().Add(Counter::kLaunches);
     absl::InlinedVector<Tensor, 8> results(outputs.size() + compiled->updated_arguments.size());
-    const absl::Status status = Execute(*compiled, values, results);
+    absl::Status status = Execute(*compiled, values, results);
     if (IsCircumstantial(status)) return status;
     if (status.ok()) {
       FRIT_RETURN_IF_ERROR(Deliver(*compiled, inputs, retainer, results));
@@ -104,10 +104,14 @@ std::vector<ArgumentView> EmbeddedLaunch::View(std::span<const CallerArray> inpu
 }
 
 absl::StatusOr<const CompiledCluster*> EmbeddedLaunch::CompiledFor(const RefPtr<PlanEntry>& plan) {
-  // About what it takes TensorFlow to set the fallback up. A plan from the disk cache, or for a new
-  // shape of known kernels, is ready sooner.
-  constexpr std::chrono::microseconds kPatiencePerNode(50);
-  const auto patience = kPatiencePerNode * embedded_.cluster.body.size();
+  // About what it takes TensorFlow to set the fallback up and warm it, so waiting this long at most
+  // doubles the cost of declining. Most clusters compile sooner.
+  using std::chrono::microseconds;
+  constexpr microseconds kLeastPatience(100'000);
+  constexpr microseconds kPatiencePerNode(400);
+  constexpr microseconds kMostPatience(1'000'000);
+  const microseconds patience =
+      std::min(kLeastPatience + (kPatiencePerNode * embedded_.cluster.body.size()), kMostPatience);
   if (plan->result() == nullptr && !plans_.HandleMiss(plan, patience)) return nullptr;
   const PlanEntry::Result& result = *plan->result();
   if (result.ok()) return plans_.only_compiles() ? nullptr : &*result;
@@ -129,7 +133,7 @@ absl::Status EmbeddedLaunch::Execute(const CompiledCluster& compiled, std::span<
   }
   if (on_host) return compiled.executable->Run(parameters, results);
 
-  const absl::Status status = [&]() -> absl::Status {
+  absl::Status status = [&]() -> absl::Status {
     for (const int argument : compiled.parameter_arguments) {
       FRIT_ASSIGN_OR_RETURN(values[argument], TransferTo(device, values[argument]));
     }

@@ -64,10 +64,12 @@ bool ClusterPlans::CompileInBackground(const RefPtr<PlanEntry>& plan,
   // The future is ready once the job is destroyed, whether it has run or not.
   auto job = std::make_shared<std::promise<void>>();
   const std::future<void> ended = job->get_future();
+  const bool waits = misses == 1 && patience.count() > 0;
+  ThreadPool* const pool = waits ? &pool_ : nullptr;  // Its threads would only be idle.
   // Each miss asks, as a job may be refused or dropped; one for a complete entry is a no-op.
   BackgroundCompiler::Process().Submit(
-      this, plan.get(), [this, plan, job = std::move(job)] { Compile(*plan, nullptr); });
-  if (misses > 1 || patience.count() == 0) return false;
+      this, plan.get(), [this, plan, pool, job = std::move(job)] { Compile(*plan, pool); });
+  if (!waits) return false;
   ended.wait_for(patience);
   return plan->result() != nullptr;
 }

@@ -84,7 +84,8 @@ void Fallback::Run(const LaunchInputs& inputs, TF_OpKernelContext* context, TF_S
 }
 
 void Fallback::Rest() {
-  if (rests_left_.load(std::memory_order_relaxed) <= 0 || --rests_left_ != 0) return;
+  if (rests_left_.load(std::memory_order_relaxed) <= 0) return;
+  if (--rests_left_ != 0) return;
   const std::scoped_lock lock(sessions_mutex_);
   sessions_.clear();
 }

@@ -18,6 +18,7 @@ namespace frit::plugin {
 // clang-format on
 
 struct Library {
+// NOLINTNEXTLINE(bugprone-macro-parentheses): it declares a member.
 #define FRIT_DECLARE(name) decltype(&frit_##name) name = nullptr;
   FRIT_LIBRARY_FUNCTIONS(FRIT_DECLARE)
 #undef FRIT_DECLARE

@@ -12,7 +12,7 @@ namespace frit::plugin {
 class StringList {
  public:
   StringList() = default;
-  StringList(StringList&&) = default;
+  StringList(StringList&&) noexcept = default;
 
   void Add(std::string text) { pointers_.push_back(texts_.emplace_back(std::move(text)).c_str()); }
   const char** data() { return pointers_.data(); }
