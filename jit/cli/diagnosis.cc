@@ -62,7 +62,7 @@ std::optional<Profile> TryToProfile(Workload& workload, Report& report) {
   if (workload.run_options().timeout.count() == 0) workload.run_options().timeout = kExplainTimeout;
   try {
     WarmUp(workload, 0);
-    const Profile profile;
+    Profile profile;
     Record(workload, kExplainMs, profile);
     return profile;
   } catch (const Error& error) {

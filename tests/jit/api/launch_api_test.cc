@@ -62,7 +62,7 @@ class LaunchApiTest : public testing::Test {
     frit_tensor_free(output_);
   }
 
-  std::string Run() {
+  std::string RunLaunch() {
     const FritLaunchRun run{sizeof(run), inputs_.data(), inputs_.size(), &output_, 1};
     return Message(frit_launch_run(launch_, &run, &ran_));
   }
@@ -94,7 +94,7 @@ TEST_F(LaunchApiTest, DescribesItsInputs) {
 }
 
 TEST_F(LaunchApiTest, RunsOnTheCallersMemory) {
-  ASSERT_EQ(Run(), "");
+  ASSERT_EQ(RunLaunch(), "");
   ASSERT_TRUE(ran_);
   EXPECT_THAT(v_, ElementsAre(11, 24, 39));
   EXPECT_EQ(static_cast<const float*>(frit_tensor_data(output_))[2], 9);
@@ -103,7 +103,7 @@ TEST_F(LaunchApiTest, RunsOnTheCallersMemory) {
 TEST_F(LaunchApiTest, DeclinesShapesThatDoNotFitAndGivesAGraphToSayWhy) {
   const int64_t two = 2;
   inputs_[0].shape = &two;
-  ASSERT_EQ(Run(), "");
+  ASSERT_EQ(RunLaunch(), "");
   EXPECT_FALSE(ran_);
   EXPECT_THAT(v_, ElementsAre(10, 20, 30));
 
@@ -117,11 +117,11 @@ TEST_F(LaunchApiTest, DeclinesShapesThatDoNotFitAndGivesAGraphToSayWhy) {
 
 TEST_F(LaunchApiTest, SaysWhatIsWrongWithItsArguments) {
   inputs_[1].dtype = FRIT_INT32;
-  EXPECT_THAT(Run(), HasSubstr("the variable of node 'add' must be float32, but is int32"));
+  EXPECT_THAT(RunLaunch(), HasSubstr("the variable of node 'add' must be float32, but is int32"));
   inputs_[1].data = nullptr;
-  EXPECT_THAT(Run(), HasSubstr("input 1: its data is NULL"));
+  EXPECT_THAT(RunLaunch(), HasSubstr("input 1: its data is NULL"));
   extent_ = -1;
-  EXPECT_THAT(Run(), HasSubstr("input 0: no tensor can have the shape [-1]"));
+  EXPECT_THAT(RunLaunch(), HasSubstr("input 0: no tensor can have the shape [-1]"));
 
   FritGraph* graph = nullptr;
   FritLaunch* launch = nullptr;
