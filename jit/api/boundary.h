@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "frit/frit.h"
-#include "jit/diagnostics/exceptions.h"
+#include "runtime/base/exceptions.h"
 #include "runtime/base/status.h"
 #include "runtime/tensor/named_tensors.h"
 #include "runtime/tensor/tensor.h"

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "jit/diagnostics/exceptions.h"
+#include "runtime/base/exceptions.h"
 #include "runtime/base/status.h"
 #include "runtime/device/thread_pool.h"
 

@@ -5,7 +5,7 @@
 
 #include "absl/container/flat_hash_map.h"
 #include "absl/container/flat_hash_set.h"
-#include "jit/diagnostics/exceptions.h"
+#include "runtime/base/exceptions.h"
 #include "runtime/base/status.h"
 
 namespace frit {
@@ -144,6 +144,14 @@ void PlanCache::Complete(PlanEntry& entry, absl::FunctionRef<PlanEntry::Result()
       Charge(entry, entry.result_->byte_size, evicted);
     }
   });
+}
+
+void PlanCache::Forget(const PlanEntry& entry) {
+  Evicted evicted;  // Freed after the lock is released.
+  const std::scoped_lock lock(budget_.mutex_);
+  const auto is_it = [&](const auto& kept) { return kept.second.get() == &entry; };
+  const auto position = std::ranges::find_if(entries_, is_it);
+  if (position != entries_.end()) Evict(position, evicted);
 }
 
 void PlanCache::Charge(PlanEntry& entry, int64_t bytes, Evicted& evicted) {

@@ -124,6 +124,8 @@ class PlanCache {
   absl::StatusOr<RefPtr<PlanEntry>> Insert(std::span<const ArgumentView> arguments);
   // Gives the entry its result. Of the threads that ask, one calls `compile` and the rest wait.
   void Complete(PlanEntry& entry, absl::FunctionRef<PlanEntry::Result()> compile);
+  // So that its signature is a miss again.
+  void Forget(const PlanEntry& entry);
 
  private:
   friend class PlanBudget;

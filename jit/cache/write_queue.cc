@@ -7,7 +7,7 @@
 #include <thread>
 #include <utility>
 
-#include "jit/diagnostics/exceptions.h"
+#include "runtime/base/exceptions.h"
 
 namespace frit {
 namespace {

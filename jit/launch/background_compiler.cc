@@ -6,6 +6,7 @@
 #include <cstdlib>
 #include <memory>
 
+#include "runtime/base/exceptions.h"
 #include "runtime/base/float_mode.h"
 
 namespace frit {
@@ -43,8 +44,11 @@ void BackgroundCompiler::Submit(const void* owner, const void* subject, std::fun
     return;
   if (!working_) {
     if (thread_.joinable()) thread_.join();
-    thread_ = std::thread([this] { Work(); });
-    working_ = true;
+    working_ = CatchExceptions([&] {
+                 thread_ = std::thread([this] { Work(); });
+                 return absl::OkStatus();
+               }).ok();
+    if (!working_) return;
   }
   queue_.push_back({owner, subject, std::move(job)});
 }

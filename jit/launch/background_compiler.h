@@ -18,8 +18,8 @@ class BackgroundCompiler {
   BackgroundCompiler() = default;
   ~BackgroundCompiler() { Drain(); }
 
-  // Does nothing if a job for the same `subject` is waiting already, or too many others are.
-  // `job` must not throw.
+  // Does nothing if a job for the same `subject` is waiting already, too many others are, or no
+  // thread can be started. `job` must not throw.
   void Submit(const void* owner, const void* subject, std::function<void()> job);
   // Drops the owner's queued jobs, and waits for its running one.
   void Cancel(const void* owner);

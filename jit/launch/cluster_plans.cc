@@ -1,5 +1,6 @@
 #include "jit/launch/cluster_plans.h"
 
+#include <bit>
 #include <future>
 #include <memory>
 #include <utility>
@@ -32,8 +33,17 @@ ClusterPlans::~ClusterPlans() {
 
 absl::StatusOr<RefPtr<PlanEntry>> ClusterPlans::FindOrInsert(
     std::span<const ArgumentView> arguments) {
-  if (RefPtr<PlanEntry> plan = plans_.Find(arguments)) return plan;
+  if (RefPtr<PlanEntry> plan = plans_.Find(arguments)) {
+    if (!IsDueForRetry(*plan)) return plan;
+    plans_.Forget(*plan);
+  }
   return plans_.Insert(arguments);
+}
+
+bool ClusterPlans::IsDueForRetry(const PlanEntry& plan) {
+  const PlanEntry::Result* result = plan.result();
+  return result != nullptr && !result->ok() && IsCircumstantial(result->status()) &&
+         std::has_single_bit(++setbacks_);
 }
 
 bool ClusterPlans::HandleMiss(const RefPtr<PlanEntry>& plan, std::chrono::microseconds patience) {

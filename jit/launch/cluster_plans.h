@@ -33,6 +33,9 @@ class ClusterPlans {
   void WarnOfFailure(const absl::Status& failure);
 
  private:
+  // A compilation that failed for want of memory, say, is tried again: at once, and then after
+  // ever longer rests, as the want may last.
+  bool IsDueForRetry(const PlanEntry& plan);
   // A cluster's first `eager` signatures are compiled at once, and the others only when they come
   // again, so that one whose shapes never repeat stops costing compilations.
   bool IsWorthCompiling(int misses, int eager);
@@ -47,6 +50,7 @@ class ClusterPlans {
   PlanCache plans_;
   SignatureChurn churn_;
   std::atomic<int64_t> signatures_{0};
+  std::atomic<uint64_t> setbacks_{0};  // Launches that have met such a failure.
   std::atomic<bool> has_warned_{false};
 };
 

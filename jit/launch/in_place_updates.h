@@ -1,8 +1,8 @@
 #pragma once
 
-#include <algorithm>
 #include <vector>
 
+#include "absl/container/flat_hash_map.h"
 #include "codegen/executable.h"
 #include "codegen/lowering/lower_graph.h"
 
@@ -11,14 +11,17 @@ namespace frit {
 // Each variable's new value may overwrite its old one, if it had one of the same type.
 inline std::vector<CompileOptions::Update> InPlaceUpdates(const LoweredGraph& lowered) {
   const ir::Function& function = lowered.function;
-  const std::vector<int>& parameters = lowered.parameter_arguments;
+  absl::flat_hash_map<int, int> parameter_of;
+  for (const int argument : lowered.parameter_arguments) {
+    parameter_of.try_emplace(argument, static_cast<int>(parameter_of.size()));
+  }
   std::vector<CompileOptions::Update> updates;
   int result = static_cast<int>(function.results().size() - lowered.updated_arguments.size());
   for (const int argument : lowered.updated_arguments) {
-    const int parameter = std::ranges::find(parameters, argument) - parameters.begin();
-    if (parameter < std::ssize(parameters) &&
-        function.parameters()[parameter]->type == function.results()[result]->type) {
-      updates.push_back({result, parameter});
+    const auto parameter = parameter_of.find(argument);
+    if (parameter != parameter_of.end() &&
+        function.parameters()[parameter->second]->type == function.results()[result]->type) {
+      updates.push_back({result, parameter->second});
     }
     ++result;
   }

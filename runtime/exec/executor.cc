@@ -6,11 +6,10 @@
 #include <algorithm>
 #include <chrono>
 #include <mutex>
-#include <new>
-#include <stdexcept>
 #include <thread>
 #include <utility>
 
+#include "runtime/base/exceptions.h"
 #include "runtime/base/float_mode.h"
 #include "runtime/base/limits.h"
 #include "runtime/base/status.h"
@@ -81,7 +80,16 @@ class Execution {
 
  private:
   // Runs `ready` and all that follows from it, handing slow steps to `group` if there is one.
+  // An exception would end the process, if it left a waiter's thread or left one unjoined.
   void Drain(ReadyTasks& ready, TaskGroup* group, bool may_enter_pool) {
+    absl::Status thrown = CatchExceptions([&] {
+      RunReadyTasks(ready, group, may_enter_pool);
+      return absl::OkStatus();
+    });
+    if (!thrown.ok()) Fail(std::move(thrown));
+  }
+
+  void RunReadyTasks(ReadyTasks& ready, TaskGroup* group, bool may_enter_pool) {
     const ScopedFloatMode float_mode;
     const ScopedLimits limits(limits_);
     while (true) {
@@ -203,13 +211,7 @@ class Execution {
     const bool is_timed = context_.observer != nullptr || (pool_ != nullptr && !step.is_cheap);
     const Clock::time_point start = is_timed ? Clock::now() : Clock::time_point();
     KernelContext context{inputs, outputs, &context_};
-    try {
-      FRIT_RETURN_IF_ERROR(step.kernel->Compute(context));
-    } catch (const std::bad_alloc&) {
-      return ResourceExhausted("out of memory");
-    } catch (const std::length_error&) {
-      return ResourceExhausted("out of memory");
-    }
+    FRIT_RETURN_IF_ERROR(CatchExceptions([&] { return step.kernel->Compute(context); }));
     if (is_timed) Record(step, Clock::now() - start);
     if (std::ranges::all_of(outputs, &Tensor::valid)) return absl::OkStatus();
     return Internal("the kernel left an output unset");

@@ -95,6 +95,9 @@ class BlockPool {
   }
 
  private:
+  // Destructors give blocks back, and so must find room.
+  BlockPool() { free_.reserve((kMaxPooledBytes / kSmallestPooledBytes) + 1); }
+
   std::mutex mutex_;
   std::vector<Block> free_;
   int64_t pooled_bytes_ = 0;

@@ -1,8 +1,8 @@
 #include <chrono>
 #include <set>
 
-#include "jit/diagnostics/exceptions.h"
 #include "jit/diagnostics/sample_inputs.h"
+#include "runtime/base/exceptions.h"
 #include "runtime/base/status.h"
 #include "runtime/formats/graph_def.h"
 #include "tests/fuzz/targets.h"

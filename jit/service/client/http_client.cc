@@ -7,9 +7,9 @@
 
 #include "absl/strings/strip.h"
 #include "jit/cache/write_queue.h"
-#include "jit/diagnostics/exceptions.h"
 #include "jit/service/protocol.h"
 #include "jit/service/shared_library.h"
+#include "runtime/base/exceptions.h"
 
 namespace frit {
 namespace {

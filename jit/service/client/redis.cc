@@ -10,7 +10,7 @@
 
 #include "absl/strings/ascii.h"
 #include "jit/cache/write_queue.h"
-#include "jit/diagnostics/exceptions.h"
+#include "runtime/base/exceptions.h"
 #include "runtime/base/status.h"
 
 namespace frit {

@@ -13,9 +13,9 @@
 #include <utility>
 
 #include "absl/strings/numbers.h"
-#include "jit/diagnostics/exceptions.h"
 #include "jit/service/shared_library.h"
 #include "jit/service/url.h"
+#include "runtime/base/exceptions.h"
 
 namespace frit {
 namespace {

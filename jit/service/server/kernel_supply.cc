@@ -7,9 +7,9 @@
 #include <vector>
 
 #include "jit/cache/format/kernel_source.h"
-#include "jit/diagnostics/exceptions.h"
 #include "jit/service/protocol.h"
 #include "jit/service/signing.h"
+#include "runtime/base/exceptions.h"
 #include "runtime/base/status.h"
 
 namespace frit {

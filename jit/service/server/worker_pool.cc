@@ -3,8 +3,8 @@
 #include <utility>
 
 #include "jit/cache/write_queue.h"
-#include "jit/diagnostics/exceptions.h"
 #include "jit/service/server/worker.h"
+#include "runtime/base/exceptions.h"
 #include "runtime/base/status.h"
 
 namespace frit {

@@ -3,8 +3,10 @@
 
 #include "tests/jit/host/faults.h"
 
-#include "jit/diagnostics/exceptions.h"
+#include <pthread.h>
+
 #include "jit/session/variables.h"
+#include "runtime/base/exceptions.h"
 #include "tests/support/jit/test_session.h"
 #include "tests/support/runtime/graph_text.h"
 #include "tests/support/runtime/scratch_directory.h"
@@ -75,14 +77,80 @@ TEST(FaultTest, AllocationWhileRunning) {
   }
 }
 
+// Any compilation with this bound empties the process's cache of kernels.
+void ForgetKernels() {
+  TestSession("x = Placeholder() {dtype: f32} y = Neg(x)", "--memory_cache_max_bytes=0")
+      .Fetch("y", {{"x", Tensor::Scalar(1.0F)}});
+}
+
 TEST(FaultTest, CompilerOnlyCostsSpeed) {
   const auto step = [](const UnderFault& fault) {
-    // Any compilation with this bound empties the process's cache of kernels.
-    TestSession("x = Placeholder() {dtype: f32} y = Neg(x)", "--memory_cache_max_bytes=0")
-        .Fetch("y", {{"x", Tensor::Scalar(1.0F)}});
+    ForgetKernels();
     StepUnder(fault, "", /*may_fail=*/false);
   };
   EXPECT_GT(ForEachFault(FaultKind::kCompiler, step), 2);
+}
+
+TEST(FaultTest, TheRunAfterACompilerFaultCompiles) {
+  const auto step = [](const UnderFault& under_fault) {
+    ForgetKernels();
+    TestSession session("x = Placeholder() {dtype: f32} y = Neg(x) {_XlaMustCompile: true}", "",
+                        {.create_backend = CreateFaultyBackend});
+    const NamedTensors feeds = {{"x", Tensor::Scalar(2.0F)}};
+    under_fault([&] { return session.Run(feeds, {"y"}).status(); }).IgnoreError();
+    EXPECT_THAT(session.Fetch("y", feeds), ElementsAre(-2));
+    EXPECT_EQ(session.count(Counter::kPlans), 1);
+  };
+  EXPECT_GT(ForEachFault(FaultKind::kCompiler, step), 2);
+}
+
+// While it lives, no thread can start, since none can have its stack.
+class NoNewThreads {
+ public:
+  NoNewThreads() {
+    pthread_getattr_default_np(&attributes_);
+    pthread_attr_getstacksize(&attributes_, &usual_bytes_);
+    SetStack(size_t{1} << 60);
+  }
+  NoNewThreads(const NoNewThreads&) = delete;
+  NoNewThreads& operator=(const NoNewThreads&) = delete;
+  ~NoNewThreads() {
+    SetStack(usual_bytes_);
+    pthread_attr_destroy(&attributes_);
+  }
+
+ private:
+  void SetStack(size_t bytes) {
+    pthread_attr_setstacksize(&attributes_, bytes);
+    pthread_setattr_default_np(&attributes_);
+  }
+
+  pthread_attr_t attributes_{};
+  size_t usual_bytes_ = 0;
+};
+
+TEST(FaultTest, WithoutAThreadForTheCompilerClustersRunUncompiled) {
+  TestSession session("x = Placeholder() {dtype: f32} y = Neg(x)", "--threads=1 --compile=async");
+  const NoNewThreads no_threads;
+  EXPECT_THAT(session.Fetch("y", {{"x", Tensor::Scalar(2.0F)}}), ElementsAre(-2));
+  EXPECT_EQ(session.count(Counter::kFallbackRuns), 1);
+}
+
+TEST(FaultTest, WithoutAThreadForABlockingOpTheRunFails) {
+  TestSession session(R"(
+      x = Placeholder() {dtype: f32}
+      queue = FIFOQueueV2() {component_types: [f32]}
+      put = QueueEnqueueV2(queue, x)
+      y = QueueDequeueV2(queue) {component_types: [f32]}
+      both = Identity(y, ^put))",
+                      "--threads=1");
+  const NamedTensors feeds = {{"x", Tensor::Scalar(2.0F)}};
+  {
+    const NoNewThreads no_threads;
+    const absl::Status status = session.Run(feeds, {"both"}).status();
+    EXPECT_TRUE(absl::IsResourceExhausted(status)) << status;
+  }
+  EXPECT_THAT(session.Fetch("both", feeds), ElementsAre(2));
 }
 
 TEST(FaultTest, DiskCacheOnlyCostsSpeed) {

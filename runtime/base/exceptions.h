@@ -2,6 +2,8 @@
 
 #include <exception>
 #include <new>
+#include <stdexcept>
+#include <system_error>
 
 #include "absl/status/status.h"
 
@@ -15,6 +17,13 @@ auto CatchExceptions(const Work& work) -> decltype(work()) {
     return work();
   } catch (const std::bad_alloc&) {
     return absl::ResourceExhaustedError("out of memory");
+  } catch (const std::length_error&) {
+    return absl::ResourceExhaustedError("out of memory");
+  } catch (const std::system_error& error) {
+    if (error.code() != std::errc::resource_unavailable_try_again) {
+      return absl::InternalError(error.what());
+    }
+    return absl::ResourceExhaustedError("the system has no thread to spare");
   } catch (const std::exception& exception) {
     return absl::InternalError(exception.what());
   }
