@@ -78,7 +78,7 @@ void RunCacheCommand(const CommandLine& line, Report& report) {
                                     .other_compilers = line.Has("other_compilers"),
                                     .reverse = line.Has("reverse"),
                                     .sort = sort.c_str(),
-                                    .limit = static_cast<size_t>(line.PositiveInteger("limit", 0)),
+                                    .limit = static_cast<size_t>(line.WholeNumber("limit", 0)),
                                     .trim = line.Has("max_bytes"),
                                     .remove_damaged = line.Has("remove"),
                                     .dry_run = line.Has("dry-run"),

@@ -144,11 +144,12 @@ std::string CommandLine::Text(const std::string& option) const {
   return Has(option) ? values_.at(option).back() : "";
 }
 
-int64_t CommandLine::PositiveInteger(const std::string& option, int64_t otherwise) const {
+int64_t CommandLine::WholeNumber(const std::string& option, int64_t otherwise,
+                                 int64_t least) const {
   int64_t value = otherwise;
-  if (!Has(option) || (absl::SimpleAtoi(Text(option), &value) && value > 0)) return value;
-  throw UsageError(
-      absl::StrCat("--", option, "=", Text(option), ": expected a whole number above 0"));
+  if (!Has(option) || (absl::SimpleAtoi(Text(option), &value) && value >= least)) return value;
+  throw UsageError(absl::StrCat("--", option, "=", Text(option),
+                                ": expected a whole number of at least ", least));
 }
 
 double CommandLine::PositiveNumber(const std::string& option, double otherwise) const {

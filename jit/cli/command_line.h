@@ -53,7 +53,7 @@ class CommandLine {
   std::vector<std::string> All(const std::string& option) const;
   // Of a repeated option, these take the last.
   std::string Text(const std::string& option) const;  // Empty if it is absent.
-  int64_t PositiveInteger(const std::string& option, int64_t otherwise) const;
+  int64_t WholeNumber(const std::string& option, int64_t otherwise, int64_t least = 1) const;
   double PositiveNumber(const std::string& option, double otherwise) const;
 
  private:

@@ -14,7 +14,7 @@ namespace frit::cli {
 namespace {
 
 void Run(const CommandLine& line, Report& report) {
-  const int64_t steps = line.PositiveInteger("steps", 1);
+  const int64_t steps = line.WholeNumber("steps", 1);
   Workload workload(line);
   workload.progress().Set("running");
   std::vector<double> step_ms;
@@ -105,8 +105,7 @@ std::vector<Command> MakeCommands() {
   const std::vector<Option> running = {
       {"inputs", "F.npz",
        "Arrays to feed, by signature key or tensor name, or one .npy. Given several files, each "
-       "step goes "
-       "through all of them in order"},
+       "step goes through all of them in order"},
       {"init", "NODE", "Run this node once, first, as a GraphDef's initialiser; repeatable"},
       {"restore", "PREFIX", "Start from the variables in this checkpoint"},
       {"timeout", "SECONDS", "Fail if one run takes longer"}};

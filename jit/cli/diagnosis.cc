@@ -119,7 +119,7 @@ void ExplainModel(const CommandLine& line, Report& report) {
 }
 
 void CheckModel(const CommandLine& line, Report& report) {
-  const int64_t steps = line.PositiveInteger("steps", 1);
+  const int64_t steps = line.WholeNumber("steps", 1);
   const Checker checker(line.PositiveNumber("tolerance", 0));
   Workload workload(line, {"--compile=strict"});
   workload.MakeUpMissingInputs(line, report);

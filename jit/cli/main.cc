@@ -98,6 +98,8 @@ int Main(Words words) {
     return Fail(words, error.code(), error.what(), kFailed);
   } catch (const std::bad_alloc&) {
     return Fail(words, FRIT_RESOURCE_EXHAUSTED, "out of memory", kFailed);
+  } catch (const std::exception& exception) {
+    return Fail(words, FRIT_INTERNAL, exception.what(), kFailed);
   }
 }
 

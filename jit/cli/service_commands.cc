@@ -21,7 +21,7 @@ void Keygen(const CommandLine& line, Report& report) {
 
 FritService* StartService(const CommandLine& line) {
   const auto number = [&](const char* option) {
-    return static_cast<int32_t>(std::min<int64_t>(line.PositiveInteger(option, 0), INT32_MAX));
+    return static_cast<int32_t>(std::min<int64_t>(line.WholeNumber(option, 0), INT32_MAX));
   };
   const std::vector<const char*> flags = detail::CStrings(line.flags());
   constexpr std::array kWorker = {"/proc/self/exe", "serve", "--worker"};

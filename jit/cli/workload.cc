@@ -76,8 +76,8 @@ void Workload::MakeUpMissingInputs(const CommandLine& line, Report& report) {
   if (line.Has("inputs")) return;
   InputSet& set = sets_[0];
   std::vector<std::string> made;
-  for (auto& [name, value] :
-       SampleInputs(*session_, set.spec, ShapesFrom(line), line.PositiveInteger("seed", 1))) {
+  for (auto& [name, value] : SampleInputs(*session_, set.spec, ShapesFrom(line),
+                                          line.WholeNumber("seed", 1, /*least=*/0))) {
     made.push_back(
         absl::StrCat(name, " ", Name(value.dtype()), "[", absl::StrJoin(value.shape(), ","), "]"));
     report.json["seeded_inputs"][name] = {{"dtype", Name(value.dtype())}, {"shape", value.shape()}};

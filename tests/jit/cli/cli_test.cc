@@ -220,6 +220,7 @@ TEST_F(CliTest, AProfileCountsWorkAndATraceHoldsKernelsInsideTheirLaunch) {
 
 TEST_F(CliTest, SeededInputsTakeShapesAndRefuseWrongOnes) {
   EXPECT_EQ(Succeed("explain encoder --no_run")["seeded_inputs"]["tokens"]["shape"], Json({1, 32}));
+  EXPECT_TRUE(Succeed("explain encoder --no_run --seed=0").contains("seeded_inputs"));
   ExpectFailure(1, "bench encoder --shape tokens=4,31", "cannot be [4,31]");
   ExpectFailure(1, "bench encoder --shape token=4,32", "did you mean 'tokens'");
   ExpectFailure(1, "bench encoder --shape tokens=9999999999999999,32", "tokens");
