@@ -12,15 +12,6 @@
 namespace frit {
 namespace {
 
-void AddFunctionsOf(const AttrMap& attrs, std::vector<FunctionRef>& functions) {
-  for (const auto& [name, value] : attrs) {
-    if (const auto* function = std::get_if<FunctionRef>(&value)) functions.push_back(*function);
-    if (const auto* list = std::get_if<std::vector<FunctionRef>>(&value)) {
-      functions.insert(functions.end(), list->begin(), list->end());
-    }
-  }
-}
-
 class NestMeasure {
  public:
   explicit NestMeasure(const FunctionLibrary& library) : library_(library) {}

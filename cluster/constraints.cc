@@ -22,12 +22,6 @@ bool MayBlock(const Node& node) {
       [&](const char* word) { return absl::StrContains(node.op, word); });
 }
 
-template <typename Visitor>
-void ForEachSource(const Node& node, const Visitor& visit) {
-  for (const Output& input : node.inputs) visit(*input.node);
-  for (const Node* control : node.control_inputs) visit(*control);
-}
-
 // With A → Enqueue and Dequeue → B, the cluster {A, B} may wait for itself, through an edge that
 // the graph does not show. So nodes that lead to a blocking op go together only if they already
 // wait for the same ones. Gives a number for that set, or kFalse where nothing blocks later.

@@ -94,12 +94,6 @@ DType TypeOfVariable(const Node& user) {
   return type == nullptr ? DType::kInvalid : *type;
 }
 
-template <typename Visitor>
-void ForEachSource(const Node& node, const Visitor& visit) {
-  for (const Output& input : node.inputs) visit(*input.node);
-  for (const Node* control : node.control_inputs) visit(*control);
-}
-
 // By node id. By way of the back edge, anything in or after a loop may follow the loop's writes.
 std::vector<bool> FindNodesAfterWrites(std::span<Node* const> order, std::span<const Use> uses) {
   std::vector<bool> writes(order.size());

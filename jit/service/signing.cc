@@ -9,7 +9,6 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/escaping.h"
 #include "absl/strings/strip.h"
-#include "jit/cache/disk/cache_directory.h"
 #include "runtime/base/status.h"
 #include "runtime/formats/bytes.h"
 #include "runtime/formats/file_io.h"

@@ -31,6 +31,28 @@ FileDescriptor::~FileDescriptor() {
   if (number_ >= 0) close(number_);
 }
 
+bool WriteAll(int descriptor, absl::string_view bytes) {
+  while (!bytes.empty()) {
+    const ssize_t count = write(descriptor, bytes.data(), bytes.size());
+    if (count < 0 && errno != EINTR) return false;
+    if (count > 0) bytes.remove_prefix(count);
+  }
+  return true;
+}
+
+bool ReadUpTo(int descriptor, size_t limit, std::string& bytes) {
+  bytes.resize(limit);
+  size_t filled = 0;
+  while (filled < limit) {
+    const ssize_t count = read(descriptor, &bytes[filled], limit - filled);
+    if (count < 0 && errno != EINTR) return false;
+    if (count == 0) break;
+    if (count > 0) filled += count;
+  }
+  bytes.resize(filled);
+  return true;
+}
+
 absl::StatusOr<std::string> ReadFile(const std::string& path) {
   const FileDescriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC));
   struct stat info = {};
@@ -114,12 +136,7 @@ AtomicFile::~AtomicFile() {
 }
 
 absl::Status AtomicFile::Append(absl::string_view bytes) {
-  while (!bytes.empty()) {
-    const ssize_t count = write(descriptor_.get(), bytes.data(), bytes.size());
-    if (count < 0 && errno != EINTR) return FileError("write", path_);
-    if (count > 0) bytes.remove_prefix(count);
-  }
-  return absl::OkStatus();
+  return WriteAll(descriptor_.get(), bytes) ? absl::OkStatus() : FileError("write", path_);
 }
 
 absl::Status AtomicFile::Commit() {

@@ -33,6 +33,10 @@ class FileDescriptor {
   int number_;
 };
 
+// These go on after an interruption or a partial transfer, and leave errno set on failure.
+bool WriteAll(int descriptor, absl::string_view bytes);
+bool ReadUpTo(int descriptor, size_t limit, std::string& bytes);
+
 class InputFile {
  public:
   static absl::StatusOr<InputFile> Open(const std::string& path);

@@ -13,6 +13,15 @@ const FunctionDef* FunctionLibrary::Find(absl::string_view name) const {
   return found == functions_.end() ? nullptr : &found->second;
 }
 
+void AddFunctionsOf(const AttrMap& attrs, std::vector<FunctionRef>& functions) {
+  for (const auto& [name, value] : attrs) {
+    if (const auto* function = std::get_if<FunctionRef>(&value)) functions.push_back(*function);
+    if (const auto* list = std::get_if<std::vector<FunctionRef>>(&value)) {
+      functions.insert(functions.end(), list->begin(), list->end());
+    }
+  }
+}
+
 bool IsPartitionedCall(const Node& node) {
   return node.op == "PartitionedCall" || node.op == "StatefulPartitionedCall";
 }

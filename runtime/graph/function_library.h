@@ -61,6 +61,9 @@ struct FunctionBody {
   bool guessed_outputs = false;  // Whether it reads an output of an op that Frit does not know.
 };
 
+// Those that the attributes name, singly or in lists.
+void AddFunctionsOf(const AttrMap& attrs, std::vector<FunctionRef>& functions);
+
 // PartitionedCall or StatefulPartitionedCall, whose attribute `f` is the function.
 bool IsPartitionedCall(const Node& node);
 

@@ -15,11 +15,9 @@ namespace {
 // The nodes that must come before `node`, with repeats.
 template <typename Visitor>
 void ForEachPredecessor(const Node& node, const Visitor& visit) {
-  const auto visit_forward_edge = [&](const Node* source) {
-    if (!IsNextIteration(*source)) visit(source);
-  };
-  for (const Output& input : node.inputs) visit_forward_edge(input.node);
-  for (const Node* input : node.control_inputs) visit_forward_edge(input);
+  ForEachSource(node, [&](const Node& source) {
+    if (!IsNextIteration(source)) visit(&source);
+  });
 }
 
 // Every node that is still waiting waits for another such node, so walking back ends on a cycle.

@@ -70,6 +70,13 @@ struct Node {
   std::string Describe() const;  // "node 'dense/MatMul' (MatMul)".
 };
 
+// Visits the node at the far end of each data or control edge into `node`.
+template <typename Visitor>
+void ForEachSource(const Node& node, const Visitor& visit) {
+  for (const Output& input : node.inputs) visit(*input.node);
+  for (const Node* control : node.control_inputs) visit(*control);
+}
+
 // Whether the node's output is a loop's back edge.
 bool IsNextIteration(const Node& node);
 

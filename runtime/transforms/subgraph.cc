@@ -65,11 +65,7 @@ void CollectUnresolved(const Graph& graph, std::vector<FunctionRef>& functions, 
       report.AddNode(node->name, node->op)->unresolved_reason = node->unresolved_reason;
       continue;
     }
-    for (const auto& [name, value] : node->attrs) {
-      if (const auto* one = std::get_if<FunctionRef>(&value)) functions.push_back(*one);
-      if (const auto* many = std::get_if<std::vector<FunctionRef>>(&value))
-        functions.insert(functions.end(), many->begin(), many->end());
-    }
+    AddFunctionsOf(node->attrs, functions);
   }
 }
 

@@ -58,28 +58,6 @@ std::string WhyUntrusted(const struct stat& info) {
 
 }  // namespace
 
-bool WriteAll(int descriptor, absl::string_view bytes) {
-  while (!bytes.empty()) {
-    const ssize_t count = write(descriptor, bytes.data(), bytes.size());
-    if (count < 0 && errno != EINTR) return false;
-    if (count > 0) bytes.remove_prefix(count);
-  }
-  return true;
-}
-
-bool ReadUpTo(int descriptor, size_t limit, std::string& bytes) {
-  bytes.resize(limit);
-  size_t filled = 0;
-  while (filled < limit) {
-    const ssize_t count = read(descriptor, &bytes[filled], limit - filled);
-    if (count < 0 && errno != EINTR) return false;
-    if (count == 0) break;
-    if (count > 0) filled += count;
-  }
-  bytes.resize(filled);
-  return true;
-}
-
 CacheFile CacheFile::Of(absl::string_view key) { return {.name = NameOf(key)}; }
 
 absl::string_view CacheFile::key() const { return Text(name).substr(kShardDigits + 1, kKeyLength); }

@@ -69,8 +69,4 @@ class CacheDirectory {
   mode_t mode_;  // For what is made inside, which others may read if they may read the directory.
 };
 
-// These go on after an interruption or a partial transfer, and leave errno set on failure.
-bool WriteAll(int descriptor, absl::string_view bytes);
-bool ReadUpTo(int descriptor, size_t limit, std::string& bytes);
-
 }  // namespace frit

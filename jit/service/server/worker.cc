@@ -16,11 +16,11 @@
 #include <fstream>
 
 #include "absl/strings/match.h"
-#include "jit/cache/disk/cache_directory.h"
 #include "jit/cache/format/kernel_source.h"
 #include "jit/cache/format/key.h"
 #include "runtime/base/status.h"
 #include "runtime/formats/bytes.h"
+#include "runtime/formats/file_io.h"
 
 namespace frit {
 namespace {

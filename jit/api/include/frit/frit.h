@@ -1,13 +1,17 @@
 /* Frit's C API: load a TensorFlow model, and run it compiled.
  *
- * Errors.   A function that can fail returns a FritError, which the caller frees, or NULL on
- *           success. After an error, what it was to give back is untouched.
- * Objects.  Each has a frit_*_free function, which accepts NULL, and they may be freed in any
- * order. Pointers that an object hands out last as long as it does. Threads.  Any number of threads
- * may use a session, a call or a cancellation at once, and may read one tensor. Changing a tensor
- * or a tensor map needs it to oneself. Versions. Functions, fields and constants are only ever
- * added. Each struct starts with its size: initialise it with FRIT_INIT, and a program keeps
- * working with later libraries. A zero field always means the default.
+ * Errors. A function that can fail returns a FritError, which the caller frees, or NULL on success.
+ * After an error, what it was to give back is untouched.
+ *
+ * Objects. Each has a frit_*_free function, which accepts NULL, and they may be freed in any order.
+ * Pointers that an object hands out last as long as it does.
+ *
+ * Threads. Any number of threads may use a session, a call or a cancellation at once, and may read
+ * one tensor. Changing a tensor or a tensor map needs it to oneself.
+ *
+ * Versions. Functions, fields and constants are only ever added. Each struct starts with its size:
+ * initialise it with FRIT_INIT, and a program keeps working with later libraries. A zero field
+ * always means the default.
  */
 #ifndef FRIT_FRIT_H_
 #define FRIT_FRIT_H_
