@@ -2,6 +2,7 @@
 #include "jit/api/boundary.h"
 #include "jit/api/handles.h"
 #include "jit/api/inspection.h"
+#include "jit/api/run_results.h"
 #include "jit/launch/launch_observer.h"
 
 struct FritCancellation {
@@ -51,14 +52,6 @@ class OptionsObserver final : public LaunchObserver {
  private:
   const FritRunOptions& options_;
 };
-
-// All or, if memory runs out, none.
-void GiveTensors(std::span<Tensor> tensors, FritTensor** results) {
-  absl::InlinedVector<std::unique_ptr<FritTensor>, 8> made;
-  for (Tensor& tensor : tensors)
-    made.emplace_back(std::make_unique<FritTensor>())->value = std::move(tensor);
-  for (std::unique_ptr<FritTensor>& tensor : made) *results++ = tensor.release();
-}
 
 }  // namespace
 
@@ -122,9 +115,9 @@ FritError* frit_call_run(const FritCall* call, const FritRunOptions* options,
       }
       feeds[i] = &inputs[i]->value;
     }
-    absl::InlinedVector<Tensor, 4> results(frit_call_output_count(call));
-    FRIT_RETURN_IF_ERROR(RunWithOptions(*call->call, options, feeds, results));
-    GiveTensors(results, outputs);
+    RunResults results(frit_call_output_count(call));
+    FRIT_RETURN_IF_ERROR(RunWithOptions(*call->call, options, feeds, results.tensors()));
+    results.GiveTo(outputs);
     return absl::OkStatus();
   });
 }

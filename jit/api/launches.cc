@@ -8,6 +8,7 @@
 #include "absl/container/inlined_vector.h"
 #include "frit/launch.h"
 #include "jit/api/boundary.h"
+#include "jit/api/run_results.h"
 #include "jit/embed/embedded_launch.h"
 #include "jit/embed/embedded_rewrite.h"
 #include "jit/embed/fallback_graph.h"
@@ -201,12 +202,11 @@ FritError* frit_launch_run(FritLaunch* launch, const FritLaunchRun* run, int32_t
     if (given.output_count != count || (count > 0 && given.outputs == nullptr)) {
       return InvalidArgument("the launch needs room for exactly ", count, " outputs");
     }
-    absl::InlinedVector<Tensor, 8> outputs(count);
+    RunResults results(count);
     const Retainer retainer{given.retain, given.release, given.user_data};
-    FRIT_ASSIGN_OR_RETURN(const bool has_run, launch->launch->Run(inputs, retainer, outputs));
-    for (size_t i = 0; has_run && i < count; ++i) {
-      given.outputs[i] = new FritTensor{std::move(outputs[i])};
-    }
+    FRIT_ASSIGN_OR_RETURN(const bool has_run,
+                          launch->launch->Run(inputs, retainer, results.tensors()));
+    if (has_run) results.GiveTo(given.outputs);
     *ran = has_run;
     return absl::OkStatus();
   });
