@@ -7,6 +7,7 @@
 
 #include "runtime/host_ops/arrays.h"
 #include "runtime/host_ops/families.h"
+#include "runtime/tensor/tensor_limits.h"
 
 namespace frit {
 namespace {
@@ -101,6 +102,7 @@ absl::Status SolveBatch(Solver solve, const Node& node, KernelContext& context) 
 absl::Status Determinant(const Node& node, KernelContext& context) {
   const Tensor matrices = ConvertNumbers(context.inputs[0], DType::kFloat64);
   FRIT_ASSIGN_OR_RETURN(const Shape batch, BatchOfSquares(matrices));
+  FRIT_RETURN_IF_ERROR(CheckTensorLimits(DType::kFloat64, batch));
   std::vector<double> signs(NumElements(batch), 1);
   std::vector<double> logarithms(signs.size(), 0);
   for (int64_t i = 0; matrices.size() > 0 && i < std::ssize(signs); ++i) {

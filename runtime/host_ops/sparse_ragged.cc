@@ -6,6 +6,7 @@
 
 #include "runtime/host_ops/families.h"
 #include "runtime/host_ops/sparse_tensor.h"
+#include "runtime/tensor/tensor_limits.h"
 
 namespace frit {
 namespace {
@@ -83,7 +84,8 @@ absl::Status ToSparse(const Node& /*node*/, KernelContext& context) {
                         ReadSplits(context.inputs.first(context.inputs.size() - 1), values));
   // The values' own axes are ragged ones whose rows happen to be equally long.
   for (int axis = 1; axis < values.rank(); ++axis) {
-    Indices splits(nested.back().back() + 1);
+    Indices splits;
+    FRIT_RETURN_IF_ERROR(ResizeWithinLimits(splits, nested.back().back() + 1));
     for (size_t row = 0; row < splits.size(); ++row) splits[row] = row * values.dim(axis);
     nested.push_back(std::move(splits));
   }
@@ -114,7 +116,8 @@ absl::StatusOr<Tensor> BroadcastFill(const Tensor& fill, const Shape& element) {
     return InvalidArgument("default_value ", DimsToString(fill.shape()),
                            " does not fit elements of ", DimsToString(element));
   }
-  Indices sources(NumElements(element));
+  Indices sources;
+  FRIT_RETURN_IF_ERROR(ResizeWithinLimits(sources, NumElements(element)));
   for (size_t i = 0; i < sources.size(); ++i)
     sources[i] = BroadcastSource(i, element, fill.shape());
   return TakeBlocks(fill, sources, element);
@@ -156,7 +159,9 @@ absl::Status Gather(const Node& node, KernelContext& context) {
   auto output = context.outputs.begin();
   int64_t row_count = 1;
   for (int axis = 1; axis < indices.rank(); ++axis) {
-    Indices splits((row_count *= indices.dim(axis - 1)) + 1);
+    row_count *= indices.dim(axis - 1);
+    Indices splits;
+    FRIT_RETURN_IF_ERROR(ResizeWithinLimits(splits, row_count + 1));
     for (size_t row = 0; row < splits.size(); ++row) splits[row] = row * indices.dim(axis);
     *output++ = IndexVector(splits, node.output_types[0]);
   }

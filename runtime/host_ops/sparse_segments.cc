@@ -6,6 +6,7 @@
 
 #include "runtime/host_ops/families.h"
 #include "runtime/host_ops/sparse_tensor.h"
+#include "runtime/tensor/tensor_limits.h"
 
 namespace frit {
 namespace {
@@ -115,7 +116,8 @@ absl::Status SpreadGradient(Reduction reduction, KernelContext& context) {
   const Segments segments = {ToIndices(context.inputs[1]), ToIndices(context.inputs[2])};
   FRIT_RETURN_IF_ERROR(CheckRange(segments.rows, row_count, "indices"));
   FRIT_RETURN_IF_ERROR(CheckRange(segments.ids, gradient.dim(0), "segment_ids"));
-  Indices sizes(gradient.dim(0));
+  Indices sizes;
+  FRIT_RETURN_IF_ERROR(ResizeWithinLimits(sizes, gradient.dim(0)));
   for (const int64_t id : segments.ids) ++sizes[id];
   FRIT_ASSIGN_OR_RETURN(Tensor result,
                         Tensor::Zeros(gradient.dtype(), WithTrailingAxes({row_count}, gradient)));
@@ -202,7 +204,8 @@ absl::Status Histogram(const Node& node, KernelContext& context) {
   if (!(low < high) || bins <= 0)
     return InvalidArgument("value_range must rise, and nbins be positive");
   const double step = high / static_cast<double>(bins) - low / static_cast<double>(bins);
-  Indices counts(bins);
+  Indices counts;
+  FRIT_RETURN_IF_ERROR(ResizeWithinLimits(counts, bins));
   for (int64_t i = 0; i < context.inputs[0].size(); ++i) {
     const double position = (context.inputs[0].DoubleAt(i) - low) / step;
     if (std::isnan(position)) return InvalidArgument("Histogram values must not contain NaN");

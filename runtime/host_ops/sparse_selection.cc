@@ -8,6 +8,7 @@
 #include "runtime/host_ops/arrays.h"
 #include "runtime/host_ops/families.h"
 #include "runtime/host_ops/sparse_tensor.h"
+#include "runtime/tensor/tensor_limits.h"
 
 namespace frit {
 namespace {
@@ -94,7 +95,8 @@ absl::Status Unique(const Node& node, KernelContext& context) {
   absl::flat_hash_map<std::string, int64_t> numbers;
   Indices firsts;
   Indices counts;
-  Indices assigned(slices.extent);
+  Indices assigned;
+  FRIT_RETURN_IF_ERROR(ResizeWithinLimits(assigned, slices.extent));
   for (int64_t slice = 0; slice < slices.extent; ++slice) {
     std::optional<std::string> key = slices.Key(input, slice);
     const int64_t fresh = std::ssize(firsts);

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <numeric>
 
+#include "runtime/tensor/tensor_limits.h"
+
 namespace frit {
 
 absl::StatusOr<SparseTensor> SparseTensor::From(const Tensor& indices, const Tensor& values,
@@ -54,7 +56,8 @@ absl::StatusOr<Indices> SparseTensor::Offsets() const {
 absl::StatusOr<Indices> SparseTensor::RowStarts() const {
   if (rank() == 0) return InvalidArgument("a sparse scalar has no rows");
   if (shape[0] > INT32_MAX) return InvalidArgument(shape[0], " rows are too many");
-  Indices starts(shape[0] + 1);
+  Indices starts;
+  FRIT_RETURN_IF_ERROR(ResizeWithinLimits(starts, shape[0] + 1));
   for (int64_t entry = 0; entry < size(); ++entry) {
     const int64_t row = position(entry)[0];
     if (row < 0 || row >= shape[0]) {

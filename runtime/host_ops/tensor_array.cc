@@ -4,8 +4,14 @@
 
 #include "runtime/base/status.h"
 #include "runtime/host_ops/tensor_rows.h"
+#include "runtime/tensor/tensor_limits.h"
 
 namespace frit {
+
+absl::Status TensorArray::CheckSize(int64_t size) {
+  if (size < 0) return InvalidArgument("an array cannot have ", size, " elements");
+  return CheckItemLimit(size, sizeof(Element));
+}
 
 int64_t TensorArray::size() const {
   const std::lock_guard lock(mutex_);
@@ -35,7 +41,9 @@ absl::Status TensorArray::CheckIndex(int64_t index) const {
 
 absl::Status TensorArray::Write(int64_t index, Tensor value) {
   const std::lock_guard lock(mutex_);
-  if (options_.grows && index >= std::ssize(elements_)) elements_.resize(index + 1);
+  if (options_.grows && index >= std::ssize(elements_)) {
+    FRIT_RETURN_IF_ERROR(ResizeWithinLimits(elements_, index + 1));
+  }
   FRIT_RETURN_IF_ERROR(CheckIndex(index));
   if (value.dtype() != options_.dtype || !options_.element_shape.Accepts(value.shape())) {
     return InvalidArgument("cannot write ", value.TypeToString(), " to an array of ",

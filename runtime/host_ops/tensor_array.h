@@ -24,6 +24,8 @@ class TensorArray final : public Resource {
     bool adds_writes = false;  // As a gradient does.
   };
 
+  static absl::Status CheckSize(int64_t size);
+
   TensorArray(Options options, int64_t size) : options_(std::move(options)), elements_(size) {}
   const char* kind() const override { return kKind; }
 

@@ -37,7 +37,7 @@ void GiveArray(const Node& node, KernelContext& context, const RefPtr<Resource>&
 
 absl::Status NewArray(const Node& node, KernelContext& context) {
   FRIT_ASSIGN_OR_RETURN(const int64_t size, ScalarInteger(context.inputs[0], "the size"));
-  if (size < 0) return InvalidArgument("an array cannot have ", size, " elements");
+  FRIT_RETURN_IF_ERROR(TensorArray::CheckSize(size));
   const bool* is_uniform = node.FindAttr<bool>("identical_element_shapes");
   const TensorArray::Options options{.dtype = node.attr<DType>("dtype"),
                                      .element_shape = node.attr<PartialShape>("element_shape"),

@@ -9,6 +9,7 @@
 #include "runtime/host_ops/host_kernel.h"
 #include "runtime/host_ops/tensor_rows.h"
 #include "runtime/host_ops/variants.h"
+#include "runtime/tensor/tensor_limits.h"
 
 namespace frit {
 namespace {
@@ -52,8 +53,7 @@ absl::Status CheckIndex(const TensorList& list, int64_t index) {
 absl::Status Resize(TensorList& list, const Tensor& size_tensor) {
   FRIT_ASSIGN_OR_RETURN(const int64_t size, ScalarInteger(size_tensor, "the size"));
   if (size < 0) return InvalidArgument("a list cannot have ", size, " elements");
-  list.elements.resize(size);
-  return absl::OkStatus();
+  return ResizeWithinLimits(list.elements, size);
 }
 
 // From the list, the op's `element_shape` input, and failing those the elements that are set.
@@ -86,7 +86,9 @@ absl::Status Scatter(TensorList& list, const Tensor& values, const Tensor& indic
   }
   for (int64_t i = 0; i < indices.size(); ++i) {
     const int64_t index = indices.IntegerAt(i);
-    if (index >= std::ssize(list.elements)) list.elements.resize(index + 1);
+    if (index >= std::ssize(list.elements)) {
+      FRIT_RETURN_IF_ERROR(ResizeWithinLimits(list.elements, index + 1));
+    }
     FRIT_RETURN_IF_ERROR(CheckIndex(list, index));
     list.elements[index] = std::move(rows[i]);
   }
@@ -181,7 +183,7 @@ absl::Status SetItem(const Node& node, KernelContext& context) {
   FRIT_ASSIGN_OR_RETURN(TensorList * list, ListToUpdate(node, context));
   FRIT_ASSIGN_OR_RETURN(const int64_t index, ScalarInteger(context.inputs[1], "the index"));
   if (index >= std::ssize(list->elements) && node.attr<bool>("resize_if_index_out_of_bounds")) {
-    list->elements.resize(index + 1);
+    FRIT_RETURN_IF_ERROR(ResizeWithinLimits(list->elements, index + 1));
   }
   FRIT_RETURN_IF_ERROR(CheckIndex(*list, index));
   FRIT_RETURN_IF_ERROR(CheckFits(*list, context.inputs[2]));

@@ -1,31 +1,14 @@
 #include "runtime/host_ops/tensor_rows.h"
 
 #include <algorithm>
-#include <cstring>
 #include <utility>
 
 #include "runtime/base/status.h"
+#include "runtime/host_ops/arrays.h"
+#include "runtime/tensor/tensor_limits.h"
 
 namespace frit {
 namespace {
-
-void CopyElements(const Tensor& from, int64_t from_offset, Tensor& to, int64_t to_offset,
-                  int64_t count) {
-  if (count == 0) return;
-  const auto copy = [&]<typename T>(std::type_identity<T>) {
-    std::copy_n(from.elements<T>().begin() + from_offset, count,
-                to.mutable_elements<T>().begin() + to_offset);
-  };
-  switch (from.dtype()) {
-    case DType::kString: return copy(std::type_identity<std::string>());
-    case DType::kResource: return copy(std::type_identity<ResourceHandle>());
-    case DType::kVariant: return copy(std::type_identity<Variant>());
-    default:
-      const int64_t width = ByteWidth(from.dtype());
-      std::memcpy(static_cast<char*>(to.mutable_data()) + to_offset * width,
-                  static_cast<const char*>(from.data()) + from_offset * width, count * width);
-  }
-}
 
 Shape WithFirstAxis(int64_t extent, Shape shape) {
   shape.insert(shape.begin(), extent);
@@ -47,7 +30,8 @@ absl::Status MismatchedPart(size_t index, const Tensor& part, DType dtype,
 
 absl::StatusOr<std::vector<Tensor>> UnstackRows(const Tensor& tensor) {
   FRIT_ASSIGN_OR_RETURN(const Shape shape, RowShape(tensor));
-  std::vector<Tensor> rows(tensor.dim(0));
+  std::vector<Tensor> rows;
+  FRIT_RETURN_IF_ERROR(ResizeWithinLimits(rows, tensor.dim(0)));
   for (int64_t i = 0; i < std::ssize(rows); ++i) {
     FRIT_ASSIGN_OR_RETURN(rows[i], Tensor::Allocate(tensor.dtype(), shape));
     CopyElements(tensor, i * rows[i].size(), rows[i], 0, rows[i].size());

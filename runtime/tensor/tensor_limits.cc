@@ -4,6 +4,7 @@
 #include <string>
 #include <utility>
 
+#include "runtime/base/cgroup.h"
 #include "runtime/base/limits.h"
 #include "runtime/base/status.h"
 #include "runtime/tensor/shape.h"
@@ -25,6 +26,16 @@ absl::Status CheckTensorLimits(DType dtype, std::span<const int64_t> shape) {
   if (bytes <= limits.tensor_bytes) return absl::OkStatus();
   return OverLimit(&Limits::tensor_bytes, absl::StrCat(DTypeName(dtype), DimsToString(shape),
                                                        " would take ", bytes, " bytes"));
+}
+
+absl::Status CheckItemLimit(int64_t count, size_t item_bytes) {
+  const auto width = static_cast<int64_t>(item_bytes);
+  if (count > CurrentLimits().tensor_bytes / width) {
+    return OverLimit(&Limits::tensor_bytes,
+                     absl::StrCat("keeping track of ", count, " items would take too much memory"));
+  }
+  if (count * width <= OwnCgroupLimits().memory_bytes) return absl::OkStatus();
+  return ResourceExhausted("out of memory for ", count, " items");
 }
 
 }  // namespace frit

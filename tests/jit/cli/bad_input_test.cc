@@ -124,6 +124,26 @@ TEST_F(BadInputTest, TensorSizeAndRank) {
   }
 }
 
+TEST_F(BadInputTest, ContainerSize) {
+  const auto integer = [](const std::string& name, long value) {
+    return Const(name, "INT32", {}, "int_val: " + to_string(value));
+  };
+  const std::string list_types = Type("element_dtype") + Type("shape_type", "INT32");
+  const std::string shared = integer("any", -1) + integer("many", INT32_MAX - 1) +
+                             Const("range", "FLOAT", {2}, "float_val: 0 float_val: 1") +
+                             Const("empty", "FLOAT", {1L << 40, 0}, "");
+  for (const std::string& node :
+       {Node("y", "TensorListReserve", {"any", "many"}, list_types),
+        Node("y", "TensorListFromTensor", {"empty", "any"}, list_types),
+        Node("y", "TensorArrayV3", {"many"}, Type("dtype")),
+        Node("y", "HistogramFixedWidth", {"range", "range", "many"}, Type("T"))}) {
+    for (const char* mode : {" --auto_jit=on", " --auto_jit=off"}) {
+      EXPECT_THAT(Refusal(Graph(shared + node) + mode + " --max_tensor_bytes=4G"),
+                  AllOf(HasSubstr("'y'"), HasSubstr("--max_tensor_bytes")));
+    }
+  }
+}
+
 TEST_F(BadInputTest, Expansion) {
   EXPECT_THAT(Refusal(Graph(Const("y", "FLOAT", {1L << 40}, "float_val: 1"))),
               AllOf(HasSubstr("'y'"), HasSubstr("--max_expansion_bytes")));
