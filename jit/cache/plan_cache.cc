@@ -93,12 +93,16 @@ void PlanBudget::EvictForWeights(Evicted& evicted) {
 
 PlanCache::PlanCache(PlanBudget& budget) : budget_(budget) {
   const std::scoped_lock lock(budget_.mutex_);
+  position_ = budget_.caches_.size();
   budget_.caches_.push_back(this);
 }
 
 PlanCache::~PlanCache() {
   const std::scoped_lock lock(budget_.mutex_);
-  std::erase(budget_.caches_, this);
+  PlanCache* last = budget_.caches_.back();
+  last->position_ = position_;
+  budget_.caches_[position_] = last;
+  budget_.caches_.pop_back();
   for (const auto& [hash, entry] : entries_) budget_.bytes_ -= entry->charged_bytes_;
 }
 

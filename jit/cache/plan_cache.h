@@ -139,6 +139,7 @@ class PlanCache {
                           Evicted& evicted);
 
   PlanBudget& budget_;
+  size_t position_ = 0;  // Among the budget's caches.
   mutable std::shared_mutex mutex_;
   Entries entries_;  // By the hash of the signature.
 };

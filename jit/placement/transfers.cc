@@ -71,16 +71,23 @@ bool Forwards(const Node& node, int input) {
 class Residence {
  public:
   explicit Residence(const Graph& graph) : on_device_(graph.size()) {
-    for (const Node* node : graph.nodes())
+    std::vector<std::vector<std::pair<const Node*, Output>>> forwarders(graph.size());
+    std::vector<const Node*> pending;
+    for (const Node* node : graph.nodes()) {
       on_device_[node->id] = IsDeviceLaunch(*node) || IsOpenBoundary(*node);
-    for (bool changed = true; changed;) {
-      changed = false;
-      for (const Node* node : graph.nodes()) {
-        for (int i = 0; i < std::ssize(node->inputs) && !on_device_[node->id]; ++i) {
-          if (Forwards(*node, i) && MayBeOnDevice(node->inputs[i])) {
-            on_device_[node->id] = changed = true;
-          }
-        }
+      if (on_device_[node->id]) pending.push_back(node);
+      for (int i = 0; i < std::ssize(node->inputs); ++i) {
+        const Output input = node->inputs[i];
+        if (Forwards(*node, i)) forwarders[input.node->id].emplace_back(node, input);
+      }
+    }
+    while (!pending.empty()) {
+      const Node* source = pending.back();
+      pending.pop_back();
+      for (const auto& [node, input] : forwarders[source->id]) {
+        if (on_device_[node->id] || !MayBeOnDevice(input)) continue;
+        on_device_[node->id] = true;
+        pending.push_back(node);
       }
     }
   }
