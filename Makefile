@@ -3,6 +3,7 @@
 BUILD ?= build
 CMAKE_FLAGS ?=
 PYTHON ?= python3
+SANITIZED = $(BUILD)-sanitize
 TOOLS := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/frit-dev
 VENV ?= $(TOOLS)/venv
 BENCH_VENV = $(TOOLS)/bench
@@ -20,7 +21,7 @@ UNITTEST = env -u FRIT_FLAGS FRIT=$(abspath $(BUILD))/bin/frit FRIT_BUILD=$(absp
 export PYTHON
 
 .PHONY: build demo test test-all test-fleet test-tools test-python test-tensorflow wheel bench gpu-bundle sanitize docs clean \
-  fuzz bench-scale bench-fleet bench-kernels bench-models bench-venv configure configure-tests emulators venv
+  fuzz bench-scale bench-fleet bench-kernels bench-models bench-venv configure configure-tests configure-sanitize emulators venv
 .NOTPARALLEL:
 
 build: configure
@@ -112,31 +113,27 @@ gpu-bundle: configure-tests
 
 # LLVM and the other libraries are not instrumented, so checks that need them to be are off.
 ASAN_OPTIONS := allow_user_poisoning=0:detect_container_overflow=0:allocator_may_return_null=1
-sanitize:
-	@$(INSTALL) build test sanitize
-	$(CONFIGURE) -B $(BUILD)-sanitize -DFRIT_BUILD_TESTS=ON -DFRIT_SANITIZE=address,undefined
-	ASAN_OPTIONS=$(ASAN_OPTIONS) cmake --build $(BUILD)-sanitize
-	ASAN_OPTIONS=$(ASAN_OPTIONS) $(CTEST) --test-dir $(BUILD)-sanitize
+sanitize: configure-sanitize
+	ASAN_OPTIONS=$(ASAN_OPTIONS) cmake --build $(SANITIZED)
+	ASAN_OPTIONS=$(ASAN_OPTIONS) $(CTEST) --test-dir $(SANITIZED)
 
-# A finding is left in $(BUILD)-fuzz/findings. Each corpus stays, for the next run to go on from.
+# A finding is left in $(SANITIZED)/findings. Each corpus stays, for the next run to go on from.
 FUZZ_SECONDS ?= 600
 FUZZ_TARGETS ?= model checkpoint arrays ir cache flags service run
-fuzz:
-	@$(INSTALL) build test sanitize
-	$(CONFIGURE) -B $(BUILD)-fuzz -DFRIT_BUILD_TESTS=ON -DFRIT_SANITIZE=address,fuzzer-no-link
-	cmake --build $(BUILD)-fuzz --target frit_fuzzer
+fuzz: configure-sanitize
+	cmake --build $(SANITIZED) --target frit_fuzzer
 	for target in $(FUZZ_TARGETS); do \
-	  mkdir -p $(BUILD)-fuzz/corpus/$$target $(BUILD)-fuzz/findings/$$target && \
-	  TEST_TMPDIR=/dev/shm/ ASAN_OPTIONS=$(ASAN_OPTIONS) FRIT_FUZZ_TARGET=$$target $(BUILD)-fuzz/tests/frit_fuzzer \
+	  mkdir -p $(SANITIZED)/corpus/$$target $(SANITIZED)/findings/$$target && \
+	  TEST_TMPDIR=/dev/shm/ ASAN_OPTIONS=$(ASAN_OPTIONS) FRIT_FUZZ_TARGET=$$target $(SANITIZED)/tests/frit_fuzzer \
 	    -max_total_time=$(FUZZ_SECONDS) -timeout=60 -close_fd_mask=3 \
-	    -artifact_prefix=$(BUILD)-fuzz/findings/$$target/ $(BUILD)-fuzz/corpus/$$target || exit; \
+	    -artifact_prefix=$(SANITIZED)/findings/$$target/ $(SANITIZED)/corpus/$$target || exit; \
 	done
 
 docs: build
 	$(BUILD)/bin/frit ops --markdown > docs/ops.md
 
 clean:
-	rm -rf $(BUILD) $(BUILD)-sanitize $(BUILD)-fuzz build-cp3*
+	rm -rf $(BUILD) $(SANITIZED) build-cp3*
 
 configure:
 	@$(INSTALL) build
@@ -145,6 +142,11 @@ configure:
 configure-tests:
 	@$(INSTALL) build test
 	@$(CONFIGURE) -B $(BUILD) -DFRIT_BUILD_TESTS=ON
+
+# The tests and the fuzzer share one build.
+configure-sanitize:
+	@$(INSTALL) build test sanitize
+	@$(CONFIGURE) -B $(SANITIZED) -DFRIT_BUILD_TESTS=ON -DFRIT_SANITIZE=address,undefined,fuzzer-no-link
 
 venv:
 	@$(INSTALL) python
