@@ -24,8 +24,12 @@ set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
 
 if(FRIT_SANITIZE)
   set(CMAKE_CXX_FLAGS_RELEASE "-O1 -DNDEBUG")  # Instrumented code is slow to optimise.
-  add_compile_options(-fsanitize=${FRIT_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer -g1)
-  add_link_options(-fsanitize=${FRIT_SANITIZE})
+  set(FRIT_SANITIZE_FLAG -fsanitize=${FRIT_SANITIZE})
+  add_compile_options(${FRIT_SANITIZE_FLAG} -fno-sanitize-recover=all -fno-omit-frame-pointer -g1)
+  add_link_options(${FRIT_SANITIZE_FLAG})
+else()
+  # A sanitized library finds the sanitizers' runtime in the program that loads it.
+  set(FRIT_NO_UNDEFINED LINKER:--no-undefined)
 endif()
 
 include(GNUInstallDirs)

@@ -25,7 +25,7 @@ target_link_libraries(frit PRIVATE frit_jit)
 # Threads and exit handlers outlive any dlclose, so the library is never unloaded.
 target_link_options(frit PRIVATE
   LINKER:--version-script=${exports},--exclude-libs=ALL,--gc-sections,--as-needed,-z,nodelete
-  $<$<NOT:$<BOOL:${FRIT_SANITIZE}>>:LINKER:--no-undefined>)
+  ${FRIT_NO_UNDEFINED})
 set_target_properties(frit PROPERTIES SOVERSION 0 LINK_DEPENDS ${exports})
 # A wheel cannot hold symbolic links, so there the library has its soname only.
 if(NOT SKBUILD)

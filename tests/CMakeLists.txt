@@ -74,7 +74,7 @@ target_sources(jit_host_test PRIVATE jit/host/faults.cc)
 frit_add_test(jit_library_test ${CMAKE_COMMAND}
   -DBUILD=${PROJECT_BINARY_DIR} -DSOURCE=${PROJECT_SOURCE_DIR} -DLIBRARY=$<TARGET_FILE:frit>
   -DNM=${CMAKE_NM} -DCC=${CMAKE_C_COMPILER} -DCXX=${CMAKE_CXX_COMPILER}
-  -DCXX_FLAGS=$<$<BOOL:${FRIT_SANITIZE}>:-fsanitize=${FRIT_SANITIZE}>
+  -DCXX_FLAGS=${FRIT_SANITIZE_FLAG}
   -P ${CMAKE_CURRENT_SOURCE_DIR}/jit/api/library_test.cmake)
 
 set(models ${PROJECT_SOURCE_DIR}/examples/models)

@@ -8,7 +8,7 @@ target_compile_definitions(frit_tensorflow PRIVATE FRIT_SONAME="$<TARGET_SONAME_
 target_link_libraries(frit_tensorflow PRIVATE frit_options ${CMAKE_DL_LIBS})
 target_link_options(frit_tensorflow PRIVATE
   LINKER:--version-script=${exports},--gc-sections,--as-needed,-z,nodelete
-  $<$<NOT:$<BOOL:${FRIT_SANITIZE}>>:LINKER:--no-undefined>)
+  ${FRIT_NO_UNDEFINED})
 set_target_properties(frit_tensorflow PROPERTIES
   LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/tensorflow-plugins
   BUILD_RPATH "$ORIGIN/.."
