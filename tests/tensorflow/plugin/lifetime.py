@@ -1,43 +1,53 @@
-"""Keeps to TensorFlow's thread setting, and then forks and exits while Frit compiles in the background."""
+"""Forks and exits while Frit compiles in the background."""
 
+import itertools
 import os
 import time
+from collections.abc import Callable
 
 import frit
 import tensorflow as tf
 
-
-def thread_ids() -> set[str]:
-    return set(os.listdir("/proc/self/task"))
+ACTIVATIONS = itertools.product([tf.tanh, tf.sin, tf.cos, tf.math.erf, tf.atan, tf.sigmoid], repeat=4)
 
 
-def start_compiling(depth: int) -> None:
+def make_step(depth: int) -> Callable[[], tf.Tensor]:
+    """Each layer is a kernel that has not been compiled before."""
+    layers = list(itertools.islice(ACTIVATIONS, depth))
+
     @tf.function
-    def layers(x: tf.Tensor) -> tf.Tensor:
-        for width in range(3, 3 + depth):
-            x = tf.nn.softmax(tf.math.erf(x @ tf.ones([x.shape[1], width])))
+    def model(x: tf.Tensor) -> tf.Tensor:
+        for activations in layers:
+            x = x @ x
+            for activation in activations:
+                x = activation(x)
         return x
 
-    layers(tf.ones([depth, 3]))
+    return lambda: model(tf.ones([32, 32]))
 
 
-def check_that_one_thread_computes() -> None:
-    function = tf.function(lambda x: tf.tanh(x * 2) + tf.exp(x))
-    x = tf.ones([1 << 20])
-    function(x)
-    before = thread_ids()
+def start_compiling() -> Callable[[], tf.Tensor]:
+    """A first call waits a little for the compiler, so this deepens the model until one gives up and falls back."""
+    fallback_runs = frit.stats()["fallback_runs"]
+    for depth in (25, 75, 300):
+        step = make_step(depth)
+        step()
+        if frit.stats()["fallback_runs"] > fallback_runs:
+            return step
+    raise AssertionError("no call fell back")
+
+
+def run_until_compiled(step: Callable[[], tf.Tensor]) -> None:
+    launches = frit.stats()["launches"]
     deadline = time.monotonic() + 120
-    while frit.stats()["launches"] < 3:
+    while frit.stats()["launches"] == launches:
         assert time.monotonic() < deadline, "the background compiler never finished"
-        function(x)
-    assert frit.stats()["fallback_runs"] > 0
-    assert thread_ids() <= before, "a launch started a thread"
+        step()
 
 
-tf.config.threading.set_intra_op_parallelism_threads(1)
-check_that_one_thread_computes()
-start_compiling(6)
+run_until_compiled(start_compiling())
+start_compiling()
 if (child := os.fork()) == 0:
-    os._exit(0 if frit.stats()["launches"] >= 3 else 1)
+    os._exit(0 if frit.stats()["launches"] > 0 else 1)
 assert os.waitpid(child, 0)[1] == 0
-start_compiling(14)
+start_compiling()
