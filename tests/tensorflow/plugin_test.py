@@ -94,9 +94,10 @@ class PluginTest(unittest.TestCase):
         self.assertGreater(stats["nodes_clustered"], 0.7 * stats["nodes"])
 
     def test_it_keeps_to_tensorflows_threads(self) -> None:
-        self.assertEqual(self.python(STRICT, PROGRAMS / "threads.py", "1").stdout.split(), ["0"])
+        flags = "--auto_jit=on --compile=strict"
+        self.assertEqual(self.python(flags, PROGRAMS / "threads.py", "1").stdout.split(), ["0"])
         if len(os.sched_getaffinity(0)) > 1:
-            self.assertEqual(self.python(STRICT, PROGRAMS / "threads.py", "2").stdout.split(), ["1"])
+            self.assertEqual(self.python(flags, PROGRAMS / "threads.py", "2").stdout.split(), ["1"])
 
     def test_fork_and_exit(self) -> None:
         self.python("--auto_jit=on", PROGRAMS / "lifetime.py")
