@@ -193,7 +193,8 @@ Value LowerExtractImagePatches(OpContext& op) {
   const Value x = op.input(0);
   const Sliding sliding = DilatedWindow(op, SpatialList(op, "ksizes"));
   Shape shape = sliding.output;
-  shape.back() *= NumElements(sliding.window.sizes);
+  for (const int64_t size : sliding.window.sizes)
+    shape.back() = MultiplyExtents(shape.back(), size);
   return Reshape(Transpose(UnfoldImage(x, 0, sliding), {0, 1, 3, 2, 4, 5}), shape);
 }
 
