@@ -113,6 +113,7 @@ gpu-bundle: configure-tests
 
 # LLVM and the other libraries are not instrumented, so checks that need them to be are off.
 ASAN_OPTIONS := allow_user_poisoning=0:detect_container_overflow=0:allocator_may_return_null=1
+sanitize: export LSAN_OPTIONS := suppressions=$(abspath tests/leaks.supp)
 sanitize: configure-sanitize
 	ASAN_OPTIONS=$(ASAN_OPTIONS) cmake --build $(SANITIZED)
 	ASAN_OPTIONS=$(ASAN_OPTIONS) $(CTEST) --test-dir $(SANITIZED)

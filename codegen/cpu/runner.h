@@ -147,6 +147,10 @@ class Runner::Member {
     });
   }
 
+  // UBSan would look for a signature just before the kernel, where nothing may be mapped.
+#ifdef __clang__
+  [[clang::no_sanitize("function")]]
+#endif
   void Call(const PlanStep& step, int64_t begin, int64_t end) {
     runner_.kernels_[step.kernel](buffers_.data(), step.parameters.data(), begin, end, error_word_);
   }
