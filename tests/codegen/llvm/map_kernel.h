@@ -76,6 +76,9 @@ struct MapKernel {
   }
 
   // The size of the arguments is a multiple of `lanes`.
+#ifdef __clang__
+  [[clang::no_sanitize("function")]]  // As in Runner::Member::Call.
+#endif
   absl::StatusOr<Tensor> Run(const Target& target, const std::vector<Tensor>& arguments) const {
     FRIT_ASSIGN_OR_RETURN(const std::string code, Compile(target, {}));
     if (target.kind == DeviceKind::kGpu) return RunOnGpu(code, arguments);
