@@ -53,6 +53,7 @@ class Runner {
   struct Stretch {
     std::vector<Batch> batches;
     int members = 1;
+    int64_t shared_cycles = 0;
   };
   class Member;
   class Team;
@@ -72,6 +73,8 @@ inline constexpr int64_t kSharesPerThread = 16;
 inline constexpr int64_t kMinTeamCycles = 24000;
 // Rather than wait through more serial work than this, a team breaks up.
 inline constexpr int64_t kMaxWaitCycles = 400000;
+// Giving up the CPU may cost a time slice on a busy machine, which only a team this long risks.
+inline constexpr int64_t kMinCyclesToYield = 4000000;
 // With fewer, the stripes would not share out evenly.
 inline constexpr int64_t kMinWindowsPerThread = 2;
 inline constexpr int kMaxMembers = 256;
@@ -208,6 +211,8 @@ class Runner::Team {
 
   void Join() {
     const int seat = arrivals_.fetch_add(1, std::memory_order_relaxed);
+    // A member that was woken on this CPU would otherwise not start until this slice ends.
+    if (seat == 0 && stretch_.shared_cycles >= kMinCyclesToYield) std::this_thread::yield();
     Member member(runner_, slots_, &error_word_, seat);
     int64_t goal = 0;
     uint32_t number = 0;
@@ -323,11 +328,10 @@ inline Runner::Runner(std::span<const Wave> waves, std::span<const KernelFunctio
     }
   }
   for (Stretch& stretch : stretches_) {
-    int64_t shared_cycles = 0;
     for (const Batch& batch : stretch.batches) {
-      if (batch.share_count() > 1) shared_cycles += batch.cycles;
+      if (batch.share_count() > 1) stretch.shared_cycles += batch.cycles;
     }
-    if (shared_cycles < kMinTeamCycles) stretch.members = 1;
+    if (stretch.shared_cycles < kMinTeamCycles) stretch.members = 1;
   }
 }
 

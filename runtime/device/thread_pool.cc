@@ -1,5 +1,6 @@
 #include "runtime/device/thread_pool.h"
 
+#include <sched.h>
 #include <tbb/blocked_range.h>
 #include <tbb/global_control.h>
 #include <tbb/info.h>
@@ -10,6 +11,7 @@
 #include <algorithm>
 #include <atomic>
 #include <optional>
+#include <thread>
 #include <utility>
 
 #include "absl/cleanup/cleanup.h"
@@ -21,6 +23,29 @@ namespace {
 
 // TBB knows the affinity mask, but not the quota. Threads beyond that would only be throttled.
 int UsableCpus() { return std::min(tbb::info::default_concurrency(), OwnCgroupLimits().cpus); }
+
+// The thread that shares out some work. Linux may wake a worker on that thread's CPU while another
+// is idle, above all in a virtual machine, and take milliseconds to part them.
+class Caller {
+ public:
+  // Moves this thread to another CPU if it is a worker on the caller's. It is not pinned there.
+  void StepAside() const {
+    if (cpu_ < 0 || std::this_thread::get_id() == thread_ || sched_getcpu() != cpu_) return;
+    if (has_moved_one_.exchange(true, std::memory_order_relaxed)) return;
+    cpu_set_t allowed;
+    if (sched_getaffinity(0, sizeof(allowed), &allowed) != 0) return;
+    cpu_set_t others = allowed;
+    CPU_CLR(cpu_, &others);
+    if (sched_setaffinity(0, sizeof(others), &others) != 0) return;
+    sched_setaffinity(0, sizeof(allowed), &allowed);
+  }
+
+ private:
+  const std::thread::id thread_ = std::this_thread::get_id();
+  const int cpu_ = sched_getcpu();
+  // With more threads than CPUs, further moves would only cost time.
+  mutable std::atomic<bool> has_moved_one_ = false;
+};
 
 // Marks this thread as working in an arena, and sets its float mode, which TBB replaces on entry.
 class Membership {
@@ -107,10 +132,12 @@ void ThreadPool::ParallelFor(int64_t count, absl::FunctionRef<void(int64_t)> tas
   // Halving down to single tasks balances the load, and tends to leave each thread the same
   // stretch of consecutive loops, which is then still in its cache.
   const auto share = [&] {
+    const Caller caller;
     tbb::parallel_for(
         Range(0, count),
         [&](const Range& range) {
           const Membership membership(arena_.get());
+          caller.StepAside();
           for (int64_t i = range.begin(); i < range.end(); ++i) task(i);
         },
         tbb::simple_partitioner());
