@@ -102,7 +102,8 @@ void ChooseTile(Schedule& schedule, const ProductShape& shape, int width, int ve
   schedule.tile_columns = width;
   // LLVM splits only powers of two into whole registers.
   schedule.lanes = std::has_single_bit<unsigned>(width) ? width : width / vectors;
-  schedule.tail_lanes = shape.columns % width == 0 ? 0 : schedule.lanes;
+  // The columns of a batch of products are often a sequence, whose next length would need a tail.
+  schedule.tail_lanes = shape.columns % width == 0 && shape.batches == 1 ? 0 : schedule.lanes;
   schedule.tile_rows = shape.rows * vectors < kSumsInFlight ? static_cast<int>(shape.rows)
                                                             : MaxTileRows(target, vectors);
 }

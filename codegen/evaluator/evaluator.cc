@@ -95,7 +95,7 @@ struct Slot {
 
 std::vector<Slot> PlanSlots(const Function& function) {
   std::vector<Slot> slots(function.size());
-  for (const auto& op : function.instructions()) {
+  for (const Instruction* op : function.instructions()) {
     for (const Instruction* operand : op->operands) {
       slots[operand->id].last_use = op->id;
       slots[operand->id].needs_expanding |= !UsesElementKernel(op->opcode);
@@ -119,7 +119,7 @@ absl::StatusOr<std::vector<Tensor>> Evaluate(const Function& function,
     slots[function.parameters()[i]->id].value = arguments[i];
 
   absl::InlinedVector<Tensor, 3> inputs;
-  for (const auto& op : function.instructions()) {
+  for (const Instruction* op : function.instructions()) {
     Slot& slot = slots[op->id];
     if (op->opcode == Opcode::kParameter) continue;
     inputs.clear();
@@ -163,7 +163,7 @@ absl::StatusOr<Tensor> EvaluateConstant(const Instruction& instruction) {
     }
   }
   for (auto& [id, entry] : needed) {
-    std::vector<Tensor> inputs;
+    absl::InlinedVector<Tensor, 3> inputs;
     for (const Instruction* operand : entry.first->operands)
       inputs.push_back(needed.at(operand->id).second);
     FRIT_ASSIGN_OR_RETURN(entry.second, EvaluateInstruction(*entry.first, inputs));

@@ -225,7 +225,7 @@ class Fuser {
 }  // namespace
 
 absl::StatusOr<std::vector<FusedKernel>> Fuse(const ir::Function& function) {
-  for (const auto& instruction : function.instructions()) {
+  for (const ir::Instruction* instruction : function.instructions()) {
     if (!HasKernel(*instruction)) {
       return Unimplemented("there is no kernel for ", OpcodeName(instruction->opcode));
     }

@@ -135,7 +135,7 @@ std::vector<bool> ChooseRecomputed(const ir::Function& function, const UnitGraph
                                    std::span<const FusedKernel> kernels) {
   RecomputationChooser chooser(function, graph, kernels);
   std::vector<bool> chosen;
-  for (const auto& instruction : function.instructions()) {
+  for (const Instruction* instruction : function.instructions()) {
     if (!IsElementwise(instruction->opcode)) continue;
     for (const Instruction* step : chooser.Offer(*instruction)) {
       chosen.resize(function.size());

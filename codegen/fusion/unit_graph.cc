@@ -28,7 +28,7 @@ std::vector<bool> FindValuesInMemory(const ir::Function& function) {
   std::vector<bool> in_memory(function.size());
   for (const Instruction* result : function.results())
     in_memory[WithoutReshapes(*result).id] = true;
-  for (const auto& instruction : function.instructions()) {
+  for (const Instruction* instruction : function.instructions()) {
     if (!ReadsOperandsFromMemory(*instruction)) continue;
     for (const Instruction* operand : instruction->operands)
       in_memory[ViewSource(*operand).id] = true;
@@ -40,7 +40,7 @@ std::vector<bool> FindRecomputed(const ir::Function& function, const std::vector
   std::vector<bool> recomputed(function.size());
   std::vector<int> operations(function.size());
   std::vector<int64_t> largest_read(function.size());
-  for (const auto& instruction : function.instructions()) {
+  for (const Instruction* instruction : function.instructions()) {
     const int id = instruction->id;
     const Opcode opcode = instruction->opcode;
     const int64_t size = instruction->type.size();
@@ -111,7 +111,7 @@ UnitGraph::UnitGraph(const ir::Function& function, const std::vector<bool>& also
     writers[unit.instruction->id].push_back(id);
   };
 
-  for (const auto& instruction : function.instructions()) {
+  for (const Instruction* instruction : function.instructions()) {
     if (instruction->opcode == Opcode::kParameter || instruction->opcode == Opcode::kConstant)
       continue;
     if (recomputed[instruction->id]) {
@@ -119,8 +119,8 @@ UnitGraph::UnitGraph(const ir::Function& function, const std::vector<bool>& also
       continue;
     }
     const int parts = CountParts(*instruction, in_memory[instruction->id]);
-    if (parts == 0) add({instruction.get()});
-    for (int part = 0; part < parts; ++part) add({instruction.get(), part});
+    if (parts == 0) add({instruction});
+    for (int part = 0; part < parts; ++part) add({instruction, part});
   }
   for (const Instruction* result : function.results()) {
     for (const int writer : writers[WithoutReshapes(*result).id]) always_stored[writer] = true;

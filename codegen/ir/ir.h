@@ -161,32 +161,30 @@ struct Instruction {
 // function from the old one (see rewrite.h), so there are no use lists to keep right.
 class Function {
  public:
+  Function() = default;
+  Function(Function&&) = default;
+  Function& operator=(Function&&) = default;
+
   // Appends, without checking types: builder.h does that. Sets the id, and the origin if it is
   // null.
-  const Instruction* Append(Instruction instruction) {
-    instruction.id = size();
-    if (instruction.origin == nullptr) instruction.origin = origin_;
-    instructions_.push_back(std::make_unique<Instruction>(std::move(instruction)));
-    const Instruction* added = instructions_.back().get();
-    if (added->opcode == Opcode::kParameter) parameters_.push_back(added);
-    return added;
-  }
+  const Instruction* Append(Instruction&& instruction);
   void AddResult(const Instruction* result) { results_.push_back(result); }
   // The origin of the instructions appended from now on.
   void SetOrigin(std::shared_ptr<const std::string> origin) { origin_ = std::move(origin); }
-  // Destroys the instructions whose id is not in `live`, and renumbers the rest.
+  // Drops the instructions whose id is not in `live`, and renumbers the rest.
   void KeepOnly(const std::vector<bool>& live);
 
   int size() const { return static_cast<int>(instructions_.size()); }
   const Instruction& at(int id) const { return *instructions_[id]; }
-  const std::vector<std::unique_ptr<const Instruction>>& instructions() const {
-    return instructions_;
-  }
+  const std::vector<const Instruction*>& instructions() const { return instructions_; }
   const std::vector<const Instruction*>& parameters() const { return parameters_; }
   const std::vector<const Instruction*>& results() const { return results_; }
 
  private:
-  std::vector<std::unique_ptr<const Instruction>> instructions_;
+  // Planning makes thousands of instructions, so they are allocated many at a time. A slab never
+  // grows, and so never moves them.
+  std::vector<std::vector<Instruction>> slabs_;
+  std::vector<const Instruction*> instructions_;
   std::vector<const Instruction*> parameters_;
   std::vector<const Instruction*> results_;
   std::shared_ptr<const std::string> origin_;

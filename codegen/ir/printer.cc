@@ -51,7 +51,7 @@ class Printer {
     // Parameters come first in the text, wherever they were appended.
     int next = 0;
     for (const Instruction* parameter : function.parameters()) numbers_[parameter->id] = next++;
-    for (const auto& op : function.instructions()) {
+    for (const Instruction* op : function.instructions()) {
       if (op->opcode != Opcode::kParameter) numbers_[op->id] = next++;
     }
   }
@@ -62,7 +62,7 @@ class Printer {
                       parameter->attrs<ParameterAttrs>().stable ? " stable" : "");
     };
     std::string text = "func(" + absl::StrJoin(function_.parameters(), ", ", declare) + ") {\n";
-    for (const auto& op : function_.instructions()) {
+    for (const Instruction* op : function_.instructions()) {
       if (op->opcode != Opcode::kParameter) absl::StrAppend(&text, "  ", Line(*op), "\n");
     }
     absl::StrAppend(&text, "  return", Names(function_.results()), "\n}\n");

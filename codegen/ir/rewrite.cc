@@ -9,7 +9,7 @@ bool Rewrite(Function& function, RewriteRule rule) {
   std::vector<Value> replacements(function.size());
   std::vector<Value> operands;
   bool changed = false;
-  for (const auto& old : function.instructions()) {
+  for (const Instruction* old : function.instructions()) {
     operands.clear();
     for (const Instruction* operand : old->operands) operands.push_back(replacements[operand->id]);
     out.SetOrigin(old->origin);
@@ -34,7 +34,7 @@ bool Rewrite(Function& function, RewriteRule rule) {
 bool RewriteWhere(Function& function, absl::FunctionRef<bool(const Instruction&)> applies,
                   RewriteRule rule) {
   std::vector<bool> chosen(function.size());
-  for (const auto& op : function.instructions()) chosen[op->id] = applies(*op);
+  for (const Instruction* op : function.instructions()) chosen[op->id] = applies(*op);
   if (std::find(chosen.begin(), chosen.end(), true) == chosen.end()) return false;
   return Rewrite(function,
                  [&](Function& out, const Instruction& old, std::span<const Value> operands) {
@@ -68,10 +68,10 @@ bool RemoveDeadCode(Function& function) {
 
 std::vector<std::vector<const Instruction*>> FindUsers(const Function& function) {
   std::vector<std::vector<const Instruction*>> users(function.size());
-  for (const auto& user : function.instructions()) {
+  for (const Instruction* user : function.instructions()) {
     for (const Instruction* operand : user->operands) {
       auto& list = users[operand->id];
-      if (list.empty() || list.back() != user.get()) list.push_back(user.get());
+      if (list.empty() || list.back() != user) list.push_back(user);
     }
   }
   return users;
@@ -79,7 +79,7 @@ std::vector<std::vector<const Instruction*>> FindUsers(const Function& function)
 
 std::vector<int> CountUses(const Function& function) {
   std::vector<int> uses(function.size());
-  for (const auto& user : function.instructions()) {
+  for (const Instruction* user : function.instructions()) {
     for (const Instruction* operand : user->operands) ++uses[operand->id];
   }
   for (const Instruction* result : function.results()) ++uses[result->id];

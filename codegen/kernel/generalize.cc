@@ -51,6 +51,7 @@ bool HasNeighbour(const std::vector<KernelNode>& nodes, const KernelNode& index)
 
 std::vector<int64_t> Generalize(Kernel& kernel) {
   std::vector<int64_t> values;
+  values.reserve(kernel.nodes.size() + kernel.schedule.blocks.size());
   const auto pass_at_run_time = [&](Number& number) {
     number.parameter = static_cast<int>(values.size());
     values.push_back(std::exchange(number.value, 0));
@@ -60,7 +61,12 @@ std::vector<int64_t> Generalize(Kernel& kernel) {
   const bool is_tiled =
       schedule.style != Schedule::Style::kMap && schedule.style != Schedule::Style::kRows;
   const std::vector<bool> fixed_constants = FindFixedConstants(kernel);
-  const std::vector<KernelNode> original = kernel.nodes;
+  std::vector<bool> is_stencil_offset(kernel.size());
+  for (NodeId id = 0; id < kernel.size(); ++id) {
+    const KernelNode& node = kernel[id];
+    is_stencil_offset[id] =
+        node.kind == Kind::kIndex && IsSmall(node.number.value) && HasNeighbour(kernel.nodes, node);
+  }
   // Accesses that step alike along a loop share the parameter, and so the multiplication.
   std::map<std::pair<NodeId, int64_t>, Number> strides;
 
@@ -75,7 +81,7 @@ std::vector<int64_t> Generalize(Kernel& kernel) {
       case Kind::kConstant:
         fixed = fixed || fixed_constants[id] || node.dtype == DType::kBool;
         break;
-      case Kind::kIndex: fixed = fixed || (IsSmall(value) && HasNeighbour(original, node)); break;
+      case Kind::kIndex: fixed = fixed || is_stencil_offset[id]; break;
       case Kind::kTransform: fixed = true; break;
       case Kind::kCheck: fixed = false; break;
       default: break;

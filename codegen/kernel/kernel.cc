@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "absl/hash/hash.h"
+
 namespace frit {
 
 using Kind = KernelNode::Kind;
@@ -61,6 +63,24 @@ int64_t Kernel::Points(const std::vector<NodeId>& loops) const {
   int64_t points = 1;
   for (const NodeId loop : loops) points *= Extent(loop);
   return points;
+}
+
+bool SameCode::operator()(const Kernel& a, const Kernel& b) const {
+  const auto role = [](const KernelBuffer& buffer) {
+    return std::pair(buffer.dtype, buffer.written);
+  };
+  return a.nodes == b.nodes && a.outer_loops == b.outer_loops && a.row_loops == b.row_loops &&
+         a.schedule == b.schedule && std::ranges::equal(a.buffers, b.buffers, {}, role, role) &&
+         std::ranges::equal(a.members, b.members, *this);
+}
+
+size_t SameCode::operator()(const Kernel& kernel) const {
+  size_t hash = absl::HashOf(kernel.schedule.style, kernel.schedule.lanes);
+  for (const KernelNode& node : kernel.nodes) {
+    hash = absl::HashOf(hash, node.kind, node.opcode, node.number.value, node.operands);
+  }
+  for (const Kernel& member : kernel.members) hash = absl::HashOf(hash, (*this)(member));
+  return hash;
 }
 
 int OperationCost(ir::Opcode opcode) {

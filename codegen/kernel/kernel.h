@@ -112,6 +112,8 @@ struct Schedule {
   bool tensor_cores = false;
 
   int max_steps = 1;  // That one launch can do.
+
+  bool operator==(const Schedule&) const = default;
 };
 
 struct Kernel {
@@ -146,6 +148,12 @@ struct Kernel {
   // These two are for kernels whose numbers are still all known.
   int64_t Extent(NodeId loop) const { return nodes[loop].number.value; }
   int64_t Points(const std::vector<NodeId>& loops) const;
+};
+
+// Compares and hashes kernels by all that their code depends on.
+struct SameCode {
+  bool operator()(const Kernel& a, const Kernel& b) const;
+  size_t operator()(const Kernel& kernel) const;
 };
 
 // Roughly the instructions that one elementwise operation takes.

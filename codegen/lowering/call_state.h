@@ -3,6 +3,7 @@
 #include <span>
 #include <vector>
 
+#include "codegen/lowering/lowering_order.h"
 #include "codegen/lowering/trace.h"
 #include "runtime/graph/function_library.h"
 
@@ -24,7 +25,7 @@ class LoweredCallee {
  private:
   const OpContext& op_;
   FunctionBody body_;
-  std::vector<Node*> order_;
+  LoweringOrder order_;
 };
 
 // The variables and arrays whose handles a call takes, each once.

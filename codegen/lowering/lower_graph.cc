@@ -8,6 +8,7 @@
 #include "codegen/lowering/list.h"
 #include "codegen/lowering/list_ops.h"
 #include "codegen/lowering/lowering.h"
+#include "codegen/lowering/lowering_order.h"
 #include "codegen/lowering/trace.h"
 #include "runtime/base/status.h"
 #include "runtime/ops/op_def.h"
@@ -34,6 +35,7 @@ std::vector<Operand> ApplyLowering(const Lowering& lowering, const Node& node, F
     return lowering.lower_operands(context);
 
   std::vector<Operand> outputs;
+  outputs.reserve(node.output_types.size());
   for (const Value value : lowering.lower(context)) outputs.push_back({value});
   if (complex) {
     Require(lowering.linear, "the op does not take complex numbers");
@@ -164,28 +166,27 @@ absl::StatusOr<std::vector<Operand>> LowerNode(const Node& node, Function& funct
 
 }  // namespace
 
-absl::StatusOr<std::vector<Operand>> LowerBody(std::span<Node* const> order, const Library& library,
+absl::StatusOr<std::vector<Operand>> LowerBody(const LoweringOrder& order, const Library& library,
                                                Function& function,
                                                std::span<const Operand> arguments) {
-  std::vector<std::vector<Operand>> outputs(order.size());
-  std::vector<Operand> results(
-      std::ranges::count_if(order, [](const Node* node) { return node->op == kRetvalOp; }));
+  std::vector<Operand> outputs(order.output_count());
+  std::vector<Operand> results(order.result_count());
   std::vector<Operand> inputs;
-  for (const Node* node : order) {
+  for (const LoweringOrder::Step& step : order.steps()) {
+    const Node& node = *step.node;
     inputs.clear();
-    for (const Output& from : node->inputs) inputs.push_back(outputs[from.node->id][from.index]);
-    if (node->op == kArgOp) {
-      FRIT_ASSIGN_OR_RETURN(const int64_t index, PositionOf(*node, std::ssize(arguments)));
-      outputs[node->id] = {arguments[index]};
-    } else if (node->op == kRetvalOp) {
-      FRIT_ASSIGN_OR_RETURN(const int64_t index, PositionOf(*node, std::ssize(results)));
+    for (const int input : step.inputs) inputs.push_back(outputs[input]);
+    if (node.op == absl::string_view(kArgOp)) {
+      FRIT_ASSIGN_OR_RETURN(const int64_t index, PositionOf(node, std::ssize(arguments)));
+      outputs[step.first_output] = arguments[index];
+    } else if (node.op == absl::string_view(kRetvalOp)) {
+      FRIT_ASSIGN_OR_RETURN(const int64_t index, PositionOf(node, std::ssize(results)));
       results[index] = inputs.front();
     } else {
-      const auto origin = std::make_shared<const std::string>(node->Describe());
-      function.SetOrigin(origin);
-      auto lowered = LowerNode(*node, function, inputs, library);
-      if (!lowered.ok()) return Annotate(lowered.status(), *origin);
-      outputs[node->id] = *std::move(lowered);
+      function.SetOrigin(step.origin);
+      auto lowered = LowerNode(node, function, inputs, library);
+      if (!lowered.ok()) return Annotate(lowered.status(), *step.origin);
+      std::ranges::move(*lowered, outputs.begin() + step.first_output);
     }
   }
   return results;
@@ -204,7 +205,12 @@ absl::StatusOr<LoweredGraph> LowerAlone(const Node& node, std::span<const Argume
 
 absl::StatusOr<LoweredGraph> LowerGraph(const Graph& graph,
                                         std::span<const ArgumentSpec> arguments) {
-  FRIT_ASSIGN_OR_RETURN(const std::vector<Node*> order, graph.TopologicalOrder());
+  FRIT_ASSIGN_OR_RETURN(const LoweringOrder order, LoweringOrder::Of(graph));
+  return LowerGraph(graph, order, arguments);
+}
+
+absl::StatusOr<LoweredGraph> LowerGraph(const Graph& graph, const LoweringOrder& order,
+                                        std::span<const ArgumentSpec> arguments) {
   return ops::Guarded([&]() -> absl::StatusOr<LoweredGraph> {
     ops::Boundary boundary(arguments);
     FRIT_ASSIGN_OR_RETURN(

@@ -11,6 +11,7 @@
 
 namespace frit {
 
+class LoweringOrder;
 class OpRegistry;
 struct Structure;
 
@@ -45,6 +46,9 @@ struct LoweredGraph {
 // Variable ops take effect in topological order. An error is the one that running the graph would
 // give, and names the node.
 absl::StatusOr<LoweredGraph> LowerGraph(const Graph& graph,
+                                        std::span<const ArgumentSpec> arguments);
+// For a graph that is lowered many times.
+absl::StatusOr<LoweredGraph> LowerGraph(const Graph& graph, const LoweringOrder& order,
                                         std::span<const ArgumentSpec> arguments);
 
 // The IR has no complex types. A complex argument (ArgumentSpec::type says so) or result is the

@@ -25,8 +25,8 @@ struct Lowering {
 
 namespace ops {
 
-// Appends the instructions of a graph, given in topological order, and returns its results.
-absl::StatusOr<std::vector<Operand>> LowerBody(std::span<Node* const> order, const Library& library,
+// Appends the instructions of a graph, and returns its results.
+absl::StatusOr<std::vector<Operand>> LowerBody(const LoweringOrder& order, const Library& library,
                                                ir::Function& function,
                                                std::span<const Operand> arguments);
 

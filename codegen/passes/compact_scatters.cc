@@ -43,7 +43,7 @@ Value Compact(Value base, Value indices, Value updates, Opcode combine) {
 bool CompactScatters(Function& function) {
   std::vector<bool> is_needed_whole(function.size());
   for (const Instruction* result : function.results()) is_needed_whole[result->id] = true;
-  for (const auto& op : function.instructions()) {
+  for (const Instruction* op : function.instructions()) {
     if (IsElementwise(op->opcode)) continue;
     for (const Instruction* operand : op->operands) is_needed_whole[operand->id] = true;
   }

@@ -42,7 +42,7 @@ class Contractions {
  public:
   explicit Contractions(const Function& function)
       : uses_(CountUses(function)), must_round_(FindRoundingSensitive(function)) {
-    for (const auto& op : function.instructions()) {
+    for (const Instruction* op : function.instructions()) {
       const bool needs_sign = op->opcode == Opcode::kSqrt || op->opcode == Opcode::kRsqrt ||
                               op->opcode == Opcode::kLog || op->opcode == Opcode::kPow;
       if (needs_sign && op->operand(0).opcode == Opcode::kSub)

@@ -30,7 +30,7 @@ bool RepeatsOnePixel(const Instruction& op) {
 // By id, whether one loop over a row can read or compute the value.
 std::vector<bool> FindFlatValues(const Function& function) {
   std::vector<bool> flat(function.size());
-  for (const auto& op : function.instructions()) {
+  for (const Instruction* op : function.instructions()) {
     if (op->opcode == Opcode::kBroadcast) {
       flat[op->id] = op->operand(0).type.size() == 1 || RepeatsOnePixel(*op);
     } else if (op->opcode <= Opcode::kConstant || op->opcode == Opcode::kReshape ||
@@ -71,7 +71,7 @@ Value RepeatOneRow(Value pixel, const Shape& shape) {
 bool FlattenPixelRows(Function& function) {
   const std::vector<bool> flat = FindFlatValues(function);
   std::vector<bool> has_other_reader(function.size());
-  for (const auto& op : function.instructions()) {
+  for (const Instruction* op : function.instructions()) {
     if (flat[op->id]) continue;
     for (const Instruction* operand : op->operands) has_other_reader[operand->id] = true;
   }

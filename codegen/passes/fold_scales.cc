@@ -28,7 +28,7 @@ class Chains {
  public:
   explicit Chains(const Function& function)
       : stable_(FindStableValues(function)), uses_(CountUses(function)), links_(function.size()) {
-    for (const auto& op : function.instructions()) {
+    for (const Instruction* op : function.instructions()) {
       if (stable_[op->id] || op->type.rank() == 0) continue;
       links_[op->id].is_in_chain = HasPrivateWeights(*op);
       for (int side = 0; side < std::ssize(op->operands); ++side) {

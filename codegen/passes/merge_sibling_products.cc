@@ -85,7 +85,7 @@ std::vector<Family> FindShortFamilies(const Function& function) {
   std::vector<Family> families;
   absl::flat_hash_map<std::tuple<int, int, Shape, Shape, Dims, Dims>, Siblings> open;
   std::vector<Ancestry> ancestry(function.size());
-  for (const auto& op : function.instructions()) {
+  for (const Instruction* op : function.instructions()) {
     for (const Instruction* operand : op->operands) ancestry[op->id].Inherit(ancestry[operand->id]);
     if (stable[op->id] || !IsShortProduct(*op)) continue;
     const int side = LargerOperand(*op);
@@ -101,7 +101,7 @@ std::vector<Family> FindShortFamilies(const Function& function) {
       family = families.size();
       families.emplace_back();
     }
-    families[family].push_back(op.get());
+    families[family].push_back(op);
     ancestry[op->id].Inherit({op->id, bit});
   }
   return families;
@@ -156,14 +156,14 @@ std::vector<Family> FindNarrowFamilies(const Function& function) {
   const std::vector<bool> stable = FindStableValues(function);
   std::vector<Family> families;
   absl::flat_hash_map<std::tuple<int, int64_t>, size_t> open;
-  for (const auto& op : function.instructions()) {
+  for (const Instruction* op : function.instructions()) {
     if (stable[op->id] || !IsNarrowProduct(*op) || !stable[op->operand(1).id]) continue;
     const auto [entry, is_new] = open.try_emplace(std::tuple(op->operand(0).id, TermCount(*op)));
     if (is_new || !DifferOnlyInColumns(*op, *families[entry->second][0])) {
       entry->second = families.size();
       families.emplace_back();
     }
-    families[entry->second].push_back(op.get());
+    families[entry->second].push_back(op);
   }
   std::erase_if(families, [](const Family& family) { return !SavesTiles(family); });
   return families;

@@ -114,14 +114,14 @@ Value SumOfProducts(Rebuilder& rebuilder, const Terms& products) {
 bool MergeAdditions(Function& function) {
   const std::vector<int> uses = CountUses(function);
   std::vector<bool> is_inner(function.size());
-  for (const auto& op : function.instructions()) {
+  for (const Instruction* op : function.instructions()) {
     if (op->opcode != Opcode::kAdd) continue;
     for (const Instruction* operand : op->operands) {
       is_inner[operand->id] = operand->opcode == Opcode::kAdd && uses[operand->id] == 1;
     }
   }
   absl::flat_hash_map<int, std::vector<Terms>> sums;
-  for (const auto& op : function.instructions()) {
+  for (const Instruction* op : function.instructions()) {
     if (op->opcode != Opcode::kAdd || is_inner[op->id]) continue;
     const Terms terms = TermsOf(*op, is_inner);
     if (terms.size() < kLeastStackedProducts) continue;

@@ -37,7 +37,7 @@ void CheckWithoutEmptyDetails(const CheckAttrs& check, std::span<const Value> op
 bool PruneChecks(Function& function) {
   std::vector<bool> needless(function.size());
   std::vector<bool> checked(function.size());
-  for (const auto& op : function.instructions()) {
+  for (const Instruction* op : function.instructions()) {
     if (op->opcode != Opcode::kCheck) continue;
     const Instruction* condition = op->operands[0];
     needless[op->id] = checked[condition->id] || AlwaysHolds({function, condition});

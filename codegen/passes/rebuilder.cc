@@ -14,7 +14,7 @@ Rebuilder::Rebuilder(Function& function) : function_(function), values_(function
 }
 
 void Rebuilder::Visit(absl::FunctionRef<Value(const Instruction& old)> rule) {
-  for (const auto& old : function_.instructions()) {
+  for (const Instruction* old : function_.instructions()) {
     if (values_[old->id]) continue;
     out_.SetOrigin(old->origin);
     const Value replacement = rule(*old);

@@ -94,10 +94,10 @@ class Stretches {
       : leader_(function.size()), works_(function.size()), totals_(function.size()) {
     std::iota(leader_.begin(), leader_.end(), 0);
     const std::vector<bool> stable = FindStableValues(function);
-    for (const auto& op : function.instructions()) {
+    for (const Instruction* op : function.instructions()) {
       const auto is_short = [](const Instruction* value) { return HasShortAxis(value->type); };
       works_[op->id] = (!stable[op->id] || op->opcode == Opcode::kBroadcast) &&
-                       (is_short(op.get()) || absl::c_any_of(op->operands, is_short)) &&
+                       (is_short(op) || absl::c_any_of(op->operands, is_short)) &&
                        WorksOnPlanes(*op);
       if (!works_[op->id]) continue;
       for (const Instruction* operand : op->operands) {
@@ -130,12 +130,12 @@ class Stretches {
   void AddUp(const Function& function) {
     std::vector<bool> is_needed_whole(function.size());
     for (const Instruction* result : function.results()) is_needed_whole[result->id] = true;
-    for (const auto& op : function.instructions()) {
+    for (const Instruction* op : function.instructions()) {
       for (const Instruction* operand : op->operands) {
         if (!works_[op->id]) is_needed_whole[operand->id] = true;
       }
     }
-    for (const auto& op : function.instructions()) {
+    for (const Instruction* op : function.instructions()) {
       Total& total = totals_[Find(op->id)];
       const bool is_short = HasShortAxis(op->type);
       const auto size = static_cast<double>(op->type.size());

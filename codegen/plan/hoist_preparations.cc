@@ -28,7 +28,7 @@ std::vector<bool> FindHoistable(const ir::Function& function) {
   const std::vector<bool> stable = FindStableValues(function);
   std::vector<bool> hoistable(function.size());
   std::vector<int64_t> largest_source(function.size());
-  for (const auto& instruction : function.instructions()) {
+  for (const Instruction* instruction : function.instructions()) {
     int64_t& largest = largest_source[instruction->id];
     const bool is_table = instruction->opcode == Opcode::kConstant && instruction->type.size() > 1;
     if (is_table || IsSource(*instruction)) largest = instruction->type.size();
@@ -91,7 +91,7 @@ std::vector<bool> FindNeeded(const ir::Function& function, const std::vector<boo
 
 std::vector<bool> FindStableValues(const ir::Function& function) {
   std::vector<bool> stable(function.size());
-  for (const auto& instruction : function.instructions()) {
+  for (const Instruction* instruction : function.instructions()) {
     if (instruction->opcode == Opcode::kParameter) {
       stable[instruction->id] = instruction->attrs<ir::ParameterAttrs>().stable;
     } else if (instruction->opcode != Opcode::kCheck) {
@@ -111,7 +111,7 @@ std::vector<Preparation> HoistPreparations(ir::Function& function) {
   for (const Instruction* parameter : function.parameters()) {
     copies[parameter->id] = CloneWith(rest, *parameter, {});
   }
-  for (const auto& old : function.instructions()) {
+  for (const Instruction* old : function.instructions()) {
     if (!needed[old->id] || old->opcode == Opcode::kParameter) continue;
     if (hoistable[old->id]) {
       preparations.push_back(Extract(function, *old));

@@ -103,13 +103,13 @@ int64_t CountBytes(const Kernel& kernel) {
 // Keeps one of each kernel.
 struct KernelTable {
   int Add(Kernel kernel) {
-    const auto [entry, is_new] = numbers.try_emplace(KernelText(kernel), kernels.size());
+    const auto [entry, is_new] = numbers.try_emplace(kernel, kernels.size());
     if (is_new) kernels.push_back(std::move(kernel));
     return entry->second;
   }
 
   std::vector<Kernel> kernels;
-  absl::flat_hash_map<std::string, int> numbers;
+  absl::flat_hash_map<Kernel, int, SameCode, SameCode> numbers;
 };
 
 class Planner {
@@ -139,7 +139,7 @@ class Planner {
     AssignWaves();
     AssignArena();
     AddSteps(target);
-    for (const auto& instruction : function_.instructions()) {
+    for (const Instruction* instruction : function_.instructions()) {
       if (instruction->opcode != Opcode::kCheck) continue;
       const auto& check = instruction->attrs<ir::CheckAttrs>();
       const absl::Status error(check.code, check.message);
@@ -167,7 +167,7 @@ class Planner {
     for (const Instruction* parameter : function_.parameters())
       values_[parameter->id].place.slot = slot++;
     plan_.parameter_count = slot;
-    for (const auto& instruction : function_.instructions()) {
+    for (const Instruction* instruction : function_.instructions()) {
       Value& value = values_[instruction->id];
       if (instruction->opcode != Opcode::kConstant || (value.readers.empty() && !value.is_result))
         continue;
@@ -296,7 +296,7 @@ class Planner {
 
   void AssignArena() {
     std::vector<ArenaBlock> blocks;
-    for (const auto& instruction : function_.instructions()) {
+    for (const Instruction* instruction : function_.instructions()) {
       Value& value = values_[instruction->id];
       if (value.writers.empty() || value.place.slot >= 0) continue;
       value.block = DyingBlock(*instruction);
@@ -305,7 +305,7 @@ class Planner {
         blocks.push_back({instruction->type.byte_size(), INT32_MAX, 0});
         owners_.emplace_back();
       }
-      owners_[value.block] = instruction.get();
+      owners_[value.block] = instruction;
       ArenaBlock& block = blocks[value.block];
       for (const std::vector<int>* users : {&value.writers, &value.readers}) {
         for (const int k : *users) {
@@ -325,20 +325,25 @@ class Planner {
     if (feeder_[k] >= 0) AddStep(feeder_[k], table);
     FusedKernel& fused = kernels_[k];
     PlanStep& step = plan_.waves[wave_[k]].emplace_back(steps_[k]);
+    step.buffers.reserve(fused.buffers.size());
     for (const Instruction* value : fused.buffers) step.buffers.push_back(values_[value->id].place);
     step.parameters = Generalize(fused.kernel);
     step.kernel = table.Add(std::move(fused.kernel));
   }
 
   void AddSteps(const Target& target) {
-    std::vector<KernelTable> by_wave(plan_.waves.size());
+    std::vector<std::vector<int>> chain_ends(plan_.waves.size());
     for (int k = 0; k < std::ssize(kernels_); ++k) {
-      if (steps_[k].handoff.from < 0) AddStep(k, by_wave[wave_[k]]);
+      if (steps_[k].handoff.from < 0) chain_ends[wave_[k]].push_back(k);
     }
+    const auto batch = PolicyFor(target).batch;
     KernelTable all;
-    for (size_t wave = 0; wave < by_wave.size(); ++wave) {
-      std::vector<Kernel>& kernels = by_wave[wave].kernels;
-      if (const auto batch = PolicyFor(target).batch) batch(kernels, plan_.waves[wave]);
+    for (size_t wave = 0; wave < chain_ends.size(); ++wave) {
+      KernelTable own;
+      for (const int k : chain_ends[wave]) AddStep(k, batch == nullptr ? all : own);
+      if (batch == nullptr) continue;
+      std::vector<Kernel>& kernels = own.kernels;
+      batch(kernels, plan_.waves[wave]);
       std::vector<int> numbers(kernels.size());
       for (size_t i = 0; i < kernels.size(); ++i) numbers[i] = all.Add(std::move(kernels[i]));
       for (PlanStep& step : plan_.waves[wave]) step.kernel = numbers[step.kernel];

@@ -35,7 +35,7 @@ bool IsView(Opcode opcode) {
 std::vector<bool> FindFloating(const ir::Function& function) {
   std::vector<bool> floating(function.size());
   std::vector<bool> is_weight(function.size());
-  for (const auto& instruction : function.instructions()) {
+  for (const Instruction* instruction : function.instructions()) {
     const int id = instruction->id;
     if (instruction->opcode == Opcode::kParameter) {
       is_weight[id] = instruction->attrs<ir::ParameterAttrs>().stable;

@@ -27,7 +27,7 @@ std::vector<const Plan*> PlansOf(const Blueprint& blueprint) {
 // Planning consumes a function, and copying it is much quicker than printing it beforehand.
 std::shared_ptr<const ir::Function> CopyOf(const ir::Function& function) {
   auto copy = std::make_shared<ir::Function>();
-  for (const auto& original : function.instructions()) {
+  for (const ir::Instruction* original : function.instructions()) {
     ir::Instruction instruction = *original;
     for (const ir::Instruction*& operand : instruction.operands) operand = &copy->at(operand->id);
     copy->Append(std::move(instruction));

@@ -8,6 +8,7 @@
 #include "absl/strings/str_cat.h"
 #include "jit/diagnostics/warning.h"
 #include "jit/launch/background_compiler.h"
+#include "runtime/base/status.h"
 
 namespace frit {
 namespace {
@@ -85,11 +86,20 @@ bool ClusterPlans::CompileInBackground(const RefPtr<PlanEntry>& plan,
 }
 
 void ClusterPlans::Compile(PlanEntry& plan, ThreadPool* pool) {
-  plans_.Complete(plan, [&] {
+  plans_.Complete(plan, [&]() -> PlanEntry::Result {
     if (const auto advice = churn_.Add(plan.signature()))
       Warn(absl::StrCat("'", name_, "' ", *advice));
-    return compiler_.Compile(name_, cluster_, plan.signature(), pool);
+    FRIT_ASSIGN_OR_RETURN(const LoweringOrder* order, Order());
+    return compiler_.Compile(name_, cluster_, *order, plan.signature(), pool);
   });
+}
+
+absl::StatusOr<const LoweringOrder*> ClusterPlans::Order() {
+  const std::scoped_lock lock(order_mutex_);
+  if (!order_) {
+    FRIT_ASSIGN_OR_RETURN(order_, LoweringOrder::Of(cluster_.body));
+  }
+  return &*order_;
 }
 
 bool IsCircumstantial(const absl::Status& error) {

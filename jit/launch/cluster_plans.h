@@ -2,10 +2,13 @@
 
 #include <atomic>
 #include <chrono>
+#include <mutex>
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
 
+#include "codegen/lowering/lowering_order.h"
 #include "jit/launch/compiler.h"
 #include "jit/launch/signature_churn.h"
 
@@ -41,6 +44,7 @@ class ClusterPlans {
   bool IsWorthCompiling(int misses, int eager);
   bool CompileInBackground(const RefPtr<PlanEntry>& plan, std::chrono::microseconds patience);
   void Compile(PlanEntry& plan, ThreadPool* pool);
+  absl::StatusOr<const LoweringOrder*> Order();
 
   const std::string name_;
   const Cluster& cluster_;
@@ -49,6 +53,8 @@ class ClusterPlans {
   const CompileMode mode_;
   PlanCache plans_;
   SignatureChurn churn_;
+  std::mutex order_mutex_;
+  std::optional<LoweringOrder> order_;  // Made for the first plan.
   std::atomic<int64_t> signatures_{0};
   std::atomic<uint64_t> setbacks_{0};  // Launches that have met such a failure.
   std::atomic<bool> has_warned_{false};

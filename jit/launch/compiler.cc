@@ -68,25 +68,25 @@ ClusterCompiler::~ClusterCompiler() = default;
 
 absl::StatusOr<CompiledCluster> ClusterCompiler::Compile(const std::string& name,
                                                          const Cluster& cluster,
+                                                         const LoweringOrder& order,
                                                          const Signature& signature,
                                                          ThreadPool* pool) {
   const ScopedLimits limits(flags_.limits);
   const auto start = std::chrono::steady_clock::now();
   const DumpSink dump = OpenDump(flags_.dump_dir, name);
   if (dump) dump("signature.txt", SignatureToString(signature));
-  absl::StatusOr<CompiledCluster> compiled = LowerAndCompile(name, cluster, signature, pool, dump);
+  absl::StatusOr<CompiledCluster> compiled =
+      LowerAndCompile(name, cluster, order, signature, pool, dump);
   const std::chrono::nanoseconds elapsed = std::chrono::steady_clock::now() - start;
   stats_.Add(Counter::kCompileTime, elapsed.count());
   stats_.Add(compiled.ok() ? Counter::kPlans : Counter::kCompileFailures);
   return compiled;
 }
 
-absl::StatusOr<CompiledCluster> ClusterCompiler::LowerAndCompile(const std::string& name,
-                                                                 const Cluster& cluster,
-                                                                 const Signature& signature,
-                                                                 ThreadPool* pool,
-                                                                 const DumpSink& dump) {
-  FRIT_ASSIGN_OR_RETURN(LoweredGraph lowered, LowerGraph(cluster.body, signature));
+absl::StatusOr<CompiledCluster> ClusterCompiler::LowerAndCompile(
+    const std::string& name, const Cluster& cluster, const LoweringOrder& order,
+    const Signature& signature, ThreadPool* pool, const DumpSink& dump) {
+  FRIT_ASSIGN_OR_RETURN(LoweredGraph lowered, LowerGraph(cluster.body, order, signature));
   std::vector<DType> result_types = ResultTypes(cluster.body, lowered, signature);
   std::string block_name;
   const DumpSink dump_of_block =

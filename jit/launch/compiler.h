@@ -13,6 +13,7 @@
 namespace frit {
 
 class CodeCache;
+class LoweringOrder;
 class ThreadPool;
 
 // Compiles the clusters of one session for one back end, through the caches. Thread-safe.
@@ -28,12 +29,14 @@ class ClusterCompiler {
   const Backend& backend() const { return *backend_; }
   Device& device() const { return backend_->device(); }
 
-  // Kernels compile side by side if there is a `pool`.
+  // `order` is that of the cluster's body. Kernels compile side by side if there is a `pool`.
   absl::StatusOr<CompiledCluster> Compile(const std::string& name, const Cluster& cluster,
-                                          const Signature& signature, ThreadPool* pool);
+                                          const LoweringOrder& order, const Signature& signature,
+                                          ThreadPool* pool);
 
  private:
   absl::StatusOr<CompiledCluster> LowerAndCompile(const std::string& name, const Cluster& cluster,
+                                                  const LoweringOrder& order,
                                                   const Signature& signature, ThreadPool* pool,
                                                   const DumpSink& dump);
 

@@ -77,7 +77,7 @@ void Decoder::TakeStatus(absl::Status& status) {
 
 void Encoder::PutFunction(const ir::Function& function) {
   Put(function.size());
-  for (const auto& instruction : function.instructions()) {
+  for (const ir::Instruction* instruction : function.instructions()) {
     const auto& [id, opcode, type, operands, attributes, origin] = *instruction;
     Put(opcode);
     Put(type);

@@ -102,7 +102,7 @@ TEST_F(WinogradTest, TransformsAgreeWithTheEvaluator) {
   const auto transform_only = [] {
     Function function = Layer({4, 15, 14}, 1);
     UseWinograd(function, Modelled());
-    for (const auto& op : function.instructions()) {
+    for (const Instruction* op : function.instructions()) {
       if (op->opcode == Opcode::kTileTransform) function.AddResult(op.get());
     }
     return function;

@@ -39,7 +39,7 @@ TEST(ExpandConvGradientsTest, AStridedGradientMultipliesNoMoreThanTheForwardPass
   Function f = Gradients({1, 16, 16, 4}, {3, 3, 4, 8}, {{.strides = {2, 2}, .high = {1, 1}}});
   ASSERT_TRUE(ExpandConvGradients(f));
   int64_t products = 0;
-  for (const auto& op : f.instructions()) {
+  for (const Instruction* op : f.instructions()) {
     EXPECT_NE(op->opcode, Opcode::kConvFilterGrad);
     if (op->opcode != Opcode::kConv) continue;
     products += op->type.size() / op->type.shape.back() * op->operand(1).type.size();

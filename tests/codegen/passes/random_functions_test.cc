@@ -29,7 +29,7 @@ void Promise(bool holds, const char* what) {
 
 void SimplifyAndInspect(Function& function) {
   Simplify(function);
-  for (const auto& op : function.instructions()) {
+  for (const Instruction* op : function.instructions()) {
     Promise(op->type.size() > 0 || op->opcode <= Opcode::kConstant, "an empty value is computed");
     for (const Instruction* operand : op->operands)
       Promise(operand->type.size() > 0, "an operand is empty");
@@ -54,7 +54,7 @@ void RunAllPasses(Function& function) {
   SplitReductions(function, {.large_slab = 32, .least_block_elements = 8, .most_blocks = 12});
   Simplify(function);
   ContractFma(function);
-  for (const auto& op : function.instructions()) {
+  for (const Instruction* op : function.instructions()) {
     Promise(op->opcode != Opcode::kConvInputGrad && op->opcode != Opcode::kConvFilterGrad,
             "a gradient is left");
     if (op->opcode != Opcode::kReduce) continue;
@@ -77,7 +77,7 @@ TEST(RandomFunctionsTest, CoverEveryOpcodeAndElementType) {
   std::set<DType> dtypes;
   for (int seed = 0; seed < 1500; ++seed) {
     const Function function = RandomFunction(seed);
-    for (const auto& op : function.instructions()) {
+    for (const Instruction* op : function.instructions()) {
       opcodes.insert(op->opcode);
       dtypes.insert(op->type.dtype);
     }

@@ -120,7 +120,7 @@ bool ExpectSlicesOfResultsToAgree(const Function& whole, uint64_t seed) {
   Function function;
   std::vector<Value> values;
   values.reserve(whole.size());
-  for (const auto& op : whole.instructions()) {
+  for (const Instruction* op : whole.instructions()) {
     std::vector<Value> operands;
     operands.reserve(op->operands.size());
     for (const Instruction* operand : op->operands) operands.push_back(values[operand->id]);

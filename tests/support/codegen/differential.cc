@@ -98,7 +98,7 @@ Example Apply(const Cut& cut, const Example& example) {
 
   Example smaller;
   std::vector<Value> values(function.size());
-  for (const auto& op : function.instructions()) {
+  for (const Instruction* op : function.instructions()) {
     if (!live[op->id]) continue;
     if (op->id == cut.removed || op->opcode == Opcode::kParameter) {
       smaller.arguments.push_back(ValueOf(example, op->id));
@@ -119,7 +119,7 @@ int Weight(const Function& function) {
 
 std::optional<Example> ShrinkOnce(const Example& example, const Runner& runner) {
   std::vector<Cut> cuts;
-  for (const auto& op : example.function.instructions()) {
+  for (const Instruction* op : example.function.instructions()) {
     if (op->opcode != Opcode::kCheck) cuts.push_back({.only_result = op->id});
   }
   for (int id = example.function.size() - 1; id >= 0; --id) cuts.push_back({.removed = id});
@@ -137,7 +137,7 @@ std::optional<Example> ShrinkOnce(const Example& example, const Runner& runner) 
 
 Function CloneFunction(const Function& function) {
   Function clone;
-  for (const auto& op : function.instructions()) {
+  for (const Instruction* op : function.instructions()) {
     Instruction copy = *op;
     for (const Instruction*& operand : copy.operands) operand = &clone.at(operand->id);
     clone.Append(std::move(copy));

@@ -23,7 +23,7 @@ std::string PrintInDemandOrder(const Function& function) {
     for (const Instruction* operand : op->operands) operands.push_back(visit(operand));
     return values[op->id] = CloneWith(ordered, *op, operands);
   };
-  for (const auto& op : function.instructions()) {
+  for (const Instruction* op : function.instructions()) {
     if (op->opcode == Opcode::kParameter || op->opcode == Opcode::kCheck) visit(op.get());
   }
   for (const Instruction* result : function.results()) ordered.AddResult(visit(result).get());

@@ -98,7 +98,7 @@ class Noise {
 std::optional<Tensors> EvaluateAll(const Function& function, std::span<const Tensor> arguments) {
   Tensors values(function.size());
   for (size_t i = 0; i < arguments.size(); ++i) values[function.parameters()[i]->id] = arguments[i];
-  for (const auto& op : function.instructions()) {
+  for (const Instruction* op : function.instructions()) {
     if (op->opcode == Opcode::kParameter || op->opcode == Opcode::kCheck) continue;
     const Tensors operands = Select(values, op->operands);
     const bool computes = IsLongSum(*op) || (Rounds(*op) && op->opcode != Opcode::kConvert);
@@ -120,7 +120,7 @@ std::optional<std::vector<std::vector<Tensor>>> EvaluateWithNoise(
   for (int sample = 0; sample < kSamples; ++sample) {
     Noise noise(sample);
     Tensors values = *clean;
-    for (const auto& op : function.instructions()) {
+    for (const Instruction* op : function.instructions()) {
       if (op->operands.empty() || IsStepwise(*op)) continue;
       values[op->id] = noise.Evaluate(*op, Select(values, op->operands));
     }
