@@ -35,6 +35,7 @@ absl::StatusOr<std::string> CompileKernelAs(const std::string& entry_name, const
                      .parameters = load_all(integer, function->getArg(1), kernel.parameter_count),
                      .error_word = function->getArg(4)});
   const LoopRange items{function->getArg(2), function->getArg(3)};
+  if (kernel.schedule.IsTiled()) MarkAsHandScheduled(context);
   switch (kernel.schedule.style) {
     case Schedule::Style::kProduct: EmitProduct(builder, kernel, nodes, items); break;
     case Schedule::Style::kTransform: EmitTransform(builder, kernel, nodes, items); break;

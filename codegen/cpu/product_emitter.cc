@@ -207,14 +207,15 @@ class ProductEmitter {
       nodes_.BindAll(loops_.rows, row);
       lhs.push_back(nodes_.Address(product_.lhs));
     }
-    llvm::Value* rhs = nodes_.Address(product_.rhs);
+    // All rows share one offset, so that each step advances it and the panel's pointer alone.
+    const size_t carried = state.size();
+    state.append({Int(0), nodes_.Address(product_.rhs)});
     const auto stride = [&](NodeId load) {
       return nodes_.NumberValue(*kernel_.StrideAlong(kernel_[load].operands[0], loop));
     };
-    const auto emit_steps = [&](llvm::Value* k, int count) {
-      // Frozen, or LLVM would step each row's pointer instead of sharing one offset.
-      llvm::Value* along = builder_.CreateFreeze(Times(k, stride(product_.lhs)));
-      llvm::Value* panel = builder_.CreateGEP(element_, rhs, Times(k, stride(product_.rhs)));
+    const auto emit_steps = [&](int count) {
+      llvm::Value*& along = state[carried];
+      llvm::Value*& panel = state[carried + 1];
       for (int step = 0; step < count; ++step) {
         if (step > 0) Settle(std::span(state).first(rows.size() * vectors_));
         EmitStep(lhs, along, panel, state);
@@ -226,18 +227,20 @@ class ProductEmitter {
     // Short tiles are too few to be worth the code.
     const int unroll = std::ssize(rows) == schedule_.tile_rows ? kDepthUnroll : 1;
     llvm::Value* whole = builder_.CreateAnd(depth, -unroll);
-    const auto prefetchers = std::span(state).subspan(rows.size() * vectors_);
-    EmitLoop(builder_, {Int(0), whole, unroll, unroll > 1}, state, [&](llvm::Value* k) {
+    const auto prefetchers = std::span(state).first(carried).subspan(rows.size() * vectors_);
+    EmitLoop(builder_, {Int(0), whole, unroll, unroll > 1}, state, [&](llvm::Value*) {
       for (int i = 0; i < std::ssize(prefetchers); ++i) {
         EmitPrefetch(builder_, prefetchers[i], CacheLevel::kSecond);
         llvm::Value* step =
             builder_.CreateUDiv(Prefetcher(i, kPrefetchStep), Int(kDepthUnroll / unroll));
         prefetchers[i] = builder_.CreatePtrAdd(prefetchers[i], step);
       }
-      emit_steps(k, unroll);
+      emit_steps(unroll);
     });
-    if (unroll == 1) return;
-    EmitLoop(builder_, {whole, depth, 1, true}, state, [&](llvm::Value* k) { emit_steps(k, 1); });
+    if (unroll > 1) {
+      EmitLoop(builder_, {whole, depth, 1, true}, state, [&](llvm::Value*) { emit_steps(1); });
+    }
+    state.resize(carried);
   }
 
   // Emits no instruction, but the sums must be complete here and no load may move above it. Left to

@@ -58,8 +58,6 @@ std::vector<int64_t> Generalize(Kernel& kernel) {
   };
   const Schedule& schedule = kernel.schedule;
   const bool is_product = schedule.style == Schedule::Style::kProduct;
-  const bool is_tiled =
-      schedule.style != Schedule::Style::kMap && schedule.style != Schedule::Style::kRows;
   const std::vector<bool> fixed_constants = FindFixedConstants(kernel);
   std::vector<bool> is_stencil_offset(kernel.size());
   for (NodeId id = 0; id < kernel.size(); ++id) {
@@ -76,7 +74,7 @@ std::vector<int64_t> Generalize(Kernel& kernel) {
     bool fixed = value == 0;
     switch (node.kind) {
       case Kind::kLoop:
-        fixed = id == kernel.VectorLoop() && value == schedule.lanes && !is_tiled;
+        fixed = id == kernel.VectorLoop() && value == schedule.lanes && !schedule.IsTiled();
         break;
       case Kind::kConstant:
         fixed = fixed || fixed_constants[id] || node.dtype == DType::kBool;

@@ -113,6 +113,7 @@ struct Schedule {
 
   int max_steps = 1;  // That one launch can do.
 
+  bool IsTiled() const { return style != Style::kMap && style != Style::kRows; }
   bool operator==(const Schedule&) const = default;
 };
 

@@ -11,6 +11,7 @@
 #include "llvm/IR/DiagnosticPrinter.h"
 #include "llvm/IR/LegacyPassManager.h"
 #include "llvm/IR/Module.h"
+#include "llvm/IR/OptBisect.h"
 #include "llvm/IR/Verifier.h"
 #include "llvm/Passes/PassBuilder.h"
 #include "llvm/Support/PrettyStackTrace.h"
@@ -68,6 +69,14 @@ class ErrorTrap {
   llvm::LLVMContext& context_;
   const void* stack_state_ = llvm::SavePrettyStackState();
   std::string errors_;
+};
+
+struct HandScheduledGate final : llvm::OptPassGate {
+  bool isEnabled() const override { return true; }
+  bool shouldRunPass(llvm::StringRef pass, llvm::StringRef /*code*/) const override {
+    return pass != "Loop Strength Reduction" &&
+           pass != "Canonicalize Freeze Instructions in Loops" && pass != "post-RA-sched";
+  }
 };
 
 bool AlwaysVerifies() {
@@ -193,6 +202,11 @@ absl::StatusOr<std::unique_ptr<llvm::Module>> CreateModule(llvm::LLVMContext& co
   module->setTargetTriple(lease.machine().getTargetTriple());
   module->setDataLayout(lease.machine().createDataLayout());
   return module;
+}
+
+void MarkAsHandScheduled(llvm::LLVMContext& context) {
+  static auto* const kGate = new HandScheduledGate;  // A compilation may outlive main.
+  context.setOptPassGate(*kGate);
 }
 
 absl::StatusOr<std::string> EmitMachineCode(llvm::Module& module, const Target& target,

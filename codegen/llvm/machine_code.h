@@ -17,6 +17,11 @@ namespace frit {
 absl::StatusOr<std::unique_ptr<llvm::Module>> CreateModule(llvm::LLVMContext& context,
                                                            const Target& target);
 
+// For code whose hot loops already step their own pointers and order their own instructions. It
+// spares the context's modules two of LLVM's passes, which would take a third of their compile
+// time.
+void MarkAsHandScheduled(llvm::LLVMContext& context);
+
 // Runs the few passes that code in final form needs, then LLVM's code generator. Gives an object
 // file for a CPU, and PTX for a GPU. Dumps "<name>.ll", and "<name>.s" or "<name>.ptx".
 // Thread-safe.
