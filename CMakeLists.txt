@@ -6,6 +6,7 @@ project(frit VERSION 0.1.0 LANGUAGES C CXX)
 
 option(FRIT_BUILD_TESTS "Build the tests and benchmarks" ${PROJECT_IS_TOP_LEVEL})
 option(FRIT_WERROR "Treat compiler warnings as errors" OFF)
+option(FRIT_COVERAGE "Count the lines that run, into profiles/. Needs clang" OFF)
 set(FRIT_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
 
 if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
@@ -30,6 +31,12 @@ if(FRIT_SANITIZE)
 else()
   # A sanitized library finds the sanitizers' runtime in the program that loads it.
   set(FRIT_NO_UNDEFINED LINKER:--no-undefined)
+endif()
+
+if(FRIT_COVERAGE)
+  set(profile_flag -fprofile-instr-generate=${PROJECT_BINARY_DIR}/profiles/%m.profraw)
+  add_compile_options(${profile_flag} -fcoverage-mapping)
+  add_link_options(${profile_flag})
 endif()
 
 include(GNUInstallDirs)

@@ -4,6 +4,7 @@ BUILD ?= build
 CMAKE_FLAGS ?=
 PYTHON ?= python3
 SANITIZED = $(BUILD)-sanitize
+THREADED = $(BUILD)-sanitize-threads
 TOOLS := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/frit-dev
 VENV ?= $(TOOLS)/venv
 BENCH_VENV = $(TOOLS)/bench
@@ -21,7 +22,8 @@ UNITTEST = env -u FRIT_FLAGS FRIT=$(abspath $(BUILD))/bin/frit FRIT_BUILD=$(absp
 export PYTHON
 
 .PHONY: build demo test test-all test-fleet test-tools test-python test-tensorflow wheel bench gpu-bundle sanitize docs clean \
-  fuzz bench-scale bench-fleet bench-kernels bench-models bench-venv configure configure-tests configure-sanitize emulators venv
+  fuzz bench-scale bench-fleet bench-kernels bench-models bench-venv configure configure-tests configure-sanitize emulators venv \
+  sanitize-memory sanitize-threads coverage
 .NOTPARALLEL:
 
 build: configure
@@ -111,12 +113,25 @@ gpu-bundle: configure-tests
 	cmake --build $(BUILD) --target frit_gpu_suite
 	tests/gpu_bundle/pack.sh $(BUILD) dist/frit-gpu-bundle.tar.xz
 
+sanitize: sanitize-memory sanitize-threads
+
 # LLVM and the other libraries are not instrumented, so checks that need them to be are off.
 ASAN_OPTIONS := allow_user_poisoning=0:detect_container_overflow=0:allocator_may_return_null=1
-sanitize: export LSAN_OPTIONS := suppressions=$(abspath tests/leaks.supp)
-sanitize: configure-sanitize
+sanitize-memory: export LSAN_OPTIONS := suppressions=$(abspath tests/leaks.supp)
+sanitize-memory: configure-sanitize
 	ASAN_OPTIONS=$(ASAN_OPTIONS) cmake --build $(SANITIZED)
+	rm -rf $(SANITIZED)/profiles
 	ASAN_OPTIONS=$(ASAN_OPTIONS) $(CTEST) --test-dir $(SANITIZED)
+
+sanitize-threads: export TSAN_OPTIONS := allocator_may_return_null=1:suppressions=$(abspath tests/races.supp)
+sanitize-threads:
+	@$(INSTALL) build test sanitize
+	@$(CONFIGURE) -B $(THREADED) -DFRIT_BUILD_TESTS=ON -DFRIT_SANITIZE=thread
+	cmake --build $(THREADED) --target frit_concurrent_tests
+	$(CTEST) --test-dir $(THREADED) -L concurrent
+
+coverage: sanitize-memory
+	tests/coverage.sh $(SANITIZED)
 
 # A finding is left in $(SANITIZED)/findings. Each corpus stays, for the next run to go on from.
 FUZZ_SECONDS ?= 600
@@ -134,7 +149,7 @@ docs: build
 	$(BUILD)/bin/frit ops --markdown > docs/ops.md
 
 clean:
-	rm -rf $(BUILD) $(SANITIZED) build-cp3*
+	rm -rf $(BUILD) $(SANITIZED) $(THREADED) build-cp3*
 
 configure:
 	@$(INSTALL) build
@@ -144,10 +159,11 @@ configure-tests:
 	@$(INSTALL) build test
 	@$(CONFIGURE) -B $(BUILD) -DFRIT_BUILD_TESTS=ON
 
-# The tests and the fuzzer share one build.
+# The tests, their coverage and the fuzzer share one build.
 configure-sanitize:
 	@$(INSTALL) build test sanitize
-	@$(CONFIGURE) -B $(SANITIZED) -DFRIT_BUILD_TESTS=ON -DFRIT_SANITIZE=address,undefined,fuzzer-no-link
+	@$(CONFIGURE) -B $(SANITIZED) -DFRIT_BUILD_TESTS=ON -DFRIT_COVERAGE=ON \
+	  -DFRIT_SANITIZE=address,undefined,fuzzer-no-link
 
 venv:
 	@$(INSTALL) python

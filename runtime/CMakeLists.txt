@@ -9,3 +9,8 @@ target_link_libraries(frit_runtime
          absl::str_format absl::strings absl::synchronization Threads::Threads
   PRIVATE Eigen3::Eigen frit::farmhash frit::re2 frit::zip JPEG::JPEG PNG::PNG
           protobuf::libprotobuf Snappy::snappy TBB::tbb)
+
+if(FRIT_SANITIZE MATCHES thread)
+  set_source_files_properties(device/thread_pool.cc PROPERTIES
+    COMPILE_OPTIONS -fno-sanitize=thread COMPILE_DEFINITIONS FRIT_THREAD_SANITIZER)
+endif()

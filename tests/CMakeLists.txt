@@ -13,6 +13,9 @@ endfunction()
 
 add_subdirectory(driver_double)
 
+# The programs with a test that starts threads, which ctest knows by the label `concurrent`.
+add_custom_target(frit_concurrent_tests)
+
 # Each directory that holds *_test.cc files becomes one program, named after it:
 # tests/runtime/formats gives runtime_formats_test. It links the floor that it mirrors, and the
 # helpers in tests/support/<floor> of that floor and those below. The tests of the front doors link
@@ -46,6 +49,11 @@ foreach(floor runtime codegen cluster jit)
       frit_add_test(${program} ${program} --gtest_brief=1)
     endif()
     target_sources(${program} PRIVATE ${test})
+    file(STRINGS ${test} starts_threads REGEX "std::(j?thread|async)" LIMIT_COUNT 1)
+    if(starts_threads)
+      set_tests_properties(${program} PROPERTIES LABELS concurrent)
+      add_dependencies(frit_concurrent_tests ${program})
+    endif()
   endforeach()
 endforeach()
 

@@ -18,8 +18,24 @@
 #include "runtime/base/cgroup.h"
 #include "runtime/base/float_mode.h"
 
+#ifdef FRIT_THREAD_SANITIZER
+#include <sanitizer/tsan_interface.h>
+#endif
+
 namespace frit {
 namespace {
+
+// ThreadSanitizer cannot see the order that TBB keeps, so it skips this file and is told here.
+class Handover {
+ public:
+#ifdef FRIT_THREAD_SANITIZER
+  void Give() { __tsan_release(this); }
+  void Take() { __tsan_acquire(this); }
+#else
+  void Give() {}
+  void Take() {}
+#endif
+};
 
 // TBB knows the affinity mask, but not the quota. Threads beyond that would only be throttled.
 int UsableCpus() { return std::min(tbb::info::default_concurrency(), OwnCgroupLimits().cpus); }
@@ -68,15 +84,31 @@ class ArenaTaskGroup final : public TaskGroup {
   explicit ArenaTaskGroup(const void* arena) : arena_(arena) {}
 
   void Spawn(std::function<void()> task) override {
-    group_.run([this, task = std::move(task)] {
-      const Membership membership(arena_);
-      task();
-    });
+    Job job{*this, std::move(task)};
+    started_.Give();
+    group_.run(std::move(job));
   }
-  void Wait() { group_.wait(); }
+  void Wait() {
+    group_.wait();
+    finished_.Take();
+  }
 
  private:
+  struct Job {
+    void operator()() const {
+      group.started_.Take();
+      const Membership membership(group.arena_);
+      std::exchange(task, nullptr)();  // What it captured goes before anyone hears that it is done.
+      group.finished_.Give();
+    }
+
+    ArenaTaskGroup& group;
+    mutable std::function<void()> task;
+  };
+
   const void* arena_;
+  Handover started_;
+  Handover finished_;
   tbb::task_group group_;
 };
 
@@ -133,14 +165,20 @@ void ThreadPool::ParallelFor(int64_t count, absl::FunctionRef<void(int64_t)> tas
   // stretch of consecutive loops, which is then still in its cache.
   const auto share = [&] {
     const Caller caller;
+    Handover started;
+    Handover finished;
+    started.Give();
     tbb::parallel_for(
         Range(0, count),
         [&](const Range& range) {
           const Membership membership(arena_.get());
+          started.Take();
           caller.StepAside();
           for (int64_t i = range.begin(); i < range.end(); ++i) task(i);
+          finished.Give();
         },
         tbb::simple_partitioner());
+    finished.Take();
   };
   if (count > 1 && arena_->TryRunIsolated(share)) return;
   const ScopedFloatMode float_mode;

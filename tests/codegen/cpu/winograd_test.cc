@@ -103,7 +103,7 @@ TEST_F(WinogradTest, TransformsAgreeWithTheEvaluator) {
     Function function = Layer({4, 15, 14}, 1);
     UseWinograd(function, Modelled());
     for (const Instruction* op : function.instructions()) {
-      if (op->opcode == Opcode::kTileTransform) function.AddResult(op.get());
+      if (op->opcode == Opcode::kTileTransform) function.AddResult(op);
     }
     return function;
   };

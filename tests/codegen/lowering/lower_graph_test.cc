@@ -1,5 +1,7 @@
 #include "codegen/lowering/lower_graph.h"
 
+#include <cmath>
+
 #include "codegen/evaluator/evaluator.h"
 #include "codegen/ir/verifier.h"
 #include "runtime/host_ops/host_ops.h"
@@ -56,6 +58,31 @@ TEST_F(LowerGraphTest, ShapeArithmeticFoldsIntoConstantOperands) {
                                                          {axis, Floats({2, 3})}));
   EXPECT_THAT(lowered.parameter_arguments, ElementsAre(1));
   EXPECT_EQ(lowered.function.results()[0]->type.ToString(), "f32[3,2]");
+}
+
+TEST_F(LowerGraphTest, OnlyNodesThatRepeatAnotherExactlyAreSkipped) {
+  ASSERT_OK_AND_ASSIGN(const LoweredGraph lowered, Lower(R"(
+      x = _Arg() {T: f32}
+      zero = Const() {value: f32[](0)}
+      zero_again = Const() {value: f32[](0)}
+      minus_zero = Const() {value: f32[](-0.0)}
+      a = RealDiv(x, zero)
+      b = RealDiv(x, zero_again)
+      c = RealDiv(x, minus_zero)
+      d = LeakyRelu(x) {alpha: 0.5}
+      e = LeakyRelu(x) {alpha: 0.25}
+      out_a = _Retval(a)
+      out_b = _Retval(b)
+      out_c = _Retval(c)
+      out_d = _Retval(d)
+      out_e = _Retval(e))",
+                                                         {Floats({})}));
+  EXPECT_EQ(lowered.function.results()[0], lowered.function.results()[1]);
+  ASSERT_OK_AND_ASSIGN(const std::vector<Tensor> results, Run(lowered, {"f32[](-4)"}));
+  std::vector<float> values(results.size());
+  std::ranges::transform(results, values.begin(),
+                         [](const Tensor& result) { return result.elements<float>()[0]; });
+  EXPECT_THAT(values, ElementsAre(-INFINITY, -INFINITY, INFINITY, -2, -1));
 }
 
 TEST_F(LowerGraphTest, AConstantOperandThatIsDataIsAnError) {

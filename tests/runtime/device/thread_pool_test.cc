@@ -1,6 +1,7 @@
 #include "runtime/device/thread_pool.h"
 
 #include <gmock/gmock.h>
+#include <sched.h>
 
 #include <atomic>
 #include <limits>
@@ -24,6 +25,24 @@ TEST(ThreadPoolTest, EveryTaskFlushesDenormals) {
     std::vector<float> halves(64, std::numeric_limits<float>::min());
     ThreadPool(threads).ParallelFor(64, [&](int64_t i) { halves[i] /= 2; });
     EXPECT_THAT(halves, testing::Each(0.0F));
+  }
+}
+
+// With more threads than CPUs, some worker starts on the caller's and is moved off it.
+TEST(ThreadPoolTest, NoWorkerStaysPinned) {
+  const auto allowed_cpus = [] {
+    cpu_set_t allowed;
+    EXPECT_EQ(sched_getaffinity(0, sizeof(allowed), &allowed), 0);
+    return CPU_COUNT(&allowed);
+  };
+  ThreadPool pool(2 * allowed_cpus());
+  std::vector<int> counts(4 * pool.size());
+  for (int round = 0; round < 20; ++round) {
+    pool.ParallelFor(std::ssize(counts), [&](int64_t i) {
+      std::this_thread::sleep_for(std::chrono::microseconds(50));
+      counts[i] = allowed_cpus();
+    });
+    ASSERT_THAT(counts, testing::Each(allowed_cpus()));
   }
 }
 

@@ -24,7 +24,7 @@ std::string PrintInDemandOrder(const Function& function) {
     return values[op->id] = CloneWith(ordered, *op, operands);
   };
   for (const Instruction* op : function.instructions()) {
-    if (op->opcode == Opcode::kParameter || op->opcode == Opcode::kCheck) visit(op.get());
+    if (op->opcode == Opcode::kParameter || op->opcode == Opcode::kCheck) visit(op);
   }
   for (const Instruction* result : function.results()) ordered.AddResult(visit(result).get());
   return Print(ordered);
