@@ -138,12 +138,12 @@ class Colouring {
 
 // The position of `input` among the region's, to which it is added if it is new.
 int AddInput(Region& region, Output input, DType type) {
-  const auto position = std::ranges::find(region.inputs, input) - region.inputs.begin();
-  if (position == std::ssize(region.inputs)) {
+  const auto [entry, is_new] = region.input_positions.try_emplace(input, region.inputs.size());
+  if (is_new) {
     region.inputs.push_back(input);
     region.input_types.push_back(type);
   }
-  return static_cast<int>(position);
+  return entry->second;
 }
 
 class BranchCutter {
@@ -210,9 +210,14 @@ class BranchCutter {
   }
 
   void AddMarker(Node& marker, Outline& branch) {
-    if (std::ranges::count(branch.nodes, &marker) > 0) return;
+    if (!branch.shared.insert(&marker).second) return;
     region_.shared.push_back(&marker);
-    AddNode(marker, branch);
+    // A chain of markers may be too long for recursion, so the outermost call adds them all.
+    pending_markers_.push_back(&marker);
+    if (pending_markers_.size() > 1) return;
+    // NOLINTNEXTLINE(modernize-loop-convert): the list grows on the way.
+    for (size_t i = 0; i < pending_markers_.size(); ++i) AddNode(*pending_markers_[i], branch);
+    pending_markers_.clear();
   }
 
   // Makes the source of an edge available in the branch.
@@ -244,6 +249,7 @@ class BranchCutter {
   Deadness& deadness_;
   int conditional_ = -1;
   Region region_;
+  std::vector<Node*> pending_markers_;
 };
 
 template <typename T>
@@ -283,7 +289,8 @@ void JoinBranches(Region& region, const Region& other) {
       branch.parameters[value] = AddInput(region, other.inputs[index], other.input_types[index]);
     }
     for (Node* node : more.nodes) {
-      if (std::ranges::count(branch.nodes, node) == 0) branch.nodes.push_back(node);
+      if (!more.shared.contains(node) || branch.shared.insert(node).second)
+        branch.nodes.push_back(node);
     }
     Append(branch.results, more.results);
   }

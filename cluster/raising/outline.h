@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "absl/container/flat_hash_map.h"
+#include "absl/container/flat_hash_set.h"
 #include "runtime/graph/function_library.h"
 
 namespace frit {
@@ -14,6 +15,7 @@ struct Outline {
   absl::flat_hash_map<Output, int> parameters;
   std::vector<Node*> nodes;
   std::vector<Output> results;
+  absl::flat_hash_set<const Node*> shared;  // Those of the nodes that other outlines may have too.
 };
 
 // Adds a function with these parameter and result types to `library`, in a form that TensorFlow

@@ -21,6 +21,7 @@ struct Region {
   Node* key = nullptr;          // Its LoopCond or first Merge, which stands for it in reports.
   std::vector<Output> inputs;   // The functions' arguments.
   std::vector<DType> input_types;
+  absl::flat_hash_map<Output, int> input_positions;  // Of a conditional.
   std::vector<Node*> control_inputs;
   // A loop's condition and body, or the branch for each output of a Switch.
   std::vector<Outline> functions;

@@ -26,7 +26,8 @@ constexpr double kCyclesPerTransformedVector = 5;
 constexpr double kTileOverheadDepth = 8;
 constexpr double kDistantBytesPerCycle = 4;
 constexpr double kLargestCachedBytes = 24 << 20;
-// The model is rough, and the direct sum needs less memory and is more accurate.
+// The model is rough, and the direct sum is more accurate and keeps less in memory. So is a small
+// tile beside a large one, whose weights take over twice the room.
 constexpr double kLeastGain = 1.2;
 
 // The Toom-Cook algorithm on a few points and infinity, as three matrices with a row for each
@@ -185,7 +186,7 @@ int ChooseSide(const Shape& output, int64_t input_channels, bool filter_is_stabl
                           (transformed / lanes * kCyclesPerTransformedVector) +
                           (bytes > kLargestCachedBytes ? 2 * bytes / kDistantBytesPerCycle : 0);
     if (cycles >= least) continue;
-    least = cycles;
+    least = filter_is_stable ? cycles / kLeastGain : cycles;
     best = side;
   }
   return best;

@@ -12,7 +12,9 @@ namespace {
 
 // More pieces than this cost more to compile than the alternatives cost to run.
 constexpr int64_t kMostPieces = 16;
-constexpr int64_t kLeastBlockPositions = 96;
+constexpr int64_t kLeastBlockPositions = 48;
+constexpr int64_t kLeastBandChannels = 16;
+constexpr int64_t kMostBandChannels = 64;
 
 Dims Joined(std::initializer_list<std::span<const int64_t>> parts) {
   Dims joined;
@@ -206,15 +208,20 @@ Value FilterGradient(Value input, Value gradient, const Shape& filter, const Con
     gradient = Reshape(gradient, {rows, conv.groups, features});
     return Reshape(Dot(patches, gradient, {4, 0, 2, 1}, {4, 2, 3}, 4), filter);
   }
-  // Every tap reads a block of positions again, so a block is small enough to stay in cache.
+  // Every tap reads a block of positions and a band of channels again, so those fit in L1.
   const int64_t line = gradient.dim(-2);
   int64_t block = line;
   while (block < rows && (rows % block != 0 || block < kLeastBlockPositions)) block += line;
+  int64_t band = std::gcd(conv.groups, kMostBandChannels);
+  if (band < kLeastBandChannels) band = conv.groups;
+  const int64_t bands = conv.groups / band;
   const DType wide = AccumulatorType(input.dtype());
-  patches = Convert(Reshape(patches, {rows / block, block, taps, conv.groups, 1}), wide);
-  gradient = Convert(Reshape(gradient, {rows / block, block, 1, conv.groups, features}), wide);
+  patches = Reshape(patches, {rows / block, block, taps, bands, band, 1});
+  patches = Convert(Transpose(patches, {0, 1, 3, 2, 4, 5}), wide);
+  gradient = Convert(Reshape(gradient, {rows / block, block, bands, 1, band, features}), wide);
   const Value partial = Copy(ReduceSum(patches * gradient, {1}));
-  return Convert(Reshape(ReduceSum(partial, {0}), filter), input.dtype());
+  const Value by_tap = Transpose(ReduceSum(partial, {0}), {1, 0, 2, 3});
+  return Convert(Reshape(by_tap, filter), input.dtype());
 }
 
 bool IsConvGradient(const Instruction& op) {

@@ -95,6 +95,15 @@ TEST_F(RaisingTest, ConditionalsInARowMayShareTheirPivots) {
   EXPECT_THAT(NodesOf("Switch"), IsEmpty());
 }
 
+TEST_F(RaisingTest, ALongChainOfIdentitiesInABranchNeedsNoDeepStack) {
+  constexpr int kLength = 50'000;
+  std::string text = "s = Switch(x, p)\n i0 = Identity(s:1)\n";
+  for (int i = 1; i <= kLength; ++i) absl::StrAppend(&text, "i", i, " = Identity(i", i - 1, ")\n");
+  absl::StrAppend(&text, "a = Neg(i", kLength, ")\n m = Merge(s:0, a)");
+  ASSERT_OK(Rewrite(WithArguments(text)));
+  EXPECT_THAT(NodesOf("Switch"), IsEmpty());
+}
+
 TEST_F(RaisingTest, AManyWaySwitchBecomesACase) {
   const std::string text = R"(
     n = _Arg() {T: i32}

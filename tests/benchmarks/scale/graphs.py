@@ -108,13 +108,18 @@ def calls(nodes: int) -> Iterator[bytes]:
     yield _field(2, b"".join(functions))
 
 
-def branches(nodes: int) -> Iterator[bytes]:
-    """A chain of conditionals in TensorFlow 1's form, on a value that only the run knows."""
+def _predicate() -> Iterator[bytes]:
+    """`p`, which only the run knows."""
     axis = _field(8, _field(1, _INT32) + _field(7, 0))
     yield _node("axis", "Const", dtype=_type(_INT32), value=axis)
     yield _op("positive", "Greater", "x", "zero")
     yield _constant("zero", 0)
     yield _node("p", "All", ["positive", "axis"])
+
+
+def branches(nodes: int) -> Iterator[bytes]:
+    """A chain of conditionals in TensorFlow 1's form."""
+    yield from _predicate()
     for i in range(nodes // 4):
         yield _op(f"s{i}", "Switch", f"m{i - 1}" if i else "x", "p")
         yield _op(f"f{i}", "Neg", f"s{i}")
@@ -123,8 +128,21 @@ def branches(nodes: int) -> Iterator[bytes]:
     yield _sum([f"m{nodes // 4 - 1}"])
 
 
+def wide_branch(nodes: int) -> Iterator[bytes]:
+    """One such conditional, with many unrelated inputs and results."""
+    yield from _predicate()
+    for i in range(nodes // 6):
+        yield _constant(f"c{i}", i + 2)
+        yield _op(f"a{i}", "Mul", "x", f"c{i}")
+        yield _op(f"s{i}", "Switch", f"a{i}", "p")
+        yield _op(f"f{i}", "Neg", f"s{i}")
+        yield _op(f"t{i}", "Tanh", f"s{i}:1")
+        yield _op(f"m{i}", "Merge", f"f{i}", f"t{i}", N=_field(3, 2))
+    yield _sum([f"m{i}" for i in range(nodes // 6)])
+
+
 SHAPES: dict[str, Callable[[int], Iterator[bytes]]] = {
-    make.__name__: make for make in (chain, wide, layers, variables, clusters, calls, branches)
+    make.__name__: make for make in (chain, wide, layers, variables, clusters, calls, branches, wide_branch)
 }
 
 

@@ -35,6 +35,17 @@ TEST(ExpandConvGradientsTest, EveryKindOfWindowKeepsItsGradients) {
   }
 }
 
+TEST(ExpandConvGradientsTest, ADepthwiseFilterGradientIsRightInEveryBandOfChannels) {
+  for (const int64_t channels : {24, 48, 96, 128}) {
+    for (const int64_t multiplier : {1, 2}) {
+      const Window window{.strides = {1, 2}, .low = {1, 0}, .high = {1, 1}};
+      const std::string text = Print(
+          Gradients({3, 12, 8, channels}, {3, 2, 1, channels * multiplier}, {window, channels}));
+      ASSERT_THAT(text, LosesOpcode(ExpandConvGradients, Opcode::kConvFilterGrad));
+    }
+  }
+}
+
 TEST(ExpandConvGradientsTest, AStridedGradientMultipliesNoMoreThanTheForwardPass) {
   Function f = Gradients({1, 16, 16, 4}, {3, 3, 4, 8}, {{.strides = {2, 2}, .high = {1, 1}}});
   ASSERT_TRUE(ExpandConvGradients(f));
