@@ -86,7 +86,7 @@ bench-kernels:
 	@$(INSTALL) bench python
 	@$(MAKE) --no-print-directory configure-tests
 	cmake --build $(BUILD) --target frit_benchmarks
-	$(BUILD)/tests/frit_benchmarks --benchmark_out=$(BUILD)/kernels.json
+	$(BUILD)/tests/frit_benchmarks --benchmark_filter=-Cache --benchmark_out=$(BUILD)/kernels.json
 	$(PYTHON) tests/benchmarks/compare/publish.py --kernels $(BUILD)/kernels.json
 
 bench-models: build wheel $(BUILD)/models.stamp
