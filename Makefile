@@ -123,7 +123,7 @@ sanitize-memory: configure-sanitize
 	rm -rf $(SANITIZED)/profiles
 	ASAN_OPTIONS=$(ASAN_OPTIONS) $(CTEST) --test-dir $(SANITIZED)
 
-sanitize-threads: export TSAN_OPTIONS := allocator_may_return_null=1:suppressions=$(abspath tests/races.supp)
+sanitize-threads: export TSAN_OPTIONS := allocator_may_return_null=1:die_after_fork=0:suppressions=$(abspath tests/races.supp)
 sanitize-threads:
 	@$(INSTALL) build test sanitize
 	@$(CONFIGURE) -B $(THREADED) -DFRIT_BUILD_TESTS=ON -DFRIT_SANITIZE=thread
