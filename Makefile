@@ -79,8 +79,8 @@ bench: bench-kernels bench-models
 bench-scale: build configure-tests
 	@$(INSTALL) python
 	cmake --build $(BUILD) --target frit_soak
-	$(PYTHON) tests/benchmarks/scale/scale.py --frit $(BUILD)/bin/frit
 	$(BUILD)/tests/frit_soak
+	$(PYTHON) tests/benchmarks/scale/scale.py --frit $(BUILD)/bin/frit
 
 bench-kernels:
 	@$(INSTALL) bench python
