@@ -4,6 +4,7 @@
 #include <functional>
 #include <queue>
 
+#include "absl/container/inlined_vector.h"
 #include "absl/strings/ascii.h"
 #include "absl/strings/numbers.h"
 #include "runtime/base/status.h"
@@ -73,12 +74,9 @@ Graph Graph::ClonePart(const std::vector<bool>& copied) const {
   clone.producer_version = producer_version;
   clone.other_fields = other_fields;
   std::vector<Node*> counterpart = nodes_;
+  clone.by_name_.reserve(std::ranges::count(copied, true));
   for (const Node* node : nodes_) {
-    if (!copied[node->id]) continue;
-    auto copy = std::make_unique<Node>(*node);
-    copy->id = clone.size();
-    counterpart[node->id] = clone.nodes_.emplace_back(copy.get());
-    clone.by_name_.emplace(node->name, std::move(copy));
+    if (copied[node->id]) counterpart[node->id] = clone.Adopt(std::make_unique<Node>(*node));
   }
   for (Node* node : clone.nodes_) {
     for (Output& input : node->inputs) input.node = counterpart[input.node->id];
@@ -94,33 +92,39 @@ Node* Graph::AddNode(std::string name, std::string op, std::vector<Output> input
     while (by_name_.contains(name)) name = absl::StrCat(stem, "_", ++suffix);
   }
   auto node = std::make_unique<Node>();
-  node->id = size();
-  node->name = name;
+  node->name = std::move(name);
   node->op = std::move(op);
   node->inputs = std::move(inputs);
   node->attrs = std::move(attrs);
-  nodes_.push_back(node.get());
-  by_name_.emplace(std::move(name), std::move(node));
-  return nodes_.back();
+  return Adopt(std::move(node));
+}
+
+Node* Graph::Adopt(std::unique_ptr<Node> node) {
+  Node* adopted = owned_.emplace_back(std::move(node)).get();
+  adopted->id = size();
+  nodes_.push_back(adopted);
+  by_name_.emplace(adopted->name, adopted);
+  return adopted;
 }
 
 void Graph::RemoveNodes(const std::vector<bool>& removed) {
   FRIT_CHECK(removed.size() == nodes_.size());
-  std::vector<Node*> kept;
-  for (Node* node : nodes_) {
-    if (removed[node->id]) {
-      by_name_.erase(by_name_.find(node->name));
-    } else {
-      node->id = static_cast<int>(kept.size());
-      kept.push_back(node);
-    }
+  for (std::unique_ptr<Node>& node : owned_) {
+    if (!removed[node->id]) continue;
+    by_name_.erase(node->name);
+    node.reset();
   }
-  nodes_ = std::move(kept);
+  std::erase(owned_, nullptr);
+  nodes_.clear();
+  for (const std::unique_ptr<Node>& node : owned_) {
+    node->id = size();
+    nodes_.push_back(node.get());
+  }
 }
 
 Node* Graph::FindNode(absl::string_view name) const {
   const auto found = by_name_.find(name);
-  return found == by_name_.end() ? nullptr : found->second.get();
+  return found == by_name_.end() ? nullptr : found->second;
 }
 
 absl::StatusOr<Node*> Graph::RequireNode(absl::string_view name) const {
@@ -143,7 +147,7 @@ absl::StatusOr<Output> Graph::FindOutput(absl::string_view name) const {
 
 absl::StatusOr<std::vector<Node*>> Graph::TopologicalOrder() const {
   std::vector<int> waiting(nodes_.size());
-  std::vector<std::vector<int>> successors(nodes_.size());
+  std::vector<absl::InlinedVector<int, 4>> successors(nodes_.size());
   std::priority_queue<int, std::vector<int>, std::greater<>> ready;
   for (const Node* node : nodes_) {
     ForEachPredecessor(*node, [&](const Node* source) {

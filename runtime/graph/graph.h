@@ -117,8 +117,12 @@ class Graph {
   std::string other_fields;  // What else the GraphDef held, in wire form.
 
  private:
+  Node* Adopt(std::unique_ptr<Node> node);
+
+  // By id, like `nodes_`. Freed in a table's order, they would scatter all later allocations.
+  std::vector<std::unique_ptr<Node>> owned_;
   std::vector<Node*> nodes_;
-  absl::flat_hash_map<std::string, std::unique_ptr<Node>> by_name_;
+  absl::flat_hash_map<absl::string_view, Node*> by_name_;  // The keys are the nodes' own names.
   // The last suffix tried for each name that was taken, so that many clashes take linear time.
   absl::flat_hash_map<std::string, int> last_suffix_;
 };
