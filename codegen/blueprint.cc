@@ -1,6 +1,7 @@
 #include "codegen/blueprint.h"
 
 #include "absl/container/flat_hash_map.h"
+#include "codegen/ir/builder.h"
 #include "codegen/ir/text.h"
 #include "codegen/plan/pipeline.h"
 #include "codegen/plan/planner.h"
@@ -11,7 +12,12 @@ namespace frit {
 absl::StatusOr<Blueprint> MakeBlueprint(ir::Function function, const Target& target,
                                         std::span<const CompileOptions::Update> updates,
                                         const DumpSink& dump) {
-  Optimize(function, target, dump);
+  try {
+    Optimize(function, target, dump);
+  } catch (const ir::TypeError& error) {
+    // As when a pass pads an image for a window of absurd reach.
+    return Unimplemented("the compiler cannot lay out a value: ", error.what());
+  }
   std::vector<Preparation> preparations = HoistPreparations(function);
   Blueprint blueprint;
   FRIT_ASSIGN_OR_RETURN(blueprint.main, MakePlan(function, target, updates));

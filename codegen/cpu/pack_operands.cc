@@ -1,7 +1,6 @@
 #include "codegen/cpu/pack_operands.h"
 
 #include <algorithm>
-#include <numeric>
 #include <tuple>
 
 #include "absl/container/flat_hash_map.h"
@@ -162,8 +161,7 @@ Value PackConv(const Instruction& conv, std::span<const Value> operands, const T
   }
   if (IsStridedView(WithoutReshapes(*input.get()))) input = Copy(input);
 
-  Dims summed(rank - 1);
-  std::iota(summed.begin(), summed.end(), 0);
+  const Dims summed = ir::AxisRange(0, rank - 1);
   const int64_t width = cpu::PanelColumns(target, conv.type.dtype, outputs);
   return Conv(input, pack(operands[1], rank - 1, summed, width), attrs);
 }

@@ -3,6 +3,7 @@
 #include "absl/algorithm/container.h"
 #include "codegen/evaluator/kernels.h"
 #include "codegen/evaluator/matrix_product.h"
+#include "codegen/ir/dims.h"
 
 namespace frit::ir::eval {
 namespace {
@@ -28,12 +29,6 @@ Roles AssignRoles(const DotAttrs& dot, int rank) {
     if (!absl::c_linear_search(dot.lhs, label)) roles.columns.push_back(label);
   }
   return roles;
-}
-
-Dims Joined(Dims first, const Dims& second, const Dims& third) {
-  first.insert(first.end(), second.begin(), second.end());
-  first.insert(first.end(), third.begin(), third.end());
-  return first;
 }
 
 // `x`, whose axes carry `labels`, with its axes in the order of `wanted`.
@@ -86,14 +81,14 @@ Tensor EvaluateDot(const Instruction& op, const Tensor& lhs, const Tensor& rhs, 
   MatrixProduct product{.m = NumElements(ExtentsOf(roles.rows, op.type.shape)),
                         .n = NumElements(ExtentsOf(roles.columns, op.type.shape))};
   product.k = lhs.size() / (op.type.size() / product.n);
-  product.transpose_rhs = dot.rhs == Joined(roles.batch, roles.columns, roles.summed);
+  product.transpose_rhs = dot.rhs == JoinDims({roles.batch, roles.columns, roles.summed});
 
-  const Tensor a = Arranged(lhs, dot.lhs, Joined(roles.batch, roles.rows, roles.summed), pool);
+  const Tensor a = Arranged(lhs, dot.lhs, JoinDims({roles.batch, roles.rows, roles.summed}), pool);
   const Tensor b =
       product.transpose_rhs
           ? rhs
-          : Arranged(rhs, dot.rhs, Joined(roles.batch, roles.summed, roles.columns), pool);
-  const Dims labels = Joined(roles.batch, roles.rows, roles.columns);
+          : Arranged(rhs, dot.rhs, JoinDims({roles.batch, roles.summed, roles.columns}), pool);
+  const Dims labels = JoinDims({roles.batch, roles.rows, roles.columns});
   Tensor out = Allocate({lhs.dtype(), ExtentsOf(labels, op.type.shape)});
   VisitProductType(out.dtype(), [&]<typename T>(std::type_identity<T>) {
     MultiplyBatches<T>(product, a, b, out, pool);

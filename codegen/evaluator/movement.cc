@@ -85,7 +85,7 @@ Tensor EvaluateConcat(const Instruction& op, Inputs pieces, ThreadPool* pool) {
 Tensor EvaluateGather(const Instruction& op, const Tensor& x, const Tensor& narrow_indices,
                       ThreadPool* pool) {
   const auto& gather = op.attrs<GatherAttrs>();
-  const AxisSplit split(x.shape(), gather.axis);
+  const AxisSplit split = SplitAround(x.shape(), gather.axis);
   // With no row to clamp to, the result is zero.
   if (split.extent == 0)
     return Filled(Tensor::FromIntegers(x.dtype(), {}, Dims{0}), op.type.shape, pool);
@@ -111,7 +111,7 @@ Tensor EvaluateScatter(const Instruction& op, Inputs inputs, ThreadPool* pool) {
   const Opcode combine = op.attrs<ScatterAttrs>().combine;
   Tensor result = Copied(inputs[0], pool);
   const Tensor wide = WideIndices(inputs[1], pool);
-  const AxisSplit split(result.shape(), 0);
+  const AxisSplit split = SplitAround(result.shape(), 0);
   const int64_t row_bytes = split.inner * ByteWidth(result.dtype());
   std::optional<ElementKernel> kernel;
   if (combine != Opcode::kCopy) kernel.emplace(combine, result.dtype());

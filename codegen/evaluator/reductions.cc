@@ -31,7 +31,7 @@ void FoldRows(const ElementKernel& kernel, const char* rows, int64_t count, int6
 Tensor ReduceBlocks(Opcode combine, const Tensor& x, ThreadPool* pool) {
   constexpr int64_t kBlockElements = 1 << 13;  // So that the folds stay in the nearest cache.
   constexpr int64_t kLeastBlockRows = 8;
-  const AxisSplit split(x.shape(), 1);
+  const AxisSplit split = SplitAround(x.shape(), 1);
   const int64_t block_rows =
       std::min(split.extent, std::max(kLeastBlockRows, kBlockElements / split.inner));
   const int64_t blocks = CeilDiv(split.extent, block_rows);
@@ -55,7 +55,7 @@ Tensor ReduceBlocks(Opcode combine, const Tensor& x, ThreadPool* pool) {
 Tensor ReduceWindowAxis(const Instruction& op, int axis, const Tensor& x, ThreadPool* pool) {
   const auto& attrs = op.attrs<ReduceWindowAttrs>();
   const Window& window = attrs.window;
-  const AxisSplit split(x.shape(), axis);
+  const AxisSplit split = SplitAround(x.shape(), axis);
   const int64_t positions = op.type.shape[axis];
   Shape shape = x.shape();
   shape[axis] = positions;
@@ -108,7 +108,7 @@ Tensor EvaluateReduce(const Instruction& op, const Tensor& input, ThreadPool* po
   for (size_t end = axes.size(); end > 0;) {
     size_t begin = end - 1;
     while (begin > 0 && axes[begin - 1] + 1 == axes[begin]) --begin;
-    const AxisSplit split(shape, axes[begin], end - begin);
+    const AxisSplit split = SplitAround(shape, axes[begin], end - begin);
     x = x.Reshaped({split.outer, split.extent, split.inner});
     while (x.dim(1) > 1) x = ReduceBlocks(combine, x, pool);
     shape.erase(shape.begin() + axes[begin], shape.begin() + axes[end - 1] + 1);
@@ -131,7 +131,7 @@ Tensor EvaluateReduceWindow(const Instruction& op, const Tensor& input, ThreadPo
 Tensor EvaluateScan(const Instruction& op, const Tensor& input, ThreadPool* pool) {
   const auto& scan = op.attrs<ReduceAttrs>();
   const Tensor x = Widened(input, pool);
-  const AxisSplit split(x.shape(), scan.axes[0]);
+  const AxisSplit split = SplitAround(x.shape(), scan.axes[0]);
   const ElementKernel kernel(scan.combine, x.dtype());
   const int64_t row_bytes = split.inner * ByteWidth(x.dtype());
   Tensor result = Allocate({x.dtype(), x.shape()});
@@ -150,7 +150,7 @@ Tensor EvaluateScan(const Instruction& op, const Tensor& input, ThreadPool* pool
 
 Tensor EvaluateArgSort(const Instruction& op, const Tensor& input, ThreadPool* pool) {
   constexpr int64_t kCostPerElement = 32;
-  const AxisSplit split(input.shape(), op.attrs<AxisAttrs>().axis);
+  const AxisSplit split = SplitAround(input.shape(), op.attrs<AxisAttrs>().axis);
   const Tensor key_tensor = SortKeys(input, pool);
   const std::span<const int64_t> keys = key_tensor.elements<int64_t>();
   Tensor result = Allocate(op.type);

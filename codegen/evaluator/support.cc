@@ -26,9 +26,4 @@ void ForEachRange(ThreadPool* pool, int64_t count, int64_t item_cost,
   }
 }
 
-AxisSplit::AxisSplit(const Shape& shape, int64_t first_axis, int64_t axis_count)
-    : outer(NumElements(std::span(shape).first(first_axis))),
-      extent(NumElements(std::span(shape).subspan(first_axis, axis_count))),
-      inner(NumElements(std::span(shape).subspan(first_axis + axis_count))) {}
-
 }  // namespace frit::ir::eval

@@ -3,6 +3,7 @@
 #include <cstdint>
 
 #include "absl/functional/function_ref.h"
+#include "codegen/ir/dims.h"
 #include "codegen/ir/ir.h"
 
 namespace frit {
@@ -27,13 +28,5 @@ inline char* MutableBytes(Tensor& tensor) { return static_cast<char*>(tensor.mut
 // costs about as much as touching `item_cost` elements. The pieces do not depend on the pool.
 void ForEachRange(ThreadPool* pool, int64_t count, int64_t item_cost,
                   absl::FunctionRef<void(int64_t begin, int64_t end)> work);
-
-// A shape seen as [outer, extent, inner], where `extent` covers a run of axes.
-struct AxisSplit {
-  AxisSplit(const Shape& shape, int64_t first_axis, int64_t axis_count = 1);
-  int64_t outer;
-  int64_t extent;
-  int64_t inner;
-};
 
 }  // namespace frit::ir::eval

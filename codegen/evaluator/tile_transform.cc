@@ -9,7 +9,7 @@ Tensor TransformAxis(const Tensor& x, const Tensor& matrix, const Window& window
   Shape shape = x.shape();
   shape[axis + 1] = extent;
   Tensor result = Allocate({DType::kFloat64, shape});
-  const AxisSplit split(x.shape(), axis + 1);
+  const AxisSplit split = SplitAround(x.shape(), axis + 1);
   const int64_t side = matrix.dim(0);
   const int64_t taps = matrix.dim(1);
   const std::span<double> to = result.mutable_elements<double>();

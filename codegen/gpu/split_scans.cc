@@ -15,29 +15,28 @@ constexpr int64_t kLongScan = 256;
 // This many columns fill the device by themselves.
 constexpr int64_t kManyColumns = 1 << 14;
 
-RowSplit SplitOf(const ir::Instruction& scan) {
+ir::AxisSplit SplitOf(const ir::Instruction& scan) {
   const int64_t axis = scan.attrs<ir::ReduceAttrs>().axes[0];
-  return SplitAround(scan.type.shape, axis, axis);
+  return ir::SplitAround(scan.type.shape, axis);
 }
 
-bool IsWorthSplitting(const RowSplit& split) {
-  return split.length >= kLongScan && split.before * split.after < kManyColumns;
+bool IsWorthSplitting(const ir::AxisSplit& split) {
+  return split.extent >= kLongScan && split.outer * split.inner < kManyColumns;
 }
 
 // Along the middle one of three axes.
 Value ScanInRuns(Opcode combine, Value x) {
-  const RowSplit split = SplitAround(x.shape(), 1, 1);
+  const ir::AxisSplit split = ir::SplitAround(x.shape(), 1);
   if (!IsWorthSplitting(split)) return Scan(combine, x, 1);
-  const int64_t runs = CeilDiv(split.length, kRun);
+  const int64_t runs = CeilDiv(split.extent, kRun);
   const Value identity = Constant(x.function(), ir::IdentityOf(combine, x.dtype()));
-  const Value padded = Pad(x, identity, {0, 0, 0}, {0, (runs * kRun) - split.length, 0});
-  const Value within = Scan(combine, Reshape(padded, {split.before, runs, kRun, split.after}), 2);
-  const Value totals =
-      Reshape(SliceAxis(within, 2, kRun - 1, 1), {split.before, runs, split.after});
+  const Value padded = Pad(x, identity, {0, 0, 0}, {0, (runs * kRun) - split.extent, 0});
+  const Value within = Scan(combine, Reshape(padded, {split.outer, runs, kRun, split.inner}), 2);
+  const Value totals = Reshape(SliceAxis(within, 2, kRun - 1, 1), {split.outer, runs, split.inner});
   const Value earlier =
       Pad(SliceAxis(ScanInRuns(combine, totals), 1, 0, runs - 1), identity, {0, 1, 0}, {0, 0, 0});
   const Value whole = Elementwise(combine, {Broadcast(earlier, within.shape(), {0, 1, 3}), within});
-  return SliceAxis(Reshape(whole, padded.shape()), 1, 0, split.length);
+  return SliceAxis(Reshape(whole, padded.shape()), 1, 0, split.extent);
 }
 
 }  // namespace

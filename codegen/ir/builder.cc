@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <limits>
-#include <numeric>
 
 #include "absl/strings/str_cat.h"
 #include "codegen/ir/attributes.h"
@@ -75,12 +74,6 @@ Tensor Extreme(DType dtype, bool highest) {
 }
 
 Dims Zeros(int rank) { return Dims(rank, 0); }
-
-bool IsIdentityPermutation(const Dims& axes, int rank) {
-  Dims identity(rank);
-  std::iota(identity.begin(), identity.end(), 0);
-  return axes == identity;
-}
 
 ConvAttrs Completed(ConvAttrs attrs, const Shape& filter) {
   CompleteWindow(attrs.window, filter);
@@ -183,7 +176,7 @@ Value Bitcast(Value x, DType dtype) {
 }
 
 Value Broadcast(Value x, Shape shape, Dims axes) {
-  if (shape == x.shape() && IsIdentityPermutation(axes, x.rank())) return x;
+  if (shape == x.shape() && axes == AxisRange(0, x.rank())) return x;
   return Append(Opcode::kBroadcast, {x.dtype(), std::move(shape)}, Values{x},
                 AxesAttrs{std::move(axes)});
 }
@@ -210,7 +203,7 @@ Value Reshape(Value x, Shape shape) {
 }
 
 Value Transpose(Value x, Dims permutation) {
-  if (IsIdentityPermutation(permutation, x.rank())) return x;
+  if (permutation == AxisRange(0, x.rank())) return x;
   return Emit(Opcode::kTranspose, Values{x}, AxesAttrs{std::move(permutation)});
 }
 
@@ -257,7 +250,16 @@ Value Pad(Value x, Term fill, Dims low, Dims high, Dims interior) {
 }
 
 Value Concat(std::span<const Value> pieces, int axis) {
-  return pieces.size() == 1 ? pieces[0] : Emit(Opcode::kConcat, pieces, AxisAttrs{axis});
+  // Passes and kernels find a piece by going through those before it.
+  constexpr size_t kMaxPieces = 1024;
+  if (pieces.size() == 1) return pieces[0];
+  if (pieces.size() <= kMaxPieces) return Emit(Opcode::kConcat, pieces, AxisAttrs{axis});
+  Values groups;
+  for (size_t first = 0; first < pieces.size(); first += kMaxPieces) {
+    groups.push_back(
+        Concat(pieces.subspan(first, std::min(kMaxPieces, pieces.size() - first)), axis));
+  }
+  return Concat(groups, axis);
 }
 
 Value DynamicSlice(Value x, std::span<const Value> starts, Shape sizes) {

@@ -4,6 +4,7 @@
 #include <stdexcept>
 #include <string>
 
+#include "codegen/ir/dims.h"
 #include "codegen/ir/ir.h"
 
 // Builds IR as formulas: `Exp(x - ReduceMax(x, {1}, kKeepDims))`.

@@ -140,15 +140,6 @@ std::optional<Dims> ViewStrides(const Instruction& instruction) {
   return strides;
 }
 
-RowSplit SplitAround(const Shape& shape, int64_t first_axis, int64_t last_axis) {
-  RowSplit split;
-  for (int64_t axis = 0; axis < std::ssize(shape); ++axis) {
-    (axis < first_axis ? split.before : (axis > last_axis ? split.after : split.length)) *=
-        shape[axis];
-  }
-  return split;
-}
-
 int64_t TermCount(const Instruction& instruction) {
   switch (instruction.opcode) {
     case Opcode::kReduce: return instruction.operand(0).type.size() / instruction.type.size();
@@ -239,12 +230,12 @@ Access PadAccess(NodeBuilder& nodes, const Instruction& pad, const Affine& index
 
 Access ConcatAccess(NodeBuilder& nodes, const Instruction& concat, int piece, const Affine& index) {
   const int axis = concat.attrs<ir::AxisAttrs>().axis;
-  const RowSplit whole = SplitAround(concat.type.shape, axis, axis);
+  const ir::AxisSplit whole = ir::SplitAround(concat.type.shape, axis);
   const int64_t length = concat.operand(piece).type.shape[axis];
   const Affine position =
       nodes.Coordinate(index, concat.type.shape, axis) + -PieceStart(concat, piece);
-  const Axes others = {{whole.before, length * whole.after}, {whole.length, 0}, {whole.after, 1}};
-  return {nodes.Remap(index, others) + nodes.AssumeInRange(position, length) * whole.after,
+  const Axes others = {{whole.outer, length * whole.inner}, {whole.extent, 0}, {whole.inner, 1}};
+  return {nodes.Remap(index, others) + nodes.AssumeInRange(position, length) * whole.inner,
           nodes.InRange(position, length)};
 }
 

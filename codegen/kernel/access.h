@@ -2,6 +2,7 @@
 
 #include <optional>
 
+#include "codegen/ir/dims.h"
 #include "codegen/ir/ir.h"
 #include "codegen/kernel/node_builder.h"
 
@@ -18,14 +19,6 @@ const ir::Instruction& WithoutReshapes(const ir::Instruction& instruction);
 
 // The stride of each axis within ViewSource, if it has one.
 std::optional<Dims> ViewStrides(const ir::Instruction& instruction);
-
-// A shape around a run of its axes.
-struct RowSplit {
-  int64_t before = 1;
-  int64_t length = 1;
-  int64_t after = 1;
-};
-RowSplit SplitAround(const Shape& shape, int64_t first_axis, int64_t last_axis);
 
 // How many terms each element of a reduce, reduce_window, dot or conv combines; otherwise 0.
 int64_t TermCount(const ir::Instruction& instruction);

@@ -7,9 +7,9 @@ namespace {
 
 using ir::Opcode;
 
-Domain MakeDomain(const RowSplit& split, bool is_contraction = false) {
+Domain MakeDomain(const ir::AxisSplit& split, bool is_contraction = false) {
   const auto nest = [](int64_t extent) { return extent == 1 ? Dims{} : Dims{extent}; };
-  return {nest(split.before), nest(split.length), nest(split.after), is_contraction};
+  return {nest(split.outer), nest(split.extent), nest(split.inner), is_contraction};
 }
 
 Domain TransformDomain(const ir::Instruction& transform) {
@@ -37,7 +37,7 @@ std::optional<Domain> OwnDomain(const Unit& unit) {
   }
   if (instruction.opcode == Opcode::kScan) {
     const int64_t axis = instruction.attrs<ir::ReduceAttrs>().axes[0];
-    return MakeDomain(SplitAround(instruction.type.shape, axis, axis));
+    return MakeDomain(ir::SplitAround(instruction.type.shape, axis));
   }
   if (IsTransform(instruction)) return TransformDomain(instruction);
   if (!NeedsRowLoops(instruction)) return std::nullopt;
@@ -48,8 +48,9 @@ std::optional<Domain> OwnDomain(const Unit& unit) {
   }
   if (instruction.opcode == Opcode::kReduceWindow) return MakeDomain({size, terms, 1});
   const Dims& axes = instruction.attrs<ir::ReduceAttrs>().axes;
-  const int64_t after =
-      SplitAround(instruction.operand(0).type.shape, axes.front(), axes.back()).after;
+  const int64_t after = ir::SplitAround(instruction.operand(0).type.shape, axes.front(),
+                                        axes.back() - axes.front() + 1)
+                            .inner;
   return MakeDomain({size / after, terms, after <= kMaxComponents ? 1 : after});
 }
 

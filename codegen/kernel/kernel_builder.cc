@@ -268,7 +268,7 @@ class KernelBuilder {
   NodeId ComputeGather(const Instruction& gather, const Affine& index, NodeId guard) {
     const auto& attrs = gather.attrs<ir::GatherAttrs>();
     const Shape& table = gather.operand(0).type.shape;
-    const auto [outer, rows, inner] = SplitAround(table, attrs.axis, attrs.axis);
+    const auto [outer, rows, inner] = ir::SplitAround(table, attrs.axis);
     const int64_t batches = NumElements(std::span(table).first(attrs.batch_axes));
     const int64_t picks = gather.operand(1).type.size() / batches;
     using Axes = std::initializer_list<NodeBuilder::Axis>;
@@ -281,13 +281,13 @@ class KernelBuilder {
 
   NodeId ComputeScan(const Instruction& scan, const Affine& index, NodeId guard) {
     const auto& attrs = scan.attrs<ir::ReduceAttrs>();
-    const RowSplit split = SplitAround(scan.type.shape, attrs.axes[0], attrs.axes[0]);
-    if (index != full_ || guard != kAlways || split.length != row_length_ ||
-        split.after != after_) {
+    const ir::AxisSplit split = ir::SplitAround(scan.type.shape, attrs.axes[0]);
+    if (index != full_ || guard != kAlways || split.extent != row_length_ ||
+        split.inner != after_) {
       fits_ = false;
     }
     const NodeId element = Evaluate(scan.operand(0), index, guard);
-    if (split.length == 1) return element;
+    if (split.extent == 1) return element;
     return nodes_.Add({.kind = Kind::kScan,
                        .dtype = scan.type.dtype,
                        .opcode = attrs.combine,

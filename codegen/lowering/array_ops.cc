@@ -1,7 +1,6 @@
 // A TensorArray is a list in a variable of its own. Its ops take effect in the graph's order, which
 // is all that their `flow` scalars are for.
 
-#include <numeric>
 #include <utility>
 
 #include "codegen/lowering/list.h"
@@ -28,9 +27,7 @@ void Update(const OpContext& op, List list) {
 bool AreAllInOrder(Value indices, const List& list) {
   if (indices.shape() != Shape{list.length}) return false;
   const std::optional<Tensor> known = KnownValue(indices);
-  Dims all(list.length);
-  std::iota(all.begin(), all.end(), 0);
-  return known && known->ToDims() == all;
+  return known && known->ToDims() == AxisRange(0, list.length);
 }
 
 Operands NewArray(OpContext& op) {

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "absl/cleanup/cleanup.h"
+#include "absl/container/flat_hash_set.h"
 #include "codegen/lowering/control_flow.h"
 #include "codegen/lowering/list.h"
 #include "codegen/lowering/lowering.h"
@@ -77,8 +78,9 @@ bool LoweredCallee::PassesOn(size_t position) const {
 }
 
 CallVariables::CallVariables(std::span<const Operand> operands) {
+  absl::flat_hash_set<const VariableState*> seen;
   for (const Operand& operand : operands) {
-    if (operand.variable == nullptr || std::ranges::count(states_, operand.variable) > 0) continue;
+    if (operand.variable == nullptr || !seen.insert(operand.variable).second) continue;
     states_.push_back(operand.variable);
     found_.push_back(*operand.variable);
   }

@@ -24,6 +24,10 @@ class LoweringError : public std::exception {
   absl::Status status_;
 };
 
+inline void ThrowIfError(absl::Status status) {
+  if (!status.ok()) throw LoweringError(std::move(status));
+}
+
 // Something that a message mentions. It only refers to its subject, and formats it on demand.
 class MessagePart {
  public:

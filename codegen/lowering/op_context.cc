@@ -9,6 +9,11 @@
 
 namespace frit::ops {
 
+const Operand& OpContext::operand(int i) const {
+  Require(i < num_inputs(), "its list of inputs is empty");
+  return inputs_[i];
+}
+
 Value OpContext::PartOf(const Operand& operand) const {
   RequireSupported(operand.value || operand.list == nullptr,
                    "only a run can tell its input's shape");
@@ -41,8 +46,11 @@ Value OpContext::InputOfMinRank(int i, int rank) const {
 
 const std::string& OpContext::InputName(int i) const { return node_.def->InputArg(node_, i).name; }
 
-Tensor OpContext::ConstantInput(int i) const {
+Tensor OpContext::ConstantInput(int i, int64_t max_elements) const {
   const Value value = input(i);
+  if (value.size() > max_elements) {
+    Reject(InputName(i), " has far too many elements: its shape is ", value.shape());
+  }
   if (value.opcode() == Opcode::kConstant) return value->attrs<ConstantAttrs>().value;
   absl::StatusOr<Tensor> constant = EvaluateConstant(*value.get());
   if (!constant.ok()) {
@@ -65,8 +73,7 @@ Dims OpContext::IntsInput(int i) const {
 Shape OpContext::ShapeInput(int i) const {
   Shape shape = input(i).rank() == 0 ? Shape{IntInput(i)} : IntsInput(i);
   if (!CheckedNumElements(shape)) Reject(InputName(i), " is not a valid shape: ", shape);
-  if (absl::Status fits = CheckRankLimit(shape.size()); !fits.ok())
-    throw LoweringError(std::move(fits));
+  ThrowIfError(CheckRankLimit(shape.size()));
   return shape;
 }
 

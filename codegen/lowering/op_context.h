@@ -39,8 +39,8 @@ class OpContext {
 
   int num_inputs() const { return static_cast<int>(inputs_.size()); }
   std::span<const Operand> operands() const { return inputs_; }
-  const Operand& operand(int i) const { return inputs_[i]; }
-  Value input(int i) const { return PartOf(inputs_[i]); }
+  const Operand& operand(int i) const;
+  Value input(int i) const { return PartOf(operand(i)); }
   Values inputs(int first, int count) const;
   // These also require a rank.
   Value input(int i, int rank) const;
@@ -49,8 +49,9 @@ class OpContext {
   // The input's name in the signature, for messages.
   const std::string& InputName(int i) const;
 
-  // The values of inputs that the signature marks `const`.
-  Tensor ConstantInput(int i) const;
+  // The values of inputs that the signature marks `const`. Most are lists of axes or extents, so
+  // one that is far too long is refused before it is computed.
+  Tensor ConstantInput(int i, int64_t max_elements = 1 << 20) const;
   int64_t IntInput(int i) const;  // Of any shape with one element.
   Dims IntsInput(int i) const;    // A vector.
   Shape ShapeInput(int i) const;  // A vector, or in old graphs a scalar, of valid extents.

@@ -21,24 +21,6 @@ Dims NormalizeAxes(Dims axes, int rank) {
   return axes;
 }
 
-Dims AxisRange(int64_t first, int64_t end) {
-  Dims axes;
-  for (int64_t axis = first; axis < end; ++axis) axes.push_back(axis);
-  return axes;
-}
-
-Dims SubDims(const Dims& dims, int64_t first, int64_t end) {
-  return {dims.begin() + first, dims.begin() + end};
-}
-
-Dims SubDims(const Dims& dims, int64_t first) { return {dims.begin() + first, dims.end()}; }
-
-Dims JoinDims(std::initializer_list<Dims> parts) {
-  Dims joined;
-  for (const Dims& part : parts) joined.insert(joined.end(), part.begin(), part.end());
-  return joined;
-}
-
 int64_t AddExtents(int64_t a, int64_t b) {
   int64_t sum = 0;
   Require(!__builtin_add_overflow(a, b, &sum), "the extent ", a, " + ", b, " is too large");

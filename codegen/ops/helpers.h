@@ -12,12 +12,6 @@ namespace frit::ops {
 int NormalizeAxis(int64_t axis, int rank);
 // Likewise for several, which must differ. The result ascends.
 Dims NormalizeAxes(Dims axes, int rank);
-// first, first + 1, ..., end - 1.
-Dims AxisRange(int64_t first, int64_t end);
-// dims[first:end], and dims[first:].
-Dims SubDims(const Dims& dims, int64_t first, int64_t end);
-Dims SubDims(const Dims& dims, int64_t first);
-Dims JoinDims(std::initializer_list<Dims> parts);
 // For extents computed from a graph's numbers: these fail rather than overflow.
 int64_t AddExtents(int64_t a, int64_t b);
 int64_t MultiplyExtents(int64_t a, int64_t b);

@@ -15,9 +15,7 @@ absl::Status ValidateConst(const Node& node) {
 }
 
 std::vector<Operand> LowerConst(OpContext& op) {
-  if (absl::Status status = ValidateConst(op.node()); !status.ok()) {
-    throw LoweringError(std::move(status));
-  }
+  ThrowIfError(ValidateConst(op.node()));
   return {ConstantOperand(op.function(), op.node().attr<Tensor>("value"))};
 }
 

@@ -35,9 +35,8 @@ Value Pool(Opcode combine, Value x, const Sliding& sliding) {
 
 // Divides `sums`, one for each position of the window, by how many elements of `image` it covers.
 Value Average(Value sums, const Shape& image, const Sliding& sliding) {
-  if (!sliding.IsPadded() || sums.size() == 0) {
-    return sums / static_cast<double>(NumElements(sliding.window.sizes));
-  }
+  if (sums.size() == 0) return sums;
+  if (!sliding.IsPadded()) return sums / static_cast<double>(NumElements(sliding.window.sizes));
   const int rank = sums.rank();
   const Value ones = Full(sums.function(), sums.dtype(), SubDims(image, 1, rank - 1), 1);
   const Value counts = ReduceWindow(Opcode::kAdd, ones, sliding.Spatial());

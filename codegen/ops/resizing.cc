@@ -7,6 +7,7 @@
 #include "absl/functional/function_ref.h"
 #include "codegen/ops/families.h"
 #include "codegen/ops/helpers.h"
+#include "runtime/tensor/tensor_limits.h"
 
 namespace frit::ops {
 namespace {
@@ -28,6 +29,7 @@ class Sampling {
     Require(
         original > 0 && resized > 0 && IndexTypeFor(std::max(original, resized)) == DType::kInt32,
         "cannot resize an extent of ", original, " to ", resized);
+    ThrowIfError(CheckItemLimit(resized, sizeof(float)));
     const int corner = align_corners_ && resized > 1 ? 1 : 0;
     scale_ = static_cast<float>(original - corner) / static_cast<float>(resized - corner);
   }
@@ -76,7 +78,10 @@ Shape AskedShape(const OpContext& op, Value image) {
   const Dims size = op.IntsInput(1);
   Require(size.size() == 2, "size must have two elements, got ", size);
   Require(image.dim(3) > 0, "the image must have a channel, got shape ", image.shape());
-  return {image.dim(0), size[0], size[1], image.dim(3)};
+  Shape shape = {image.dim(0), size[0], size[1], image.dim(3)};
+  // Before the tables of positions are made, which are as long as its sides.
+  if (size[0] > 0 && size[1] > 0) ThrowIfError(CheckTensorLimits(op.output_type(), shape));
+  return shape;
 }
 
 // The transpose of Gather along `axis`, added to `sums`.

@@ -8,6 +8,7 @@
 #include "codegen/ops/families.h"
 #include "codegen/ops/helpers.h"
 #include "codegen/ops/indexing.h"
+#include "runtime/tensor/tensor_limits.h"
 
 namespace frit::ops {
 namespace {
@@ -121,14 +122,17 @@ Value LowerDynamicStitch(OpContext& op) {
   Dims sources;  // For each row of the result, a row of the joined pieces, or -1.
   int64_t joined_rows = 0;
   for (int i = 0; i < count; ++i) {
-    const Tensor indices = op.ConstantInput(i);
+    const Tensor indices = op.ConstantInput(i, INT32_MAX);
     const Shape expected = JoinDims({indices.shape(), row});
     Require(op.input(count + i).shape() == expected, "data[", i, "] must have the shape ", expected,
             ", got ", op.input(count + i).shape());
     pieces.push_back(Reshape(op.input(count + i), JoinDims({{indices.size()}, row})));
     for (const int64_t index : indices.ToDims()) {
       Require(index >= 0, "indices[", i, "] holds the negative index ", index);
-      if (index >= std::ssize(sources)) sources.resize(index + 1, -1);
+      if (index >= std::ssize(sources)) {
+        ThrowIfError(CheckItemLimit(index + 1, sizeof(int64_t)));
+        sources.resize(index + 1, -1);
+      }
       sources[index] = joined_rows++;
     }
   }

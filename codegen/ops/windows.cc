@@ -35,6 +35,23 @@ void RequireFewPieces(int64_t size, int64_t piece_size) {
                    " elements is too large");
 }
 
+// Taps that are too far apart for two of them to meet the image move closer, and still read what
+// they did. Compiled code may store the padding, which then stays in proportion to the image.
+// `travel` is how far the window can move.
+void CloseUpTaps(Window& window, size_t axis, int64_t extent, int64_t travel) {
+  const int64_t last = window.sizes[axis] - 1;
+  const int64_t dilation = window.dilations[axis];
+  if (dilation - 2 - extent <= travel) return;
+  const int64_t closer = extent + travel + 2;
+  const int64_t short_of_image = window.low[axis] - travel;
+  const int64_t tap =
+      short_of_image <= 0 ? 0 : std::min(((short_of_image - 1) / dilation) + 1, last);
+  const int64_t offset = std::clamp((tap * dilation) - window.low[axis], -travel - 1, extent);
+  window.dilations[axis] = closer;
+  window.low[axis] = (tap * closer) - offset;
+  window.high[axis] = travel + (last * closer) + 1 - extent - window.low[axis];
+}
+
 Shape ReplaceAxes(const Shape& shape, int axis, int count, const Dims& extents) {
   return JoinDims({SubDims(shape, 0, axis), extents, SubDims(shape, axis + count)});
 }
@@ -101,6 +118,7 @@ Sliding Slide(const OpContext& op, const ImageFormat& format, const Shape& image
         padding == "SAME" && image[axis] == 0 ? 0 : AddExtents(padded - span, stride) / stride;
     Require(positions >= 0, "the window ", window.sizes, " does not fit the input ", image);
     sliding.output.push_back(positions);
+    if (padded >= span) CloseUpTaps(window, axis, image[axis], padded - span);
   }
   return sliding;
 }

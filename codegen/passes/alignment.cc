@@ -20,7 +20,7 @@ Dims ReducedAlignment(const Instruction& op) {
 
 Dims GatherAlignment(const Instruction& op, int operand) {
   const auto& gather = op.attrs<GatherAttrs>();
-  Dims aligned = Sequence(0, op.operand(operand).type.rank());
+  Dims aligned = AxisRange(0, op.operand(operand).type.rank());
   for (int64_t& axis : aligned) {
     if (operand == 1) {
       if (axis >= gather.batch_axes) axis += gather.axis - gather.batch_axes;
@@ -35,7 +35,7 @@ Dims GatherAlignment(const Instruction& op, int operand) {
 
 Dims Alignment(const Instruction& op, int operand) {
   const int rank = op.operand(operand).type.rank();
-  Dims aligned = Sequence(0, rank);
+  Dims aligned = AxisRange(0, rank);
   switch (op.opcode) {
     case Opcode::kSlice:
     case Opcode::kReduceWindow: return aligned;

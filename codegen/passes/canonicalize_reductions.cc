@@ -53,7 +53,7 @@ Value ReduceRunByRun(Opcode combine, Value x, Dims axes) {
   while (!axes.empty()) {
     const Run run = LargestRun(x.shape(), axes);
     x = run.elements <= kMostUnrolledElements ? CombineSlices(combine, x, run)
-                                              : Reduce(combine, x, Sequence(run.begin, run.end));
+                                              : Reduce(combine, x, AxisRange(run.begin, run.end));
     Dims remaining;
     for (const int64_t axis : axes) {
       if (axis < run.begin) remaining.push_back(axis);

@@ -16,12 +16,6 @@ constexpr int64_t kLeastBlockPositions = 48;
 constexpr int64_t kLeastBandChannels = 16;
 constexpr int64_t kMostBandChannels = 64;
 
-Dims Joined(std::initializer_list<std::span<const int64_t>> parts) {
-  Dims joined;
-  for (const auto part : parts) joined.insert(joined.end(), part.begin(), part.end());
-  return joined;
-}
-
 Value Zeros(Value like, const Shape& shape) {
   return Broadcast(Scalar(like.function(), like.dtype(), 0), shape, {});
 }
@@ -45,10 +39,10 @@ class PhaseExpansion {
     // [taps..., channels, groups * features] becomes [taps..., features, groups * channels].
     const Dims& taps = forward_.window.sizes;
     const int64_t features = filter.dim(-1) / forward_.groups;
-    filter = Reshape(filter, Joined({taps, Dims{filter.dim(-2), forward_.groups, features}}));
-    filter = Transpose(filter,
-                       Joined({Sequence(0, spatial_), Dims{spatial_ + 2, spatial_ + 1, spatial_}}));
-    filter = Reshape(filter, Joined({taps, Dims{features, input_.back()}}));
+    filter = Reshape(filter, JoinDims({taps, Dims{filter.dim(-2), forward_.groups, features}}));
+    filter = Transpose(
+        filter, JoinDims({AxisRange(0, spatial_), Dims{spatial_ + 2, spatial_ + 1, spatial_}}));
+    filter = Reshape(filter, JoinDims({taps, Dims{features, input_.back()}}));
     return Interleave(0, gradient, filter, {.groups = forward_.groups});
   }
 
@@ -139,22 +133,22 @@ Value InputGradientWithPhasesAsFeatures(Value gradient, Value filter, const Shap
     conv.window.low.push_back(taps[axis] - 1);
   }
   conv.window.high = conv.window.low;
-  filter = Reverse(Reshape(filter, Joined({split, Dims{channels, groups, features}})), tap_axes);
-  filter = Transpose(filter, Joined({tap_axes, Dims{2 * spatial + 2, 2 * spatial + 1}, phase_axes,
-                                     Dims{2 * spatial}}));
-  filter = Reshape(filter, Joined({taps, Dims{features, NumElements(strides) * input.back()}}));
+  filter = Reverse(Reshape(filter, JoinDims({split, Dims{channels, groups, features}})), tap_axes);
+  filter = Transpose(filter, JoinDims({tap_axes, Dims{2 * spatial + 2, 2 * spatial + 1}, phase_axes,
+                                       Dims{2 * spatial}}));
+  filter = Reshape(filter, JoinDims({taps, Dims{features, NumElements(strides) * input.back()}}));
 
   Value result = Conv(gradient, filter, conv);
   Shape shape = result.shape();
   result = Reshape(
-      result, Joined({std::span(shape).first(spatial + 1), Dims{groups}, strides, Dims{channels}}));
+      result, JoinDims({SubDims(shape, 0, spatial + 1), Dims{groups}, strides, Dims{channels}}));
   Dims order = {0};
   for (int axis = 0; axis < spatial; ++axis) {
     order.insert(order.end(), {1 + axis, spatial + 2 + axis});
     shape[1 + axis] *= strides[axis];
   }
   shape.back() = input.back();
-  result = Reshape(Transpose(result, Joined({order, Dims{spatial + 1, 2 * spatial + 2}})), shape);
+  result = Reshape(Transpose(result, JoinDims({order, Dims{spatial + 1, 2 * spatial + 2}})), shape);
   for (int axis = 0; axis < spatial; ++axis) {
     result = CropOrPad(result, 1 + axis, forward.window.low[axis], input[1 + axis]);
   }
@@ -176,8 +170,8 @@ Value InputGradient(Value gradient, Value filter, const Shape& input, const Conv
 
 // [n, spatial..., c] seen as [n, positions..., taps..., c]. Nothing is copied but for the padding.
 Value Patches(Value input, const Shape& output, const Window& window) {
-  const Value padded = Pad(input, 0.0, Joined({Dims{0}, window.low, Dims{0}}),
-                           Joined({Dims{0}, window.high, Dims{0}}));
+  const Value padded = Pad(input, 0.0, JoinDims({Dims{0}, window.low, Dims{0}}),
+                           JoinDims({Dims{0}, window.high, Dims{0}}));
   const Dims pitches = RowMajorStrides(padded.shape());
   Dims strides(pitches.begin(), pitches.end() - 1);
   for (size_t axis = 0; axis < window.sizes.size(); ++axis) {
@@ -186,7 +180,7 @@ Value Patches(Value input, const Shape& output, const Window& window) {
   }
   strides.push_back(1);
   const Shape shape =
-      Joined({std::span(output).first(output.size() - 1), window.sizes, Dims{input.dim(-1)}});
+      JoinDims({SubDims(output, 0, std::ssize(output) - 1), window.sizes, Dims{input.dim(-1)}});
   return Restride(padded, shape, strides);
 }
 
@@ -196,9 +190,9 @@ Value FilterGradient(Value input, Value gradient, const Shape& filter, const Con
   const int64_t rows = gradient.size() / gradient.dim(-1);
   if (conv.groups == 1) {
     const int rank = gradient.rank();
-    const Dims positions = Sequence(rank, 2 * rank - 1);
-    return Dot(patches, gradient, Joined({positions, Sequence(0, rank - 1)}),
-               Joined({positions, Dims{rank - 1}}), rank);
+    const Dims positions = AxisRange(rank, 2 * rank - 1);
+    return Dot(patches, gradient, JoinDims({positions, AxisRange(0, rank - 1)}),
+               JoinDims({positions, Dims{rank - 1}}), rank);
   }
   const int64_t taps = NumElements(window.sizes);
   const int64_t channels = input.dim(-1) / conv.groups;

@@ -98,7 +98,7 @@ bool ExpandSorts(Function& function) {
   };
   return RewriteWhere(
       function, applies, [](Function&, const Instruction& old, std::span<const Value> operands) {
-        Dims axis_last = Sequence(0, old.type.rank());
+        Dims axis_last = AxisRange(0, old.type.rank());
         std::swap(axis_last[old.attrs<AxisAttrs>().axis], axis_last.back());
         const Value keys = Transpose(OrderedKeys(operands[0]), axis_last);
         const Value order = Sort(Reshape(keys, {keys.size() / keys.dim(-1), keys.dim(-1)}));

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cstring>
-#include <numeric>
 
 #include "absl/algorithm/container.h"
 #include "codegen/evaluator/evaluator.h"
@@ -63,22 +62,6 @@ std::optional<int> ColumnAxisOfWeights(const Instruction& product) {
   const auto& dot = product.attrs<DotAttrs>();
   if (absl::c_linear_search(dot.lhs, last)) return std::nullopt;
   return static_cast<int>(absl::c_find(dot.rhs, last) - dot.rhs.begin());
-}
-
-Shape WithoutUnitAxes(const Shape& shape) {
-  Shape kept;
-  std::ranges::copy_if(shape, std::back_inserter(kept), [](int64_t extent) { return extent != 1; });
-  return kept;
-}
-
-bool AllEqual(const Dims& values, int64_t expected) {
-  return std::ranges::all_of(values, [&](int64_t value) { return value == expected; });
-}
-
-Dims Sequence(int64_t begin, int64_t end) {
-  Dims numbers(end - begin);
-  std::iota(numbers.begin(), numbers.end(), begin);
-  return numbers;
 }
 
 }  // namespace frit::ir

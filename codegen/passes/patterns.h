@@ -31,9 +31,4 @@ Value Reapply(Value model, std::span<const Value> operands);
 // For a dot or conv, the axis of its second operand that alone gives the result its last axis.
 std::optional<int> ColumnAxisOfWeights(const Instruction& product);
 
-Shape WithoutUnitAxes(const Shape& shape);
-bool AllEqual(const Dims& values, int64_t expected);
-// The numbers from `begin` up to `end`.
-Dims Sequence(int64_t begin, int64_t end);
-
 }  // namespace frit::ir

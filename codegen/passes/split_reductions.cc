@@ -28,8 +28,8 @@ Value ReduceInBlocks(Opcode combine, Value x, int first_axis, int end_axis, int6
   int axis = first_axis;
   for (; x.dim(axis) <= wanted; ++axis) wanted /= x.dim(axis);
   if (wanted == 1) {
-    return Reduce(combine, Reduce(combine, x, Sequence(axis, end_axis)),
-                  Sequence(first_axis, axis));
+    return Reduce(combine, Reduce(combine, x, AxisRange(axis, end_axis)),
+                  AxisRange(first_axis, axis));
   }
   const int64_t extent = x.dim(axis);
   int64_t blocks = wanted;
@@ -45,11 +45,11 @@ Value ReduceInBlocks(Opcode combine, Value x, int first_axis, int end_axis, int6
   shape[axis] = block_extent;
   shape.insert(shape.begin() + axis, blocks);
   const Value partial = Reduce(combine, Reshape(SliceAxis(x, axis, 0, covered), shape),
-                               Sequence(axis + 1, end_axis + 1));
-  const Value total = Reduce(combine, partial, Sequence(first_axis, axis + 1));
+                               AxisRange(axis + 1, end_axis + 1));
+  const Value total = Reduce(combine, partial, AxisRange(first_axis, axis + 1));
   if (covered == extent) return total;
   const Value tail = SliceAxis(x, axis, covered, extent - covered);
-  return Elementwise(combine, {total, Reduce(combine, tail, Sequence(first_axis, end_axis))});
+  return Elementwise(combine, {total, Reduce(combine, tail, AxisRange(first_axis, end_axis))});
 }
 
 }  // namespace

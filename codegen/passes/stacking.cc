@@ -42,7 +42,7 @@ Value StackSlices(std::span<const Value> values) {
     split[axis] = first.dim(axis);
     split.insert(split.begin() + axis, std::ssize(values));
   }
-  Dims order = Sequence(0, std::ssize(split));
+  Dims order = AxisRange(0, std::ssize(split));
   std::rotate(order.begin(), order.begin() + axis, order.begin() + axis + 1);
   return Transpose(Reshape(Slice(first.operand(0), all.starts, sizes, all.strides), split), order);
 }

@@ -8,6 +8,7 @@
 #include "codegen/plan/arena.h"
 #include "codegen/plan/policy.h"
 #include "runtime/base/contractible_dag.h"
+#include "runtime/base/limits.h"
 #include "runtime/base/status.h"
 
 namespace frit {
@@ -372,6 +373,12 @@ absl::StatusOr<Plan> MakePlan(const ir::Function& function, const Target& target
   for (const FusedKernel& fused : kernels) {
     if (fused.buffers.size() > kMaxStepBuffers)
       return Unimplemented("a kernel needs too many buffers");
+    // Lowering has checked the graph's own tensors, but not those that passes add.
+    for (const Instruction* value : fused.buffers) {
+      if (value->type.byte_size() <= CurrentLimits().tensor_bytes) continue;
+      return Unimplemented("compiled code would store a ", value->type.ToString(),
+                           ", which is beyond --max_tensor_bytes");
+    }
   }
   return Planner(function, std::move(kernels)).Build(target, updates);
 }

@@ -10,6 +10,7 @@
 #include "runtime/host_ops/arrays.h"
 #include "runtime/host_ops/families.h"
 #include "runtime/host_ops/signal_transform.h"
+#include "runtime/tensor/tensor_limits.h"
 
 namespace frit {
 namespace {
@@ -152,6 +153,7 @@ class MelFilters {
       return InvalidArgument("the frequencies from ", lowest, " to ", highest, " do not fit ", bins,
                              " bins at a sample rate of ", sample_rate);
     }
+    FRIT_RETURN_IF_ERROR(CheckItemLimit(bins, sizeof(filters.taps_[0])));
     const double spacing = (Mel(highest) - Mel(lowest)) / (filters.count_ + 1);
     const auto last_bin = static_cast<int64_t>(highest / hertz_per_bin);
     for (auto bin = static_cast<int64_t>(1.5 + lowest / hertz_per_bin); bin <= last_bin; ++bin) {

@@ -79,8 +79,26 @@ Value ExtremumOverPad(Value value, Value padded) {
   return Elementwise(combine, {pooled, Select(reaches, padded.operand(1), neutral)});
 }
 
+// Drops the taps that fall on padding wherever the window is. Returns whether there were any.
+bool TrimWindow(Window& window, const Shape& extents) {
+  bool has_trimmed = false;
+  for (size_t i = 0; i < extents.size(); ++i) {
+    const int64_t dilation = window.dilations[i];
+    const int64_t travel =
+        extents[i] + window.low[i] + window.high[i] - ((window.sizes[i] - 1) * dilation) - 1;
+    for (int64_t* padding : {&window.low[i], &window.high[i]}) {
+      const int64_t idle_taps = std::max<int64_t>(*padding - travel, 0) / dilation;
+      *padding -= idle_taps * dilation;
+      window.sizes[i] -= idle_taps;
+      has_trimmed = has_trimmed || idle_taps > 0;
+    }
+  }
+  return has_trimmed;
+}
+
 Value SimplifyReduceWindow(Value value, Value x) {
   auto [combine, window] = value->attrs<ReduceWindowAttrs>();
+  if (TrimWindow(window, x.shape())) return ReduceWindow(combine, x, window);
   if (x.opcode() == Opcode::kPad && IsSplatOf(x.operand(1), IdentityOf(combine, x.dtype()))) {
     return AbsorbPadding(x, 0, window) ? ReduceWindow(combine, x.operand(0), window) : Value();
   }
@@ -111,7 +129,7 @@ Value FoldPadIntoConvolution(Value value, Value input) {
 
 // An operand of a dot that sums over nothing, in the shape of the result.
 Value SpreadOverResult(Value x, const Dims& labels, const Shape& shape) {
-  Dims axes = Sequence(0, x.rank());
+  Dims axes = AxisRange(0, x.rank());
   absl::c_sort(axes, [&](int64_t a, int64_t b) { return labels[a] < labels[b]; });
   Shape kept;
   Dims result_axes;

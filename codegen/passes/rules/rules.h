@@ -35,8 +35,8 @@ Value SimplifyViews(Value value);
 // Collapses chains of slice, pad and concat, and turns indexing by constants into slices.
 Value SimplifySlicing(Value value);
 
-// Removes reductions and products over unit axes, and folds pads and transposes into the windows
-// and labels of the instructions that read them.
+// Removes reductions and products over unit axes, and taps that only ever see padding. Folds pads
+// and transposes into the windows and labels of the instructions that read them.
 Value SimplifyReductions(Value value);
 
 }  // namespace frit::ir::rules

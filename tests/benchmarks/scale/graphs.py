@@ -61,6 +61,21 @@ def wide(nodes: int) -> Iterator[bytes]:
     yield _sum([f"t{i}" for i in range(nodes // 3)])
 
 
+def pieces(nodes: int) -> Iterator[bytes]:
+    """Independent branches, stacked into one tensor, which is then taken apart again."""
+    count = nodes // 3
+    for i in range(count):
+        yield _constant(f"c{i}", i + 2)
+        yield _op(f"m{i}", "Mul", "x", f"c{i}")
+    yield _op("stack", "Pack", *(f"m{i}" for i in range(count)), N=_field(3, count))
+    yield _op("rows", "Unpack", "stack", num=_field(3, count))
+    yield _op("all", "Tanh", "stack")
+    yield _op("others", "Unpack", "all", num=_field(3, count))
+    for i in range(count):
+        yield _op(f"p{i}", "Mul", f"rows:{i}", f"others:{i}")
+    yield _sum([f"p{i}" for i in range(count)])
+
+
 def layers(nodes: int) -> Iterator[bytes]:
     """Dense layers with weights of their own, each a kernel, whose results all live to the end."""
     shape = _field(1, _INT32) + _field(2, _field(2, _field(1, 2))) + _field(7, 1) + _field(7, 8)
@@ -142,7 +157,7 @@ def wide_branch(nodes: int) -> Iterator[bytes]:
 
 
 SHAPES: dict[str, Callable[[int], Iterator[bytes]]] = {
-    make.__name__: make for make in (chain, wide, layers, variables, clusters, calls, branches, wide_branch)
+    make.__name__: make for make in (chain, wide, pieces, layers, variables, clusters, calls, branches, wide_branch)
 }
 
 

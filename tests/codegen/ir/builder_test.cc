@@ -4,6 +4,7 @@
 
 #include <cmath>
 
+#include "codegen/evaluator/evaluator.h"
 #include "codegen/ir/check_message.h"
 #include "codegen/ir/rewrite.h"
 #include "codegen/ir/text.h"
@@ -38,6 +39,16 @@ TEST(BuilderTest, CallsThatChangeNothingAppendNothing) {
     EXPECT_EQ(same, x);
   }
   EXPECT_EQ(f.size(), 1);
+}
+
+TEST(BuilderTest, VeryManyPiecesAreJoinedInGroupsAndKeepTheirOrder) {
+  Function f;
+  std::vector<Value> pieces(2049);
+  for (int64_t i = 0; i < std::ssize(pieces); ++i)
+    pieces[i] = Constant(f, Tensor::Of<int64_t>({1}, {i}));
+  const Value all = Concat(pieces, 0);
+  EXPECT_EQ(all->operands.size(), 3);
+  EXPECT_EQ(EvaluateConstant(*all.get())->ToDims(), AxisRange(0, 2049));
 }
 
 TEST(BuilderTest, MisfitsThrow) {

@@ -227,6 +227,19 @@ TEST(SimplifyTest, ZeroPaddingStillCountsInAMaximum) {
     })"));
 }
 
+TEST(SimplifyTest, DropsTapsThatOnlySeePadding) {
+  EXPECT_THAT(R"(
+    func(%x: f32[5,3]) {
+      %y = reduce_window %x combine=add sizes=[1001,7] dilations=[1,3] low=[500,10] high=[500,8]
+      return %y
+    })",
+              RewritesTo(Simplify, R"(
+    func(%x: f32[5,3]) {
+      %y = reduce_window %x combine=add sizes=[9,3] dilations=[1,3] low=[4,4] high=[4,2]
+      return %y
+    })"));
+}
+
 TEST(SimplifyTest, AbsorbsTransposesIntoADot) {
   EXPECT_THAT(R"(
     func(%a: f32[2,3,5], %b: f32[2,7,5]) {

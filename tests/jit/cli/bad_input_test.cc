@@ -144,6 +144,23 @@ TEST_F(BadInputTest, ContainerSize) {
   }
 }
 
+TEST_F(BadInputTest, TablesThatLoweringMakes) {
+  const std::string shared = Const("image", "FLOAT", {1, 1, 1, 1}, "float_val: 1") +
+                             Const("far", "INT32", {2}, "int_val: " + to_string(INT32_MAX)) +
+                             Const("pair", "FLOAT", {2}, "float_val: 1");
+  const std::pair<std::string, const char*> cases[] = {
+      {Node("y", "ResizeBilinear", {"image", "far"}, Type("T")), "no tensor can have the shape"},
+      {Node("y", "DynamicStitch", {"far", "pair"}, Type("T") + Attr("N", "i: 1")),
+       "--max_tensor_bytes"},
+      {Node("y", "Pack", {}, Type("T") + Attr("N", "i: 0")), "list of inputs is empty"}};
+  for (const auto& [node, cause] : cases) {
+    for (const char* mode : {" --auto_jit=on", " --auto_jit=off"}) {
+      EXPECT_THAT(Refusal(Graph(shared + node) + mode + " --max_tensor_bytes=4G"),
+                  AllOf(HasSubstr("'y'"), HasSubstr(cause)));
+    }
+  }
+}
+
 TEST_F(BadInputTest, Expansion) {
   EXPECT_THAT(Refusal(Graph(Const("y", "FLOAT", {1L << 40}, "float_val: 1"))),
               AllOf(HasSubstr("'y'"), HasSubstr("--max_expansion_bytes")));

@@ -85,7 +85,7 @@ Value AddAxis(Sampler& s, Value x) {
   const int64_t axis = s.Between(0, x.rank());
   Shape shape = x.shape();
   shape.insert(shape.begin() + axis, s.Extent(s.budget() / std::max<int64_t>(x.size(), 1)));
-  Dims axes = Sequence(0, x.rank() + 1);
+  Dims axes = AxisRange(0, x.rank() + 1);
   axes.erase(axes.begin() + axis);
   return Broadcast(x, shape, axes);
 }
@@ -109,7 +109,7 @@ Value Regroup(Sampler& s, Value x) {
 }
 
 Value Permute(Sampler& s, Value x) {
-  Dims axes = Sequence(0, x.rank());
+  Dims axes = AxisRange(0, x.rank());
   s.Shuffle(axes);
   return Transpose(x, axes);
 }
@@ -356,7 +356,7 @@ Value Softmax(Sampler& /*unused*/, Value x) {
 Value Normalize(Sampler& s, Value x) {
   if (x.rank() == 0 || x.size() == 0) return {};
   x = AsFloat(s, x);
-  const Dims axes = x.rank() > 1 && s.OneIn(3) ? Sequence(0, x.rank() - 1) : Dims{x.rank() - 1};
+  const Dims axes = x.rank() > 1 && s.OneIn(3) ? AxisRange(0, x.rank() - 1) : Dims{x.rank() - 1};
   const auto mean = [&](Value terms) {
     const Value sum = ReduceSum(terms, axes, kKeepDims);
     const int64_t count = x.size() / sum.size();
