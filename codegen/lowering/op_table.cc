@@ -7,6 +7,7 @@
 #include "codegen/lowering/evaluator_kernel.h"
 #include "codegen/lowering/lowering.h"
 #include "runtime/base/status.h"
+#include "runtime/host_ops/host_kernel.h"
 #include "runtime/ops/op_registry.h"
 
 namespace frit::ops {
@@ -14,19 +15,6 @@ namespace {
 
 // Shape inference keeps the values of integer tensors up to this size: shapes, axes and paddings.
 constexpr int64_t kMaxInferredElements = 64;
-
-class FunctionKernel final : public OpKernel {
- public:
-  FunctionKernel(const Node& node, DirectKernel kernel, bool cheap)
-      : node_(node), kernel_(kernel), cheap_(cheap) {}
-  absl::Status Compute(KernelContext& context) override { return kernel_(node_, context); }
-  bool IsCheap() const override { return cheap_; }
-
- private:
-  const Node& node_;
-  DirectKernel kernel_;
-  bool cheap_;
-};
 
 absl::Status ForwardInputs(const Node& /*node*/, KernelContext& context) {
   std::ranges::move(context.inputs, context.outputs.begin());
@@ -122,9 +110,7 @@ OpEntry OpEntry::OnComplex(OperandLowering lower) const {
 }
 
 OpEntry OpEntry::WithCheapKernel(DirectKernel kernel) const {
-  def_->make_kernel = [kernel](const Node& node, const KernelEnvironment&) {
-    return std::unique_ptr<OpKernel>(std::make_unique<FunctionKernel>(node, kernel, true));
-  };
+  def_->make_kernel = CheapHostKernel(kernel);
   return *this;
 }
 
@@ -134,7 +120,7 @@ OpEntry OpEntry::WithKernelFor(DType dtype, DirectKernel kernel) const {
           const Node& node,
           const KernelEnvironment& environment) -> absl::StatusOr<std::unique_ptr<OpKernel>> {
     if (node.attr<DType>("T") != dtype) return otherwise(node, environment);
-    return std::make_unique<FunctionKernel>(node, kernel, false);
+    return HostKernel(kernel)(node, environment);
   };
   return *this;
 }

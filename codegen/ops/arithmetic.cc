@@ -4,6 +4,7 @@
 #include "codegen/ops/families.h"
 #include "codegen/ops/helpers.h"
 #include "runtime/base/status.h"
+#include "runtime/host_ops/arrays.h"
 #include "runtime/host_ops/variants.h"
 
 namespace frit::ops {
@@ -161,19 +162,6 @@ std::vector<Operand> LowerComplexBitcast(OpContext& op) {
   return {FromBoundary(Reshape(Reinterpret(pieces, type.dtype), type.shape), to)};
 }
 
-// Where in `operand` the element at `index` of its broadcast to `shape` is.
-int64_t BroadcastSource(const Shape& operand, const Shape& shape, int64_t index) {
-  int64_t source = 0;
-  int64_t stride = 1;
-  for (size_t back = 1; back <= operand.size(); ++back) {
-    const int64_t extent = operand[operand.size() - back];
-    source += index % extent * stride;
-    stride *= extent;
-    index /= shape[shape.size() - back];
-  }
-  return source;
-}
-
 absl::Status ConcatenateStrings(const Node& /*node*/, KernelContext& context) {
   const Tensor& x = context.inputs[0];
   const Tensor& y = context.inputs[1];
@@ -185,8 +173,8 @@ absl::Status ConcatenateStrings(const Node& /*node*/, KernelContext& context) {
   FRIT_ASSIGN_OR_RETURN(context.outputs[0], Tensor::Allocate(DType::kString, *shape));
   int64_t index = 0;
   for (std::string& joined : context.outputs[0].mutable_elements<std::string>()) {
-    joined = x.elements<std::string>()[BroadcastSource(x.shape(), *shape, index)] +
-             y.elements<std::string>()[BroadcastSource(y.shape(), *shape, index)];
+    joined = x.elements<std::string>()[BroadcastSource(index, *shape, x.shape())] +
+             y.elements<std::string>()[BroadcastSource(index, *shape, y.shape())];
     ++index;
   }
   return absl::OkStatus();

@@ -6,10 +6,12 @@
 #include <algorithm>
 #include <array>
 #include <bit>
+#include <optional>
 
 #include "runtime/host_ops/arrays.h"
 #include "runtime/host_ops/families.h"
 #include "runtime/host_ops/sparse_tensor.h"
+#include "runtime/tensor/tensor_limits.h"
 
 namespace frit {
 namespace {
@@ -119,7 +121,9 @@ absl::StatusOr<std::vector<Column>> ReadColumns(const Node& node, std::span<cons
   }
   for (const Tensor& dense : inputs.subspan(3 * sparse_count)) {
     FRIT_RETURN_IF_ERROR(RequireRank(dense, 2, "a dense feature"));
-    Indices& splits = columns.emplace_back(Column{dense, Indices(dense.dim(0) + 1)}).splits;
+    Indices& splits = columns.emplace_back(Column{dense, {}}).splits;
+    FRIT_RETURN_IF_ERROR(ResizeWithinLimits(splits, dense.dim(0)));
+    splits.emplace_back();
     for (size_t row = 0; row < splits.size(); ++row) splits[row] = row * dense.dim(1);
   }
   for (const Column& column : columns) {
@@ -131,6 +135,22 @@ absl::StatusOr<std::vector<Column>> ReadColumns(const Node& node, std::span<cons
     }
   }
   return columns;
+}
+
+// Where each example's crosses start. A few short features have very many combinations.
+absl::StatusOr<Indices> CrossSplits(const std::vector<Column>& columns, size_t cross_bytes) {
+  Indices splits(columns.empty() ? 1 : columns[0].splits.size());
+  Shape lengths(columns.size());
+  for (size_t row = 0; row + 1 < splits.size(); ++row) {
+    for (size_t i = 0; i < columns.size(); ++i)
+      lengths[i] = columns[i].splits[row + 1] - columns[i].splits[row];
+    const std::optional<int64_t> count =
+        std::ranges::count(lengths, 0) > 0 ? 0 : CheckedNumElements(lengths);
+    if (!count) return InvalidArgument("example ", row, " has too many crosses to count");
+    splits[row + 1] = splits[row] + *count;
+    FRIT_RETURN_IF_ERROR(CheckItemLimit(splits[row + 1], cross_bytes));
+  }
+  return splits;
 }
 
 // Every combination of one value from each column, the last column varying fastest.
@@ -165,11 +185,12 @@ absl::Status SparseCross(const Node& node, KernelContext& context) {
                ? absl::StrCat(stem, ElementBytes(column.values, i))
                : absl::StrCat(stem, column.values.IntegerAt(i));
   };
-  const int64_t batch = columns.empty() ? 0 : std::ssize(columns[0].splits) - 1;
+  FRIT_ASSIGN_OR_RETURN(const Indices splits,
+                        CrossSplits(columns, is_hashed ? sizeof(int64_t) : sizeof(std::string)));
   Indices hashes;
   std::vector<std::string> texts;
-  Indices splits = {0};
-  for (int64_t row = 0; row < batch; ++row) {
+  for (int64_t row = 0; row + 1 < std::ssize(splits); ++row) {
+    if (splits[row] == splits[row + 1]) continue;
     if (is_hashed) {
       for (const uint64_t hash :
            CrossRow<uint64_t>(columns, row, node.attr<int64_t>("hash_key"), extend_hash)) {
@@ -179,7 +200,6 @@ absl::Status SparseCross(const Node& node, KernelContext& context) {
       std::ranges::move(CrossRow<std::string>(columns, row, "", extend_text),
                         std::back_inserter(texts));
     }
-    splits.push_back(std::ssize(hashes) + std::ssize(texts));
   }
   SparseTensor::FromRows(splits, is_hashed ? IndexVector(hashes) : StringVector(std::move(texts)))
       .MoveTo(context.outputs);

@@ -161,6 +161,21 @@ TEST_F(BadInputTest, TablesThatLoweringMakes) {
   }
 }
 
+TEST_F(BadInputTest, CrossesOfShortFeatures) {
+  const auto cross = [](const std::string& last_feature) {
+    return Const("long", "INT64", {1, 10'000}, "int64_val: 1") +
+           Const("none", "INT64", {1, 0}, "") +
+           Node("y", "SparseCross", {"long", "long", "long", last_feature},
+                Attr("N", "i: 0") + Attr("hashed_output", "b: true") + Attr("num_buckets", "i: 7") +
+                    Attr("hash_key", "i: 1") + Attr("sparse_types", "list {}") +
+                    Attr("dense_types", "list { type: [DT_INT64, DT_INT64, DT_INT64, DT_INT64] }") +
+                    Type("out_type", "INT64") + Type("internal_type", "INT64"));
+  };
+  EXPECT_THAT(Refusal(Graph(cross("long"))),
+              AllOf(HasSubstr("'y'"), HasSubstr("--max_tensor_bytes")));
+  ExpectRuns(Graph(cross("none")), "[0,2]");
+}
+
 TEST_F(BadInputTest, Expansion) {
   EXPECT_THAT(Refusal(Graph(Const("y", "FLOAT", {1L << 40}, "float_val: 1"))),
               AllOf(HasSubstr("'y'"), HasSubstr("--max_expansion_bytes")));
