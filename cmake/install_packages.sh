@@ -25,6 +25,21 @@ declare -A groups=(
   [lint]="clang-format-22 clang-tidy-22 git make"
 )
 
+# Debian 12 has LLVM 22 in its security archive, which every installation lists but a bare
+# debootstrap root does not. Mirrors keep it beside the main archive.
+add_security_archive() {
+  local list=/etc/apt/sources.list.d/bookworm-security.list mirror
+  mirror=$(apt-get indextargets --format '$(REPO_URI)' 'Origin: Debian' 'Codename: bookworm' | sed -n 1p)
+  if [[ -n $mirror && ! -e $list ]]; then
+    echo "Adding Debian's security archive, which has LLVM 22, in $list"
+    echo "deb ${mirror%/}-security bookworm-security main" | "${as_root[@]}" tee "$list" >/dev/null
+    "${as_root[@]}" apt-get update -qq && apt-cache show llvm-22-dev &>/dev/null && return
+    "${as_root[@]}" rm "$list"
+  fi
+  echo "apt offers no LLVM 22. On Debian 12, add the bookworm-security archive to its sources." >&2
+  exit 1
+}
+
 if ! command -v dpkg-query >/dev/null; then
   echo "This is not Debian, so nothing is installed; CMake will name what is missing." >&2
   exit 0
@@ -50,6 +65,7 @@ if ((EUID != 0)); then
 fi
 echo "Installing missing Debian packages${as_root:+ with sudo}: ${missing[*]}"
 "${as_root[@]}" apt-get update -qq
+apt-cache show llvm-22-dev &>/dev/null || add_security_archive
 "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
   apt-get install -y -qq --no-install-recommends "${missing[@]}"
 
