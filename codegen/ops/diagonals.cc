@@ -79,7 +79,7 @@ Value GatherInner(Value x, const Shape& batch, Value indices) {
 // Matrices with the packed diagonals in the band, and `outside` elsewhere.
 Value Unpack(Value packed, const Band& band, Term outside) {
   const Shape batch = BatchOf(packed, std::ssize(band.packed_shape()));
-  const Type grid = {IndexTypeFor((band.rows + band.columns) * (band.longest() + 1)),
+  const Type grid = {IndexTypeFor(MultiplyExtents(band.rows + band.columns, band.longest() + 1)),
                      {band.rows, band.columns}};
   const Value row = Iota(packed.function(), grid, 0);
   const Value column = Iota(packed.function(), grid, 1);

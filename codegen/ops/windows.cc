@@ -118,6 +118,8 @@ Sliding Slide(const OpContext& op, const ImageFormat& format, const Shape& image
         padding == "SAME" && image[axis] == 0 ? 0 : AddExtents(padded - span, stride) / stride;
     Require(positions >= 0, "the window ", window.sizes, " does not fit the input ", image);
     sliding.output.push_back(positions);
+    // A longer stride finds no second position either, and its products could overflow.
+    window.strides[axis] = std::min(stride, std::max<int64_t>(padded, 1));
     if (padded >= span) CloseUpTaps(window, axis, image[axis], padded - span);
   }
   return sliding;
