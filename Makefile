@@ -136,6 +136,7 @@ coverage: sanitize-memory
 # A finding is left in $(SANITIZED)/findings. Each corpus stays, for the next run to go on from.
 FUZZ_SECONDS ?= 600
 FUZZ_TARGETS ?= model checkpoint arrays ir cache flags service run
+fuzz: export LLVM_PROFILE_FILE := /dev/null
 fuzz: configure-sanitize
 	cmake --build $(SANITIZED) --target frit_fuzzer
 	for target in $(FUZZ_TARGETS); do \

@@ -134,6 +134,8 @@ TEST_F(CacheCommandTest, AFullDiskGivesOneWarning) {
     const rlimit bytes = {1000, 1000};
     setrlimit(RLIMIT_FSIZE, &bytes);
   };
+  // A build that counts lines could not write its counts either.
+  environment_ = "LLVM_PROFILE_FILE=/dev/null ";
   const std::string run = "run encoder --inputs encoder/inputs.npz";
   ASSERT_EQ(Frit(run + " --cache_dir="), 0);
   const std::string answer = out_.substr(0, out_.find('\n'));
