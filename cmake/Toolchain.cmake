@@ -15,10 +15,10 @@ if(FRIT_LLD AND CMAKE_CXX_COMPILER MATCHES "clang")
 endif()
 
 # ccache hashes paths relative to the build directory, so any checkout hits as long as that
-# directory lies directly inside it.
+# directory lies directly inside it. It ignores the locale, which Python sets where there is none.
 find_program(FRIT_CCACHE ccache)
 if(FRIT_CCACHE)
   cmake_path(GET CMAKE_CURRENT_LIST_DIR PARENT_PATH checkout)
-  set(CMAKE_CXX_COMPILER_LAUNCHER env "CCACHE_BASEDIR=${checkout}" CCACHE_NOHASHDIR=1 ccache
-      CACHE STRING "")
+  set(CMAKE_CXX_COMPILER_LAUNCHER env "CCACHE_BASEDIR=${checkout}" CCACHE_NOHASHDIR=1
+      CCACHE_SLOPPINESS=locale ccache CACHE STRING "")
 endif()

@@ -149,7 +149,7 @@ def far_reaching_cases() -> Iterator[Case]:
         yield from pools(x, "", ksize=[1, 9, 12, 1], strides=[1, stride, 1, 1], padding="SAME")
     yield Case("Conv2D", x, w, dilations=[1, 50, 31, 1], **UNIT)
     for top, bottom in ((0, 100), (2, 97), (48, 51), (51, 52), (99, 0), (102, 1), (25, 75)):
-        padding = {"padding": "EXPLICIT", "explicit_paddings": [0, 0, top, bottom, 1, 0, 0, 0]}
+        padding: dict[str, Any] = {"padding": "EXPLICIT", "explicit_paddings": [0, 0, top, bottom, 1, 0, 0, 0]}
         yield Case("Conv2D", x, w, dilations=[1, 50, 1, 1], strides=[1, 1, 1, 1], **padding)
     yield Case("ExtractImagePatches", x, ksizes=[1, 3, 2, 1], rates=[1, 40, 40, 1], **UNIT)
 
