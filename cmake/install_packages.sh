@@ -65,7 +65,9 @@ if ((EUID != 0)); then
 fi
 echo "Installing missing Debian packages${as_root:+ with sudo}: ${missing[*]}"
 "${as_root[@]}" apt-get update -qq
-apt-cache show llvm-22-dev &>/dev/null || add_security_archive
+if [[ ${missing[*]} == *-22* ]] && ! apt-cache show llvm-22-dev &>/dev/null; then
+  add_security_archive
+fi
 "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
   apt-get install -y -qq --no-install-recommends "${missing[@]}"
 
