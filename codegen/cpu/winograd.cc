@@ -85,15 +85,16 @@ Value MatrixConstant(ir::Function& function, const Matrix& matrix, bool transpos
 // for each point of a tile.
 class Tiling {
  public:
-  Tiling(const Shape& output, const ir::Window& window, int side)
-      : side_(side),
+  Tiling(const Shape& output, const ir::Window& window, int side, bool may_be_exact)
+      : may_be_exact_(may_be_exact),
+        side_(side),
         points_(side + kTaps - 1),
         tiles_({CeilDiv(output[1], side), CeilDiv(output[2], side)}),
         window_(window),
         matrices_(side) {}
 
   Value Forward(Value input, Value filter, int64_t panel_columns) const {
-    const Value weights = TransformFilter(filter, panel_columns);
+    const Value weights = TransformFilter(Guarded(filter), panel_columns);
     const Value products = Dot(TransformInput(input), weights, {0, 1, 3}, {0, 3, 2}, 3);
     const Shape shape = {points_, points_, input.dim(0), tiles_[0], tiles_[1], filter.dim(3)};
     return Finish(input, filter, window_, Reshape(products, shape), matrices_.outputs);
@@ -101,7 +102,7 @@ class Tiling {
 
   // It is a convolution too, of the input by the gradient, with the batch as channels.
   Value FilterGradient(Value input, Value gradient) const {
-    const Value tiles = AsMatrices(Transform(gradient, matrices_.outputs, tiles_, {0, 0}));
+    const Value tiles = AsMatrices(Transform(Guarded(gradient), matrices_.outputs, tiles_, {0, 0}));
     const Value products = Reshape(Dot(TransformInput(input), tiles, {0, 3, 1}, {0, 3, 2}, 3),
                                    {points_, points_, input.dim(3), 1, 1, gradient.dim(3)});
     ir::Window window = window_;
@@ -112,6 +113,12 @@ class Tiling {
   }
 
  private:
+  // The transforms have fractions that would spoil a sum of whole numbers. NaN in the place of such
+  // a factor makes the last step sum directly.
+  Value Guarded(Value factor) const {
+    return may_be_exact_ ? Select(IsCoarse(factor), NAN, factor) : factor;
+  }
+
   Value Transform(Value image, const Matrix& matrix, const Dims& tiles, const Dims& low) const {
     const int64_t taps = std::ssize(matrix[0]);
     ir::Window window{{taps, taps}, {side_, side_}, {1, 1}, low, {}};
@@ -152,6 +159,7 @@ class Tiling {
                     ConvAttrs{window});
   }
 
+  bool may_be_exact_;
   int64_t side_;
   int64_t points_;
   Dims tiles_;
@@ -203,13 +211,13 @@ bool HasWinogradForm(const Instruction& op) {
 }
 
 Value ByWinograd(const Instruction& op, std::span<const Value> operands, bool filter_is_stable,
-                 const Target& target) {
+                 bool may_be_exact, const Target& target) {
   ir::Window window = op.attrs<ConvAttrs>().window;
   const Shape& output = op.opcode == Opcode::kConvFilterGrad ? operands[1].shape() : op.type.shape;
   const int side = ChooseSide(output, operands[0].dim(3), filter_is_stable, target);
   if (side == 0) return {};
   if (op.opcode == Opcode::kConvFilterGrad) {
-    return Tiling(output, window, side).FilterGradient(operands[0], operands[1]);
+    return Tiling(output, window, side, may_be_exact).FilterGradient(operands[0], operands[1]);
   }
   Value filter = operands[1];
   if (op.opcode == Opcode::kConvInputGrad) {
@@ -220,7 +228,7 @@ Value ByWinograd(const Instruction& op, std::span<const Value> operands, bool fi
     }
   }
   const auto convolve = [&](Value weights) {
-    return Tiling(output, window, side)
+    return Tiling(output, window, side, may_be_exact)
         .Forward(operands[0], weights, cpu::PanelColumns(target, DType::kFloat32, output[3]));
   };
   // The direct sum needs the filter too. Scaling the result instead saves storing a scaled copy.
@@ -240,11 +248,13 @@ bool UseWinograd(ir::Function& function, const Target& target) {
     return false;
   }
   const std::vector<bool> stable = FindStableValues(function);
-  const std::vector<bool> rounded = FindRoundingSensitive(function, ir::Comparisons::kIgnored);
+  const ir::RoundingSensitivity sensitivity(function);
   return RewriteWhere(
-      function, [&](const Instruction& op) { return HasWinogradForm(op) && !rounded[op.id]; },
+      function,
+      [&](const Instruction& op) { return HasWinogradForm(op) && !sensitivity.IsRounded(op); },
       [&](ir::Function&, const Instruction& old, std::span<const Value> operands) {
-        return ByWinograd(old, operands, stable[old.operand(1).id], target);
+        return ByWinograd(old, operands, stable[old.operand(1).id], sensitivity.MayBeExact(old),
+                          target);
       });
 }
 

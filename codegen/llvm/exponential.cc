@@ -2,7 +2,6 @@
 
 #include <cmath>
 #include <numbers>
-#include <optional>
 
 #include "codegen/llvm/coefficients.h"
 #include "codegen/llvm/math_functions.h"
@@ -49,7 +48,7 @@ Expr SubtractMultipleOfLn2(Expr x, Expr n) {
   return Fma(n, -parts[1], Fma(n, -parts[0], x));
 }
 
-// exp(x + tail) as a product. The top half octave of finite results would need 2^n to overflow, so
+// exp(x) as a product. The top half octave of finite results would need 2^n to overflow, so
 // n stops one short and the polynomial is fitted up to ln(2). Beyond that it only has to grow,
 // which overflows the product and saves clamping x from above.
 struct ExpFactors {
@@ -57,16 +56,15 @@ struct ExpFactors {
   Expr power;
 };
 
-ExpFactors FactorExp(Expr x, std::optional<Expr> tail = std::nullopt) {
+ExpFactors FactorExp(Expr x) {
   x = AtLeast(x, UnderflowLimit(x));
   const Octave octave = Octave::Nearest(x, log2e).Finite();
-  if (x.on_gpu() && x.is_single() && !tail) {
+  if (x.on_gpu() && x.is_single()) {
     constexpr double kHigh = static_cast<float>(log2e);
     const Expr fraction = Fma(x, log2e - kHigh, Fma(x, kHigh, -octave.n()));
     return {PerLane(llvm::Intrinsic::nvvm_ex2_approx_ftz, fraction), octave.Power()};
   }
-  Expr r = SubtractMultipleOfLn2(x, octave.n());
-  if (tail) r = r + *tail;
+  const Expr r = SubtractMultipleOfLn2(x, octave.n());
   return {Polynomial(r, FRIT_COEFFICIENTS(x, kExp)), octave.Power()};
 }
 
@@ -106,9 +104,20 @@ Expr Exp(Expr x) {
   return mantissa * power;
 }
 
+// Only the last sum rounds by much, so a result that a float can hold comes out exactly.
 Expr ExpOfSum(Expr x, Expr tail) {
-  const auto [mantissa, power] = FactorExp(x, tail);
-  return mantissa * power;
+  x = AtMost(AtLeast(x, UnderflowLimit(x)), (x.format().bias + 1.25) * ln2);
+  const Octave octave = Octave::Nearest(x, log2e);
+  const std::span<const double> parts = FRIT_COEFFICIENTS(x, kLn2);
+  const Expr high = Fma(octave.n(), -parts[0], x);
+  const Expr low = Fma(octave.n(), -parts[1], tail);
+  const Expr r = high + low;
+  const Expr linear = 1 + r;
+  const Expr lost = ((1 - linear) + r) + ((high - r) + low) * linear;
+  const Expr mantissa = linear + Fma(r * r, Polynomial(r, FRIT_COEFFICIENTS(r, kExpm1)), lost);
+  // 2^n overflows before the result does.
+  const Octave finite = octave.Finite();
+  return Select(finite.n() < octave.n(), mantissa + mantissa, mantissa) * finite.Power();
 }
 
 Expr Expm1(Expr x) {

@@ -35,7 +35,10 @@ Expr LogOfNormal(Expr x, const Expr* correction = nullptr) {
   // 2s = f - s f, so the leading term is exact and the error of s is of second order.
   const Expr slope = Fma(square, Polynomial(square, FRIT_COEFFICIENTS(x, kLog)), -f);
   const Expr small = correction != nullptr ? f + Fma(s, slope, *correction) : Fma(s, slope, f);
-  return Fma(exponent, std::numbers::ln2, small);
+  if (x.is_single()) return Fma(exponent, std::numbers::ln2, small);
+  // No wider type can give f64 the nearest logarithm of a power of two.
+  const std::span<const double> ln2 = FRIT_COEFFICIENTS(x, kLn2);
+  return Fma(exponent, ln2[0], Fma(exponent, ln2[1], small));
 }
 
 // Gives `log` the right values where x is zero, infinite or NaN.
@@ -94,6 +97,10 @@ Wide WideLogOfNormal(Expr x) {
 Expr PowOfMagnitude(Expr x, Expr y) {
   // Any larger exponent gives the same results, and an infinite one would give NaN at x = 1.
   y = AtMost(AtLeast(y, -0x1p64), 0x1p64);
+  if (x.is_single() && !x.on_gpu()) {
+    const Expr wide = ResizeFloat(x, 64);
+    return ResizeFloat(Exp(ResizeFloat(y, 64) * WithLimitsOfLog(LogOfNormal(wide), wide)), 32);
+  }
   const Wide log = WideLogOfNormal(x);
   const Wide product = ExactProduct(y, WithLimitsOfLog(log.high, x));
   const Expr tail = Fma(y, log.low, product.low);

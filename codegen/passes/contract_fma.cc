@@ -41,20 +41,13 @@ bool MayCancel(Opcode opcode, const Instruction& product, const Instruction& add
 class Contractions {
  public:
   explicit Contractions(const Function& function)
-      : uses_(CountUses(function)), must_round_(FindRoundingSensitive(function)) {
-    for (const Instruction* op : function.instructions()) {
-      const bool needs_sign = op->opcode == Opcode::kSqrt || op->opcode == Opcode::kRsqrt ||
-                              op->opcode == Opcode::kLog || op->opcode == Opcode::kPow;
-      if (needs_sign && op->operand(0).opcode == Opcode::kSub)
-        must_round_[op->operand(0).id] = true;
-    }
-  }
+      : uses_(CountUses(function)), sensitivity_(function) {}
 
   // Which operand of `op` to fuse into it.
   std::optional<int> ProductOperand(const Instruction& op) const {
     if (op.opcode != Opcode::kAdd && op.opcode != Opcode::kSub) return std::nullopt;
     if (op.type.dtype != DType::kFloat32 && op.type.dtype != DType::kFloat64) return std::nullopt;
-    if (must_round_[op.id]) return std::nullopt;
+    if (sensitivity_.Matters(op)) return std::nullopt;
     for (const int i : {0, 1}) {
       const Instruction& product = op.operand(i);
       if (product.opcode == Opcode::kMul && uses_[product.id] == 1 &&
@@ -67,7 +60,7 @@ class Contractions {
 
  private:
   std::vector<int> uses_;
-  std::vector<bool> must_round_;
+  RoundingSensitivity sensitivity_;
 };
 
 }  // namespace

@@ -14,7 +14,6 @@ namespace frit::ir {
 // - a difference of two products, and a sum of two that share a factor, as in a*b - a*b;
 // - a square that is subtracted, as in mean(x*x) - mean*mean;
 // - a difference with a minimum or maximum, as in x*y - max(x*y);
-// - a difference that a root, a logarithm or a power reads;
 // - whatever has a last bit that matters (see rounding_sensitivity.h).
 //
 // Run last, and only for targets that have the instruction. Returns whether `function` changed.

@@ -11,6 +11,7 @@
 #include "codegen/passes/assumptions.h"
 #include "codegen/passes/patterns.h"
 #include "codegen/passes/rebuilder.h"
+#include "codegen/passes/rounding_sensitivity.h"
 #include "codegen/plan/hoist_preparations.h"
 
 namespace frit::ir {
@@ -28,6 +29,7 @@ class Chains {
  public:
   explicit Chains(const Function& function)
       : stable_(FindStableValues(function)), uses_(CountUses(function)), links_(function.size()) {
+    const RoundingSensitivity sensitivity(function);
     for (const Instruction* op : function.instructions()) {
       if (stable_[op->id] || op->type.rank() == 0) continue;
       links_[op->id].is_in_chain = HasPrivateWeights(*op);
@@ -40,6 +42,7 @@ class Chains {
                           .side = side,
                           .scales = links_[before].scales + (scales ? 1 : 0),
                           .shifts = links_[before].shifts + (shifts ? 1 : 0)};
+        links_[op->id].must_round = sensitivity.Matters(*op);
         links_[before].is_continued = true;
       }
     }
@@ -48,7 +51,7 @@ class Chains {
   // Whether a chain that has something to fold ends here.
   bool EndsAt(const Instruction& op) const {
     const Link& link = links_[op.id];
-    return !link.is_continued && (link.scales > 0 || link.shifts > 1);
+    return !link.is_continued && !link.must_round && (link.scales > 0 || link.shifts > 1);
   }
 
   // Which operand is the link before; -1 for the product.
@@ -58,6 +61,7 @@ class Chains {
   struct Link {
     bool is_in_chain = false;
     bool is_continued = false;
+    bool must_round = false;
     int side = -1;
     int scales = 0;
     int shifts = 0;

@@ -12,8 +12,8 @@ namespace frit::ir {
 // The prepare step scales the weights as it packs them, and stores only the packed result. An
 // infinite scale would turn infinite results into NaN, so the function assumes that there is none
 // (see assumptions.h); that too is worked out in the prepare step. Left alone are 16-bit floats,
-// intermediate values that something else reads, and weights that are shared, which would then be
-// stored twice.
+// intermediate values that something else reads, results whose last bit matters (see
+// rounding_sensitivity.h), and weights that are shared, which would then be stored twice.
 //
 // Run after Simplify, and simplify again. Returns whether `function` changed.
 bool FoldScales(Function& function);

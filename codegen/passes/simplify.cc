@@ -8,7 +8,7 @@
 #include "codegen/ir/check_message.h"
 #include "codegen/ir/rewrite.h"
 #include "codegen/passes/absorb_result_transposes.h"
-#include "codegen/passes/multiply_by_reciprocals.h"
+#include "codegen/passes/choose_rounding.h"
 #include "codegen/passes/patterns.h"
 #include "codegen/passes/prune_checks.h"
 #include "codegen/passes/rules/rules.h"
@@ -114,7 +114,7 @@ bool Simplify(Function& function, CheckDetails details) {
     // These depend on how values are used, which is known only between sweeps.
     again = PruneChecks(function);
     again |= AbsorbResultTransposes(function);
-    again |= MultiplyByReciprocals(function);
+    again |= ChooseRounding(function);
     changed |= again;
   }
   return changed;

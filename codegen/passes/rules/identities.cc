@@ -87,30 +87,14 @@ Value SimplifyEqualOperands(Value value, Value x) {
   }
 }
 
-Value IntegerPower(Value x, int exponent) {
+// The powers that take no more than one rounding. ChooseRounding has the other small ones.
+Value SimplifyPower(Value x, double exponent) {
+  if (exponent == 0) return FullLike(x, 1);
   if (exponent == 1) return x;
-  const Value root = IntegerPower(x, exponent / 2);
-  return exponent % 2 == 0 ? root * root : root * root * x;
-}
-
-Value SimplifyPower(Value narrow, double exponent) {
-  constexpr double kLargestExponent = 8;  // Each product adds a rounding.
-  if (exponent == 0) return FullLike(narrow, 1);
-  const bool is_root = std::abs(exponent) == 0.5;
-  if (!is_root && !(exponent == std::round(exponent) && std::abs(exponent) <= kLargestExponent)) {
-    return {};
-  }
-  const Value x = Convert(narrow, AccumulatorType(narrow.dtype()));
-  Value power;
-  if (is_root) {
-    // Unlike a square root, pow is positive at -0 and at -infinity.
-    power = exponent > 0 ? Select(Eq(x, -kInfinity), kInfinity, Abs(Sqrt(x)))
-                         : Select(Eq(x, -kInfinity), 0.0, Abs(Rsqrt(x)));
-  } else {
-    // The reciprocal comes first, since a power could underflow where the result does not overflow.
-    power = IntegerPower(exponent > 0 ? x : 1.0 / x, static_cast<int>(std::abs(exponent)));
-  }
-  return Convert(power, narrow.dtype());
+  if (exponent == 2) return x * x;
+  if (exponent == -1) return 1.0 / x;
+  // Unlike a square root, pow is positive at -0 and at -infinity.
+  return exponent == 0.5 ? Select(Eq(x, -kInfinity), kInfinity, Abs(Sqrt(x))) : Value();
 }
 
 // Whether the reciprocal of `divisor` is exact in every float type.

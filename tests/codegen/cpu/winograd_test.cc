@@ -1,5 +1,3 @@
-#include "codegen/cpu/winograd.h"
-
 #include <gtest/gtest.h>
 
 #include <algorithm>
@@ -7,6 +5,7 @@
 #include <limits>
 
 #include "codegen/cpu/cpu_target.h"
+#include "codegen/cpu/winograd.h"
 #include "codegen/evaluator/evaluator.h"
 #include "codegen/executable.h"
 #include "codegen/ir/verifier.h"
@@ -70,6 +69,16 @@ TEST_F(WinogradTest, AgreesWithTheDirectSumOnRaggedImages) {
     EXPECT_TRUE(TensorsAgree(Run(Layer(image, padding), arguments),
                              *Evaluate(Layer(image, padding), arguments), 3e-5));
   }
+}
+
+TEST_F(WinogradTest, SumsOfWholeNumbersAreExact) {
+  const Shape image = {2, 21, 18};
+  ASSERT_EQ(CountRewritten(Layer(image, 1)), 3);
+  std::vector<Tensor> arguments = RandomArguments(Layer(image, 1));
+  for (Tensor& argument : arguments) {
+    for (float& x : argument.mutable_elements<float>()) x = std::round(x);
+  }
+  EXPECT_TRUE(TensorsAgree(Run(Layer(image, 1), arguments), *Evaluate(Layer(image, 1), arguments)));
 }
 
 TEST_F(WinogradTest, AnExtremePixelReachesOnlyItsOwnWindows) {

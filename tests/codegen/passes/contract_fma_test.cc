@@ -4,17 +4,21 @@
 namespace frit::ir {
 namespace {
 
+// Each sum goes into a tanh, so that its last bit does not matter.
+
 TEST(ContractFmaTest, FusesAProductIntoASum) {
   EXPECT_THAT(R"(
     func(%a: f32[9], %b: f32[9], %c: f32[9]) {
       %p = mul %a, %b
       %r = add %c, %p
-      return %r
+      %y = tanh %r
+      return %y
     })",
               RewritesTo(ContractFma, R"(
     func(%a: f32[9], %b: f32[9], %c: f32[9]) {
       %r = fma %a, %b, %c
-      return %r
+      %y = tanh %r
+      return %y
     })"));
 }
 
@@ -25,7 +29,9 @@ TEST(ContractFmaTest, NegatesForADifference) {
       %r = sub %c, %p
       %q = mul %a, %c
       %s = sub %q, %b
-      return %r, %s
+      %u = tanh %r
+      %v = tanh %s
+      return %u, %v
     })",
               RewritesTo(ContractFma, R"(
     func(%a: f32[9], %b: f32[9], %c: f32[9]) {
@@ -33,7 +39,9 @@ TEST(ContractFmaTest, NegatesForADifference) {
       %r = fma %na, %b, %c
       %nb = neg %b
       %s = fma %a, %c, %nb
-      return %r, %s
+      %u = tanh %r
+      %v = tanh %s
+      return %u, %v
     })"));
 }
 
@@ -42,7 +50,9 @@ TEST(ContractFmaTest, KeepsASharedProduct) {
     func(%a: f32[9], %b: f32[9], %c: f32[9]) {
       %p = mul %a, %b
       %r = add %p, %c
-      return %r, %p
+      %u = tanh %r
+      %v = tanh %p
+      return %u, %v
     })",
               IsKeptBy(ContractFma));
 }
@@ -53,7 +63,8 @@ TEST(ContractFmaTest, KeepsADifferenceOfProducts) {
       %p = mul %a, %b
       %q = mul %b, %a
       %r = sub %p, %q
-      return %r
+      %y = tanh %r
+      return %y
     })",
               IsKeptBy(ContractFma));
 }
@@ -63,7 +74,8 @@ TEST(ContractFmaTest, KeepsASubtractedSquare) {
     func(%a: f32[9], %b: f32[9], %c: f32[9]) {
       %p = mul %a, %a
       %r = sub %c, %p
-      return %r
+      %y = tanh %r
+      return %y
     })",
               IsKeptBy(ContractFma));
 }
@@ -76,7 +88,8 @@ TEST(ContractFmaTest, KeepsADifferenceWithAMaximum) {
       %m = reduce %q combine=max axes=[0]
       %top = broadcast %m : f32[9]
       %r = sub %p, %top
-      return %r
+      %y = tanh %r
+      return %y
     })",
               IsKeptBy(ContractFma));
 }
@@ -108,7 +121,8 @@ TEST(ContractFmaTest, KeepsHalves) {
     func(%a: f16[9], %b: f16[9], %c: f16[9]) {
       %p = mul %a, %b
       %r = add %p, %c
-      return %r
+      %y = tanh %r
+      return %y
     })",
               IsKeptBy(ContractFma));
 }

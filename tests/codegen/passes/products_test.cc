@@ -239,7 +239,8 @@ constexpr const char* kNormalizedConv = R"(
       %scaled = mul %ss, %biased
       %ts = broadcast %t axes=[3] : f32[1,3,2,7]
       %y = add %scaled, %ts
-      return %y
+      %z = tanh %y
+      return %z
     })";
 
 TEST(FoldScalesTest, NormalisationLeavesOneBias) {
@@ -253,6 +254,7 @@ TEST(FoldScalesTest, NormalisationLeavesOneBias) {
       %bias = add %bs, %t
       %biases = broadcast %bias axes=[3] : f32[1,3,2,7]
       %y = add %c, %biases
+      %z = tanh %y
       %size = abs %s
       %inf = constant inf : f32[]
       %infs = broadcast %inf axes=[] : f32[7]
@@ -260,7 +262,7 @@ TEST(FoldScalesTest, NormalisationLeavesOneBias) {
       %any = reduce %infinite combine=or axes=[0]
       %none = not %any
       check %none code=UNIMPLEMENTED message="compiled code assumes that no scale is infinite"
-      return %y
+      return %z
     })"));
 }
 
@@ -288,15 +290,28 @@ TEST(FoldScalesTest, ChainPassesReshapesSubtractionsAndDivisions) {
       %scaled = div %centred, %cs
       %ts = broadcast %t axes=[] : f32[2,3,7]
       %y = sub %ts, %scaled
-      return %y
+      %z = tanh %y
+      return %z
     })",
               LosesOpcode(AndSimplify<FoldScales>, Opcode::kDiv));
 }
 
+TEST(FoldScalesTest, AScaleOfWhatMayBeExactIsKept) {
+  EXPECT_THAT(R"(
+    func(%x: f32[6,5], %w: f32[5,7] stable, %s: f32[] stable) {
+      %p = dot %x, %w lhs=[0,2] rhs=[2,1] : f32[6,7]
+      %ss = broadcast %s axes=[] : f32[6,7]
+      %y = div %p, %ss
+      return %y
+    })",
+              IsKeptBy(FoldScales));
+}
+
 TEST(FoldScalesTest, SharedOrChangingValuesAreKept) {
   EXPECT_THAT(R"(
-    func(%x: f32[7,5], %shared: f32[5,7] stable, %u: f32[5,7] stable, %v: f32[5,7] stable,
+    func(%given: f32[7,5], %shared: f32[5,7] stable, %u: f32[5,7] stable, %v: f32[5,7] stable,
          %w: f32[5,7] stable, %s: f32[7] stable, %fed: f32[7]) {
+      %x = tanh %given
       %ss = broadcast %s axes=[1] : f32[7,7]
       %p = dot %x, %shared lhs=[0,2] rhs=[2,1] : f32[7,7]
       %a = mul %p, %ss

@@ -134,14 +134,16 @@ TEST(SimplifyTest, DividesByMultiplying) {
       %c0 = constant 5 : f32[]
       %c = broadcast %c0 : f32[7]
       %q = div %x, %c
-      return %q
+      %y = exp %q
+      return %y
     })",
               RewritesTo(Simplify, R"(
     func(%x: f32[7]) {
       %c0 = constant 0.2 : f32[]
       %c = broadcast %c0 : f32[7]
       %q = mul %x, %c
-      return %q
+      %y = exp %q
+      return %y
     })"));
 }
 

@@ -24,13 +24,6 @@ Matrix Named(Matrix x, std::string name) {
   return x;
 }
 
-Matrix Cast(Scope& scope, Matrix x, const std::string& dtype) {
-  if (x.dtype == dtype) return x;
-  x.name = scope.Op("Cast", {x.name}, absl::StrCat("SrcT: ", x.dtype, ", DstT: ", dtype));
-  x.dtype = dtype;
-  return x;
-}
-
 Matrix ReduceAxis(Scope& scope, const std::string& op, Matrix x, int axis) {
   Extent& extent = axis == 0 ? x.rows : x.columns;
   x.name = scope.Op(op, {x.name, scope.Integer(axis)}, T(x) + ", Tidx: i32, keep_dims: true");
@@ -202,12 +195,42 @@ Matrix Nest(Scope& scope, Matrix x) {
 
 // A step's weight is the number of times that it is listed.
 const std::vector<std::function<Matrix(Scope&, Matrix)>> kSteps = {
-    Unary,       Unary,       Binary,      Binary,      Binary,   Divide,         Choose,
-    Retype,      Summarize,   Transpose,   Multiply,    UseShape, UseDataAsShape, MayFail,
-    UseVariable, UseVariable, UseVariable, UseVariable, Nest,     Nest,           Draw,
+    Unary,
+    Unary,
+    Binary,
+    Binary,
+    Binary,
+    Divide,
+    Choose,
+    Retype,
+    Summarize,
+    Transpose,
+    Multiply,
+    UseShape,
+    UseDataAsShape,
+    MayFail,
+    UseVariable,
+    UseVariable,
+    UseVariable,
+    UseVariable,
+    Nest,
+    Nest,
+    Draw,
+    DecideOnQuotient,
+    DecideOnQuotient,
+    DecideOnMean,
+    WholePower,
+    DecideOnConvolution,
 };
 
 }  // namespace
+
+Matrix Cast(Scope& scope, Matrix x, const std::string& dtype) {
+  if (x.dtype == dtype) return x;
+  x.name = scope.Op("Cast", {x.name}, absl::StrCat("SrcT: ", x.dtype, ", DstT: ", dtype));
+  x.dtype = dtype;
+  return x;
+}
 
 Matrix AnyValue(Scope& scope) {
   const int64_t last = std::ssize(scope.values) - 1;
