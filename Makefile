@@ -98,7 +98,7 @@ bench-models: build wheel $(BUILD)/models.stamp
 bench-fleet: build $(BUILD)/models.stamp
 	@$(INSTALL) servers
 	env -u FRIT_FLAGS FRIT=$(abspath $(BUILD))/bin/frit $(PYTHON) tests/fleet/benchmark.py \
-	  $(BUILD)/models/resnet50 $(BUILD)/models/bert_encoder
+	  $(BUILD)/models/efficientnet_v2 $(BUILD)/models/vision_transformer
 
 $(BUILD)/models.stamp: $(wildcard tests/benchmarks/models/*.py) tests/benchmarks/requirements.txt | bench-venv
 	rm -rf $(BUILD)/models

@@ -11,10 +11,7 @@ TEST_P(RecordedOnGpuTest, AgreesWithTensorFlow) {
   ASSERT_OK_AND_ASSIGN(const auto device, OpenTestGpu());
   ASSERT_OK_AND_ASSIGN(const auto backend, CreateGpuBackend(*device));
   RecordedCaseRunner runner;
-  for (const RecordedCase& recorded : ReadRecordedCases(GetParam())) {
-    if (!runner.CanCompile(recorded)) continue;
-    EXPECT_TRUE(AgreesWithRecording(runner.RunCompiled(recorded, *backend), recorded));
-  }
+  runner.ExpectCompiledToAgree(GetParam(), *backend);
 }
 
 INSTANTIATE_TEST_SUITE_P(, RecordedOnGpuTest, testing::ValuesIn(RecordedFiles()),

@@ -20,10 +20,7 @@ TEST_P(RecordedTest, Compiled) {
   CpuDevice device(2);
   ASSERT_OK_AND_ASSIGN(const std::unique_ptr<Backend> backend, CreateCpuBackend(device));
   RecordedCaseRunner runner;  // Its kernels must not outlive the back end.
-  for (const RecordedCase& recorded : ReadRecordedCases(GetParam())) {
-    if (!runner.CanCompile(recorded)) continue;
-    EXPECT_TRUE(AgreesWithRecording(runner.RunCompiled(recorded, *backend), recorded));
-  }
+  runner.ExpectCompiledToAgree(GetParam(), *backend);
 }
 
 INSTANTIATE_TEST_SUITE_P(, RecordedTest, testing::ValuesIn(RecordedFiles()),

@@ -58,6 +58,23 @@ ArgumentSpec Describe(const RecordedCase::Input& input, InputUse use) {
           .alias_of = input.alias_of};
 }
 
+// Goes by the case and the host's own table, and not by what the lowerings say of themselves.
+bool MayStayUncompiled(const RecordedCase& recorded, const OpRegistry& registry) {
+  static const OpRegistry* const kHostOps = [] {
+    auto* ops = new OpRegistry;
+    RegisterHostOps(*ops);
+    return ops;
+  }();
+  if (kHostOps->Find(recorded.op) != nullptr) return true;
+  const absl::StatusOr<Graph> graph = MakeGraph(recorded, registry);
+  if (!graph.ok()) return recorded.error != absl::StatusCode::kOk;
+  const Node& node = *graph->FindNode("node");
+  if (node.attrs.contains("seed2")) return true;
+  const auto is_plain = [](const RecordedCase::Input& input) { return IsPlain(input.dtype); };
+  return !std::ranges::all_of(recorded.inputs, is_plain) ||
+         !std::ranges::all_of(node.output_types, IsPlain);
+}
+
 // One launch, which leaves the variables' new values in `inputs`.
 absl::StatusOr<std::vector<Tensor>> Launch(const Graph& graph,
                                            std::vector<RecordedCase::Input>& inputs,
@@ -138,6 +155,23 @@ bool RecordedCaseRunner::CanCompile(const RecordedCase& recorded) const {
   if (!graph.ok()) return false;
   const Node& node = *graph->FindNode("node");
   return node.def->lowering != nullptr && !node.def->refuse_compilation(node);
+}
+
+void RecordedCaseRunner::ExpectCompiledToAgree(const std::filesystem::path& file,
+                                               const Backend& backend) {
+  int compiled = 0;
+  int skipped = 0;
+  for (const RecordedCase& recorded : ReadRecordedCases(file)) {
+    if (CanCompile(recorded)) {
+      ++compiled;
+      EXPECT_TRUE(AgreesWithRecording(RunCompiled(recorded, backend), recorded));
+    } else {
+      ++skipped;
+      EXPECT_TRUE(MayStayUncompiled(recorded, *registry_)) << recorded.op << " is not compiled";
+    }
+  }
+  testing::Test::RecordProperty("compiled", compiled);
+  testing::Test::RecordProperty("skipped", skipped);
 }
 
 absl::StatusOr<Outcome> RecordedCaseRunner::RunCompiled(const RecordedCase& recorded,

@@ -66,6 +66,9 @@ class RecordedCaseRunner {
   absl::StatusOr<RecordedCase::Outcome> RunUncompiled(const RecordedCase& recorded) const;
 
   bool CanCompile(const RecordedCase& recorded) const;
+  // Runs each case that can be compiled. Any other must have a reason: a host op, a type that is
+  // not plain, a hidden counter, or attributes that TensorFlow refuses too.
+  void ExpectCompiledToAgree(const std::filesystem::path& file, const Backend& backend);
   // Runs on the back end's device. Kernels are kept for later cases, so use one back end.
   absl::StatusOr<RecordedCase::Outcome> RunCompiled(const RecordedCase& recorded,
                                                     const Backend& backend);
