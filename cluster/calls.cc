@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "absl/container/flat_hash_map.h"
+#include "absl/container/flat_hash_set.h"
 #include "cluster/constant_operands.h"
 #include "cluster/input_uses.h"
 #include "cluster/polling.h"
@@ -65,6 +66,26 @@ class NestMeasure {
   const FunctionLibrary& library_;
   absl::flat_hash_map<const FunctionDef*, int> counts_;
 };
+
+// The functions, and all that they call.
+std::vector<const FunctionDef*> Reach(std::vector<FunctionRef> pending,
+                                      const FunctionLibrary& library) {
+  std::vector<const FunctionDef*> reached;
+  absl::flat_hash_set<const FunctionDef*> seen;
+  while (!pending.empty()) {
+    const FunctionRef reference = std::move(pending.back());
+    pending.pop_back();
+    if (reference.attrs != nullptr) AddFunctionsOf(*reference.attrs, pending);
+    const FunctionDef* function = library.Find(reference.name);
+    if (function == nullptr || !seen.insert(function).second) continue;
+    reached.push_back(function);
+    for (const FunctionNode& node : function->nodes) {
+      pending.push_back({node.op});
+      AddFunctionsOf(node.attrs, pending);
+    }
+  }
+  return reached;
+}
 
 // Raises `uses`, one for each argument, to what the body needs of them when planning also wants
 // the values of `wanted`.
@@ -216,23 +237,23 @@ bool HasOpenShape(const Node& node) {
 
 std::shared_ptr<const FunctionLibrary> ReachableFunctions(const Graph& graph,
                                                           const FunctionLibrary* library) {
-  std::vector<FunctionRef> pending;
-  for (const Node* node : graph.nodes()) AddFunctionsOf(node->attrs, pending);
-  if (pending.empty() || library == nullptr) return nullptr;
+  std::vector<FunctionRef> roots;
+  for (const Node* node : graph.nodes()) AddFunctionsOf(node->attrs, roots);
+  if (roots.empty() || library == nullptr) return nullptr;
   auto reachable = std::make_shared<FunctionLibrary>();
-  while (!pending.empty()) {
-    const FunctionRef reference = std::move(pending.back());
-    pending.pop_back();
-    if (reference.attrs != nullptr) AddFunctionsOf(*reference.attrs, pending);
-    const FunctionDef* function = library->Find(reference.name);
-    if (function == nullptr || reachable->Find(reference.name) != nullptr) continue;
-    reachable->Add(*function);
-    for (const FunctionNode& node : function->nodes) {
-      pending.push_back({node.op});
-      AddFunctionsOf(node.attrs, pending);
-    }
-  }
+  for (const FunctionDef* function : Reach(std::move(roots), *library)) reachable->Add(*function);
   return reachable;
+}
+
+bool HoldsLoop(const Node& node, const FunctionLibrary* library) {
+  if (!IsCall(node) || IsLoop(node) || library == nullptr) return IsLoop(node);
+  std::vector<FunctionRef> roots;
+  AddFunctionsOf(node.attrs, roots);
+  return std::ranges::any_of(Reach(std::move(roots), *library), [](const FunctionDef* function) {
+    return std::ranges::any_of(function->nodes, [](const FunctionNode& inner) {
+      return inner.op == "While" || inner.op == "StatelessWhile";
+    });
+  });
 }
 
 }  // namespace frit

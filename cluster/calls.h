@@ -36,6 +36,9 @@ bool HasOpenShape(const Node& node);
 std::shared_ptr<const FunctionLibrary> ReachableFunctions(const Graph& graph,
                                                           const FunctionLibrary* library);
 
+// Whether the node is a loop, or leads to functions that hold one.
+bool HoldsLoop(const Node& node, const FunctionLibrary* library);
+
 // Looking into a nest of calls takes stack for its depth, and may take exponential time. So this
 // first measures it from the functions' names. Fails if the call is recursive, or leads too deep or
 // to too many bodies. It then stays in the executor, where its functions are clustered apart.

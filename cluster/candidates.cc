@@ -10,6 +10,7 @@
 #include "cluster/constant_operands.h"
 #include "cluster/input_uses.h"
 #include "cluster/placement.h"
+#include "cluster/tensorflow_kernels.h"
 #include "codegen/lowering/control_flow.h"
 #include "runtime/base/status.h"
 
@@ -172,6 +173,11 @@ class CandidateFinder {
     if (!analysis.ok()) return std::string(analysis.status().message());
     const absl::StatusOr<std::vector<InputUse>> uses = ChooseUses(call, *analysis);
     if (!uses.ok()) return std::string(uses.status().message());
+    if (options_.foreign_executor && HoldsLoop(call, graph_.library.get()) &&
+        std::ranges::any_of(*uses, [](InputUse use) { return use >= InputUse::kWritesVariable; })) {
+      return "it would keep a variable locked for as long as its loop runs";
+    }
+
     std::vector<int64_t> numbers;
     for (size_t i = 0; i < uses->size(); ++i) {
       const InputUse use = IsArray(call.inputs[i]) ? InputUse::kShapeOnly : (*uses)[i];
@@ -221,6 +227,11 @@ class CandidateFinder {
     if (IsCall(node) && HasFlag(node, kRetriedAttr)) return "it could not be compiled as a whole";
     if (options_.foreign_executor) {
       if (!IsOnHost(node)) return absl::StrCat("it is placed on ", node.device);
+      if (!IsInTasks(node, options_.tasks)) {
+        return absl::StrCat("--tasks does not say that Frit runs on ", node.device);
+      }
+      if (std::string difference = DifferenceFromTensorFlow(node); !difference.empty())
+        return difference;
       if (IsCall(node) && !HasFlag(node, kRaisedAttr)) {
         return "its functions belong to the other executor";
       }

@@ -3,57 +3,30 @@
 #include <algorithm>
 #include <array>
 #include <map>
-#include <ranges>
 
-#include "absl/strings/match.h"
 #include "cluster/constant_operands.h"
 #include "cluster/deadness.h"
 #include "cluster/input_uses.h"
+#include "cluster/loop_sides.h"
+#include "cluster/waiting.h"
 #include "runtime/base/status.h"
 #include "runtime/ops/op_def.h"
 
 namespace frit {
 namespace {
 
-bool MayBlock(const Node& node) {
-  if (node.def != nullptr) return node.def->may_block;
-  return std::ranges::any_of(
-      std::array{"Queue", "Stage", "Unstage", "Barrier", "Send", "Recv", "Collective"},
-      [&](const char* word) { return absl::StrContains(node.op, word); });
-}
-
-// With A → Enqueue and Dequeue → B, the cluster {A, B} may wait for itself, through an edge that
-// the graph does not show. So nodes that lead to a blocking op go together only if they already
-// wait for the same ones. Gives a number for that set, or kFalse where nothing blocks later.
-std::vector<Predicate> AwaitedOps(const GraphFacts& facts) {
-  Predicates sets;
-  std::vector<Predicate> awaited(facts.order.size(), Predicates::kTrue);
-  for (const Node* node : facts.order) {
-    Predicate& set = awaited[node->id];
-    ForEachSource(*node, [&](const Node& source) { set = sets.And(set, awaited[source.id]); });
-    if (MayBlock(*node)) set = sets.And(set, sets.NewSymbol());
-  }
-  std::vector<bool> leads_to_blocking(facts.order.size());
-  for (Node* node : std::views::reverse(facts.order)) {
-    if (leads_to_blocking[node->id] || MayBlock(*node)) {
-      ForEachSource(*node, [&](const Node& source) { leads_to_blocking[source.id] = true; });
-    } else {
-      awaited[node->id] = Predicates::kFalse;
-    }
-  }
-  return awaited;
-}
-
-void AssignKinds(const GraphFacts& facts, const Refusals& refusals, const ClusterOptions& options,
-                 std::vector<Constraints::Vertex>& vertices) {
+void AssignKinds(const Graph& graph, const GraphFacts& facts, const Refusals& refusals,
+                 const ClusterOptions& options, std::vector<Constraints::Vertex>& vertices) {
   const std::vector<Predicate> live = AnalyzeDeadness(facts);
-  const std::vector<Predicate> awaited = AwaitedOps(facts);
-  std::map<std::array<int, 4>, std::vector<int>> kinds;
+  const std::vector<Predicate> waits = AllowedWaits(graph, facts, refusals, options);
+  const std::vector<LoopSide> sides = FindLoopSides(graph, facts, refusals, options);
+  std::map<std::array<int, 5>, std::vector<int>> kinds;
   for (const Node* node : facts.order) {
     const int id = node->id;
     if (!refusals[id].empty()) continue;
     const bool stays_apart = MustCompile(*node) && HasFlag(*node, kRetriedAttr);
-    kinds[{facts.frames.runs_in[id], live[id], awaited[id], stays_apart}].push_back(id);
+    kinds[{facts.frames.runs_in[id], live[id], waits[id], static_cast<int>(sides[id]), stays_apart}]
+        .push_back(id);
     vertices[id].placement = Placement::Of(*node, options);
   }
   int kind = 0;
@@ -100,7 +73,7 @@ absl::StatusOr<Constraints> Constraints::Build(const Graph& graph, const GraphFa
                                                const Refusals& refusals,
                                                const ClusterOptions& options) {
   std::vector<Vertex> vertices(facts.order.size());
-  AssignKinds(facts, refusals, options, vertices);
+  AssignKinds(graph, facts, refusals, options, vertices);
   AddGraphEdges(facts, vertices);
   AddLoopVertices(facts, vertices);
   FRIT_ASSIGN_OR_RETURN(const std::vector<Separation> separations,

@@ -21,6 +21,13 @@ InputUse UseOf(const Node& node, int input) {
       std::clamp<int64_t>((*uses)[input], 0, static_cast<int64_t>(InputUse::kModifiesVariable)));
 }
 
+bool WritesVariable(const Node& node) {
+  for (int i = 0; node.def != nullptr && i < std::ssize(node.inputs); ++i) {
+    if (UseOf(node, i) >= InputUse::kWritesVariable) return true;
+  }
+  return false;
+}
+
 bool IsArrayInput(const Node& node, int input) {
   if (UseOf(node, input) != InputUse::kShapeOnly) return false;
   return IsCall(node) || (input == 0 && node.op.starts_with("TensorArray"));

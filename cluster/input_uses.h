@@ -31,6 +31,9 @@ inline bool IsVariableInput(const Node& node, int input) {
   return UseOf(node, input) >= InputUse::kReadsVariable;
 }
 
+// False for a node that is not resolved.
+bool WritesVariable(const Node& node);
+
 // Whether the input is the handle of a TensorArray that the node works on.
 bool IsArrayInput(const Node& node, int input);
 // Whether the tensor is such a handle, from a node of the same graph.

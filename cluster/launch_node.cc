@@ -5,6 +5,7 @@
 
 #include "absl/strings/match.h"
 #include "absl/strings/strip.h"
+#include "cluster/calls.h"
 #include "cluster/graph_facts.h"
 #include "cluster/input_uses.h"
 #include "runtime/base/status.h"
@@ -147,6 +148,9 @@ absl::StatusOr<Cluster> DecodeLaunch(const Node& launch, const OpRegistry& regis
       .writes_resource = std::vector<bool>(launch.attr<int64_t>("Nresources")),
       .must_compile = launch.attr<bool>("must_compile")};
   FRIT_RETURN_IF_ERROR(Annotate(CheckNodes(cluster), "the body of the cluster"));
+  cluster.has_loop = std::ranges::any_of(cluster.body.nodes(), [&](const Node* node) {
+    return HoldsLoop(*node, cluster.body.library.get());
+  });
   return cluster;
 }
 

@@ -34,6 +34,8 @@ struct Cluster {
   // fallback.
   bool must_compile = false;
 
+  bool has_loop = false;  // Derived from the body on decoding.
+
   int num_resources() const { return static_cast<int>(writes_resource.size()); }
   int num_inputs() const { return num_constants + num_arguments + num_resources(); }
 };

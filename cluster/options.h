@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <limits>
 #include <string>
 #include <vector>
@@ -33,6 +34,13 @@ struct ClusterOptions {
   // Whether another executor, such as TensorFlow's, will run the graph. Random ops then stay out,
   // because a launch could not share their counters.
   bool foreign_executor = false;
+  // The jobs or tasks that can run a launch, such as "/job:worker/task:1". Empty allows all.
+  std::vector<std::string> tasks;
+
+  // Whether an op that Frit does not know is sure never to wait for another node. May be empty.
+  std::function<bool(const std::string& op)> never_waits;
+  // Names of kept nodes that may be fed only after some fetch has been made, as in a partial run.
+  std::vector<std::string> late_feeds;
 };
 
 }  // namespace frit

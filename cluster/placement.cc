@@ -1,5 +1,7 @@
 #include "cluster/placement.h"
 
+#include <algorithm>
+
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
@@ -54,6 +56,17 @@ std::optional<Placement> Placement::Join(const Placement& other) const {
 }
 
 bool IsOnHost(const Node& node) { return ParseDevice(node.device).accelerator.empty(); }
+
+bool IsInTasks(const Node& node, std::span<const std::string> tasks) {
+  const std::string own = ParseDevice(node.device).task + "/";
+  const auto holds_it = [&](const std::string& task) {
+    const std::vector<absl::string_view> parts = absl::StrSplit(task, '/', absl::SkipEmpty());
+    return std::ranges::all_of(parts, [&](absl::string_view part) {
+      return absl::StrContains(own, absl::StrCat("/", part, "/"));
+    });
+  };
+  return tasks.empty() || own == "/" || std::ranges::any_of(tasks, holds_it);
+}
 
 std::string DeviceOf(std::span<Node* const> members) {
   std::string device;

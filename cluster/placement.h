@@ -30,6 +30,9 @@ struct Placement {
 // Whether the node's device is a CPU, or is not given.
 bool IsOnHost(const Node& node);
 
+// Whether its device is in one of these jobs or tasks, or names none, or `tasks` is empty.
+bool IsInTasks(const Node& node, std::span<const std::string> tasks);
+
 // The device for a node that stands for these: an accelerator's if there is one.
 std::string DeviceOf(std::span<Node* const> members);
 

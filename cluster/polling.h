@@ -11,7 +11,8 @@ namespace frit {
 //
 // Gives the node by which the loop may be waiting for a variable that it does not write, or null.
 // That is any read in its condition, and any in its body that reaches the condition. Weights are
-// the exception: floats that get there only through a product or a reduction, as in a decoder.
+// the exception: floats that get there only through a product or a reduction together with the
+// loop's own values, as in a decoder.
 const Node* FindPollingNode(const FunctionBody& condition, const FunctionBody& body,
                             std::span<const InputUse> uses);
 

@@ -13,6 +13,7 @@
 
 namespace frit {
 
+class Cancellation;
 struct Kernel;
 struct Plan;
 struct PlanStep;
@@ -46,8 +47,10 @@ class LinkedPlan {
  public:
   virtual ~LinkedPlan() = default;
   // `slots` holds the address of each of the plan's slots. Thread-safe. On a device with a stream,
-  // the work may still be queued on return. `observer` may be null.
-  virtual absl::Status Run(std::span<void* const> slots, const StepObserver* observer) = 0;
+  // the work may still be queued on return. `observer` may be null, and so may
+  // `cancellation`, which can end the run between any two kernels.
+  virtual absl::Status Run(std::span<void* const> slots, const StepObserver* observer,
+                           const Cancellation* cancellation) = 0;
 };
 
 // Turns kernels into machine code, and runs plans on one device. Thread-safe.

@@ -93,6 +93,23 @@ absl::StatusOr<std::shared_ptr<const Preparer::Prepared>> Preparer::For(
   return Prepare(arguments);
 }
 
+void Preparer::Release(const absl::flat_hash_set<const Buffer*>& sources) {
+  const auto is_released = [&](const auto& argument) { return sources.contains(argument.second); };
+  const std::scoped_lock lock(latest_mutex_);
+  if (latest_ == nullptr || std::ranges::none_of(latest_->arguments, is_released)) return;
+
+  auto rest = std::make_shared<Prepared>(latest_->arguments, latest_->holders);
+  for (auto& argument : rest->arguments) {
+    if (is_released(argument)) argument.second = nullptr;  // No run can match it now.
+  }
+  std::erase_if(rest->holders, [&](const auto& holder) {
+    return std::ranges::any_of(holder->sources, [&](const Tensor& source) {
+      return sources.contains(source.buffer().get());
+    });
+  });
+  latest_ = std::move(rest);
+}
+
 absl::StatusOr<std::shared_ptr<const Preparer::Prepared>> Preparer::Prepare(
     std::span<const Tensor* const> arguments) {
   // Threads that arrive together prepare once: the later ones find the values in the store.

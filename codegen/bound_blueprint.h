@@ -32,7 +32,7 @@ struct BoundBlueprint {
 };
 
 // Keeps the results of some prepare steps for the weights that it saw last. Thread-safe.
-class Preparer {
+class Preparer final : public PreparedKeeper {
  public:
   struct Prepared {
     std::vector<std::pair<int, const Buffer*>> arguments;
@@ -42,10 +42,20 @@ class Preparer {
 
   Preparer(Device& device, std::vector<BoundBlueprint::PrepareStep> steps,
            std::shared_ptr<PreparedStore> store)
-      : device_(device), steps_(std::move(steps)), store_(std::move(store)) {}
+      : device_(device), steps_(std::move(steps)), store_(std::move(store)) {
+    if (!empty()) store_->Register(*this);
+  }
+  ~Preparer() {
+    if (!empty()) store_->Unregister(*this);
+  }
+  Preparer(const Preparer&) = delete;
+  Preparer& operator=(const Preparer&) = delete;
 
   bool empty() const { return steps_.empty(); }
   absl::StatusOr<std::shared_ptr<const Prepared>> For(std::span<const Tensor* const> arguments);
+
+  // The values of other sources stay, for the next run to find in the store.
+  void Release(const absl::flat_hash_set<const Buffer*>& sources) override;
 
  private:
   absl::StatusOr<std::shared_ptr<const Prepared>> Prepare(std::span<const Tensor* const> arguments);

@@ -16,10 +16,10 @@ class PlannedExecutable final : public Executable {
         preparer_(device, std::move(bound.steps), std::move(store)) {}
 
   absl::Status Run(std::span<const Tensor* const> arguments, std::span<Tensor> results,
-                   const StepObserver* observer, const Cancellation* /*cancellation*/) override {
-    if (preparer_.empty()) return main_->Run(arguments, {}, results, observer);
+                   const StepObserver* observer, const Cancellation* cancellation) override {
+    if (preparer_.empty()) return main_->Run(arguments, {}, results, observer, cancellation);
     FRIT_ASSIGN_OR_RETURN(const auto prepared, preparer_.For(arguments));
-    return main_->Run(arguments, prepared->values, results, observer);
+    return main_->Run(arguments, prepared->values, results, observer, cancellation);
   }
 
   int64_t byte_size() const override { return byte_size_; }

@@ -30,6 +30,9 @@ using PreparedListener =
 // The same contents as `store`, with a listener that learns which of them its users hold.
 std::shared_ptr<PreparedStore> ListenTo(const PreparedStore& store, PreparedListener listener);
 
+// Makes every executable that uses `store` let go of these buffers, and of what it made from them.
+void ReleaseSources(PreparedStore& store, std::span<const RefPtr<Buffer>> sources);
+
 struct CompileOptions {
   // A result that may overwrite a parameter of its type: a variable's new and old values.
   struct Update {
@@ -58,7 +61,8 @@ class Executable {
   // Takes a tensor on the device for each parameter, and sets each result. An argument named in
   // `updates` is overwritten, and becomes that result, if the plan allows and it IsExclusive().
   // After an error, no argument has changed. A failed check gives its code and origin; only the
-  // evaluator fills in the details of its message. Each turn of a loop asks `cancellation`.
+  // evaluator fills in the details of its message. `cancellation` is asked between turns and
+  // kernels, except in a plan that overwrites an argument.
   virtual absl::Status Run(std::span<const Tensor* const> arguments, std::span<Tensor> results,
                            const StepObserver* observer = nullptr,
                            const Cancellation* cancellation = nullptr) = 0;

@@ -5,8 +5,8 @@ frit_add_protocol(frit_runtime formats/frit_wire)
 target_include_directories(frit_runtime SYSTEM PRIVATE ${FRIT_kissfft-float_INCLUDE_DIR})
 
 target_link_libraries(frit_runtime
-  PUBLIC absl::btree absl::flat_hash_map absl::flat_hash_set absl::inlined_vector absl::statusor
-         absl::str_format absl::strings absl::synchronization Threads::Threads
+  PUBLIC absl::btree absl::cord absl::flat_hash_map absl::flat_hash_set absl::inlined_vector
+         absl::statusor absl::str_format absl::strings absl::synchronization Threads::Threads
   PRIVATE Eigen3::Eigen frit::farmhash frit::re2 frit::zip JPEG::JPEG PNG::PNG
           protobuf::libprotobuf Snappy::snappy TBB::tbb)
 

@@ -74,7 +74,8 @@ target_link_libraries(jit_first_client_test PRIVATE $<LINK_ONLY:frit>)
 frit_add_test(jit_first_client_test jit_first_client_test ${PROJECT_SOURCE_DIR}/examples/models/regression)
 
 # The calls that tests/jit/host/faults.cc makes fail. The first is frit::AllocateHostBuffer.
-foreach(symbol _ZN4frit18AllocateHostBufferEl fsync open openat pread read rename renameat write)
+foreach(symbol _ZN4frit18AllocateHostBufferElNS_8LifetimeE fsync open openat pread read rename
+               renameat write)
   target_link_options(jit_host_test PRIVATE LINKER:--wrap=${symbol})
 endforeach()
 target_sources(jit_host_test PRIVATE jit/host/faults.cc)

@@ -142,6 +142,9 @@ class Round {
     }
     for (const Region::Exit& exit : region.exits) {
       if (facts_.kept[exit.node->id]) return absl::StrCat("'", exit.node->name, "' may be fed");
+      if (facts_.fetched[exit.node->id] && region.selector_of != nullptr) {
+        return absl::StrCat("the index that '", exit.node->name, "' gives may be fetched");
+      }
     }
     return "";
   }
@@ -187,6 +190,7 @@ class Round {
     } else {
       inputs[0] = {AddScalarTest(*region.key, inputs[0]), 0};
       InheritRequests(ComputingNodes(region), *inputs[0].node);
+      if (inputs[0].node->device.empty()) inputs[0].node->device = region.key->device;
       attrs.insert(
           {{"Tcond", DType::kBool}, {"else_branch", branches[0]}, {"then_branch", branches[1]}});
     }
@@ -203,6 +207,7 @@ class Round {
         region.selector_of == nullptr ? *AddLoop(region, prefix) : *AddConditional(region, prefix);
     call.attrs[kRaisedAttr] = true;
     InheritRequests(computing, call);
+    if (call.device.empty()) call.device = region.key->device;
     absl::flat_hash_set<const Node*> seen;
     for (Node* control : region.control_inputs) {
       if (seen.insert(control).second) call.control_inputs.push_back(control);

@@ -7,6 +7,7 @@
 #include "runtime/base/float_mode.h"
 #include "runtime/base/status.h"
 #include "runtime/device/cpu_device.h"
+#include "runtime/exec/run_context.h"
 
 namespace frit {
 namespace {
@@ -26,6 +27,10 @@ void RunOnPool(void* pool, int64_t count, void (*task)(void*, int64_t), void* co
   static_cast<ThreadPool*>(pool)->ParallelFor(count, [&](int64_t i) { task(context, i); });
 }
 
+bool IsCancelled(const void* cancellation) {
+  return !static_cast<const Cancellation*>(cancellation)->Check().ok();
+}
+
 class CpuLinkedPlan final : public LinkedPlan {
  public:
   CpuLinkedPlan(std::shared_ptr<const Plan> plan, Code code, ThreadPool& pool)
@@ -34,14 +39,20 @@ class CpuLinkedPlan final : public LinkedPlan {
         pool_(pool),
         runner_(plan_->waves, EntryPoints(code_), pool.size()) {}
 
-  absl::Status Run(std::span<void* const> slots, const StepObserver* observer) override {
+  absl::Status Run(std::span<void* const> slots, const StepObserver* observer,
+                   const Cancellation* cancellation) override {
     const ScopedFloatMode float_mode;
-    return plan_->Outcome(observer == nullptr ? runner_.Run(slots.data(), {RunOnPool, &pool_})
-                                              : RunStepByStep(slots, *observer));
+    const cpu::Interrupt interrupt{cancellation == nullptr ? nullptr : IsCancelled, cancellation};
+    const uint32_t word = observer == nullptr
+                              ? runner_.Run(slots.data(), {RunOnPool, &pool_}, interrupt)
+                              : RunStepByStep(slots, *observer, interrupt);
+    return word == kInterrupted && cancellation != nullptr ? cancellation->Check()
+                                                           : plan_->Outcome(word);
   }
 
  private:
-  uint32_t RunStepByStep(std::span<void* const> slots, const StepObserver& observer) const {
+  uint32_t RunStepByStep(std::span<void* const> slots, const StepObserver& observer,
+                         const cpu::Interrupt& interrupt) const {
     // Nothing else is done between the steps, or the other threads would fall asleep.
     std::vector<Wave> alone;
     for (const Wave& wave : plan_->waves) {
@@ -54,7 +65,7 @@ class CpuLinkedPlan final : public LinkedPlan {
       runners.emplace_back(std::span(&wave, 1), functions, pool_.size());
     std::vector times = {std::chrono::steady_clock::now()};
     for (const cpu::Runner& runner : runners) {
-      const uint32_t failed_check = runner.Run(slots.data(), {RunOnPool, &pool_});
+      const uint32_t failed_check = runner.Run(slots.data(), {RunOnPool, &pool_}, interrupt);
       if (failed_check != kNoFailedCheck) return failed_check;
       times.push_back(std::chrono::steady_clock::now());
     }

@@ -26,13 +26,21 @@ struct ParallelFor {
   void* pool;
 };
 
+// Asked after about every kCyclesBetweenPolls of work, on any thread. Once it says so, the run ends
+// with kInterrupted, and its outputs half written.
+struct Interrupt {
+  bool (*is_due)(const void* context) = nullptr;
+  const void* context = nullptr;
+};
+
 class Runner {
  public:
   // The waves must outlive it. `threads` decides how work is cut up, and never the results.
   Runner(std::span<const Wave> waves, std::span<const KernelFunction> kernels, int threads);
 
   // Stops after a wave in which a check failed, and returns the error word. Allocates nothing.
-  uint32_t Run(void* const* slots, const ParallelFor& parallel_for) const;
+  uint32_t Run(void* const* slots, const ParallelFor& parallel_for,
+               const Interrupt& interrupt = {}) const;
 
  private:
   // A range of one step's items, or of the stripes of a chain.
@@ -40,6 +48,7 @@ class Runner {
     std::span<const PlanStep> steps;
     int64_t begin;
     int64_t end;
+    int64_t cycles;
   };
   struct Batch {
     std::vector<Task> tasks;
@@ -77,6 +86,7 @@ inline constexpr int64_t kMaxWaitCycles = 400000;
 inline constexpr int64_t kMinCyclesToYield = 4000000;
 // With fewer, the stripes would not share out evenly.
 inline constexpr int64_t kMinWindowsPerThread = 2;
+inline constexpr int64_t kCyclesBetweenPolls = 1000000;
 inline constexpr int kMaxMembers = 256;
 inline constexpr int kSpinsBeforeYield = 2000;
 
@@ -126,12 +136,18 @@ inline std::vector<std::vector<Chain>> ArrangeWave(const Wave& wave, int threads
 // One thread's part in one run.
 class Runner::Member {
  public:
-  Member(const Runner& runner, void* const* slots, uint32_t* error_word, int number)
-      : runner_(runner), slots_(slots), error_word_(error_word), number_(number) {}
+  Member(const Runner& runner, void* const* slots, const Interrupt& interrupt, uint32_t* error_word,
+         int number)
+      : runner_(runner),
+        slots_(slots),
+        interrupt_(interrupt),
+        error_word_(error_word),
+        number_(number) {}
 
   void RunShare(const Batch& batch, int share) {
     for (size_t i = batch.shares[share]; i < batch.shares[share + 1]; ++i) {
       const Task& task = batch.tasks[i];
+      if (interrupt_.is_due != nullptr && IsInterruptedBefore(task)) return;
       if (task.steps.size() > 1) {
         for (int64_t stripe = task.begin; stripe < task.end; ++stripe)
           RunStripe(task.steps, stripe);
@@ -144,6 +160,18 @@ class Runner::Member {
   }
 
  private:
+  bool IsInterruptedBefore(const Task& task) {
+    unpolled_cycles_ += task.cycles;
+    if (unpolled_cycles_ < kCyclesBetweenPolls) return false;
+    if (!interrupt_.is_due(interrupt_.context)) {
+      unpolled_cycles_ = 0;
+      return false;
+    }
+    uint32_t expected = kNoFailedCheck;
+    std::atomic_ref(*error_word_).compare_exchange_strong(expected, kInterrupted);
+    return true;
+  }
+
   void Locate(const PlanStep& step) {
     std::ranges::transform(step.buffers, buffers_.begin(), [&](const BufferRef& buffer) {
       return static_cast<char*>(slots_[buffer.slot]) + buffer.offset;
@@ -192,8 +220,10 @@ class Runner::Member {
 
   const Runner& runner_;
   void* const* slots_;
+  const Interrupt& interrupt_;
   uint32_t* error_word_;
   int number_;
+  int64_t unpolled_cycles_ = 0;
   const PlanStep* last_chain_ = nullptr;
   int64_t last_stripe_ = 0;
   std::array<void*, kMaxStepBuffers> buffers_;
@@ -204,8 +234,8 @@ class Runner::Member {
 // wave waits for a member to arrive, and one alone finishes the stretch.
 class Runner::Team {
  public:
-  Team(const Runner& runner, const Stretch& stretch, void* const* slots)
-      : runner_(runner), stretch_(stretch), slots_(slots) {
+  Team(const Runner& runner, const Stretch& stretch, void* const* slots, const Interrupt& interrupt)
+      : runner_(runner), stretch_(stretch), slots_(slots), interrupt_(interrupt) {
     for (int i = 0; i < stretch.members; ++i) parts_[i].taken = 0;
   }
 
@@ -213,7 +243,7 @@ class Runner::Team {
     const int seat = arrivals_.fetch_add(1, std::memory_order_relaxed);
     // A member that was woken on this CPU would otherwise not start until this slice ends.
     if (seat == 0 && stretch_.shared_cycles >= kMinCyclesToYield) std::this_thread::yield();
-    Member member(runner_, slots_, &error_word_, seat);
+    Member member(runner_, slots_, interrupt_, &error_word_, seat);
     int64_t goal = 0;
     uint32_t number = 0;
     for (const Batch& batch : stretch_.batches) {
@@ -271,6 +301,7 @@ class Runner::Team {
   const Runner& runner_;
   const Stretch& stretch_;
   void* const* slots_;
+  const Interrupt& interrupt_;
   uint32_t error_word_ = kNoFailedCheck;
   std::atomic<int> arrivals_{0};
   alignas(128) std::atomic<int64_t> done_{0};  // Shares, of all batches together.
@@ -301,8 +332,9 @@ inline Runner::Batch Runner::CutIntoShares(std::span<const Chain> chains) const 
         batch.shares.push_back(batch.tasks.size());
         filled = 0;
       }
-      batch.tasks.push_back({chain, boundary(piece), boundary(piece + 1)});
-      filled += cycles_of(chain) / pieces;
+      batch.tasks.push_back(
+          {chain, boundary(piece), boundary(piece + 1), cycles_of(chain) / pieces});
+      filled += batch.tasks.back().cycles;
     }
   }
   batch.shares.push_back(batch.tasks.size());
@@ -335,12 +367,13 @@ inline Runner::Runner(std::span<const Wave> waves, std::span<const KernelFunctio
   }
 }
 
-inline uint32_t Runner::Run(void* const* slots, const ParallelFor& parallel_for) const {
+inline uint32_t Runner::Run(void* const* slots, const ParallelFor& parallel_for,
+                            const Interrupt& interrupt) const {
   uint32_t error_word = kNoFailedCheck;
-  Member alone(*this, slots, &error_word, 0);
+  Member alone(*this, slots, interrupt, &error_word, 0);
   for (const Stretch& stretch : stretches_) {
     if (stretch.members > 1) {
-      Team team(*this, stretch, slots);
+      Team team(*this, stretch, slots, interrupt);
       const auto join = [](void* erased, int64_t) { static_cast<Team*>(erased)->Join(); };
       parallel_for.run(parallel_for.pool, stretch.members, join, &team);
       if (team.error_word() != kNoFailedCheck) return team.error_word();

@@ -43,7 +43,8 @@ class GpuLinkedPlan final : public LinkedPlan {
         launches_(gpu::GroupIntoLaunches(*plan_)) {}
 
   // Waits for the device only if the plan has checks.
-  absl::Status Run(std::span<void* const> slots, const StepObserver* observer) override {
+  absl::Status Run(std::span<void* const> slots, const StepObserver* observer,
+                   const Cancellation* /*cancellation*/) override {
     GpuStream& stream = device_.stream();
     RefPtr<Buffer> error_word;
     if (!plan_->check_errors.empty()) {

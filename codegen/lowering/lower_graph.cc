@@ -9,6 +9,7 @@
 #include "codegen/lowering/list_ops.h"
 #include "codegen/lowering/lowering.h"
 #include "codegen/lowering/lowering_order.h"
+#include "codegen/lowering/tensorflow_limits.h"
 #include "codegen/lowering/trace.h"
 #include "runtime/base/status.h"
 #include "runtime/ops/op_def.h"
@@ -152,6 +153,8 @@ absl::StatusOr<std::vector<Operand>> LowerNode(const Node& node, Function& funct
     std::vector<Operand> outputs =
         ApplyLowering(*node.def->lowering, node, function, inputs, library);
     FRIT_CHECK(outputs.size() == node.output_types.size());
+    if (node.attrs.contains(kMayDeclineAttr))
+      RequireWithinTensorFlowsLimits(OpContext(node, function, inputs));
     for (size_t i = 0; i < outputs.size(); ++i) {
       const DType expected = ElementType(node.output_types[i]);
       Require(!outputs[i].value || outputs[i].value.dtype() == expected, "output ", i, " must be ",

@@ -97,7 +97,18 @@ LoweringOrder::LoweringOrder(std::span<Node* const> order) {
 }
 
 absl::StatusOr<LoweringOrder> LoweringOrder::Of(const Graph& graph) {
-  FRIT_ASSIGN_OR_RETURN(const std::vector<Node*> order, graph.TopologicalOrder());
+  FRIT_ASSIGN_OR_RETURN(const std::vector<Node*> nodes, graph.TopologicalOrder());
+  // A check that needs no loop must not wait for one, which may never end.
+  std::vector<bool> follows_loop(graph.size());
+  std::vector<Node*> order;
+  std::vector<Node*> later;
+  for (Node* node : nodes) {
+    bool follows = node->op.ends_with("While");
+    ForEachSource(*node, [&](const Node& source) { follows |= follows_loop[source.id]; });
+    follows_loop[node->id] = follows;
+    (follows ? later : order).push_back(node);
+  }
+  order.insert(order.end(), later.begin(), later.end());
   return LoweringOrder(order);
 }
 

@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include "runtime/base/status.h"
+#include "runtime/tensor/run_memory.h"
 
 namespace frit::ops {
 
@@ -35,7 +36,10 @@ void OpaqueElements::CopyElements(const Tensor& numbers, Tensor& result) const {
       first = found.first_number;
       source = found.elements.elements<T>();
     }
-    if (number != 0) *out = source[number - first];
+    if (number != 0) {
+      if constexpr (std::is_same_v<T, std::string>) ReserveText(std::ssize(source[number - first]));
+      *out = source[number - first];
+    }
     ++out;
   }
 }

@@ -6,6 +6,7 @@
 #include "runtime/base/status.h"
 #include "runtime/host_ops/arrays.h"
 #include "runtime/host_ops/variants.h"
+#include "runtime/tensor/run_memory.h"
 
 namespace frit::ops {
 namespace {
@@ -104,9 +105,18 @@ Value TruncateMantissa(Value x, DType narrow) {
   return Select(IsNan(x), x, Bitcast(bits >> dropped << dropped, x.dtype()));
 }
 
+// As TensorFlow's vector code does. That goes by way of i32, so NaN and what is beyond i32 give the
+// lowest value.
+Value Saturate(Value x, DType narrow) {
+  const double count = 1 << (8 * ByteWidth(narrow));
+  const double lowest = IsSignedInteger(narrow) ? -count / 2 : 0;
+  return Convert(Clamp(Convert(x, DType::kInt32), lowest, lowest + count - 1), narrow);
+}
+
 Value LowerCast(OpContext& op) {
   const Value x = op.input(0);
   const DType to = op.output_type();
+  if (IsFloat(x.dtype()) && IsInteger(to) && ByteWidth(to) < 4) return Saturate(x, to);
   const bool truncates = op.BoolAttr("Truncate") && IsFloat(x.dtype()) && IsFloat(to);
   return Convert(truncates ? TruncateMantissa(x, to) : x, to);
 }
@@ -173,8 +183,10 @@ absl::Status ConcatenateStrings(const Node& /*node*/, KernelContext& context) {
   FRIT_ASSIGN_OR_RETURN(context.outputs[0], Tensor::Allocate(DType::kString, *shape));
   int64_t index = 0;
   for (std::string& joined : context.outputs[0].mutable_elements<std::string>()) {
-    joined = x.elements<std::string>()[BroadcastSource(index, *shape, x.shape())] +
-             y.elements<std::string>()[BroadcastSource(index, *shape, y.shape())];
+    const std::string& left = x.elements<std::string>()[BroadcastSource(index, *shape, x.shape())];
+    const std::string& right = y.elements<std::string>()[BroadcastSource(index, *shape, y.shape())];
+    ReserveText(std::ssize(left) + std::ssize(right));
+    joined = absl::StrCat(left, right);
     ++index;
   }
   return absl::OkStatus();

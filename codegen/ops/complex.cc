@@ -2,8 +2,11 @@
 // linear.
 
 #include <algorithm>
+#include <span>
 
+#include "absl/functional/function_ref.h"
 #include "codegen/lowering/lowering.h"
+#include "codegen/lowering/tensorflow_limits.h"
 #include "codegen/ops/complex_math.h"
 #include "codegen/ops/elementwise.h"
 #include "codegen/ops/families.h"
@@ -24,15 +27,54 @@ void Extend(OpTable& table, const char* name, OperandLowering lower) {
   }
 }
 
-void ExtendUnary(OpTable& table, const char* name, Complex (*formula)(Complex)) {
-  Extend(table, name,
-         [formula](OpContext& op) { return Operands{formula(ComplexInput(op, 0)).ToOperand()}; });
+enum class Form : uint8_t {
+  kPolynomial,  // It has no special cases, and TensorFlow computes it as it is written.
+  kFunction,
+  kWideFunction,  // Done in f64, where the steps of a complex64 neither overflow nor lose digits.
+};
+
+Complex ConvertParts(Complex z, DType dtype) {
+  return {Convert(z.real, dtype), Convert(z.imaginary, dtype)};
 }
 
-void ExtendBinary(OpTable& table, const char* name, Complex (*formula)(Complex, Complex)) {
-  Extend(table, name, [formula](OpContext& op) {
-    CommonShape(op.input(0).shape(), op.input(1).shape());
-    return Operands{formula(ComplexInput(op, 0), ComplexInput(op, 1)).ToOperand()};
+// C has a special value for each infinity and NaN, which the formulas do not follow.
+void DeclineUnlessFinite(const OpContext& op, std::span<const Complex> values) {
+  if (!op.node().attrs.contains(kMayDeclineAttr)) return;
+  Value finite;
+  for (const Complex z : values) {
+    const Value both = IsFinite(z.real) & IsFinite(z.imaginary);
+    finite = finite ? finite & both : both;
+  }
+  Check(finite, absl::StatusCode::kUnimplemented, "a complex number is not finite");
+}
+
+Operands Apply(const OpContext& op, Form form,
+               absl::FunctionRef<Complex(std::span<const Complex>)> formula) {
+  const DType part = op.input(0).dtype();
+  std::vector<Complex> values;
+  std::vector<Complex> arguments;
+  for (int i = 0; i < op.num_inputs(); ++i) {
+    CommonShape(op.input(0).shape(), op.input(i).shape());
+    values.push_back(ComplexInput(op, i));
+    arguments.push_back(
+        ConvertParts(values[i], form == Form::kWideFunction ? DType::kFloat64 : part));
+  }
+  values.push_back(ConvertParts(formula(arguments), part));
+  if (form != Form::kPolynomial) DeclineUnlessFinite(op, values);
+  return {values.back().ToOperand()};
+}
+
+void ExtendUnary(OpTable& table, const char* name, Complex (*formula)(Complex),
+                 Form form = Form::kWideFunction) {
+  Extend(table, name, [=](OpContext& op) {
+    return Apply(op, form, [&](std::span<const Complex> z) { return formula(z[0]); });
+  });
+}
+
+void ExtendBinary(OpTable& table, const char* name, Complex (*formula)(Complex, Complex),
+                  Form form = Form::kWideFunction) {
+  Extend(table, name, [=](OpContext& op) {
+    return Apply(op, form, [&](std::span<const Complex> z) { return formula(z[0], z[1]); });
   });
 }
 
@@ -94,33 +136,36 @@ Complex ZeroWhere(Value condition, Complex z) {
 Complex InverseGradient(Complex y, Complex dy) { return -dy * Conjugate(y * y); }
 
 void ExtendArithmetic(OpTable& table) {
-  ExtendBinary(table, "Mul", [](Complex a, Complex b) { return a * b; });
+  ExtendBinary(table, "Mul", [](Complex a, Complex b) { return a * b; }, Form::kPolynomial);
   ExtendBinary(table, "Div", [](Complex a, Complex b) { return a / b; });
   ExtendBinary(table, "RealDiv", [](Complex a, Complex b) { return a / b; });
   ExtendBinary(table, "Pow", ComplexPow);
-  ExtendBinary(table, "SquaredDifference",
-               [](Complex a, Complex b) { return Conjugate(a - b) * (a - b); });
+  ExtendBinary(
+      table, "SquaredDifference", [](Complex a, Complex b) { return Conjugate(a - b) * (a - b); },
+      Form::kPolynomial);
   ExtendBinary(table, "DivNoNan", [](Complex a, Complex b) { return ZeroWhere(IsZero(b), a / b); });
-  ExtendBinary(table, "MulNoNan", [](Complex a, Complex b) { return ZeroWhere(IsZero(b), a * b); });
+  ExtendBinary(
+      table, "MulNoNan", [](Complex a, Complex b) { return ZeroWhere(IsZero(b), a * b); },
+      Form::kPolynomial);
   ExtendBinary(table, "Xdivy", [](Complex a, Complex b) { return ZeroWhere(IsZero(a), a / b); });
   ExtendBinary(table, "Xlogy",
                [](Complex a, Complex b) { return ZeroWhere(IsZero(a), a * ComplexLog(b)); });
   ExtendBinary(table, "Xlog1py",
                [](Complex a, Complex b) { return ZeroWhere(IsZero(a), a * ComplexLog1p(b)); });
-  ExtendUnary(table, "Square", Square);
+  ExtendUnary(table, "Square", Square, Form::kPolynomial);
   ExtendUnary(table, "Sqrt", Sqrt);
   ExtendUnary(table, "Rsqrt", Rsqrt);
   ExtendUnary(table, "Reciprocal", Inverse);
   ExtendUnary(table, "Inv", Inverse);
-  ExtendUnary(table, "Sign", [](Complex z) { return ZeroWhere(IsZero(z), z * (1 / Modulus(z))); });
+  ExtendUnary(table, "Sign", ComplexSign);
 }
 
 void ExtendFunctions(OpTable& table) {
-  ExtendUnary(table, "Exp", ComplexExp);
+  ExtendUnary(table, "Exp", ComplexExp, Form::kFunction);
   ExtendUnary(table, "Expm1", ComplexExpm1);
   ExtendUnary(table, "Log", ComplexLog);
   ExtendUnary(table, "Log1p", ComplexLog1p);
-  ExtendUnary(table, "Sigmoid", [](Complex z) { return Inverse(ComplexExp(-z) + 1); });
+  ExtendUnary(table, "Sigmoid", ComplexLogistic);
   ExtendUnary(table, "Sinh", ComplexSinh);
   ExtendUnary(table, "Cosh", ComplexCosh);
   ExtendUnary(table, "Tanh", ComplexTanh);
@@ -141,8 +186,12 @@ void ExtendGradients(OpTable& table) {
   ExtendBinary(table, "SqrtGrad", [](Complex y, Complex dy) { return dy * 0.5 / Conjugate(y); });
   ExtendBinary(table, "RsqrtGrad",
                [](Complex y, Complex dy) { return dy * -0.5 * Conjugate(y * y * y); });
-  ExtendBinary(table, "TanhGrad", [](Complex y, Complex dy) { return dy * (-(y * y) + 1); });
-  ExtendBinary(table, "SigmoidGrad", [](Complex y, Complex dy) { return dy * y * (-y + 1); });
+  ExtendBinary(
+      table, "TanhGrad", [](Complex y, Complex dy) { return dy * (-(y * y) + 1); },
+      Form::kPolynomial);
+  ExtendBinary(
+      table, "SigmoidGrad", [](Complex y, Complex dy) { return dy * y * (-y + 1); },
+      Form::kPolynomial);
 }
 
 void AddProjection(OpTable& table, const std::string& name, Value (*project)(Complex),

@@ -6,6 +6,33 @@
 #include "codegen/ops/special_functions.h"
 
 namespace frit::ops {
+namespace {
+
+// Beyond this, exp(x) is taken as two factors, since it may overflow where a product of it does
+// not.
+constexpr double kLargeExponent = 64;
+
+// A quarter where the sum of the parts could overflow, and otherwise one.
+Value Headroom(Complex z) {
+  const double large = z.real.dtype() == DType::kFloat32 ? 0x1p126 : 0x1p1022;
+  return Select(Gt(Max(Abs(z.real), Abs(z.imaginary)), large), 0.25, FullLike(z.real, 1));
+}
+
+// sinh(x) and cosh(x) are these, times `rest`.
+struct Hyperbolic {
+  explicit Hyperbolic(Value x) {
+    const Value is_large = Gt(Abs(x), kLargeExponent);
+    rest = Select(is_large, Exp(Abs(x) * 0.5), 1);
+    sinh = Select(is_large, WithSignOf(rest * 0.5, x), Sinh(x));
+    cosh = Select(is_large, rest * 0.5, Cosh(x));
+  }
+
+  Value sinh;
+  Value cosh;
+  Value rest;
+};
+
+}  // namespace
 
 Complex AsComplex(Value real) { return {real, FullLike(real, 0)}; }
 
@@ -35,6 +62,9 @@ Complex operator*(Complex a, Complex b) {
 
 // Scaled, so that the divisor's square neither overflows nor vanishes.
 Complex operator/(Complex a, Complex b) {
+  const Value room = Min(Headroom(a), Headroom(b));
+  a = a * room;
+  b = b * room;
   const Value scale = Max(Abs(b.real), Abs(b.imaginary));
   const Complex unit = {b.real / scale, b.imaginary / scale};
   const Complex product = a * Conjugate(unit);
@@ -48,6 +78,12 @@ Complex operator*(Complex z, Term x) { return {z.real * x, z.imaginary * x}; }
 
 Complex FromPolar(Value modulus, Value argument) {
   return {modulus * Cos(argument), modulus * Sin(argument)};
+}
+
+Complex ComplexSign(Complex z) {
+  const Complex smaller = z * Headroom(z);
+  const Value modulus = Select(IsZero(z), 1, Modulus(smaller));
+  return {smaller.real / modulus, smaller.imaginary / modulus};
 }
 
 Complex Square(Complex z) { return z * z; }
@@ -75,24 +111,38 @@ Complex TurnRight(Complex z) { return {z.imaginary, -z.real}; }
 
 // The larger part comes from a sum, and the smaller from that, so that nothing cancels.
 Complex Sqrt(Complex z) {
-  const Value larger = Sqrt(0.5 * Modulus(z) + 0.5 * Abs(z.real));
+  const Value room = Headroom(z);
+  const Value larger = Sqrt(0.5 / room * Modulus(z * room) + 0.5 * Abs(z.real));
   const Value smaller = Select(Eq(larger, 0), 0, Abs(z.imaginary) / (2 * larger));
   const Value left = Lt(z.real, 0);
   return {Select(left, smaller, larger), WithSignOf(Select(left, larger, smaller), z.imaginary)};
 }
 
 Complex ComplexExp(Complex z) {
-  const Value size = Exp(z.real);
-  return {size * Cos(z.imaginary),
-          Select(Eq(z.imaginary, 0), z.imaginary, size * Sin(z.imaginary))};
+  const Value is_large = Gt(z.real, kLargeExponent);
+  const Value size = Exp(Select(is_large, z.real * 0.5, z.real));
+  const Complex result = FromPolar(size, z.imaginary) * Select(is_large, size, 1);
+  return {result.real, Select(Eq(z.imaginary, 0), z.imaginary, result.imaginary)};
 }
 
 Complex ComplexExpm1(Complex z) {
-  return {Expm1(z.real) * Cos(z.imaginary) - 2 * Square(Sin(z.imaginary * 0.5)),
-          ComplexExp(z).imaginary};
+  const Complex far = ComplexExp(z);
+  const Value near = Expm1(z.real) * Cos(z.imaginary) - 2 * Square(Sin(z.imaginary * 0.5));
+  return {Select(Gt(z.real, kLargeExponent), far.real, near), far.imaginary};
 }
 
-Complex ComplexLog(Complex z) { return {Log(Modulus(z)), Argument(z)}; }
+// Whichever way the real part points, the exponential is small.
+Complex ComplexLogistic(Complex z) {
+  const Value left = Lt(z.real, 0);
+  const Complex small = ComplexExp(Choose(left, z, -z));
+  return Choose(left, small, AsComplex(FullLike(z.real, 1))) / (small + 1);
+}
+
+Complex ComplexLog(Complex z) {
+  const Value room = Headroom(z);
+  const Value log = Log(Modulus(z * room));
+  return {Select(Eq(room, 1), log, log + std::log(4.0)), Argument(z)};
+}
 
 Complex ComplexLog1p(Complex z) {
   const Complex direct = ComplexLog(z + 1);
@@ -107,10 +157,12 @@ Complex ComplexPow(Complex base, Complex exponent) {
 }
 
 Complex ComplexSinh(Complex z) {
-  return {Sinh(z.real) * Cos(z.imaginary), Cosh(z.real) * Sin(z.imaginary)};
+  const Hyperbolic x(z.real);
+  return Complex{x.sinh * Cos(z.imaginary), x.cosh * Sin(z.imaginary)} * x.rest;
 }
 Complex ComplexCosh(Complex z) {
-  return {Cosh(z.real) * Cos(z.imaginary), Sinh(z.real) * Sin(z.imaginary)};
+  const Hyperbolic x(z.real);
+  return Complex{x.cosh * Cos(z.imaginary), x.sinh * Sin(z.imaginary)} * x.rest;
 }
 
 Complex ComplexTanh(Complex z) {

@@ -39,11 +39,13 @@ Complex TurnLeft(Complex z);
 Complex TurnRight(Complex z);
 
 Complex FromPolar(Value modulus, Value argument);
+Complex ComplexSign(Complex z);
 Complex Square(Complex z);
 Complex Sqrt(Complex z);
 Complex Rsqrt(Complex z);
 Complex ComplexExp(Complex z);
 Complex ComplexExpm1(Complex z);
+Complex ComplexLogistic(Complex z);
 Complex ComplexLog(Complex z);
 Complex ComplexLog1p(Complex z);
 Complex ComplexPow(Complex base, Complex exponent);

@@ -111,7 +111,7 @@ Value SampleNormal(const Philox& stream, DType dtype, const Shape& shape) {
 }
 
 // Each block has a stretch of the stream to itself, and keeps the first candidates that fit.
-Value SampleTruncatedNormal(const Philox& stream, DType dtype, const Shape& shape) {
+Value SampleTruncatedNormal(const Philox& stream, DType dtype, const Shape& shape, Value& all_fit) {
   const int per_block = SamplesPerBlock(dtype);
   const Value starts = BlockNumbers(stream, dtype, shape) * (per_block * kStepsPerSample / 4.0);
   const Shape grid = {1 + kSpareCandidates / per_block, starts.size()};
@@ -129,6 +129,7 @@ Value SampleTruncatedNormal(const Philox& stream, DType dtype, const Shape& shap
       found = Select(fits, found + 1, found);
     }
   }
+  all_fit = Ge(found, per_block);
   return Interleave(places, dtype, shape);
 }
 

@@ -22,7 +22,9 @@ struct Philox {
 Value SampleUniform(const Philox& stream, DType dtype, const Shape& shape);
 Value SampleNormal(const Philox& stream, DType dtype, const Shape& shape);
 // Within two standard deviations.
-Value SampleTruncatedNormal(const Philox& stream, DType dtype, const Shape& shape);
+// TensorFlow draws until a sample fits. This gives up, with zero, less than once in 10^14 blocks,
+// and says in `all_fit` whether each block had enough.
+Value SampleTruncatedNormal(const Philox& stream, DType dtype, const Shape& shape, Value& all_fit);
 // Any value of an integer type of 32 or 64 bits.
 Value SampleBits(const Philox& stream, DType dtype, const Shape& shape);
 

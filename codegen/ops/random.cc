@@ -8,6 +8,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "codegen/lowering/lower_graph.h"
+#include "codegen/lowering/tensorflow_limits.h"
 #include "codegen/ops/delegating_kernel.h"
 #include "codegen/ops/families.h"
 #include "codegen/ops/helpers.h"
@@ -32,6 +33,15 @@ using Sampler = Value (*)(const OpContext& op, const Philox& stream, const Shape
 template <Value (*kSample)(const Philox&, DType, const Shape&)>
 Value Sample(const OpContext& op, const Philox& stream, const Shape& shape) {
   return kSample(stream, op.output_type(), shape);
+}
+
+Value SampleTruncated(const OpContext& op, const Philox& stream, const Shape& shape) {
+  Value all_fit;
+  const Value samples = SampleTruncatedNormal(stream, op.output_type(), shape, all_fit);
+  if (op.node().attrs.contains(kMayDeclineAttr)) {
+    Check(all_fit, absl::StatusCode::kUnimplemented, "a block of samples needs more draws");
+  }
+  return samples;
 }
 
 Value SampleIntegers(const OpContext& op, const Philox& stream, const Shape& shape) {
@@ -198,7 +208,7 @@ constexpr Distribution kDistributions[] = {
      "StatelessRandomUniform"},
     {Sample<SampleNormal>, "floating = f32", "RandomStandardNormal", "StatefulStandardNormalV2",
      "StatelessRandomNormal"},
-    {Sample<SampleTruncatedNormal>, "floating = f32", "TruncatedNormal", "StatefulTruncatedNormal",
+    {SampleTruncated, "floating = f32", "TruncatedNormal", "StatefulTruncatedNormal",
      "StatelessTruncatedNormal"},
     {Sample<SampleBits>, "index|u32|u64 = u64", nullptr, "StatefulUniformFullInt",
      "StatelessRandomUniformFullInt"},

@@ -23,6 +23,9 @@ absl::StatusOr<std::vector<std::shared_ptr<const BoundPlan>>> BoundPlan::BindAll
       FRIT_ASSIGN_OR_RETURN(bound->constants_.emplace_back(),
                             store.Upload(backend.device(), constant));
     }
+    for (const Wave& wave : plan.waves) {
+      for (const PlanStep& step : wave) bound->cycles_ += step.work.cycles;
+    }
     const auto first = next;
     next += std::ssize(plan.kernels);
     bound->plan_ = std::make_shared<const Plan>(std::move(plan));
@@ -38,7 +41,7 @@ const RefPtr<Buffer>& BoundPlan::constant(size_t index) const {
 
 absl::Status BoundPlan::Run(std::span<const Tensor* const> arguments,
                             std::span<const Tensor> prepared, std::span<Tensor> results,
-                            const StepObserver* observer) const {
+                            const StepObserver* observer, const Cancellation* cancellation) const {
   const Plan& plan = *plan_;
   absl::InlinedVector<Buffer*, 128> buffers;
   buffers.reserve(plan.arena_slot());
@@ -50,6 +53,7 @@ absl::Status BoundPlan::Run(std::span<const Tensor* const> arguments,
   for (const Plan::Output& output : plan.outputs) {
     if (output.may_overwrite >= 0 && arguments[output.may_overwrite]->IsExclusive()) {
       buffers.push_back(arguments[output.may_overwrite]->buffer().get());
+      cancellation = nullptr;  // No variable may be left half written.
       continue;
     }
     FRIT_ASSIGN_OR_RETURN(allocated.emplace_back(), device_->Allocate(output.type.byte_size()));
@@ -59,10 +63,10 @@ absl::Status BoundPlan::Run(std::span<const Tensor* const> arguments,
   absl::InlinedVector<void*, 128> slots(buffers.size() + 1);
   for (size_t slot = 0; slot < buffers.size(); ++slot) slots[slot] = buffers[slot]->data();
   if (plan.arena_bytes > 0) {
-    FRIT_ASSIGN_OR_RETURN(allocated.emplace_back(), device_->Allocate(plan.arena_bytes));
+    FRIT_ASSIGN_OR_RETURN(allocated.emplace_back(), device_->AllocateScratch(plan.arena_bytes));
     slots.back() = allocated.back()->data();
   }
-  FRIT_RETURN_IF_ERROR(linked_->Run(slots, observer));
+  FRIT_RETURN_IF_ERROR(linked_->Run(slots, observer, cancellation));
 
   for (size_t i = 0; i < results.size(); ++i) {
     const Plan::Result& result = plan.results[i];

@@ -1,5 +1,6 @@
 #include "codegen/plan/plan.h"
 
+#include "absl/strings/cord.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "codegen/backend.h"
@@ -28,6 +29,19 @@ std::string StepRun::Describe() const {
   std::string text = plan.Describe(*steps[0]);
   if (steps.size() > 1) absl::StrAppend(&text, " and ", steps.size() - 1, " more");
   return text;
+}
+
+constexpr absl::string_view kFailedCheckMark = "frit/failed_check";
+
+absl::Status Plan::Outcome(uint32_t failed_check) const {
+  if (failed_check == kNoFailedCheck) return absl::OkStatus();
+  absl::Status error = check_errors.at(failed_check);
+  error.SetPayload(kFailedCheckMark, absl::Cord());
+  return error;
+}
+
+bool IsFailedCheck(const absl::Status& error) {
+  return error.GetPayload(kFailedCheckMark).has_value();
 }
 
 std::string PlanText(const Plan& plan) {

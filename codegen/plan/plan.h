@@ -45,10 +45,11 @@ struct Plan {
   std::string Describe(const PlanStep& step) const;
 
   // The outcome that the error channel's word stands for.
-  absl::Status Outcome(uint32_t failed_check) const {
-    return failed_check == kNoFailedCheck ? absl::OkStatus() : check_errors.at(failed_check);
-  }
+  absl::Status Outcome(uint32_t failed_check) const;
 };
+
+// Whether the error is the outcome of one of a plan's checks, whatever its code.
+bool IsFailedCheck(const absl::Status& error);
 
 // For dumps.
 std::string PlanText(const Plan& plan);

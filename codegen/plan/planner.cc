@@ -7,6 +7,7 @@
 #include "codegen/kernel/access.h"
 #include "codegen/plan/arena.h"
 #include "codegen/plan/policy.h"
+#include "codegen/plan/waves.h"
 #include "runtime/base/contractible_dag.h"
 #include "runtime/base/limits.h"
 #include "runtime/base/status.h"
@@ -137,7 +138,7 @@ class Planner {
     for (const CompileOptions::Update& update : updates) TryInPlace(update);
     ScheduleSteps(target);
     if (PolicyFor(target).form_chains != nullptr) FormChains(target);
-    AssignWaves();
+    FormWaves();
     AssignArena();
     AddSteps(target);
     for (const Instruction* instruction : function_.instructions()) {
@@ -264,15 +265,16 @@ class Planner {
     }
   }
 
-  // A chain runs in the wave of its last step.
-  void AssignWaves() {
-    wave_.resize(kernels_.size());
-    for (const int k : order_.TopologicalOrder()) {
-      for (const int before : order_.Predecessors(k))
-        wave_[k] = std::max(wave_[k], wave_[before] + (before == feeder_[k] ? 0 : 1));
-      for (int link = feeder_[k]; link >= 0; link = feeder_[link]) wave_[link] = wave_[k];
-      if (wave_[k] >= std::ssize(plan_.waves)) plan_.waves.emplace_back();
+  void FormWaves() {
+    std::vector<Temporary> temporaries;
+    for (const Instruction* instruction : function_.instructions()) {
+      const Value& value = values_[instruction->id];
+      if (value.writers.empty() || value.place.slot >= 0) continue;
+      Temporary& temporary = temporaries.emplace_back(instruction->type.byte_size());
+      std::ranges::set_union(value.writers, value.readers, std::back_inserter(temporary.users));
     }
+    wave_ = AssignWaves(order_, feeder_, temporaries);
+    if (!wave_.empty()) plan_.waves.resize(std::ranges::max(wave_) + 1);
   }
 
   // The block of an input that dies in the one kernel that writes `to`. It is still in cache.

@@ -12,6 +12,23 @@ std::shared_ptr<PreparedStore> ListenTo(const PreparedStore& store, PreparedList
   return view;
 }
 
+void ReleaseSources(PreparedStore& store, std::span<const RefPtr<Buffer>> sources) {
+  absl::flat_hash_set<const Buffer*> addresses;
+  for (const RefPtr<Buffer>& source : sources) addresses.insert(source.get());
+  const std::scoped_lock lock(store.contents_->keepers_mutex);
+  for (PreparedKeeper* keeper : store.contents_->keepers) keeper->Release(addresses);
+}
+
+void PreparedStore::Register(PreparedKeeper& keeper) {
+  const std::scoped_lock lock(contents_->keepers_mutex);
+  contents_->keepers.insert(&keeper);
+}
+
+void PreparedStore::Unregister(PreparedKeeper& keeper) {
+  const std::scoped_lock lock(contents_->keepers_mutex);
+  contents_->keepers.erase(&keeper);
+}
+
 std::shared_ptr<const PreparedValue> PreparedStore::HandOut(
     std::shared_ptr<const PreparedValue> value) const {
   if (listener_) listener_(value, value->value.byte_size());

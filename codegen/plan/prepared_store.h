@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "absl/container/flat_hash_map.h"
+#include "absl/container/flat_hash_set.h"
 #include "codegen/plan/bound_plan.h"
 
 namespace frit {
@@ -16,6 +17,15 @@ struct PreparedValue {
   std::shared_ptr<const BoundPlan> recipe;
   std::vector<Tensor> sources;
   Tensor value;
+};
+
+// Keeps prepared values from one run to the next.
+class PreparedKeeper {
+ public:
+  virtual void Release(const absl::flat_hash_set<const Buffer*>& sources) = 0;
+
+ protected:
+  ~PreparedKeeper() = default;
 };
 
 // Remembers, for as long as somebody uses them, how to prepare values and what that gave.
@@ -36,7 +46,12 @@ class PreparedStore {
   absl::StatusOr<std::shared_ptr<const PreparedValue>> Upload(Device& device,
                                                               const Tensor& constant);
 
+  // ReleaseSources reaches the keepers that are registered.
+  void Register(PreparedKeeper& keeper);
+  void Unregister(PreparedKeeper& keeper);
+
  private:
+  friend void ReleaseSources(PreparedStore& store, std::span<const RefPtr<Buffer>> sources);
   friend std::shared_ptr<PreparedStore> ListenTo(const PreparedStore& store,
                                                  PreparedListener listener);
 
@@ -71,6 +86,8 @@ class PreparedStore {
     WeakMap<std::pair<const Device*, std::string>, BoundPlan> recipes;
     // By the addresses of the recipe, or for an upload the device, and of each source's buffer.
     WeakMap<std::vector<const void*>, PreparedValue> values;
+    std::mutex keepers_mutex;
+    absl::flat_hash_set<PreparedKeeper*> keepers;
   };
 
   std::shared_ptr<const PreparedValue> HandOut(std::shared_ptr<const PreparedValue> value) const;

@@ -60,5 +60,7 @@ using Wave = std::vector<PlanStep>;
 
 // The error channel is one word. A kernel lowers it to the number of each check that fails.
 inline constexpr uint32_t kNoFailedCheck = UINT32_MAX;
+// What a runner puts there when it has been told to stop.
+inline constexpr uint32_t kInterrupted = kNoFailedCheck - 1;
 
 }  // namespace frit

@@ -21,9 +21,13 @@ class DeviceHost : public ScriptMemory {
  public:
   using Linked = LinkedScript<PlanRef, ConstantRef>;
 
-  DeviceHost(Device& device, std::span<const Tensor> weights, const StepObserver* observer,
-             const Cancellation* cancellation)
-      : ScriptMemory(device), weights_(weights), observer_(observer), cancellation_(cancellation) {}
+  DeviceHost(Device& device, const Linked& linked, std::span<const Tensor> weights,
+             const StepObserver* observer, const Cancellation* cancellation)
+      : ScriptMemory(device), weights_(weights), observer_(observer), cancellation_(cancellation) {
+    if (!linked.commands.empty() && linked.commands.back().op == Command::Op::kRun) {
+      final_plan_ = linked.blocks[linked.commands.back().block].plan.get();
+    }
+  }
 
   static const Plan& LayoutOf(const PlanRef& plan) { return plan->plan(); }
   static Buffer* Constant(const PlanRef& plan, size_t index) { return plan->constant(index).get(); }
@@ -33,17 +37,30 @@ class DeviceHost : public ScriptMemory {
   Status TakeOutput(const Plan::Output& output, RefPtr<Buffer>& buffer) {
     return Take(output.type.byte_size(), buffer);
   }
-  Status RunOnSlots(const PlanRef& plan, std::span<void* const> slots) const {
-    return plan->RunOnSlots(slots, observer_);
+  Status RunOnSlots(const PlanRef& plan, std::span<void* const> slots) {
+    unpolled_cycles_ += plan->cycles();
+    const auto may_overwrite = [](const Plan::Output& output) { return output.may_overwrite >= 0; };
+    const bool writes_variables =
+        plan.get() == final_plan_ && std::ranges::any_of(plan->plan().outputs, may_overwrite);
+    return plan->RunOnSlots(slots, observer_, writes_variables ? nullptr : cancellation_);
   }
-  Status CheckCancellation() const {
-    return cancellation_ != nullptr ? cancellation_->Check() : absl::OkStatus();
+
+  // Reading the clock would take longer than a small turn does.
+  Status CheckCancellation() {
+    constexpr int64_t kCyclesPerTurn = 1000;
+    constexpr int64_t kCyclesBetweenPolls = 32 * kCyclesPerTurn;
+    unpolled_cycles_ += kCyclesPerTurn;
+    if (cancellation_ == nullptr || unpolled_cycles_ < kCyclesBetweenPolls) return absl::OkStatus();
+    unpolled_cycles_ = 0;
+    return cancellation_->Check();
   }
 
  private:
   const std::span<const Tensor> weights_;
   const StepObserver* observer_;
   const Cancellation* cancellation_;
+  const BoundPlan* final_plan_ = nullptr;  // Only it may overwrite arguments.
+  int64_t unpolled_cycles_ = 0;
 };
 
 class ScriptExecutable final : public Executable {
@@ -60,9 +77,8 @@ class ScriptExecutable final : public Executable {
   absl::Status Run(std::span<const Tensor* const> arguments, std::span<Tensor> results,
                    const StepObserver* observer, const Cancellation* cancellation) override {
     FRIT_ASSIGN_OR_RETURN(const auto weights, preparer_.For(arguments));
-    DeviceHost host(device_, weights->values, observer, cancellation);
-    RefPtr<Buffer> arena;
-    FRIT_RETURN_IF_ERROR(host.Take(linked_.arena_bytes, arena));
+    DeviceHost host(device_, linked_, weights->values, observer, cancellation);
+    FRIT_ASSIGN_OR_RETURN(const RefPtr<Buffer> arena, device_.AllocateScratch(linked_.arena_bytes));
     ScriptInterpreter<DeviceHost> interpreter(linked_, host, static_cast<int>(arguments.size()));
     for (int i = 0; i < std::ssize(arguments); ++i) interpreter[i].buffer = arguments[i]->buffer();
     FRIT_RETURN_IF_ERROR(interpreter.Run(arena->data()));

@@ -5,10 +5,6 @@
 #include "jit/api/run_results.h"
 #include "jit/launch/launch_observer.h"
 
-struct FritCancellation {
-  frit::Cancellation cancellation;
-};
-
 namespace frit::api {
 namespace {
 

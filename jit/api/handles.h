@@ -12,6 +12,10 @@ struct FritSession {
   std::vector<frit::VariableInfo> variables;
 };
 
+struct FritCancellation {
+  frit::Cancellation cancellation;
+};
+
 struct FritCall {
   std::shared_ptr<frit::Session> session;  // Owns `call`.
   const frit::Call* call;

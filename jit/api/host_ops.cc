@@ -93,7 +93,7 @@ absl::StatusOr<std::vector<ArgDef>> ParseArguments(const char* what, const char*
 
 absl::StatusOr<OpDef> Define(const FritHostOp& user) {
   if (user.compute == nullptr) return InvalidArgument("compute is NULL");
-  OpDef op{.name = user.name, .is_stateful = user.stateful != 0};
+  OpDef op{.name = user.name, .is_stateful = user.stateful != 0, .is_users = true};
   FRIT_ASSIGN_OR_RETURN(op.inputs, ParseArguments("inputs", user.inputs, user.input_count, op));
   FRIT_ASSIGN_OR_RETURN(op.outputs, ParseArguments("outputs", user.outputs, user.output_count, op));
   op.make_kernel = [user](const Node& node, const KernelEnvironment& /*environment*/) {

@@ -1,3 +1,4 @@
+#include <chrono>
 #include <memory>
 #include <optional>
 #include <span>
@@ -5,9 +6,11 @@
 #include <utility>
 #include <vector>
 
+#include "absl/container/flat_hash_map.h"
 #include "absl/container/inlined_vector.h"
 #include "frit/launch.h"
 #include "jit/api/boundary.h"
+#include "jit/api/handles.h"
 #include "jit/api/run_results.h"
 #include "jit/embed/embedded_launch.h"
 #include "jit/embed/embedded_rewrite.h"
@@ -37,13 +40,15 @@ using CallerArrays = absl::InlinedVector<CallerArray, 8>;
 absl::StatusOr<CallerArray> ReadBuffer(const FritBuffer* given) {
   constexpr int kMaxRank = 254;
   FRIT_ASSIGN_OR_RETURN(const FritBuffer buffer, ReadStruct(given));
+  if (buffer.dtype == FRIT_DTYPE_UNKNOWN) return CallerArray();
   if (buffer.rank < 0 || buffer.rank > kMaxRank || (buffer.rank > 0 && buffer.shape == nullptr)) {
     return InvalidArgument("it has no valid shape");
   }
   const CallerArray array{FromApi(buffer.dtype),
                           {buffer.shape, static_cast<size_t>(buffer.rank)},
                           buffer.data,
-                          buffer.stable != 0};
+                          buffer.stable != 0,
+                          buffer.may_be_overwritten != 0};
   const std::optional<int64_t> elements = CheckedNumElements(array.shape);
   if (!elements) return InvalidArgument("no tensor can have the shape ", DimsToString(array.shape));
   if (*elements > 0 && array.data == nullptr) return InvalidArgument("its data is NULL");
@@ -140,7 +145,16 @@ FritError* frit_engine_rewrite(FritEngine* engine, const void* graph_def, size_t
   return Guard(__func__, {engine, graph_def, rewritten}, [&] {
     FRIT_ASSIGN_OR_RETURN(const FritRewriteOptions given, ReadStruct(options));
     EmbeddedRewriteOptions rewrite{.values_only = given.values_only != 0,
-                                   .placed_only = given.placed_only != 0};
+                                   .placed_only = given.placed_only != 0,
+                                   .defers_loops = given.defers_loops != 0,
+                                   .may_run_in_parts = given.may_run_in_parts != 0};
+    absl::flat_hash_map<std::string, bool> answers;
+    rewrite.never_waits = [&](const std::string& op) {
+      const auto [answer, is_new] = answers.try_emplace(op);
+      if (is_new && given.never_waits != nullptr)
+        answer->second = given.never_waits(given.user_data, op.c_str()) != 0;
+      return answer->second;
+    };
     FRIT_ASSIGN_OR_RETURN(rewrite.fetches,
                           ReadStrings("fetches", given.fetches, given.fetch_count));
     FRIT_ASSIGN_OR_RETURN(rewrite.preserved,
@@ -160,7 +174,7 @@ FritError* frit_launch_create(FritEngine* engine, const void* node_def, size_t s
     FRIT_ASSIGN_OR_RETURN(created->launch, EmbeddedLaunch::Create(engine->engine, std::move(node)));
     const std::vector<EmbeddedInput>& inputs = created->launch->embedded().inputs;
     for (size_t i = 0; i < inputs.size(); ++i) {
-      if (inputs[i].IsLocked()) created->guarded.push_back(i);
+      if (inputs[i].is_guarded) created->guarded.push_back(i);
     }
     *launch = created.release();
     return absl::OkStatus();
@@ -203,9 +217,15 @@ FritError* frit_launch_run(FritLaunch* launch, const FritLaunchRun* run, int32_t
       return InvalidArgument("the launch needs room for exactly ", count, " outputs");
     }
     RunResults results(count);
-    const Retainer retainer{given.retain, given.release, given.user_data};
+    const Retainer retainer{given.retain, given.release, given.user_data, given.is_abandoned};
+    LaunchStop stop{given.cancellation != nullptr ? &given.cancellation->cancellation : nullptr};
+    if (given.timeout_seconds > 0) {
+      constexpr double kForEver = 1e9;
+      stop.timeout = std::chrono::duration_cast<std::chrono::nanoseconds>(
+          std::chrono::duration<double>(std::min(given.timeout_seconds, kForEver)));
+    }
     FRIT_ASSIGN_OR_RETURN(const bool has_run,
-                          launch->launch->Run(inputs, retainer, results.tensors()));
+                          launch->launch->Run(inputs, retainer, results.tensors(), stop));
     if (has_run) results.GiveTo(given.outputs);
     *ran = has_run;
     return absl::OkStatus();

@@ -9,6 +9,7 @@
 #include "jit/session/model_note.h"
 #include "jit/session/rewrite.h"
 #include "runtime/formats/graph_def.h"
+#include "runtime/formats/model_path.h"
 
 namespace frit::api {
 namespace {
@@ -21,6 +22,15 @@ struct LoadedModel {
 absl::Status AddHostOps(const FritSessionOptions& options, OpRegistry& registry) {
   for (size_t i = 0; i < options.host_op_count; ++i) {
     FRIT_RETURN_IF_ERROR(AddHostOp(options.host_ops ? options.host_ops[i] : nullptr, registry));
+  }
+  return absl::OkStatus();
+}
+
+absl::Status CheckOutput(const std::string& path, const std::vector<std::string>& sources) {
+  for (const std::string& source : sources) {
+    if (!IsPartOf(path, source)) continue;
+    return InvalidArgument("writing '", path, "' would destroy '", source,
+                           "', which the model is read from; choose another name");
   }
   return absl::OkStatus();
 }
@@ -41,6 +51,9 @@ absl::StatusOr<LoadedModel> Load(const char* path, const FritSessionOptions* giv
   const ScopedLimits scoped(limits);
   FRIT_ASSIGN_OR_RETURN(loaded.model, LoadModel(path, tags));
   FRIT_RETURN_IF_ERROR(Annotate(ReadModelNote(loaded.model), path));
+  if (const std::optional<std::string>& report = loaded.options.flags.report) {
+    FRIT_RETURN_IF_ERROR(Annotate(CheckOutput(*report, loaded.model.Sources()), "--report"));
+  }
   return loaded;
 }
 
@@ -99,11 +112,21 @@ FritError* frit_session_open(const char* path, const FritSessionOptions* options
 
 void frit_session_free(FritSession* session) { delete session; }
 
+FritError* frit_session_check_output(const FritSession* session, const char* checkpoint,
+                                     const char* path) {
+  return Guard(__func__, {session, path}, [&] {
+    std::vector<std::string> sources = session->session->model().Sources();
+    if (checkpoint != nullptr) sources.push_back(FindCheckpointPrefix(checkpoint));
+    return CheckOutput(path, sources);
+  });
+}
+
 FritError* frit_rewrite(const char* path, const FritSessionOptions* options,
                         const FritCallSpec* spec, const char* output_path) {
   return Guard(__func__, {path, output_path}, [&] {
     FRIT_ASSIGN_OR_RETURN(CallSpec call, ReadCallSpec(spec));
     FRIT_ASSIGN_OR_RETURN(const LoadedModel loaded, Load(path, options));
+    FRIT_RETURN_IF_ERROR(CheckOutput(output_path, loaded.model.Sources()));
     const Flags& flags = loaded.options.flags;
     const ScopedLimits limits(flags.limits);
     StartDiagnostics(flags);

@@ -134,8 +134,7 @@ void CheckModel(const CommandLine& line, Report& report) {
   report.AddStats(workload.session().stats());
 
   workload.progress().Set("looking for the first node that differs");
-  checker.Narrow(workload.session(),
-                 line.Has("reproducer") ? line.Text("reproducer") : "frit_reproducer");
+  checker.Narrow(workload.session(), ReproducerOf(line));
   report.text += checker.Report();
   report.json.update(Json::parse(checker.Report(Format::kJson)));
   report.found_problems = checker.differs();

@@ -1,11 +1,14 @@
 #include "jit/cli/workload.h"
 
+#include <filesystem>
 #include <map>
+#include <utility>
 
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_split.h"
+#include "absl/strings/strip.h"
 #include "frit/inspect.hpp"
 #include "jit/cli/report.h"
 
@@ -29,7 +32,55 @@ std::map<std::string, Shape> ShapesFrom(const CommandLine& line) {
   return shapes;
 }
 
+// Each file that the command would write, with the option that names it.
+std::vector<std::pair<std::string, std::string>> OutputsOf(const CommandLine& line) {
+  std::vector<std::pair<std::string, std::string>> outputs;
+  for (const std::string option : {"outputs", "html", "trace"}) {
+    if (line.Has(option)) outputs.emplace_back(option, line.Text(option));
+  }
+  if (line.command_name() == "check") {
+    for (const char* ending : {".pb", ".npz"}) {
+      outputs.emplace_back("reproducer", ReproducerOf(line) + ending);
+    }
+  }
+  for (absl::string_view flag : line.flags()) {
+    if (absl::ConsumePrefix(&flag, "--report=")) outputs.emplace_back("report", flag);
+  }
+  return outputs;
+}
+
+void RefuseToOverwriteInputs(const CommandLine& line) {
+  for (const auto& [option, path] : OutputsOf(line)) {
+    for (const std::string& input : line.All("inputs")) {
+      std::error_code ignored;
+      if (!std::filesystem::equivalent(path, input, ignored)) continue;
+      throw Error(FRIT_INVALID_ARGUMENT,
+                  absl::StrCat("--", option, ": writing '", path,
+                               "' would destroy the inputs; choose another name"));
+    }
+  }
+}
+
+void RefuseToOverwriteModel(const CommandLine& line, const Session& session) {
+  const std::string checkpoint = line.Text("restore");
+  for (const auto& [option, path] : OutputsOf(line)) {
+    try {
+      detail::Check(frit_session_check_output(
+          session.handle(), checkpoint.empty() ? nullptr : checkpoint.c_str(), path.c_str()));
+    } catch (const Error& error) {
+      throw Error(error.code(), absl::StrCat("--", option, ": ", error.what()));
+    }
+  }
+}
+
 }  // namespace
+
+std::string ReproducerOf(const CommandLine& line) {
+  if (line.Has("reproducer")) return line.Text("reproducer");
+  // Checking a reproducer is the natural next step, and must leave it as it is.
+  const bool is_one = std::filesystem::path(line.model()).stem() == "frit_reproducer";
+  return is_one ? "frit_reproducer_2" : "frit_reproducer";
+}
 
 SessionOptions SessionOptionsFrom(const CommandLine& line) {
   SessionOptions options{.flags = line.flags()};
@@ -52,10 +103,13 @@ Workload::Workload(const CommandLine& line, const std::vector<std::string>& flag
   if (line.Has("inputs") && (line.Has("shape") || line.Has("seed"))) {
     throw UsageError("--shape and --seed are for use without --inputs");
   }
+  RefuseToOverwriteInputs(line);
+
   const Stopwatch stopwatch;
   SessionOptions options = SessionOptionsFrom(line);
   options.flags.insert(options.flags.end(), flags.begin(), flags.end());
   session_.emplace(line.model(), options);
+  RefuseToOverwriteModel(line, *session_);
   for (const std::string& target : line.All("init")) {
     session_->Run({}, {.targets = {target}}, run_options_);
   }

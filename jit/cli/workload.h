@@ -26,6 +26,9 @@ SessionOptions SessionOptionsFrom(const CommandLine& line);
 // Without feeds.
 CallSpec CallSpecFrom(const CommandLine& line);
 
+// The prefix of the files that `frit check` may write.
+std::string ReproducerOf(const CommandLine& line);
+
 // A session with the sets of inputs that the command line names. With none named, there is one
 // empty set.
 class Workload {

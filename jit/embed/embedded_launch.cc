@@ -7,10 +7,30 @@
 
 #include "absl/container/flat_hash_map.h"
 #include "absl/container/inlined_vector.h"
+#include "cluster/input_uses.h"
+#include "jit/embed/prepared_ops.h"
 #include "runtime/base/float_mode.h"
 #include "runtime/base/status.h"
 
 namespace frit {
+namespace {
+
+// Compiled code finds that `x * 1` is `x`. But whoever owns `x` may overwrite it later, as the
+// writers of a first-generation variable do, and TensorFlow's product would not change then.
+std::vector<bool> FindViews(const Cluster& cluster, int outputs) {
+  std::vector<bool> is_view(outputs);
+  for (const Node* result : cluster.body.nodes()) {
+    if (result->op != kRetvalOp) continue;
+    Output source = result->inputs[0];
+    while (SharesMemoryWithInput(*source.node) || IsLoop(*source.node)) {
+      source = source.node->inputs[PassesHandlesOn(*source.node) ? source.index : 0];
+    }
+    is_view[result->attr<int64_t>("index")] = source.node->op == kArgOp || IsCall(*source.node);
+  }
+  return is_view;
+}
+
+}  // namespace
 
 absl::StatusOr<std::unique_ptr<EmbeddedLaunch>> EmbeddedLaunch::Create(
     std::shared_ptr<Engine> engine, Node node) {
@@ -30,7 +50,9 @@ EmbeddedLaunch::EmbeddedLaunch(std::shared_ptr<Engine> engine, ClusterCompiler& 
       name_(name),
       embedded_(std::move(embedded)),
       num_outputs_(Summarize(embedded_.cluster).results),
-      weights_(embedded_.cluster.num_inputs(), engine_->shelf(), compiler.device()),
+      is_view_(FindViews(embedded_.cluster, num_outputs_)),
+      weights_(embedded_.cluster.num_inputs(), engine_->shelf(), compiler.prepared(),
+               compiler.device()),
       plans_(name_, embedded_.cluster, compiler, engine_->pool()) {}
 
 absl::Status EmbeddedLaunch::CheckInputs(std::span<const CallerArray> inputs) const {
@@ -40,7 +62,8 @@ absl::Status EmbeddedLaunch::CheckInputs(std::span<const CallerArray> inputs) co
   }
   for (size_t i = 0; i < inputs.size(); ++i) {
     const EmbeddedInput& expected = embedded_.inputs[i];
-    if (inputs[i].dtype == expected.dtype) continue;
+    if (inputs[i].dtype == expected.dtype || (inputs[i].is_missing() && expected.is_guarded))
+      continue;
     const std::string subject = expected.user.empty()
                                     ? absl::StrCat("input ", i, " of '", name_, "'")
                                     : absl::StrCat("the variable of node '", expected.user, "'");
@@ -54,7 +77,9 @@ std::vector<int> EmbeddedLaunch::FindAliases(std::span<const CallerArray> inputs
   std::vector<int> aliases(inputs.size(), -1);
   absl::flat_hash_map<const void*, int> first_at;
   for (int i = embedded_.first_variable(); i < std::ssize(inputs); ++i) {
-    if (!embedded_.inputs[i].IsLocked() || inputs[i].byte_size() == 0) continue;
+    if (inputs[i].is_missing()) aliases[i] = kMissingVariable;
+    if (!embedded_.inputs[i].IsLocked() || inputs[i].is_missing() || inputs[i].byte_size() == 0)
+      continue;
     if (first_at.empty()) first_at.reserve(inputs.size() - i);
     const auto [first, is_new] = first_at.try_emplace(inputs[i].data, i);
     if (!is_new) aliases[i] = first->second;
@@ -63,25 +88,39 @@ std::vector<int> EmbeddedLaunch::FindAliases(std::span<const CallerArray> inputs
 }
 
 absl::StatusOr<bool> EmbeddedLaunch::Run(std::span<const CallerArray> inputs,
-                                         const Retainer& retainer, std::span<Tensor> outputs) {
+                                         const Retainer& retainer, std::span<Tensor> outputs,
+                                         const LaunchStop& stop) {
   const ScopedFloatMode float_mode;
   absl::InlinedVector<Tensor, 8> values(inputs.size());
-  FRIT_RETURN_IF_ERROR(weights_.Bind(inputs, retainer, values));
-  FRIT_ASSIGN_OR_RETURN(const RefPtr<PlanEntry> plan, plans_.FindOrInsert(View(inputs, values)));
-  FRIT_ASSIGN_OR_RETURN(const CompiledCluster* compiled, CompiledFor(plan));
+  const RefPtr<PlanEntry> plan = FindPlan(inputs, retainer, values);
+  FRIT_ASSIGN_OR_RETURN(const CompiledCluster* compiled, plan ? CompiledFor(plan) : nullptr);
+
   if (compiled != nullptr) {
-    compiler_.stats().Add(Counter::kLaunches);
     absl::InlinedVector<Tensor, 8> results(outputs.size() + compiled->updated_arguments.size());
-    absl::Status status = Execute(*compiled, values, results);
-    if (IsCircumstantial(status)) return status;
+    absl::Status status = Execute(*compiled, values, results, stop);
+    if (absl::IsCancelled(status) || absl::IsDeadlineExceeded(status)) return status;
+    compiler_.stats().Add(Counter::kLaunches);
     if (status.ok()) {
       FRIT_RETURN_IF_ERROR(Deliver(*compiled, inputs, retainer, results));
       std::move(results.begin(), results.begin() + std::ssize(outputs), outputs.begin());
       return true;
     }
+    if (IsCircumstantial(status)) plans_.WarnOfFailure(status);
   }
+  // Whatever went wrong, the executor's own kernels may succeed, or else say why in its own words.
   compiler_.stats().Add(Counter::kFallbackRuns);
   return false;
+}
+
+RefPtr<PlanEntry> EmbeddedLaunch::FindPlan(std::span<const CallerArray> inputs,
+                                           const Retainer& retainer, std::span<Tensor> values) {
+  uintptr_t stamp = 0;
+  for (int i = embedded_.first_variable(); i < std::ssize(inputs); ++i) {
+    if (inputs[i].is_missing()) return {};
+    if (embedded_.Writes(i)) stamp += reinterpret_cast<uintptr_t>(inputs[i].data);
+  }
+  if (!weights_.Bind(inputs, retainer, stamp, values).ok()) return {};
+  return plans_.FindOrInsert(View(inputs, values)).value_or(RefPtr<PlanEntry>());
 }
 
 std::vector<ArgumentView> EmbeddedLaunch::View(std::span<const CallerArray> inputs,
@@ -124,20 +163,24 @@ absl::StatusOr<const CompiledCluster*> EmbeddedLaunch::CompiledFor(const RefPtr<
 }
 
 absl::Status EmbeddedLaunch::Execute(const CompiledCluster& compiled, std::span<Tensor> values,
-                                     std::span<Tensor> results) {
+                                     std::span<Tensor> results, const LaunchStop& stop) {
+  std::optional<Cancellation> timed;
+  if (stop.timeout) timed.emplace(Cancellation::Clock::now() + *stop.timeout, stop.cancellation);
+  const Cancellation* cancellation = timed ? &*timed : stop.cancellation;
+
   Device& device = compiler_.device();
   const bool on_host = device.kind() == DeviceKind::kCpu;
   absl::InlinedVector<const Tensor*, 16> parameters(compiled.parameter_arguments.size());
   for (size_t i = 0; i < parameters.size(); ++i) {
     parameters[i] = &values[compiled.parameter_arguments[i]];
   }
-  if (on_host) return compiled.executable->Run(parameters, results);
+  if (on_host) return compiled.executable->Run(parameters, results, nullptr, cancellation);
 
   absl::Status status = [&]() -> absl::Status {
     for (const int argument : compiled.parameter_arguments) {
       FRIT_ASSIGN_OR_RETURN(values[argument], TransferTo(device, values[argument]));
     }
-    FRIT_RETURN_IF_ERROR(compiled.executable->Run(parameters, results));
+    FRIT_RETURN_IF_ERROR(compiled.executable->Run(parameters, results, nullptr, cancellation));
     for (Tensor& result : results) {
       FRIT_ASSIGN_OR_RETURN(result, TransferToHost(result));
     }
@@ -162,8 +205,10 @@ absl::Status EmbeddedLaunch::Deliver(const CompiledCluster& compiled,
     const CallerBuffer* shared = CallerBuffer::Of(result);
     if (shared == nullptr || shared->input() == target) continue;
     const int source = shared->input();
-    if (retainer.CanRetain() && !embedded_.inputs[source].IsLocked()) {
-      result = Tensor(result.dtype(), result.shape(), retainer.Retain(source, inputs[source]));
+    if (retainer.CanRetain() && !embedded_.inputs[source].IsLocked() &&
+        (target >= 0 || is_view_[i])) {
+      result = Tensor(result.dtype(), result.shape(),
+                      MakeRef<RetainedBuffer>(retainer, source, inputs[source]));
     } else {
       FRIT_ASSIGN_OR_RETURN(result, result.Clone());
     }

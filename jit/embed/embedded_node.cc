@@ -12,14 +12,16 @@ namespace {
 using Kind = EmbeddedInput::Kind;
 using Types = std::vector<DType>;
 
-// jit/tensorflow/launch_op.cc declares the same to TensorFlow. `kinds`, `value_types`, `users` and
-// `user_ops` have an entry for each input but the guards.
+// jit/tensorflow/launch_op.cc declares the same to TensorFlow. The lists from `kinds` to `guarded`
+// have an entry for each input but the guards.
 const OpDef& EmbeddedLaunchOp() {
   static const OpDef* const kOp = new OpDef(ParseOpSignature(
       "stateful _FritLaunch(constants: Tconstants, arguments: Targuments, variables: Tvariables, "
       "guards: Nguards * bool) -> (results: Tresults) {Tconstants: list(plain), "
       "Targuments: list(plain), Tvariables: list(type), Nguards: int, Tresults: list(plain), "
-      "kinds: list(int), value_types: list(plain), users: list(string), user_ops: list(string)}"));
+      "kinds: list(int), value_types: list(plain), users: list(string), user_ops: list(string), "
+      "containers: list(string), names: list(string), guarded: list(bool), "
+      "deferred: bool, Tdeferred: list(plain)}"));
   return *kOp;
 }
 
@@ -30,50 +32,70 @@ absl::StatusOr<std::vector<EmbeddedInput>> DecodeInputs(const Node& node) {
   const auto& types = node.attr<Types>("value_types");
   const auto& users = node.attr<std::vector<std::string>>("users");
   const auto& user_ops = node.attr<std::vector<std::string>>("user_ops");
-  if (kinds.size() != count || types.size() != count || users.size() != count ||
+  const auto& containers = node.attr<std::vector<std::string>>("containers");
+  const auto& names = node.attr<std::vector<std::string>>("names");
+  const auto& guarded = node.attr<std::vector<bool>>("guarded");
+  if (containers.size() != count || names.size() != count || guarded.size() != count ||
+      kinds.size() != count || types.size() != count || users.size() != count ||
       user_ops.size() != count) {
     return InvalidArgument("its attributes do not describe each of its ", count, " inputs");
   }
   std::vector<EmbeddedInput> inputs(count);
   for (size_t i = 0; i < count; ++i) {
     const bool is_kind = kinds[i] >= 0 && kinds[i] <= static_cast<int64_t>(Kind::kGathered);
-    if (is_kind) inputs[i] = {static_cast<Kind>(kinds[i]), types[i], users[i], user_ops[i]};
-    if (!is_kind || passed[i] != (inputs[i].IsLocked() ? DType::kResource : types[i])) {
+    if (is_kind) {
+      inputs[i] = {static_cast<Kind>(kinds[i]),
+                   types[i],
+                   users[i],
+                   user_ops[i],
+                   containers[i],
+                   names[i],
+                   guarded[i]};
+    }
+    if (!is_kind || (inputs[i].IsLocked() && !guarded[i]) ||
+        passed[i] != (inputs[i].IsLocked() ? DType::kResource : types[i])) {
       return InvalidArgument("input ", i, " is not what its attributes say");
     }
   }
-  if (std::ranges::count_if(inputs, &EmbeddedInput::IsLocked) != node.attr<int64_t>("Nguards")) {
-    return InvalidArgument("it does not have a guard for each locked variable");
+  if (std::ranges::count_if(inputs, &EmbeddedInput::is_guarded) != node.attr<int64_t>("Nguards")) {
+    return InvalidArgument("it does not have a guard for each variable that needs one");
   }
   return inputs;
 }
 
+template <typename T, typename Field>
+std::vector<T> Column(const std::vector<EmbeddedInput>& inputs, Field EmbeddedInput::* field) {
+  std::vector<T> column;
+  column.reserve(inputs.size());
+  for (const EmbeddedInput& input : inputs) column.push_back(static_cast<T>(input.*field));
+  return column;
+}
+
 }  // namespace
 
-AttrMap EncodeEmbeddedLaunch(AttrMap launch, const std::vector<EmbeddedInput>& inputs) {
+AttrMap EncodeEmbeddedLaunch(AttrMap launch, const std::vector<EmbeddedInput>& inputs,
+                             bool is_deferred) {
   const int64_t variables = std::get<int64_t>(launch.extract("Nresources").mapped());
   Types passed;
   passed.reserve(variables);
   for (const EmbeddedInput& input : std::span(inputs).last(variables)) {
     passed.push_back(input.IsLocked() ? DType::kResource : input.dtype);
   }
-  const size_t count = inputs.size();
-  std::vector<int64_t> kinds(count);
-  Types types(count);
-  std::vector<std::string> users(count);
-  std::vector<std::string> user_ops(count);
-  for (size_t i = 0; i < count; ++i) {
-    kinds[i] = static_cast<int64_t>(inputs[i].kind);
-    types[i] = inputs[i].dtype;
-    users[i] = inputs[i].user;
-    user_ops[i] = inputs[i].user_op;
-  }
-  launch["Nguards"] = int64_t{std::ranges::count(passed, DType::kResource)};
   launch["Tvariables"] = std::move(passed);
-  launch["kinds"] = std::move(kinds);
-  launch["value_types"] = std::move(types);
-  launch["users"] = std::move(users);
-  launch["user_ops"] = std::move(user_ops);
+  launch["Nguards"] = int64_t{std::ranges::count_if(inputs, &EmbeddedInput::is_guarded)};
+
+  launch["kinds"] = Column<int64_t>(inputs, &EmbeddedInput::kind);
+  launch["value_types"] = Column<DType>(inputs, &EmbeddedInput::dtype);
+  launch["users"] = Column<std::string>(inputs, &EmbeddedInput::user);
+  launch["user_ops"] = Column<std::string>(inputs, &EmbeddedInput::user_op);
+  launch["containers"] = Column<std::string>(inputs, &EmbeddedInput::container);
+  launch["names"] = Column<std::string>(inputs, &EmbeddedInput::name);
+  launch["guarded"] = Column<bool>(inputs, &EmbeddedInput::is_guarded);
+
+  launch["deferred"] = is_deferred;
+  AttrValue later = Types();
+  if (is_deferred) later = std::exchange(launch["Tresults"], Types{kTicketType});
+  launch["Tdeferred"] = std::move(later);
   return launch;
 }
 
@@ -84,6 +106,7 @@ absl::StatusOr<EmbeddedCluster> DecodeEmbeddedLaunch(Node node, const OpRegistry
   FRIT_ASSIGN_OR_RETURN(embedded.inputs, DecodeInputs(node));
 
   node.attrs["Nresources"] = int64_t{std::ssize(node.attr<Types>("Tvariables"))};
+  if (node.attr<bool>("deferred")) node.attrs["Tresults"] = node.attr<Types>("Tdeferred");
   node.inputs.resize(embedded.inputs.size());
   node.def = registry.Find(kLaunchOp);
   FRIT_ASSIGN_OR_RETURN(node.output_types, node.def->Complete(node));

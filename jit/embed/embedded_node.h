@@ -23,11 +23,14 @@ struct EmbeddedInput {
   DType dtype = DType::kInvalid;  // Of a variable, its value's.
   std::string user;               // Of a variable, the name and op of the first node to use it.
   std::string user_op;
+  std::string container;  // What TensorFlow's errors call the variable.
+  std::string name;
+  bool is_guarded = false;  // A locked variable, or one that a run may not get to use.
 };
 
 // The form of a launch node that runs in another executor. Input i is still the body's _Arg i, but
 // a variable that the cluster only reads arrives as its value, since TensorFlow lets a kernel have
-// a variable's buffer only to overwrite it. After those inputs comes one guard for each locked
+// a variable's buffer only to overwrite it. After those inputs comes one guard for each guarded
 // variable, which says whether that is initialised.
 struct EmbeddedCluster {
   int first_variable() const { return cluster.num_constants + cluster.num_arguments; }
@@ -39,8 +42,17 @@ struct EmbeddedCluster {
   std::vector<EmbeddedInput> inputs;
 };
 
+// In place of an alias: the input's variable is not initialised.
+inline constexpr int kMissingVariable = -2;
+
+// The ops that go with a deferred launch. See FritRewriteOptions.
+inline constexpr const char* kAwaitOp = "_FritAwait";
+inline constexpr const char* kFinishOp = "_FritFinish";
+inline constexpr DType kTicketType = DType::kUInt8;
+
 // Turns the attributes of an ordinary launch node into those of this form.
-AttrMap EncodeEmbeddedLaunch(AttrMap launch, const std::vector<EmbeddedInput>& inputs);
+AttrMap EncodeEmbeddedLaunch(AttrMap launch, const std::vector<EmbeddedInput>& inputs,
+                             bool is_deferred);
 
 absl::StatusOr<EmbeddedCluster> DecodeEmbeddedLaunch(Node node, const OpRegistry& registry);
 

@@ -1,6 +1,9 @@
 #include "jit/embed/embedded_rewrite.h"
 
+#include <nlohmann/json.hpp>
+
 #include <algorithm>
+#include <cstdlib>
 #include <functional>
 #include <ranges>
 #include <span>
@@ -9,14 +12,17 @@
 
 #include "absl/container/flat_hash_map.h"
 #include "absl/container/flat_hash_set.h"
-#include "absl/strings/match.h"
 #include "absl/strings/str_join.h"
 #include "cluster/cluster_graph.h"
+#include "cluster/placement.h"
 #include "jit/diagnostics/dump.h"
 #include "jit/diagnostics/exit_report.h"
+#include "jit/embed/graph_contract.h"
 #include "jit/embed/launch_wiring.h"
 #include "jit/embed/prepared_ops.h"
+#include "jit/embed/unfuse.h"
 #include "runtime/base/status.h"
+#include "runtime/exec/control_flow.h"
 #include "runtime/formats/graph_def.h"
 
 namespace frit {
@@ -29,11 +35,22 @@ bool IsFunction(const Graph& graph) {
       graph.nodes(), [](const Node* node) { return node->op == kArgOp || node->op == kRetvalOp; });
 }
 
-// A user's own device scopes name no job, or miss the graph's placeholders.
-bool IsPlaced(const Graph& graph) {
-  return std::ranges::all_of(graph.nodes(), [](const Node* node) {
-    return absl::StartsWith(node->device, "/job:") || node->op == "NoOp" || node->op == "Const";
-  });
+// A placed graph may be for other processes too, which know no launch unless they have Frit on.
+// Only TF_CONFIG says which task this one is.
+std::vector<std::string> TasksWithFrit(const Flags& flags) {
+  using Json = nlohmann::json;
+  std::vector<std::string> tasks = flags.tasks;
+  tasks.emplace_back("/job:localhost");
+  const char* text = std::getenv("TF_CONFIG");
+  const Json config = Json::parse(text != nullptr ? text : "", nullptr, /*allow_exceptions=*/false);
+  if (!config.contains("task") || !config["task"].contains("type")) return tasks;
+  const auto word = [](const Json& value) {
+    return value.is_string() ? value.get<std::string>() : value.dump();
+  };
+  const Json& task = config["task"];
+  tasks.push_back(
+      absl::StrCat("/job:", word(task["type"]), "/task:", word(task.value("index", Json(0)))));
+  return tasks;
 }
 
 Names NodesNamed(const Graph& graph, const std::vector<std::string>& tensors) {
@@ -116,6 +133,24 @@ std::vector<std::string> FindUnneeded(const Graph& graph, std::span<Node* const>
   return unneeded;
 }
 
+// These ops overwrite their first input, which must not be memory that a launch keeps or shares.
+std::vector<std::string> FindOverwritten(const Graph& graph) {
+  std::vector<const Node*> pending;
+  for (const Node* node : graph.nodes()) {
+    const bool overwrites = node->op.starts_with("Inplace") || node->op == "_ParallelConcatUpdate";
+    if (overwrites && !node->inputs.empty()) pending.push_back(node->inputs[0].node);
+  }
+  Names names;
+  while (!pending.empty()) {
+    const Node& node = *pending.back();
+    pending.pop_back();
+    if (!names.insert(node.name).second) continue;
+    if (!SharesMemoryWithInput(node) && ControlOpOf(node) == ControlOp::kNone) continue;
+    for (const Output& input : node.inputs) pending.push_back(input.node);
+  }
+  return {names.begin(), names.end()};
+}
+
 // TensorFlow keeps one kernel for each name of a stateful node in a session, across all the graphs
 // that it prunes from it. So launches of different graphs need different names.
 std::string SuffixFor(absl::string_view graph_def, const EmbeddedRewriteOptions& options) {
@@ -123,17 +158,18 @@ std::string SuffixFor(absl::string_view graph_def, const EmbeddedRewriteOptions&
   std::vector<std::string> preserved = options.preserved;
   std::ranges::sort(preserved);
   const std::string roles =
-      absl::StrCat(absl::StrJoin(options.fetches, ","), ";", absl::StrJoin(preserved, ","));
+      absl::StrCat(absl::StrJoin(options.fetches, ","), ";", absl::StrJoin(preserved, ","),
+                   options.may_run_in_parts ? ";" : "");
   const size_t mixed = (hash({graph_def.data(), graph_def.size()}) * 31) + hash(roles);
   return absl::StrCat("_", absl::Hex(mixed >> 16, absl::kZeroPad12));
 }
 
 // A function's preserved nodes are only run, so a NoOp that waits for their launch can stand in.
 void AddStandIns(Graph& graph, const std::vector<std::string>& preserved,
-                 const ClusterReport& report, const std::string& suffix) {
+                 const ClusterReport& report, const WiredLaunches& wired) {
   absl::flat_hash_map<absl::string_view, Node*> launch_of;
   for (const ClusterSummary& cluster : report.clusters) {
-    Node* launch = graph.FindNode(cluster.name + suffix);
+    Node* launch = wired.at(cluster.name);
     for (const std::string& member : cluster.nodes) launch_of[member] = launch;
   }
   for (const std::string& name : preserved) {
@@ -142,6 +178,8 @@ void AddStandIns(Graph& graph, const std::vector<std::string>& preserved,
     if (const auto found = launch_of.find(name); found != launch_of.end()) {
       stand_in->control_inputs = {found->second};
       stand_in->device = found->second->device;
+    } else if (!report.clusters.empty()) {
+      stand_in->device = wired.at(report.clusters[0].name)->device;
     }
   }
 }
@@ -157,33 +195,53 @@ std::string Explain(const ClusterReport& report) {
   return text;
 }
 
-absl::StatusOr<ClusterReport> ClusterAndEmbed(Graph& graph, ClusterOptions clustering,
+absl::StatusOr<ClusterReport> ClusterAndEmbed(Graph& graph, const Flags& flags,
                                               const EmbeddedRewriteOptions& options,
-                                              const std::string& suffix) {
+                                              std::string suffix) {
   const OpRegistry& registry = EmbeddedOps();
   const Names fetches = NodesNamed(graph, options.fetches);
   const Names preserved = NodesNamed(graph, options.preserved);
   const bool is_function = IsFunction(graph);
   if (!is_function) FRIT_RETURN_IF_ERROR(PruneLoops(graph, fetches, preserved));
+  const WiringOptions wiring{is_function ? Names() : FindFed(graph, fetches, preserved),
+                             std::move(suffix), options.defers_loops};
+  const Names& fed = wiring.fed;
+
+  ClusterOptions clustering = flags.clustering;
+  clustering.foreign_executor = true;
+  clustering.never_waits = options.never_waits;
+  if (options.placed_only) clustering.tasks = TasksWithFrit(flags);
+  Unfuse(graph, [&](const Node& node) {
+    return IsOnHost(node) && IsInTasks(node, clustering.tasks) && !fed.contains(node.name);
+  });
   FRIT_RETURN_IF_ERROR(ResolveOps(graph, registry));
+  Names named = preserved;
+  named.insert(fetches.begin(), fetches.end());
+  const GraphContract contract(graph, fed, is_function ? Names() : fetches, named);
+
   FRIT_ASSIGN_OR_RETURN(const std::vector<Node*> order, graph.TopologicalOrder());
   const VariableSurvey survey(order, options.values_only);
-  const Names fed = is_function ? Names() : FindFed(graph, fetches, preserved);
-
-  clustering.foreign_executor = true;
   clustering.fetches.assign(fetches.begin(), fetches.end());
-  if (!is_function) clustering.keep = FindUnneeded(graph, order, fetches, fed);
-  clustering.keep.insert(clustering.keep.end(), fed.begin(), fed.end());
-  clustering.keep.insert(clustering.keep.end(), survey.refused().begin(), survey.refused().end());
+  if (options.may_run_in_parts && fetches.size() > 1)
+    clustering.late_feeds.assign(fed.begin(), fed.end());
+  clustering.keep = FindOverwritten(graph);
+  const auto keep = [&](const auto& names) {
+    clustering.keep.insert(clustering.keep.end(), names.begin(), names.end());
+  };
+  if (!is_function) keep(FindUnneeded(graph, order, fetches, fed));
+  keep(fed);
+  keep(survey.refused());
 
-  FRIT_RETURN_IF_ERROR(PrepareSlices(graph, registry));
+  FRIT_RETURN_IF_ERROR(PrepareForEmbedding(graph, registry));
   FRIT_ASSIGN_OR_RETURN(ClusterReport report, ClusterGraph(graph, registry, clustering));
   ReportGraph(graph, report, registry);
-  FRIT_RETURN_IF_ERROR(EmbedLaunches(graph, registry, survey, fed, suffix));
-  for (Node* node : graph.nodes()) RestoreStandardOp(node->op);
+  FRIT_ASSIGN_OR_RETURN(const WiredLaunches wired, EmbedLaunches(graph, registry, survey, wiring));
+  for (Node* node : graph.nodes()) RestoreStandardOp(node->op, node->attrs);
+
   std::vector<std::string> names(preserved.begin(), preserved.end());
   std::ranges::sort(names);
-  AddStandIns(graph, names, report, suffix);
+  AddStandIns(graph, names, report, wired);
+  FRIT_RETURN_IF_ERROR(contract.Check(graph));
   return report;
 }
 
@@ -199,9 +257,8 @@ absl::StatusOr<std::optional<EmbeddedGraph>> RewriteEmbedded(
 
   const DumpSink dump = OpenDump(engine.flags().dump_dir, "graph");
   DumpGraph(dump, "before_clustering.pbtxt", graph);
-  FRIT_ASSIGN_OR_RETURN(
-      const ClusterReport report,
-      ClusterAndEmbed(graph, engine.flags().clustering, options, SuffixFor(graph_def, options)));
+  FRIT_ASSIGN_OR_RETURN(const ClusterReport report, ClusterAndEmbed(graph, engine.flags(), options,
+                                                                    SuffixFor(graph_def, options)));
   if (dump) dump("clusters.txt", Explain(report));
   if (report.clusters.empty()) return std::nullopt;
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <string>
 #include <vector>
@@ -15,6 +16,9 @@ struct EmbeddedRewriteOptions {
   std::vector<std::string> preserved;
   bool values_only = false;
   bool placed_only = false;
+  bool defers_loops = false;
+  bool may_run_in_parts = false;
+  std::function<bool(const std::string& op)> never_waits;  // May be empty.
 };
 
 struct EmbeddedGraph {

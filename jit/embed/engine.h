@@ -3,7 +3,7 @@
 #include <memory>
 #include <mutex>
 
-#include "jit/embed/retained_inputs.h"
+#include "jit/embed/weight_shelf.h"
 #include "jit/launch/compiler.h"
 #include "runtime/device/cpu_device.h"
 
@@ -19,7 +19,7 @@ class Engine {
   const Flags& flags() const { return flags_; }
   Stats& stats() { return stats_; }
   ThreadPool& pool() { return host_.pool(); }
-  const std::shared_ptr<WeightShelf>& shelf() { return shelf_; }
+  WeightShelf& shelf() { return *shelf_; }
 
   // Made on first use, so that an engine which only rewrites opens no device.
   absl::StatusOr<ClusterCompiler*> compiler();

@@ -19,7 +19,7 @@ constexpr const char* kAnonymousVariable = "cd2c89b7-88b7-44c8-ad83-06c2a9158347
 // Node and FunctionNode. What the graph said of placement does not hold where the fallback runs.
 template <typename AnyNode>
 void MakeStandard(AnyNode& node) {
-  RestoreStandardOp(node.op);
+  RestoreStandardOp(node.op, node.attrs);
   node.device.clear();
   std::erase_if(node.attrs, [](const auto& attr) {
     return attr.first == "_class" || attr.first == "_output_shapes" ||
@@ -90,6 +90,7 @@ class FallbackBuilder {
 
   void FindNeededVariables() {
     for (int i = 0; i < std::ssize(aliases_); ++i) {
+      if (aliases_[i] == kMissingVariable) needs_variable_[i] = true;
       if (embedded_.Writes(i)) is_written_[FirstAlias(i)] = needs_variable_[FirstAlias(i)] = true;
     }
     for (const Node* node : body_.nodes()) {
@@ -102,6 +103,7 @@ class FallbackBuilder {
 
   Node* AddArgument(int input) {
     const DType dtype = embedded_.inputs[input].dtype;
+    if (aliases_[input] == kMissingVariable) return AddMissingVariable(embedded_.inputs[input]);
     Node* value = graph_.AddNode(absl::StrCat("frit/argument_", input), "Placeholder", {},
                                  {{"dtype", dtype}, {"shape", PartialShape()}});
     const int first = FirstAlias(input);
@@ -121,6 +123,15 @@ class FallbackBuilder {
                                   {{"T", DType::kResource}});
     handle->control_inputs = {ready_};
     return handle;
+  }
+
+  // So that TensorFlow's own error names it.
+  Node* AddMissingVariable(const EmbeddedInput& variable) {
+    return graph_.AddNode("frit/missing", "VarHandleOp", {},
+                          {{"dtype", variable.dtype},
+                           {"shape", PartialShape()},
+                           {"container", variable.container},
+                           {"shared_name", variable.name}});
   }
 
   void AddVariable(int input, Node* value) {

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "absl/container/flat_hash_map.h"
+#include "cluster/input_uses.h"
 #include "jit/embed/embedded_node.h"
 #include "runtime/base/status.h"
 #include "runtime/exec/control_flow.h"
@@ -19,12 +20,29 @@ bool IsAlwaysReady(const Node& node) {
                                          node.op == "Const" || node.op == "VarHandleOp");
 }
 
+// By input, the variables that every run uses, and not only some branch or turn.
+std::vector<bool> FindCertainUses(const Cluster& cluster) {
+  std::vector<bool> is_certain(cluster.num_inputs());
+  for (const Node* node : cluster.body.nodes()) {
+    for (int i = 0; !IsCall(*node) && i < std::ssize(node->inputs); ++i) {
+      if (!IsVariableInput(*node, i)) continue;
+      const Node& origin = *OriginOfHandle(node->inputs[i]).node;
+      if (origin.op == kArgOp) is_certain[origin.attr<int64_t>("index")] = true;
+    }
+  }
+  return is_certain;
+}
+
 // Builds the embedded form of one launch node beside the ordinary one.
 class LaunchWirer {
  public:
-  LaunchWirer(Graph& graph, const VariableSurvey& survey,
-              const absl::flat_hash_set<std::string>& fed, Node& launch, std::string name)
-      : graph_(graph), survey_(survey), fed_(fed), launch_(launch), name_(std::move(name)) {}
+  LaunchWirer(Graph& graph, const VariableSurvey& survey, const WiringOptions& options,
+              Node& launch)
+      : graph_(graph),
+        survey_(survey),
+        options_(options),
+        launch_(launch),
+        name_(launch.name + options.suffix) {}
 
   absl::StatusOr<Node*> Wire(const Cluster& cluster) {
     const std::vector<DType> types = launch_.def->InputTypes(launch_);
@@ -36,6 +54,7 @@ class LaunchWirer {
       const bool is_weight = i >= cluster.num_constants && IsWeight(inputs[i]);
       described[i] = {is_weight ? Kind::kWeight : Kind::kValue, types[i]};
     }
+    const std::vector<bool> is_certain = FindCertainUses(cluster);
     for (int i = first_variable; i < std::ssize(types); ++i) {
       const Output handle = inputs[i];
       const VariableFacts* facts = survey_.Find(handle);
@@ -44,18 +63,24 @@ class LaunchWirer {
       // A variable that is read after a write may be the written one, under another handle.
       const bool needs_lock =
           cluster.writes_resource[i - first_variable] || (writes_any && facts->follows_a_write);
-      described[i] = {KindOf(*facts, needs_lock), facts->dtype, facts->user, facts->user_op};
-      if (described[i].IsLocked()) {
-        inputs.push_back(AddGated(name_ + "/is_initialized", "VarIsInitializedOp", handle, {}));
-      } else {
+      EmbeddedInput& input =
+          described[i] = {KindOf(*facts, needs_lock), facts->dtype, facts->user, facts->user_op,
+                          facts->container,           facts->name};
+      input.is_guarded = input.IsLocked() || !is_certain[i];
+      if (!input.is_guarded) {
         inputs[i] = AddGated(facts->read.empty() ? name_ + "/read" : facts->read, "ReadVariableOp",
                              handle, {{"dtype", facts->dtype}});
+        continue;
       }
+      inputs.push_back(AddGated(name_ + "/is_initialized", "VarIsInitializedOp", handle, {}));
+      if (!input.IsLocked()) inputs[i] = AddReadIf(inputs.back(), handle, facts->dtype);
     }
+
+    const bool is_deferred = options_.defers_loops && cluster.has_loop;
     Node* node = Add(name_, kLaunchOp, std::move(inputs),
-                     EncodeEmbeddedLaunch(std::move(launch_.attrs), described));
+                     EncodeEmbeddedLaunch(std::move(launch_.attrs), described, is_deferred));
     node->control_inputs = launch_.control_inputs;
-    return node;
+    return is_deferred ? AddWaitFor(*node) : node;
   }
 
  private:
@@ -68,10 +93,10 @@ class LaunchWirer {
   // First-generation variables do not count: their writers overwrite a buffer that others hold.
   bool IsWeight(Output value) const {
     const Node* node = value.node;
-    while (!fed_.contains(node->name) && (node->op == "Identity" || node->op == "Enter")) {
+    while (!options_.fed.contains(node->name) && (node->op == "Identity" || node->op == "Enter")) {
       node = node->inputs[0].node;
     }
-    if (fed_.contains(node->name)) return false;
+    if (options_.fed.contains(node->name)) return false;
     if (node->op != "ReadVariableOp" || node->inputs.empty()) return node->op == "Const";
     const VariableFacts* facts = survey_.Find(node->inputs[0]);
     return facts != nullptr && !facts->is_written;
@@ -90,6 +115,38 @@ class LaunchWirer {
     Node* node = Add(std::move(name), std::move(op), {handle}, std::move(attrs));
     if (!gate_->control_inputs.empty()) node->control_inputs = {gate_};
     return {node, 0};
+  }
+
+  // The variable's value, or if it has none a scalar that nothing reads.
+  Output AddReadIf(Output guard, Output handle, DType dtype) {
+    Node* present =
+        Add(name_ + "/if_initialized", "Switch", {handle, guard}, {{"T", DType::kResource}});
+    Node* absent = Add(name_ + "/if_not", "Switch", {guard, guard}, {{"T", DType::kBool}});
+    Node* value = Add(name_ + "/read", "ReadVariableOp", {{present, 1}}, {{"dtype", dtype}});
+    Node* filler = Add(name_ + "/filler", "Cast", {{absent, 0}},
+                       {{"SrcT", DType::kBool}, {"DstT", dtype}, {"Truncate", false}});
+    return {Add(name_ + "/value", "Merge", {{value, 0}, {filler, 0}},
+                {{"T", dtype}, {"N", int64_t{2}}}),
+            0};
+  }
+
+  // A loop of the executor's own, which is what hears that its step has been cancelled.
+  Node* AddWaitFor(Node& launch) {
+    const AttrMap of_ticket = {{"T", kTicketType}};
+    Node* enter = Add(name_ + "/enter", "Enter", {{&launch, 0}},
+                      {{"T", kTicketType},
+                       {"frame_name", name_},
+                       {"is_constant", false},
+                       {"parallel_iterations", int64_t{1}}});
+    Node* ticket =
+        Add(name_ + "/ticket", "Merge", {{enter, 0}}, {{"T", kTicketType}, {"N", int64_t{2}}});
+    Node* pending = Add(name_ + "/await", kAwaitOp, {{ticket, 0}}, {});
+    Node* test = Add(name_ + "/test", "LoopCond", {{pending, 0}}, {});
+    Node* choice = Add(name_ + "/switch", "Switch", {{ticket, 0}, {test, 0}}, of_ticket);
+    ticket->inputs.push_back({Add(name_ + "/again", "NextIteration", {{choice, 1}}, of_ticket), 0});
+    Node* exit = Add(name_ + "/exit", "Exit", {{choice, 0}}, of_ticket);
+    return Add(name_ + "/finish", kFinishOp, {{exit, 0}},
+               {{"Tresults", launch.attrs.at("Tdeferred")}});
   }
 
   Node* AddGate() {
@@ -111,7 +168,7 @@ class LaunchWirer {
 
   Graph& graph_;
   const VariableSurvey& survey_;
-  const absl::flat_hash_set<std::string>& fed_;
+  const WiringOptions& options_;
   Node& launch_;
   const std::string name_;
   Node* gate_ = nullptr;
@@ -134,19 +191,21 @@ void ReplaceNodes(Graph& graph, const absl::flat_hash_map<const Node*, Node*>& r
 
 }  // namespace
 
-absl::Status EmbedLaunches(Graph& graph, const OpRegistry& registry, const VariableSurvey& survey,
-                           const absl::flat_hash_set<std::string>& fed, const std::string& suffix) {
+absl::StatusOr<WiredLaunches> EmbedLaunches(Graph& graph, const OpRegistry& registry,
+                                            const VariableSurvey& survey,
+                                            const WiringOptions& options) {
+  WiredLaunches wired;
   absl::flat_hash_map<const Node*, Node*> replacements;
   for (int id = 0, size = graph.size(); id < size; ++id) {
     Node& launch = *graph.nodes()[id];
     if (launch.op != kLaunchOp) continue;
     FRIT_ASSIGN_OR_RETURN(const Cluster cluster, DecodeLaunch(launch, registry));
-    FRIT_ASSIGN_OR_RETURN(
-        replacements[&launch],
-        LaunchWirer(graph, survey, fed, launch, launch.name + suffix).Wire(cluster));
+    FRIT_ASSIGN_OR_RETURN(replacements[&launch],
+                          LaunchWirer(graph, survey, options, launch).Wire(cluster));
+    wired[launch.name] = replacements[&launch];
   }
   ReplaceNodes(graph, replacements);
-  return absl::OkStatus();
+  return wired;
 }
 
 }  // namespace frit

@@ -2,16 +2,27 @@
 
 #include <string>
 
+#include "absl/container/flat_hash_map.h"
 #include "absl/container/flat_hash_set.h"
+#include "absl/status/statusor.h"
 #include "jit/embed/variable_facts.h"
 #include "runtime/ops/op_registry.h"
 
 namespace frit {
 
+struct WiringOptions {
+  absl::flat_hash_set<std::string> fed;  // These may be, so their values are never weights.
+  std::string suffix;                    // For the names of the launch nodes.
+  bool defers_loops = false;             // See FritRewriteOptions.
+};
+
+// By the name that a launch had, the node that now gives its results.
+using WiredLaunches = absl::flat_hash_map<std::string, Node*>;
+
 // Gives each launch node of a clustered graph its embedded form (see embedded_node.h), with the
-// reads and guards that this needs, and appends `suffix` to its name. The nodes in `fed` may be
-// fed, so their values are never weights. The launch nodes are left unresolved.
-absl::Status EmbedLaunches(Graph& graph, const OpRegistry& registry, const VariableSurvey& survey,
-                           const absl::flat_hash_set<std::string>& fed, const std::string& suffix);
+// reads and guards that this needs. The new nodes are left unresolved.
+absl::StatusOr<WiredLaunches> EmbedLaunches(Graph& graph, const OpRegistry& registry,
+                                            const VariableSurvey& survey,
+                                            const WiringOptions& options);
 
 }  // namespace frit

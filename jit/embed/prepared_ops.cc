@@ -1,25 +1,40 @@
 #include "jit/embed/prepared_ops.h"
 
+#include <algorithm>
+#include <array>
 #include <cstring>
 
-#include "cluster/launch_node.h"
+#include "absl/strings/strip.h"
+#include "codegen/lowering/tensorflow_limits.h"
 #include "codegen/ops/prepare.h"
+#include "jit/embed/embedded_node.h"
 
 namespace frit {
 
-absl::Status PrepareSlices(Graph& graph, const OpRegistry& registry) {
+absl::Status PrepareForEmbedding(Graph& graph, const OpRegistry& registry) {
   for (Node* node : graph.nodes()) {
-    if (node->def != nullptr && registry.Find(ops::kPreparedPrefix + node->op) != nullptr) {
-      ops::TakeIndicesAtRunTime(*node);
-    }
+    if (node->def == nullptr) continue;
+    if (node->def->lowering != nullptr && !node->inputs.empty())
+      node->attrs[ops::kMayDeclineAttr] = true;
+    if (registry.Find(ops::kPreparedPrefix + node->op) != nullptr) ops::TakeIndicesAtRunTime(*node);
   }
   return ResolveOps(graph, registry);
 }
 
-void RestoreStandardOp(std::string& op) {
-  if (op.starts_with(ops::kPreparedPrefix) && op != kLaunchOp) {
+void RestoreStandardOp(std::string& op, AttrMap& attrs) {
+  attrs.erase(ops::kMayDeclineAttr);
+  if (op.starts_with(ops::kPreparedPrefix) && op != kLaunchOp && op != kAwaitOp &&
+      op != kFinishOp) {
     op.erase(0, std::strlen(ops::kPreparedPrefix));
   }
+}
+
+bool SharesMemoryWithInput(const Node& node) {
+  constexpr auto kViews = std::to_array<absl::string_view>(
+      {"Identity", "IdentityN", "StopGradient", "PreventGradient", "GuaranteeConst", "EnsureShape",
+       "CheckNumerics", "Reshape", "Squeeze", "ExpandDims", "BroadcastTo", "Transpose", "Slice",
+       "StridedSlice", "Bitcast", "ReadVariableOp", "PlaceholderWithDefault"});
+  return std::ranges::count(kViews, absl::StripPrefix(node.op, ops::kPreparedPrefix)) > 0;
 }
 
 }  // namespace frit

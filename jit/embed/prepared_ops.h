@@ -8,10 +8,14 @@
 namespace frit {
 
 // The part of PrepareForCompilation that can be undone: a slice such as x[i] takes i at run time.
-// Takes and leaves a graph whose known ops are resolved.
-absl::Status PrepareSlices(Graph& graph, const OpRegistry& registry);
+// Also lets nodes decline where TensorFlow's kernel would do otherwise. Takes and
+// leaves a graph whose known ops are resolved.
+absl::Status PrepareForEmbedding(Graph& graph, const OpRegistry& registry);
 
-// Gives such a node its standard op back, for another executor. Leaves other ops alone.
-void RestoreStandardOp(std::string& op);
+// Undoes that for one node, which another executor is to run. Leaves other nodes alone.
+void RestoreStandardOp(std::string& op, AttrMap& attrs);
+
+// Whether TensorFlow's kernel gives the memory of an input as its result.
+bool SharesMemoryWithInput(const Node& node);
 
 }  // namespace frit

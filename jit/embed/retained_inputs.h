@@ -5,37 +5,12 @@
 #include <mutex>
 #include <optional>
 #include <span>
-#include <utility>
 #include <vector>
 
-#include "absl/container/flat_hash_map.h"
-#include "jit/embed/caller_memory.h"
+#include "jit/embed/weight_shelf.h"
 #include "jit/launch/stability.h"
-#include "runtime/device/device.h"
 
 namespace frit {
-
-// Memory of the caller's that Frit has retained, so that its address stands for its contents.
-struct HeldWeight {
-  RefPtr<Buffer> memory;
-  RefPtr<Buffer> on_device;  // The same, or a copy on the accelerator.
-};
-
-// Gives all launches one buffer for the same memory, because prepared values are keyed by buffer:
-// functions that share weights then share their packed forms. Thread-safe.
-class WeightShelf : public std::enable_shared_from_this<WeightShelf> {
- public:
-  absl::StatusOr<std::shared_ptr<const HeldWeight>> Hold(int input, const CallerArray& array,
-                                                         const Retainer& retainer, Device& device);
-
- private:
-  using Key = std::pair<const void*, int64_t>;
-
-  void Forget(const Key& key);
-
-  std::mutex mutex_;
-  absl::flat_hash_map<Key, std::weak_ptr<const HeldWeight>> held_;
-};
 
 // Holds the stable inputs of one launch node from one run to the next. Thread-safe.
 //
@@ -44,19 +19,23 @@ class WeightShelf : public std::enable_shared_from_this<WeightShelf> {
 // ever longer rests.
 class RetainedInputs {
  public:
-  RetainedInputs(int inputs, std::shared_ptr<WeightShelf> shelf, Device& device)
-      : shelf_(std::move(shelf)), device_(device), slots_(inputs) {}
+  // All must outlive it.
+  RetainedInputs(int inputs, WeightShelf& shelf, PreparedStore& prepared, Device& device)
+      : shelf_(shelf), prepared_(prepared), device_(device), slots_(inputs) {}
+  ~RetainedInputs();
 
-  // Sets values[i], on the device, for each input that counts as stable in this run.
-  absl::Status Bind(std::span<const CallerArray> inputs, const Retainer& retainer,
+  // Sets values[i], on the device, for each input that counts as stable in this run. `stamp`
+  // differs from the last run's if one of the variables that the launch writes has moved.
+  absl::Status Bind(std::span<const CallerArray> inputs, const Retainer& retainer, uintptr_t stamp,
                     std::span<Tensor> values);
 
  private:
   static constexpr int64_t kFirstRest = 256;
+  static constexpr uint32_t kRunsPerSweep = 32;
 
   struct Slot {
     // Whether the input is still worth holding.
-    bool Observe(const CallerArray& input);
+    bool Observe(bool has_changed);
 
     std::shared_ptr<const HeldWeight> held;
     std::optional<StabilityTracker> tracker{std::in_place};
@@ -65,10 +44,13 @@ class RetainedInputs {
     int64_t next_rest = kFirstRest;
   };
 
-  const std::shared_ptr<WeightShelf> shelf_;
+  WeightShelf& shelf_;
+  PreparedStore& prepared_;
   Device& device_;
-  std::mutex mutex_;
+  std::mutex mutex_;  // Guards the rest.
   std::vector<Slot> slots_;
+  uintptr_t stamp_ = 0;
+  uint32_t runs_ = 0;
 };
 
 }  // namespace frit

@@ -13,7 +13,7 @@ namespace frit {
 namespace {
 
 // Where a handle comes from, before the identities, branches and loops that pass it on.
-std::string OriginOf(Output handle) {
+Output SourceOf(Output handle) {
   while (!handle.node->inputs.empty()) {
     const Node& node = *handle.node;
     const ControlOp control = ControlOpOf(node);
@@ -29,7 +29,16 @@ std::string OriginOf(Output handle) {
       break;
     }
   }
-  return handle.ToString();
+  return handle;
+}
+
+std::string OriginOf(Output handle) { return SourceOf(handle).ToString(); }
+
+void NameVariable(const Node& source, VariableFacts& facts) {
+  const auto* container = source.FindAttr<std::string>("container");
+  const auto* name = source.FindAttr<std::string>("shared_name");
+  if (container != nullptr) facts.container = *container;
+  facts.name = name != nullptr && !name->empty() ? *name : source.name;
 }
 
 bool IsGather(const Node& node) { return absl::StartsWith(node.op, "ResourceGather"); }
@@ -178,10 +187,24 @@ VariableSurvey::VariableSurvey(std::span<Node* const> order, bool values_only) {
       facts.dtype = dtype;
       facts.user = node.name;
       facts.user_op = node.op;
+      NameVariable(*SourceOf(use.handle).node, facts);
     }
     if (facts.read.empty() && node.op == "ReadVariableOp") facts.read = node.name;
     facts.is_gathered |= is_sparse;
     facts.follows_a_write |= follows[node.id];
+  }
+
+  // A loop or branch may pass on a handle that is no variable's, or that nothing uses. A launch
+  // could not take that.
+  for (const Node* node : order) {
+    const DType* type = node->FindAttr<DType>("T");
+    if (ControlOpOf(*node) == ControlOp::kNone || type == nullptr || *type != DType::kResource ||
+        node->inputs.empty()) {
+      continue;
+    }
+    const Output handle = node->inputs[0];
+    if (Find(handle) == nullptr && SourceOf(handle).node->op != "TensorArrayV3")
+      refused_.push_back(node->name);
   }
 }
 

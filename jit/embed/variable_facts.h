@@ -14,6 +14,8 @@ struct VariableFacts {
   DType dtype = DType::kInvalid;
   std::string user;  // The first node that uses it, and its op.
   std::string user_op;
+  std::string container;  // As its VarHandleOp gives them, if the graph has that.
+  std::string name;
   std::string read;  // A ReadVariableOp of it, if there is one.
   bool is_written = false;
   bool is_gathered = false;  // And never used in full.

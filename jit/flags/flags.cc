@@ -130,6 +130,13 @@ absl::Status SetAutoJit(Flags& flags, Text text) {
                    {{"on", Mode::kOn}, {"off", Mode::kOff}, {"fusible", Mode::kFusible}});
 }
 
+absl::Status SetTasks(Flags& flags, Text text) {
+  FRIT_RETURN_IF_ERROR(SetList(text, flags.tasks));
+  const auto names_a_job = [](const std::string& task) { return task.starts_with("/job:"); };
+  if (std::ranges::all_of(flags.tasks, names_a_job)) return absl::OkStatus();
+  return InvalidArgument("expected names such as /job:worker or /job:worker/task:1");
+}
+
 absl::Status SetCompile(Flags& flags, Text text) {
   using enum CompileMode;
   return SetChoice(text, flags.compile, {{"strict", kStrict}, {"lazy", kLazy}, {"async", kAsync}});
@@ -204,6 +211,9 @@ constexpr auto kFlagDefs = std::to_array<FlagDef>({
      [](Flags& f, Text v) { return SetList(v, f.clustering.excluded_ops); }},
     {"clustering_fuel", "=N", "Cluster only the first N nodes that could be, for bisecting",
      [](Flags& f, Text v) { return SetInteger<int64_t>(v, f.clustering.fuel, 0); }},
+    {"tasks", "=/job:A,/job:B/task:1",
+     "The parts of a TensorFlow cluster that have Frit on (default: this process, by TF_CONFIG)",
+     SetTasks},
     {"compile", "=strict|lazy|async",
      "Wait for the compiler always, for repeated shapes, or never (default: strict)", SetCompile},
     {"threads", "=N", "Threads to compute with (default: the CPUs that the process may use)",
@@ -264,6 +274,9 @@ constexpr auto kFlagDefs = std::to_array<FlagDef>({
      [](Flags& f, Text v) { return SetByteLimit(v, f.limits.expansion_bytes); }},
     {"max_tensor_bytes", "=N", "The largest tensor (default: 64G)",
      [](Flags& f, Text v) { return SetByteLimit(v, f.limits.tensor_bytes); }},
+    {"max_run_bytes", "=N",
+     "The most memory that one run may hold (default: 3/4 of what the process may use)",
+     [](Flags& f, Text v) { return SetByteLimit(v, f.limits.run_bytes); }},
     {"max_rank", "=N", "The most axes of a tensor (default: 254)",
      [](Flags& f, Text v) { return SetInteger<int64_t>(v, f.limits.rank, 1, INT16_MAX); }},
     {"max_nodes", "=N", "The most nodes in a file, or from inlining (default: 2000000)",

@@ -43,6 +43,7 @@ struct RemoteFlags {
 struct Flags {
   ClusterOptions clustering;
   ClusterOptions::Mode default_auto_jit = ClusterOptions::Mode::kOn;  // What --auto_jit=0 means.
+  std::vector<std::string> tasks;  // Of a TensorFlow cluster, those that have Frit.
   CompileMode compile = CompileMode::kStrict;
   int threads = 0;  // Zero for the CPUs that the process may use.
   DeviceKind device = DeviceKind::kCpu;

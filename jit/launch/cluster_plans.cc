@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "absl/strings/str_cat.h"
+#include "codegen/plan/plan.h"
 #include "jit/diagnostics/warning.h"
 #include "jit/launch/background_compiler.h"
 #include "runtime/base/status.h"
@@ -103,6 +104,7 @@ absl::StatusOr<const LoweringOrder*> ClusterPlans::Order() {
 }
 
 bool IsCircumstantial(const absl::Status& error) {
+  if (IsFailedCheck(error)) return false;
   return absl::IsCancelled(error) || absl::IsDeadlineExceeded(error) ||
          absl::IsResourceExhausted(error) || absl::IsUnavailable(error) || absl::IsInternal(error);
 }

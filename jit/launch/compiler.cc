@@ -44,6 +44,9 @@ absl::StatusOr<std::unique_ptr<Executable>> PlanAndBind(
   }
   SplitFunction split = Split(lowered.function, *lowered.structure);
   if (options.dump) options.dump("script.txt", ScriptText(split.script));
+  if (cluster.has_loop && !split.blocks.empty() && TakesLong(split.blocks.back().function)) {
+    split.blocks.back().updates.clear();
+  }
   std::vector<Blueprint> blueprints;
   for (auto& [function, updates] : split.blocks) {
     block_name = absl::StrCat("block_", blueprints.size(), "_");
@@ -95,7 +98,7 @@ absl::StatusOr<CompiledCluster> ClusterCompiler::LowerAndCompile(
       };
   CodeCache::Compilation cached(*code_cache_, name, cluster.body, signature, pool, dump_of_block);
   CompileOptions options;
-  options.updates = InPlaceUpdates(lowered);
+  if (!cluster.has_loop || !TakesLong(lowered.function)) options.updates = InPlaceUpdates(lowered);
   options.kernels = [&](std::span<const Kernel* const> kernels) { return cached.Kernels(kernels); };
   const auto weights = std::make_shared<HeldWeights>();
   options.prepared = ListenTo(*prepared_, [this, weights](const auto& value, int64_t bytes) {

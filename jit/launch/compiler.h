@@ -26,6 +26,7 @@ class ClusterCompiler {
   const Flags& flags() const { return flags_; }
   Stats& stats() { return stats_; }
   PlanBudget& plan_budget() { return plan_budget_; }
+  PreparedStore& prepared() { return *prepared_; }
   const Backend& backend() const { return *backend_; }
   Device& device() const { return backend_->device(); }
 

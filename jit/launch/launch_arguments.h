@@ -43,6 +43,7 @@ class LaunchArguments {
 
   // These need the lock.
   std::span<const ArgumentView> views() const { return views_; }
+  bool AreAwaited() const { return transaction_ && transaction_->IsAwaited(); }
   absl::Status Assign(int argument, Tensor value) {
     return transaction_->Assign(argument - first_variable(), std::move(value));
   }

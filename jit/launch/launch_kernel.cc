@@ -3,6 +3,7 @@
 #include <mutex>
 
 #include "jit/launch/cluster_plans.h"
+#include "jit/launch/giving_way.h"
 #include "jit/launch/launch_arguments.h"
 #include "jit/launch/launch_observer.h"
 #include "runtime/base/status.h"
@@ -67,7 +68,14 @@ class LaunchKernel final : public OpKernel {
       return RunAfterCompileFailure(plan->result()->status(), context);
     }
     if (!plans_.only_compiles()) {
-      const absl::Status status = RunCompiled(**plan->result(), arguments, context);
+      const Cancellation* of_run = context.run != nullptr ? context.run->cancellation : nullptr;
+      const GivingWay giving_way(arguments, of_run);
+      const absl::Status status = RunCompiled(**plan->result(), arguments, context,
+                                              cluster_.has_loop ? &giving_way : of_run);
+      if (!status.ok() && giving_way.has_given_way()) {
+        arguments.Unlock();
+        return RunTurnByTurn(status, context);
+      }
       if (status.ok() || IsCircumstantial(status)) return status;
     }
     arguments.Unlock();
@@ -75,7 +83,7 @@ class LaunchKernel final : public OpKernel {
   }
 
   absl::Status RunCompiled(const CompiledCluster& compiled, LaunchArguments& arguments,
-                           KernelContext& context) {
+                           KernelContext& context, const Cancellation* cancellation) {
     absl::InlinedVector<const Tensor*, 16> parameters(compiled.parameter_arguments.size());
     for (size_t i = 0; i < parameters.size(); ++i) {
       parameters[i] = arguments.views()[compiled.parameter_arguments[i]].value;
@@ -83,11 +91,12 @@ class LaunchKernel final : public OpKernel {
     compiler_.stats().Add(Counter::kLaunches);
     const std::vector<int>& updated = compiled.updated_arguments;
     if (updated.empty())
-      return Execute(*compiled.executable, parameters, context.outputs, context.run);
+      return Execute(*compiled.executable, parameters, context.outputs, context.run, cancellation);
 
     const size_t outputs = context.outputs.size();
     absl::InlinedVector<Tensor, 4> results(outputs + updated.size());
-    FRIT_RETURN_IF_ERROR(Execute(*compiled.executable, parameters, results, context.run));
+    FRIT_RETURN_IF_ERROR(
+        Execute(*compiled.executable, parameters, results, context.run, cancellation));
     std::move(results.begin(), results.begin() + outputs, context.outputs.begin());
     for (size_t i = 0; i < updated.size(); ++i) {
       FRIT_RETURN_IF_ERROR(arguments.Assign(updated[i], std::move(results[outputs + i])));
@@ -96,13 +105,20 @@ class LaunchKernel final : public OpKernel {
   }
 
   absl::Status Execute(Executable& executable, std::span<const Tensor* const> parameters,
-                       std::span<Tensor> results, const RunContext* run) const {
+                       std::span<Tensor> results, const RunContext* run,
+                       const Cancellation* cancellation) const {
     LaunchObserver* observer = ObserverOf(run);
-    const Cancellation* cancellation = run != nullptr ? run->cancellation : nullptr;
     if (observer == nullptr || !observer->TimesKernels())
       return executable.Run(parameters, results, nullptr, cancellation);
     const StepObserver tell = [&](const StepRun& step) { observer->KernelRan(site(), step); };
     return executable.Run(parameters, results, &tell, cancellation);
+  }
+
+  // With its loops in the executor, which holds a variable for one turn at most.
+  absl::Status RunTurnByTurn(const absl::Status& cause, KernelContext& context) {
+    std::call_once(retried_once_, [&] { retried_ = ClusterAgain(cause); });
+    FRIT_RETURN_IF_ERROR(retried_.status());
+    return *retried_ != nullptr ? RunGraph(**retried_, context) : RunUncompiled(context);
   }
 
   // Only running the body tells a mistake in the graph from a limit of the compiler.

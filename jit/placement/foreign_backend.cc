@@ -21,7 +21,8 @@ class UnloadedKernel final : public LoadedKernel {
 
 class UnrunnablePlan final : public LinkedPlan {
  public:
-  absl::Status Run(std::span<void* const> /*slots*/, const StepObserver* /*observer*/) override {
+  absl::Status Run(std::span<void* const> /*slots*/, const StepObserver* /*observer*/,
+                   const Cancellation* /*cancellation*/) override {
     return Internal("code for another machine cannot run here");
   }
 };

@@ -152,7 +152,7 @@ void GrantSourceFiles(const Node& note, Model& model) {
              !prefix.empty() && file.extension() == ".meta") {
     model.files.push_back(GrantCheckpoint(prefix + ".*", FileUse::kRead));
   }
-  model.file = *source;
+  model.rewritten_file = std::exchange(model.file, *source);
 }
 
 }  // namespace

@@ -103,6 +103,7 @@ absl::Status Session::RunOnce(const NamedTensors& feeds, const std::string& targ
   widened.files->push_back(grant);
   const ScopedLimits limits(widened);
   BoundCall bound;
+  bound.request.is_upkeep = true;
   std::vector<const Tensor*> inputs;
   for (const auto& [name, value] : feeds) {
     bound.request.feeds.push_back({name, value.dtype()});

@@ -31,8 +31,7 @@ Owned<TF_Tensor> Borrow(const FritBuffer& buffer) {
 }
 
 Owned<TF_Tensor> Clone(const TF_Tensor* tensor) {
-  std::vector<int64_t> shape(tf.NumDims(tensor));
-  for (int axis = 0; axis < std::ssize(shape); ++axis) shape[axis] = tf.Dim(tensor, axis);
+  const std::vector<int64_t> shape = ShapeOf(tensor);
   Owned<TF_Tensor> copy(tf.AllocateTensor(tf.TensorType(tensor), shape.data(),
                                           static_cast<int>(shape.size()), ByteSize(tensor)));
   if (copy == nullptr || tf.TensorData(copy.get()) == nullptr) throw std::bad_alloc();
@@ -40,14 +39,16 @@ Owned<TF_Tensor> Clone(const TF_Tensor* tensor) {
   return copy;
 }
 
-std::vector<Owned<TF_Tensor>> RunSession(TF_DeprecatedSession* session, const char** feeds,
-                                         std::vector<TF_Tensor*> values, StringList& fetches,
-                                         const char* target, TF_Status* status) {
+Tensors RunSession(TF_DeprecatedSession* session, std::vector<const char*> feeds,
+                   std::vector<TF_Tensor*> values, std::span<const char*> fetches,
+                   const char* target) {
+  const Owned<TF_Status> status(tf.NewStatus());
   std::vector<TF_Tensor*> fetched(fetches.size());
-  tf.Run(session, nullptr, feeds, values.data(), static_cast<int>(values.size()), fetches.data(),
-         fetched.data(), static_cast<int>(fetched.size()), &target, 1, nullptr, status);
-  std::vector<Owned<TF_Tensor>> owned(fetched.begin(), fetched.end());
-  Check(status);
+  tf.Run(session, nullptr, feeds.data(), values.data(), static_cast<int>(values.size()),
+         fetches.data(), fetched.data(), static_cast<int>(fetched.size()), &target, 1, nullptr,
+         status.get());
+  Tensors owned(fetched.begin(), fetched.end());
+  Check(status.get());
   return owned;
 }
 
@@ -65,22 +66,34 @@ Fallback::Fallback(const FritLaunch* launch, const InputLayout& layout,
   for (const int input : layout.written) finals_.Add("frit/final_" + std::to_string(input) + ":0");
 }
 
-void Fallback::Run(const LaunchInputs& inputs, TF_OpKernelContext* context, TF_Status* status) {
-  const Session kept = SessionFor(inputs, status);
-  TF_DeprecatedSession* session = kept.get();
+Tensors Fallback::Run(const LaunchInputs& inputs, Stop* stop) {
+  const Key key = KeyFor(inputs);
+  Session session;
+  {
+    const std::scoped_lock lock(sessions_mutex_);
+    rests_left_ = kRestsBeforeFreeing;
+    auto found = sessions_.find(key);
+    if (found == sessions_.end()) found = sessions_.emplace(key, NewSession(inputs));
+    session = found->second;
+    if (stop != nullptr) sessions_.erase(found);
+  }
+  if (stop != nullptr) stop->Watch(session);
+
+  std::unique_lock writing(writing_, std::defer_lock);
+  if (!layout_.written.empty()) writing.lock();
   Tensors results;
-  if (layout_.written.empty()) {
-    results = RunBody(session, inputs, status);
-  } else {
-    const std::scoped_lock lock(writing_);
-    const auto failure = Attempt([&] { results = RunBody(session, inputs, status); });
-    const auto second_failure = Attempt([&] { WriteBack(session, inputs); });
-    if (failure || second_failure) throw Failure(failure ? *failure : *second_failure);
+  auto failure = Attempt([&] { results = RunBody(session.get(), inputs); });
+  if (writing) {
+    const auto second_failure = Attempt([&] { WriteBack(session.get(), inputs); });
+    if (!failure) failure = second_failure;
   }
-  for (int i = 0; i < std::ssize(results); ++i) {
-    tf.SetOutput(context, i, results[i].get(), status);
-    Check(status);
+
+  if (stop != nullptr && !stop->Watch(nullptr)) {
+    const std::scoped_lock lock(sessions_mutex_);
+    sessions_.emplace(key, std::move(session));
   }
+  if (failure) throw Failure(*failure);
+  return results;
 }
 
 void Fallback::Rest() {
@@ -90,20 +103,27 @@ void Fallback::Rest() {
   sessions_.clear();
 }
 
-Fallback::Session Fallback::SessionFor(const LaunchInputs& inputs, TF_Status* status) {
-  const std::span<const FritBuffer> buffers = inputs.buffers();
+Fallback::Key Fallback::KeyFor(const LaunchInputs& inputs) const {
   std::unordered_map<const void*, int> first_at;
-  std::vector<int> aliases;
-  aliases.reserve(layout_.variables.size());
-  for (const int i : layout_.variables) {
-    const bool is_empty = BytesOf(buffers[i]) == 0;
-    aliases.push_back(is_empty ? i : first_at.try_emplace(buffers[i].data, i).first->second);
+  Key key;
+  key.reserve(layout_.guarded.size());
+  for (const int i : layout_.guarded) {
+    const FritBuffer& buffer = inputs.buffers()[i];
+    if (inputs.IsMissing(i)) {
+      key.push_back(-1);
+    } else if (layout_.inputs[i].kind != FRIT_INPUT_VARIABLE || BytesOf(buffer) == 0) {
+      key.push_back(i);
+    } else {
+      key.push_back(first_at.try_emplace(buffer.data, i).first->second);
+    }
   }
-  const std::scoped_lock lock(sessions_mutex_);
-  rests_left_ = kRestsBeforeFreeing;
-  Session& session = sessions_[aliases];
-  if (session != nullptr) return session;
+  return key;
+}
 
+Fallback::Session Fallback::NewSession(const LaunchInputs& inputs) const {
+  const std::span<const FritBuffer> buffers = inputs.buffers();
+  const Owned<TF_Status> owned_status(tf.NewStatus());
+  TF_Status* status = owned_status.get();
   FritGraph* graph = nullptr;
   Check(library.launch_fallback(launch_, buffers.data(), buffers.size(), &graph));
   const std::unique_ptr<FritGraph, void (*)(FritGraph*)> owned(graph, library.graph_free);
@@ -115,35 +135,42 @@ Fallback::Session Fallback::SessionFor(const LaunchInputs& inputs, TF_Status* st
   Check(status);
   tf.ExtendGraph(created.get(), library.graph_data(graph), library.graph_size(graph), status);
   Check(status);
-  session = std::move(created);
-  return session;
+  return created;
 }
 
-Fallback::Tensors Fallback::RunBody(TF_DeprecatedSession* session, const LaunchInputs& inputs,
-                                    TF_Status* status) {
+Tensors Fallback::RunBody(TF_DeprecatedSession* session, const LaunchInputs& inputs) {
   Tensors borrowed;
-  std::vector<TF_Tensor*> values(layout_.inputs.size());
-  for (size_t i = 0; i < values.size(); ++i) {
-    values[i] = inputs.value(i);
-    if (values[i] == nullptr) values[i] = borrowed.emplace_back(Borrow(inputs.buffers()[i])).get();
+  std::vector<const char*> feeds;
+  std::vector<TF_Tensor*> values;
+  for (size_t i = 0; i < layout_.inputs.size(); ++i) {
+    if (inputs.IsMissing(i)) continue;
+    feeds.push_back(arguments_.data()[i]);
+    TF_Tensor* value = inputs.value(i);
+    values.push_back(value != nullptr ? value
+                                      : borrowed.emplace_back(Borrow(inputs.buffers()[i])).get());
   }
-  Tensors results =
-      RunSession(session, arguments_.data(), std::move(values), results_, "frit/body", status);
+  Tensors results = RunSession(session, std::move(feeds), std::move(values),
+                               {results_.data(), results_.size()}, "frit/body");
   Detach(inputs, results);
   return results;
 }
 
 void Fallback::WriteBack(TF_DeprecatedSession* session, const LaunchInputs& inputs) {
-  const Owned<TF_Status> status(tf.NewStatus());
-  Tensors finals = RunSession(session, nullptr, {}, finals_, "frit/finish", status.get());
+  std::vector<const char*> fetches;
+  std::vector<const FritBuffer*> variables;
+  for (size_t i = 0; i < layout_.written.size(); ++i) {
+    if (inputs.IsMissing(layout_.written[i])) continue;
+    fetches.push_back(finals_.data()[i]);
+    variables.push_back(&inputs.buffers()[layout_.written[i]]);
+  }
+  Tensors finals = RunSession(session, {}, {}, fetches, "frit/finish");
   Detach(inputs, finals);
   for (size_t i = 0; i < finals.size(); ++i) {
-    const FritBuffer& variable = inputs.buffers()[layout_.written[i]];
-    const size_t bytes = BytesOf(variable);
+    const size_t bytes = BytesOf(*variables[i]);
     if (ByteSize(finals[i].get()) != bytes) {
       throw Failure(FRIT_UNIMPLEMENTED, "a launch cannot change the shape of a variable");
     }
-    if (bytes > 0) std::memcpy(variable.data, tf.TensorData(finals[i].get()), bytes);
+    if (bytes > 0) std::memcpy(variables[i]->data, tf.TensorData(finals[i].get()), bytes);
   }
 }
 
@@ -153,7 +180,7 @@ void Fallback::Detach(const LaunchInputs& inputs, Tensors& tensors) const {
     const auto holds_it = [&](int input) {
       const FritBuffer& variable = inputs.buffers()[input];
       const auto start = reinterpret_cast<uintptr_t>(variable.data);
-      return address >= start && address - start < BytesOf(variable);
+      return !inputs.IsMissing(input) && address >= start && address - start < BytesOf(variable);
     };
     if (std::ranges::any_of(layout_.variables, holds_it) && ByteSize(tensor.get()) > 0) {
       tensor = Clone(tensor.get());

@@ -8,6 +8,7 @@
 
 #include "jit/tensorflow/launch_inputs.h"
 #include "jit/tensorflow/session_config.h"
+#include "jit/tensorflow/stop.h"
 #include "jit/tensorflow/string_list.h"
 
 namespace frit::plugin {
@@ -20,9 +21,9 @@ class Fallback {
   // The launch and its layout must outlive it.
   Fallback(const FritLaunch* launch, const InputLayout& layout, const ThreadSettings& threads);
 
-  // Sets the outputs and updates the variables. After a Failure, the variables hold the updates
-  // that came before it.
-  void Run(const LaunchInputs& inputs, TF_OpKernelContext* context, TF_Status* status);
+  // Gives the outputs and updates the variables. After a Failure, the variables hold the updates
+  // that came before it. `stop` may be null.
+  Tensors Run(const LaunchInputs& inputs, Stop* stop);
 
   // Counts a run that did not need it. Once it has long been idle, it frees its sessions, which
   // hold a copy of the cluster's constants.
@@ -30,10 +31,12 @@ class Fallback {
 
  private:
   using Session = std::shared_ptr<TF_DeprecatedSession>;
-  using Tensors = std::vector<Owned<TF_Tensor>>;
+  // For each guarded variable, the first handle that it came through, or -1 if it is missing.
+  using Key = std::vector<int>;
 
-  Session SessionFor(const LaunchInputs& inputs, TF_Status* status);
-  Tensors RunBody(TF_DeprecatedSession* session, const LaunchInputs& inputs, TF_Status* status);
+  Key KeyFor(const LaunchInputs& inputs) const;
+  Session NewSession(const LaunchInputs& inputs) const;
+  Tensors RunBody(TF_DeprecatedSession* session, const LaunchInputs& inputs);
   void WriteBack(TF_DeprecatedSession* session, const LaunchInputs& inputs);
   // Replaces each tensor that shares a variable's memory with a copy.
   void Detach(const LaunchInputs& inputs, Tensors& tensors) const;
@@ -46,8 +49,7 @@ class Fallback {
   StringList finals_;
 
   std::mutex sessions_mutex_;
-  // By the first handle that each variable came through.
-  std::map<std::vector<int>, Session> sessions_;
+  std::multimap<Key, Session> sessions_;  // A run that can be stopped takes one out for itself.
   std::atomic<int> rests_left_ = 0;
   std::mutex writing_;  // The sessions have one copy of each written variable.
 };

@@ -1,11 +1,11 @@
 #include "jit/tensorflow/launch_inputs.h"
 
+#include <algorithm>
 #include <cstring>
-#include <string>
-#include <string_view>
 
 #include "jit/tensorflow/failure.h"
 #include "jit/tensorflow/library.h"
+#include "jit/tensorflow/tensor_memory.h"
 
 namespace frit::plugin {
 namespace {
@@ -20,6 +20,7 @@ InputLayout::InputLayout(const FritLaunch* launch) {
     FritLaunchInputInfo info = FRIT_INIT(FritLaunchInputInfo);
     Check(library.launch_input(launch, i, &info));
     if (info.kind != FRIT_INPUT_GUARD) inputs.push_back(info);
+    if (info.kind == FRIT_INPUT_GUARD) guarded.push_back(static_cast<int>(info.variable));
     if (info.kind == FRIT_INPUT_VARIABLE) variables.push_back(i);
     if (info.written != 0) written.push_back(i);
     gathers |= info.gathered != 0;
@@ -36,16 +37,26 @@ LaunchInputs::LaunchInputs(const InputLayout& layout, TF_OpKernelContext* contex
       status_(status),
       values_(layout.inputs.size()),
       buffers_(layout.inputs.size()) {
+  // Locking a variable that does not exist would fail the step with an internal error.
+  std::vector<int> missing;
+  int guard = static_cast<int>(buffers_.size());
+  for (const int variable : layout.guarded) {
+    if (!*static_cast<const bool*>(tf.TensorData(Get(guard++).get()))) missing.push_back(variable);
+  }
+
   extents_.reserve(4 * buffers_.size());
   for (int i = 0; i < std::ssize(buffers_); ++i) {
-    if (layout.inputs[i].kind == FRIT_INPUT_VARIABLE) continue;
-    values_[i] = Get(i);
-    Describe(i, values_[i].get());
+    if (std::ranges::binary_search(missing, i)) {
+      buffers_[i] = {.struct_size = sizeof(FritBuffer), .dtype = FRIT_DTYPE_UNKNOWN};
+    } else if (layout.inputs[i].kind == FRIT_INPUT_VARIABLE) {
+      locked_.push_back(i);
+    } else {
+      values_[i] = Get(i);
+      Describe(i, values_[i].get());
+    }
   }
-  if (!layout.variables.empty()) {
-    CheckGuards();
-    LockVariables();
-  }
+  if (!locked_.empty()) LockVariables();
+
   const int64_t* next = extents_.data();
   for (const bool of_values : {true, false}) {
     for (size_t i = 0; i < buffers_.size(); ++i) {
@@ -63,19 +74,18 @@ Owned<TF_Tensor> LaunchInputs::Get(int input) const {
   return Owned<TF_Tensor>(tensor);
 }
 
-// Locking a variable that does not exist would fail the step with an internal error.
-void LaunchInputs::CheckGuards() const {
-  int guard = static_cast<int>(buffers_.size());
-  for (const int variable : layout_.variables) {
-    if (*static_cast<const bool*>(tf.TensorData(Get(guard++).get()))) continue;
-    const FritLaunchInputInfo& info = layout_.inputs[variable];
-    // The codes are those of TensorFlow's own kernels.
-    const bool is_read = std::string_view(info.user_op) == "ReadVariableOp";
-    throw Failure(is_read ? FRIT_FAILED_PRECONDITION : FRIT_NOT_FOUND,
-                  std::string("Could not find variable: it is uninitialized, or has been "
-                              "deleted.\n\t [[{{node ") +
-                      info.user + "}}]]");
-  }
+Owned<TF_Tensor> LaunchInputs::GetVariable(int input) const {
+  TF_Tensor* tensor = nullptr;
+  tf.GetInputTensorFromVariable(context_, input, /*lock_held=*/true, /*is_variant=*/false,
+                                layout_.gathers, CopyVariable, &tensor, status_);
+  Owned<TF_Tensor> owned(tensor);
+  Check(status_);
+  return owned;
+}
+
+void LaunchInputs::Unlock() {
+  for (const int variable : locked_) values_[variable] = GetVariable(variable);
+  lock_.reset();
 }
 
 void LaunchInputs::LockVariables() {
@@ -83,31 +93,27 @@ void LaunchInputs::LockVariables() {
   const bool sparse = layout_.gathers;
   const bool exclusive = !sparse || !layout_.has_gathered.load(std::memory_order_acquire);
   TF_VariableInputLockHolder* lock = nullptr;
-  tf.MaybeLockVariableInputMutexesInOrder(context_, exclusive, sparse, layout_.variables.data(),
-                                          layout_.variables.size(), CopyVariable, &lock, status_);
+  tf.MaybeLockVariableInputMutexesInOrder(context_, exclusive, sparse, locked_.data(),
+                                          locked_.size(), CopyVariable, &lock, status_);
   lock_.reset(lock);
   Check(status_);
-  if (sparse && exclusive) layout_.has_gathered.store(true, std::memory_order_release);
+  if (sparse && exclusive && locked_ == layout_.variables)
+    layout_.has_gathered.store(true, std::memory_order_release);
 
-  for (const int variable : layout_.variables) {
-    TF_Tensor* tensor = nullptr;
-    tf.GetInputTensorFromVariable(context_, variable, /*lock_held=*/true, /*is_variant=*/false,
-                                  sparse, CopyVariable, &tensor, status_);
-    // The lock keeps the memory alive. Were we to hold it, the same variable under a second handle
-    // would be copied, and one of the two updates lost.
-    const Owned<TF_Tensor> released(tensor);
-    Check(status_);
-    Describe(variable, tensor);
-  }
+  // The lock keeps the memory alive. Were we to hold it, the same variable under a second handle
+  // would be copied, and one of the two updates lost.
+  for (const int variable : locked_) Describe(variable, GetVariable(variable).get());
 }
 
 void LaunchInputs::Describe(int input, const TF_Tensor* tensor) {
+  const bool is_weight = layout_.inputs[input].kind == FRIT_INPUT_WEIGHT;
   FritBuffer& buffer = buffers_[input];
   buffer = {.struct_size = sizeof(FritBuffer),
             .dtype = tf.TensorType(tensor),
             .rank = tf.NumDims(tensor),
             .data = tf.TensorData(tensor),
-            .stable = layout_.inputs[input].kind == FRIT_INPUT_WEIGHT ? 1 : 0};
+            .stable = is_weight ? 1 : 0,
+            .may_be_overwritten = is_weight && MayBeOverwritten(tensor) ? 1 : 0};
   for (int axis = 0; axis < buffer.rank; ++axis) extents_.push_back(tf.Dim(tensor, axis));
 }
 

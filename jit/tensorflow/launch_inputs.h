@@ -14,7 +14,8 @@ namespace frit::plugin {
 struct InputLayout {
   explicit InputLayout(const FritLaunch* launch);
 
-  std::vector<FritLaunchInputInfo> inputs;  // Without the guards, which follow in this order:
+  std::vector<FritLaunchInputInfo> inputs;  // Without the guards.
+  std::vector<int> guarded;                 // In the order of their guards.
   std::vector<int> variables;
   std::vector<int> written;
   bool gathers = false;  // Then it writes nothing.
@@ -25,17 +26,21 @@ struct InputLayout {
 // The inputs of one run of a launch node, with its variables locked for as long as this lives.
 class LaunchInputs {
  public:
-  // Throws a Failure if a variable is not initialised.
   LaunchInputs(const InputLayout& layout, TF_OpKernelContext* context, TF_Status* status);
 
   std::span<const FritBuffer> buffers() const { return buffers_; }
-  // Null for a variable.
+  // Null for a variable that is locked or missing.
   TF_Tensor* value(size_t input) const { return values_[input].get(); }
-  // Another reference to a value.
-  Owned<TF_Tensor> Get(int input) const;
+  bool IsMissing(size_t input) const { return buffers_[input].dtype == FRIT_DTYPE_UNKNOWN; }
+
+  // Trades the locks for references, so that it can outlive its kernel's call. It must write no
+  // variable. Sparse updates may then reach a table while the launch gathers from it, as they may
+  // between two gathers of TensorFlow's.
+  void Unlock();
 
  private:
-  void CheckGuards() const;
+  Owned<TF_Tensor> Get(int input) const;
+  Owned<TF_Tensor> GetVariable(int input) const;
   void LockVariables();
   void Describe(int input, const TF_Tensor* tensor);
   static CopyFunction CopyVariable;
@@ -44,6 +49,7 @@ class LaunchInputs {
   TF_OpKernelContext* context_;
   TF_Status* status_;
   std::vector<Owned<TF_Tensor>> values_;
+  std::vector<int> locked_;
   Owned<TF_VariableInputLockHolder> lock_;
   std::vector<FritBuffer> buffers_;
   std::vector<int64_t> extents_;  // Of all the values, and then of the variables.

@@ -1,105 +1,60 @@
 #include "jit/tensorflow/launch_op.h"
 
 #include <atomic>
+#include <initializer_list>
 #include <memory>
 #include <mutex>
 #include <utility>
-#include <vector>
 
+#include "jit/tensorflow/deferred_run.h"
 #include "jit/tensorflow/failure.h"
-#include "jit/tensorflow/fallback.h"
-#include "jit/tensorflow/library.h"
 
 namespace frit::plugin {
 namespace {
 
-constexpr const char* kOp = "_FritLaunch";
-
-struct FreeTensor {
-  void operator()(FritTensor* tensor) const { library.tensor_free(tensor); }
-};
-
-// TensorFlow frees it with its last tensor over it, and never writes to it.
-void GiveOutput(std::unique_ptr<FritTensor, FreeTensor> output, int index,
-                TF_OpKernelContext* context, TF_Status* status) {
-  FritTensor* result = output.release();
-  const Owned<TF_Tensor> tensor(tf.NewTensor(
-      library.tensor_dtype(result), library.tensor_shape(result),
-      static_cast<int>(library.tensor_rank(result)), const_cast<void*>(library.tensor_data(result)),
-      library.tensor_byte_size(result),
-      [](void* /*data*/, size_t /*length*/, void* owner) {
-        library.tensor_free(static_cast<FritTensor*>(owner));
-      },
-      result));
-  tf.SetOutput(context, index, tensor.get(), status);
+void SetOutput(int index, const TF_Tensor* tensor, TF_OpKernelContext* context, TF_Status* status) {
+  tf.SetOutput(context, index, tensor, status);
   Check(status);
 }
 
-class NodeLaunch {
+void SetOutputs(const Tensors& outputs, TF_OpKernelContext* context, TF_Status* status) {
+  for (int i = 0; i < std::ssize(outputs); ++i) SetOutput(i, outputs[i].get(), context, status);
+}
+
+class LaunchOpKernel {
  public:
-  NodeLaunch(const TF_Buffer& node_def, const ThreadSettings& threads)
-      : launch_(Create(node_def, threads), library.launch_free),
-        layout_(launch_.get()),
-        fallback_(launch_.get(), layout_, threads) {}
+  LaunchOpKernel(Owned<TF_Buffer> node_def, bool is_deferred)
+      : is_deferred_(is_deferred), node_def_(std::move(node_def)) {}
 
   void Run(TF_OpKernelContext* context, TF_Status* status) {
-    LaunchInputs inputs(layout_, context, status);
-    std::vector<FritTensor*> outputs(library.launch_output_count(launch_.get()));
-    const FritLaunchRun run{
-        .struct_size = sizeof(run),
-        .inputs = inputs.buffers().data(),
-        .input_count = inputs.buffers().size(),
-        .outputs = outputs.data(),
-        .output_count = outputs.size(),
-        // While we hold a variable's buffer, TensorFlow's writers copy it.
-        .retain = [](void* from, size_t input) -> void* {
-          return static_cast<LaunchInputs*>(from)->Get(static_cast<int>(input)).release();
-        },
-        .release = [](void* tensor) { tf.DeleteTensor(static_cast<TF_Tensor*>(tensor)); },
-        .user_data = &inputs};
-    int32_t ran = 0;
-    Check(library.launch_run(launch_.get(), &run, &ran));
-    if (ran == 0) return fallback_.Run(inputs, context, status);
-    fallback_.Rest();
-    std::vector<std::unique_ptr<FritTensor, FreeTensor>> owned(outputs.begin(), outputs.end());
-    for (int i = 0; i < std::ssize(owned); ++i) GiveOutput(std::move(owned[i]), i, context, status);
+    NodeLaunch& launch = kept(context)->launch;
+    if (!is_deferred_) {
+      const LaunchInputs inputs(launch.layout(), context, status);
+      return SetOutputs(launch.Run(inputs, nullptr), context, status);
+    }
+    auto inputs = std::make_unique<LaunchInputs>(launch.layout(), context, status);
+    SetOutput(0, DeferredRun::Start(kept_, std::move(inputs)).get(), context, status);
   }
 
  private:
-  static FritLaunch* Create(const TF_Buffer& node_def, const ThreadSettings& threads) {
-    FritLaunch* launch = nullptr;
-    Check(library.launch_create(EngineWith(threads.intra_op), node_def.data, node_def.length,
-                                &launch));
-    return launch;
-  }
-
-  const std::unique_ptr<FritLaunch, void (*)(FritLaunch*)> launch_;
-  const InputLayout layout_;
-  Fallback fallback_;
-};
-
-// Only a running kernel can see the thread settings, so the launch is made on the first run.
-class LaunchOpKernel {
- public:
-  explicit LaunchOpKernel(Owned<TF_Buffer> node_def) : node_def_(std::move(node_def)) {}
-
-  NodeLaunch& launch(TF_OpKernelContext* context) {
+  // Only a running kernel can see the thread settings, so the launch is made on the first run.
+  KeptLaunch* kept(TF_OpKernelContext* context) {
     if (!is_made_.load(std::memory_order_acquire)) {
       const std::scoped_lock lock(mutex_);
-      if (launch_ == nullptr) {
-        launch_ = std::make_unique<NodeLaunch>(*node_def_, ReadThreadSettings(context));
+      if (kept_ == nullptr) {
+        kept_ = std::make_shared<KeptLaunch>(*node_def_, ReadThreadSettings(context));
         node_def_.reset();
         is_made_.store(true, std::memory_order_release);
       }
     }
-    return *launch_;
+    return kept_.get();
   }
 
- private:
+  const bool is_deferred_;
   std::mutex mutex_;
   std::atomic<bool> is_made_ = false;
   Owned<TF_Buffer> node_def_;
-  std::unique_ptr<NodeLaunch> launch_;
+  std::shared_ptr<KeptLaunch> kept_;
 };
 
 void* CreateKernel(TF_OpKernelConstruction* construction) {
@@ -108,7 +63,10 @@ void* CreateKernel(TF_OpKernelConstruction* construction) {
   const auto failure = Attempt([&] {
     Owned<TF_Buffer> node_def(tf.OpKernelConstruction_GetNodeDef(construction, status.get()));
     Check(status.get());
-    kernel = new LaunchOpKernel(std::move(node_def));
+    unsigned char is_deferred = 0;
+    tf.OpKernelConstruction_GetAttrBool(construction, "deferred", &is_deferred, status.get());
+    Check(status.get());
+    kernel = new LaunchOpKernel(std::move(node_def), is_deferred != 0);
   });
   if (failure) {
     tf.SetStatus(status.get(), failure->code, failure->what());
@@ -117,35 +75,48 @@ void* CreateKernel(TF_OpKernelConstruction* construction) {
   return kernel;
 }
 
+void DeleteKernel(void* kernel) { delete static_cast<LaunchOpKernel*>(kernel); }
+
+Owned<TF_Tensor> TicketOf(TF_OpKernelContext* context, TF_Status* status) {
+  TF_Tensor* ticket = nullptr;
+  tf.GetInput(context, 0, &ticket, status);
+  Check(status);
+  return Owned<TF_Tensor>(ticket);
+}
+
+void Launch(void* kernel, TF_OpKernelContext* context, TF_Status* status) {
+  static_cast<LaunchOpKernel*>(kernel)->Run(context, status);
+}
+
+void Await(void* /*kernel*/, TF_OpKernelContext* context, TF_Status* status) {
+  const bool is_pending = DeferredRun::Of(TicketOf(context, status).get()).Await();
+  const Owned<TF_Tensor> answer(tf.AllocateTensor(FRIT_BOOL, nullptr, 0, sizeof(bool)));
+  *static_cast<bool*>(tf.TensorData(answer.get())) = is_pending;
+  SetOutput(0, answer.get(), context, status);
+}
+
+void Finish(void* /*kernel*/, TF_OpKernelContext* context, TF_Status* status) {
+  SetOutputs(DeferredRun::Of(TicketOf(context, status).get()).Finish(), context, status);
+}
+
+template <void (*kWork)(void* kernel, TF_OpKernelContext*, TF_Status*)>
 void Compute(void* kernel, TF_OpKernelContext* context) {
   const Owned<TF_Status> status(tf.NewStatus());
-  const auto failure = Attempt(
-      [&] { static_cast<LaunchOpKernel*>(kernel)->launch(context).Run(context, status.get()); });
-  if (failure) {
+  if (const auto failure = Attempt([&] { kWork(kernel, context, status.get()); })) {
     tf.SetStatus(status.get(), failure->code, failure->what());
     tf.OpKernelContext_Failure(context, status.get());
   }
 }
 
-void DeleteKernel(void* kernel) { delete static_cast<LaunchOpKernel*>(kernel); }
+using Specs = std::initializer_list<const char*>;
 
-}  // namespace
-
-// The node is described in jit/embed/embedded_node.h.
-void RegisterLaunchOp() {
-  TF_OpDefinitionBuilder* op = tf.NewOpDefinitionBuilder(kOp);
-  for (const char* input : {"constants: Tconstants", "arguments: Targuments",
-                            "variables: Tvariables", "guards: Nguards * bool"}) {
-    tf.OpDefinitionBuilderAddInput(op, input);
-  }
-  tf.OpDefinitionBuilderAddOutput(op, "results: Tresults");
-  for (const char* attr :
-       {"Tconstants: list(type) >= 0", "Targuments: list(type) >= 0", "Tvariables: list(type) >= 0",
-        "Nguards: int >= 0", "Tresults: list(type) >= 0", "kinds: list(int)",
-        "value_types: list(type) >= 0", "users: list(string)", "user_ops: list(string)",
-        "body: string", "literals: list(tensor)", "must_compile: bool"}) {
-    tf.OpDefinitionBuilderAddAttr(op, attr);
-  }
+void Register(const char* name, Specs inputs, const char* output, Specs attrs,
+              void (*compute)(void*, TF_OpKernelContext*),
+              void* (*create)(TF_OpKernelConstruction*) = nullptr) {
+  TF_OpDefinitionBuilder* op = tf.NewOpDefinitionBuilder(name);
+  for (const char* input : inputs) tf.OpDefinitionBuilderAddInput(op, input);
+  tf.OpDefinitionBuilderAddOutput(op, output);
+  for (const char* attr : attrs) tf.OpDefinitionBuilderAddAttr(op, attr);
   // Or TensorFlow would fold, merge or prune launches that write variables or check their inputs.
   tf.OpDefinitionBuilderSetIsStateful(op, true);
   tf.OpDefinitionBuilderSetShapeInferenceFunction(op, tf.ShapeInferenceContextSetUnknownShape);
@@ -153,9 +124,29 @@ void RegisterLaunchOp() {
   const Owned<TF_Status> status(tf.NewStatus());
   tf.RegisterOpDefinition(op, status.get());
   Check(status.get());
-  tf.RegisterKernelBuilder(
-      kOp, tf.NewKernelBuilder(kOp, "CPU", CreateKernel, Compute, DeleteKernel), status.get());
+  tf.RegisterKernelBuilder(name, tf.NewKernelBuilder(name, "CPU", create, compute, DeleteKernel),
+                           status.get());
   Check(status.get());
+}
+
+}  // namespace
+
+// The nodes are described in jit/embed/embedded_node.h.
+void RegisterLaunchOp() {
+  constexpr const char* kResultTypes = "Tresults: list(type) >= 0";
+  Register(
+      "_FritLaunch",
+      {"constants: Tconstants", "arguments: Targuments", "variables: Tvariables",
+       "guards: Nguards * bool"},
+      "results: Tresults",
+      {"Tconstants: list(type) >= 0", "Targuments: list(type) >= 0", "Tvariables: list(type) >= 0",
+       "Nguards: int >= 0", kResultTypes, "kinds: list(int)", "value_types: list(type) >= 0",
+       "users: list(string)", "user_ops: list(string)", "containers: list(string)",
+       "names: list(string)", "guarded: list(bool)", "deferred: bool", "Tdeferred: list(type) >= 0",
+       "body: string", "literals: list(tensor)", "must_compile: bool"},
+      Compute<Launch>, CreateKernel);
+  Register("_FritAwait", {"ticket: uint8"}, "pending: bool", {}, Compute<Await>);
+  Register("_FritFinish", {"ticket: uint8"}, "results: Tresults", {kResultTypes}, Compute<Finish>);
 }
 
 }  // namespace frit::plugin

@@ -42,8 +42,7 @@ FritEngine* EngineWith(int threads) {
   if (engine != nullptr) return engine;
 
   const std::string thread_flag = "--threads=" + std::to_string(threads);
-  const std::array defaults = {"--auto_jit=off", "--compile=async", "--min_cluster_size=2",
-                               thread_flag.c_str()};
+  const std::array defaults = {"--auto_jit=off", "--min_cluster_size=2", thread_flag.c_str()};
   const FritEngineOptions options{.struct_size = sizeof(options),
                                   .default_flags = defaults.data(),
                                   .default_flag_count = defaults.size()};

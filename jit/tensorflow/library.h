@@ -11,6 +11,7 @@ namespace frit::plugin {
   X(error_code) X(error_message) X(error_free)                                                 \
   X(tensor_dtype) X(tensor_rank) X(tensor_shape) X(tensor_data) X(tensor_byte_size)            \
   X(tensor_free)                                                                               \
+  X(cancellation_create) X(cancellation_cancel) X(cancellation_free)                           \
   X(engine_create) X(engine_auto_jit) X(engine_rewrite)                                        \
   X(graph_data) X(graph_size) X(graph_free)                                                    \
   X(launch_create) X(launch_free) X(launch_input_count) X(launch_output_count) X(launch_input) \

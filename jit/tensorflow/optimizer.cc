@@ -3,6 +3,7 @@
 #include <dlfcn.h>
 #include <execinfo.h>
 
+#include <algorithm>
 #include <array>
 #include <cstring>
 #include <memory>
@@ -15,6 +16,7 @@
 #include "jit/tensorflow/failure.h"
 #include "jit/tensorflow/library.h"
 #include "jit/tensorflow/string_list.h"
+#include "jit/tensorflow/wire_format.h"
 
 namespace frit::plugin {
 namespace {
@@ -41,21 +43,68 @@ bool HasOp(const TF_Buffer& graph, std::string_view op) {
   return memmem(graph.data, graph.length, field.data(), field.size()) != nullptr;
 }
 
+// The functions that have called this one, nearest first. Those that are not exported have no name.
+std::vector<Dl_info> Callers() {
+  std::array<void*, 32> frames{};
+  const int depth = backtrace(frames.data(), frames.size());
+  std::vector<Dl_info> callers;
+  for (void* frame : std::span(frames).first(depth)) {
+    if (Dl_info info{}; dladdr(frame, &info) != 0) callers.push_back(info);
+  }
+  return callers;
+}
+
+bool IsNamed(const Dl_info& caller, const char* part) {
+  return caller.dli_sname != nullptr && std::strstr(caller.dli_sname, part) != nullptr;
+}
+
 // Converters call TensorFlow's optimisers straight from Python, and save what comes out. Their
 // graphs are not placed, unless the user has named a device in full for every node, and then only
 // the stack tells them from a session's.
-bool IsCalledByPython() {
-  std::array<void*, 24> frames{};
-  const int depth = backtrace(frames.data(), frames.size());
+bool IsForExport(std::span<const Dl_info> callers) {
   bool called_optimizer = false;
-  for (void* frame : std::span(frames).first(depth)) {
-    Dl_info info{};
-    if (dladdr(frame, &info) == 0) continue;
-    const bool is_optimizer = info.dli_sname && std::strstr(info.dli_sname, "MetaOptimizer");
-    if (called_optimizer && !is_optimizer) return std::strstr(info.dli_fname, "pywrap") != nullptr;
+  for (const Dl_info& caller : callers) {
+    const bool is_optimizer = IsNamed(caller, "MetaOptimizer");
+    if (called_optimizer && !is_optimizer)
+      return std::strstr(caller.dli_fname, "pywrap") != nullptr;
     called_optimizer = is_optimizer;
   }
   return false;
+}
+
+// Nor does anything else tell a partial run's graph from an ordinary one's. In doubt it is one.
+bool IsForWholeRuns(std::span<const Dl_info> callers) {
+  return std::ranges::any_of(callers, [](const Dl_info& caller) {
+    return IsNamed(caller, "DirectSession3Run") || IsNamed(caller, "TF_SessionRun") ||
+           IsNamed(caller, "MakeCallable");
+  });
+}
+
+// To wait for another node, an op needs state of its own or the handle of some. Of the first
+// generation's queues and accumulators, that is a reference to a string.
+bool NeverWaits(std::string_view op) {
+  constexpr auto kHarmless = std::to_array<std::string_view>(
+      {"Random", "ParameterizedTruncatedNormal", "StatefulRandom", "ResourceApply",
+       "ResourceSparseApply", "ResourceScatter", "TensorArray", "Stack", "LookupTable", "Print",
+       "Timestamp"});
+  if (std::ranges::any_of(kHarmless,
+                          [&](std::string_view start) { return op.starts_with(start); })) {
+    return op.find("Queue") == std::string_view::npos;
+  }
+  if (op.ends_with("Summary")) return true;
+
+  enum OpDefField { kInput = 2, kIsStateful = 17 };
+  enum ArgumentField { kType = 3, kIsRef = 16 };
+  static TF_Graph* const kEmptyGraph = tf.NewGraph();
+  const Owned<TF_Buffer> buffer(tf.NewBuffer());
+  const Owned<TF_Status> status(tf.NewStatus());
+  tf.GraphGetOpDef(kEmptyGraph, std::string(op).c_str(), buffer.get(), status.get());
+  if (tf.GetCode(status.get()) != FRIT_OK) return false;
+  const std::string_view definition(static_cast<const char*>(buffer->data), buffer->length);
+  return IntegerField(definition, kIsStateful) == 0 &&
+         std::ranges::none_of(BytesFields(definition, kInput), [](std::string_view input) {
+           return IntegerField(input, kIsRef) != 0 && IntegerField(input, kType) == FRIT_STRING;
+         });
 }
 
 // Returns whether it has changed anything.
@@ -63,17 +112,25 @@ bool Rewrite(const TF_Buffer& graph, const TF_GrapplerItem* item, TF_Buffer& opt
              TF_Status* status) {
   // The second round brings our own output back.
   if (graph.length == 0 || HasOp(graph, "_FritLaunch")) return false;
-  if (!HasOp(graph, "_Retval") && IsCalledByPython()) return false;
+  const bool is_function = HasOp(graph, "_Retval");
+  const std::vector<Dl_info> callers = is_function ? std::vector<Dl_info>() : Callers();
+  if (IsForExport(callers)) return false;
   StringList fetches = ReadNodeList(item, tf.GetFetchNodesListSize, tf.GetFetchNodesList, status);
   StringList preserved =
       ReadNodeList(item, tf.GetNodesToPreserveListSize, tf.GetNodesToPreserveList, status);
-  const FritRewriteOptions options{.struct_size = sizeof(options),
-                                   .fetches = fetches.data(),
-                                   .fetch_count = fetches.size(),
-                                   .preserved = preserved.data(),
-                                   .preserved_count = preserved.size(),
-                                   .values_only = tf.has_variable_functions ? 0 : 1,
-                                   .placed_only = 1};
+  const FritRewriteOptions options{
+      .struct_size = sizeof(options),
+      .fetches = fetches.data(),
+      .fetch_count = fetches.size(),
+      .preserved = preserved.data(),
+      .preserved_count = preserved.size(),
+      .values_only = tf.has_variable_functions ? 0 : 1,
+      .placed_only = 1,
+      .defers_loops = 1,
+      .may_run_in_parts = is_function || IsForWholeRuns(callers) ? 0 : 1,
+      .never_waits = [](void* /*user_data*/, const char* op) -> int32_t {
+        return NeverWaits(op) ? 1 : 0;
+      }};
   FritGraph* rewritten = nullptr;
   Check(library.engine_rewrite(EngineWith(0), graph.data, graph.length, &options, &rewritten));
   if (rewritten == nullptr) return false;

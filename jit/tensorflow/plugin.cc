@@ -20,10 +20,6 @@
 namespace frit::plugin {
 namespace {
 
-constexpr int kPassOff = 1;
-constexpr std::pair kOldestTested(2, 19);
-constexpr std::pair kNewestTested(2, 22);
-
 std::atomic<bool> is_active = false;
 
 std::string_view Environment(const char* name) {
@@ -32,9 +28,7 @@ std::string_view Environment(const char* name) {
 }
 
 void WarnOfSurroundings() {
-  char* minor = nullptr;
-  const auto major = static_cast<int>(std::strtol(tf.Version(), &minor, 10));
-  const std::pair version(major, static_cast<int>(std::strtol(minor + (*minor != 0), nullptr, 10)));
+  const std::pair version = TensorFlowVersion();
   if (version < kOldestTested || version > kNewestTested) {
     Warn(std::string("Frit is on, but was not tested with TensorFlow ") + tf.Version());
   }
@@ -85,8 +79,8 @@ extern "C" FRIT_API int frit_tensorflow_is_active() { return is_active ? 1 : 0; 
 extern "C" FRIT_API void TF_InitGraph(TP_OptimizerRegistrationParams* params,
                                       TF_Status* /*status*/) {
   params->struct_size = sizeof(*params);
-  params->configs->struct_size = offsetof(TP_OptimizerConfigs, passes_after_remapping) +
-                                 sizeof(params->configs->passes_after_remapping);
+  params->configs->struct_size =
+      offsetof(TP_OptimizerConfigs, passes) + sizeof(params->configs->passes);
   params->optimizer->struct_size = sizeof(*params->optimizer);
   params->optimizer->optimize = OptimizeGraph;
   params->device_type = UnusedDeviceType();
@@ -97,8 +91,5 @@ extern "C" FRIT_API void TF_InitGraph(TP_OptimizerRegistrationParams* params,
   if (const auto failure = Attempt([&] { is_active = Activate(*params); })) {
     std::fprintf(stderr, "frit: error: %s. TensorFlow runs without Frit\n", failure->what());
   }
-  if (!is_active) return;
-  params->device_type = "CPU";
-  // Its fused ops, above all oneDNN's, would hide from Frit what they compute.
-  params->configs->remapping = kPassOff;
+  if (is_active) params->device_type = "CPU";
 }

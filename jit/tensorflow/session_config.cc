@@ -1,5 +1,3 @@
-// A ConfigProto is read and written by hand, so that the plugin needs no protobuf.
-
 #include "jit/tensorflow/session_config.h"
 
 #include <algorithm>
@@ -8,11 +6,10 @@
 #include <string_view>
 
 #include "frit/frit.h"
+#include "jit/tensorflow/wire_format.h"
 
 namespace frit::plugin {
 namespace {
-
-enum WireType { kVarint = 0, kFixed64 = 1, kDelimited = 2, kFixed32 = 5 };
 
 enum ConfigField {
   kDeviceCount = 1,
@@ -22,48 +19,6 @@ enum ConfigField {
   kGraphOptions = 10,
   kInterOpPools = 12,
 };
-
-uint64_t TakeVarint(std::string_view& bytes) {
-  uint64_t value = 0;
-  for (int shift = 0; shift < 64 && !bytes.empty(); shift += 7) {
-    const auto byte = static_cast<uint8_t>(bytes.front());
-    bytes.remove_prefix(1);
-    value |= uint64_t{byte & 0x7fU} << shift;
-    if (byte < 0x80) break;
-  }
-  return value;
-}
-
-// Zero if the message lacks it.
-int IntegerField(std::string_view message, uint64_t field) {
-  int value = 0;
-  while (!message.empty()) {
-    const uint64_t tag = TakeVarint(message);
-    const uint64_t type = tag & 7;
-    uint64_t length = type == kFixed64 ? 8 : 4;
-    if (type == kVarint || type == kDelimited) length = TakeVarint(message);
-    if (type != kVarint) {
-      message.remove_prefix(std::min<uint64_t>(length, message.size()));
-    } else if (tag >> 3 == field) {
-      value = static_cast<int>(length);
-    }
-  }
-  return value;
-}
-
-std::string Varint(uint64_t value) {
-  std::string bytes;
-  for (; value >= 0x80; value >>= 7) bytes += static_cast<char>(value | 0x80);
-  return bytes += static_cast<char>(value);
-}
-
-std::string Field(int number, int64_t value) {
-  return Varint((number << 3) | kVarint) + Varint(value);
-}
-
-std::string Field(int number, const std::string& bytes) {
-  return Varint((number << 3) | kDelimited) + Varint(bytes.size()) + bytes;
-}
 
 int ThreadCount(std::string_view config, ConfigField field, const char* variable) {
   constexpr int64_t kMostThreads = 4096;

@@ -2,6 +2,7 @@
 
 #include <dlfcn.h>
 
+#include <cstdlib>
 #include <string>
 
 #include "jit/tensorflow/failure.h"
@@ -48,6 +49,18 @@ void Deleter::operator()(TF_DeprecatedSession* session) const {
 
 void Check(const TF_Status* status) {
   if (const int code = tf.GetCode(status); code != FRIT_OK) throw Failure(code, tf.Message(status));
+}
+
+std::vector<int64_t> ShapeOf(const TF_Tensor* tensor) {
+  std::vector<int64_t> shape(tf.NumDims(tensor));
+  for (int axis = 0; axis < std::ssize(shape); ++axis) shape[axis] = tf.Dim(tensor, axis);
+  return shape;
+}
+
+std::pair<int, int> TensorFlowVersion() {
+  char* minor = nullptr;
+  const auto major = static_cast<int>(std::strtol(tf.Version(), &minor, 10));
+  return {major, static_cast<int>(std::strtol(minor + (*minor != 0), nullptr, 10))};
 }
 
 size_t ByteSize(const TF_Tensor* tensor) {

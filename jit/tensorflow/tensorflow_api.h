@@ -4,11 +4,14 @@
 #include <cstdint>
 #include <memory>
 #include <type_traits>
+#include <utility>
+#include <vector>
 
 // The part of TensorFlow's C API that the plugin uses. It is declared here and found at run time,
 // because TensorFlow's symbols are not global, and so that one binary serves every release.
 
 struct TF_DeprecatedSession;
+struct TF_Graph;
 struct TF_GrapplerItem;
 struct TF_KernelBuilder;
 struct TF_OpDefinitionBuilder;
@@ -26,13 +29,11 @@ struct TF_Buffer {
   void (*free)(void* data, size_t length);
 };
 
-// Which of TensorFlow's own passes to run. Zero leaves it to the user, and one turns a pass off.
+// Which of TensorFlow's own passes to run. Zero leaves it to the user.
 struct TP_OptimizerConfigs {
   size_t struct_size;
   void* extension;
-  int passes_before_remapping[13];
-  int remapping;
-  int passes_after_remapping[5];
+  int passes[19];
 };
 
 struct TP_Optimizer {
@@ -82,6 +83,11 @@ using AddToOp = void(TF_OpDefinitionBuilder*, const char*);
   X(NumDims, int(const TF_Tensor*))                                                                \
   X(Dim, int64_t(const TF_Tensor*, int axis))                                                      \
   X(TensorData, void*(const TF_Tensor*))                                                           \
+  X(TensorMaybeMove, TF_Tensor*(TF_Tensor*))                                                       \
+  X(TensorBitcastFrom,                                                                             \
+    void(const TF_Tensor* from, int dtype, TF_Tensor* to, const int64_t*, int rank, TF_Status*))   \
+  X(NewGraph, TF_Graph*())                                                                         \
+  X(GraphGetOpDef, void(TF_Graph*, const char* op, TF_Buffer*, TF_Status*))                        \
   X(DataTypeSize, size_t(int dtype))                                                               \
   X(GetFetchNodesListSize, NodeListSize)                                                           \
   X(GetFetchNodesList, NodeList)                                                                   \
@@ -101,6 +107,8 @@ using AddToOp = void(TF_OpDefinitionBuilder*, const char*);
                       void (*)(void*, TF_OpKernelContext*), void (*)(void*)))                      \
   X(RegisterKernelBuilder, void(const char* name, TF_KernelBuilder*, TF_Status*))                  \
   X(OpKernelConstruction_GetNodeDef, TF_Buffer*(TF_OpKernelConstruction*, TF_Status*))             \
+  X(OpKernelConstruction_GetAttrBool,                                                              \
+    void(TF_OpKernelConstruction*, const char* name, unsigned char*, TF_Status*))                  \
   X(OpKernelConstruction_Failure, void(TF_OpKernelConstruction*, TF_Status*))                      \
   X(OpKernelContext_Failure, void(TF_OpKernelContext*, TF_Status*))                                \
   X(GetInput, void(TF_OpKernelContext*, int, TF_Tensor**, TF_Status*))                             \
@@ -110,6 +118,7 @@ using AddToOp = void(TF_OpDefinitionBuilder*, const char*);
   X(SetConfig, void(TF_SessionOptions*, const void* proto, size_t length, TF_Status*))             \
   X(DeleteSessionOptions, void(TF_SessionOptions*))                                                \
   X(NewDeprecatedSession, TF_DeprecatedSession*(const TF_SessionOptions*, TF_Status*))             \
+  X(CloseDeprecatedSession, void(TF_DeprecatedSession*, TF_Status*))                               \
   X(DeleteDeprecatedSession, void(TF_DeprecatedSession*, TF_Status*))                              \
   X(ExtendGraph, void(TF_DeprecatedSession*, const void* proto, size_t length, TF_Status*))        \
   X(Run, void(TF_DeprecatedSession*, const TF_Buffer* options, const char** feeds, TF_Tensor**,    \
@@ -161,6 +170,14 @@ using Owned = std::unique_ptr<T, Deleter>;
 // Throws a Failure unless the status is OK.
 void Check(const TF_Status* status);
 
+using Tensors = std::vector<Owned<TF_Tensor>>;
+
 size_t ByteSize(const TF_Tensor* tensor);
+std::vector<int64_t> ShapeOf(const TF_Tensor* tensor);
+
+// Major and minor.
+std::pair<int, int> TensorFlowVersion();
+inline constexpr std::pair kOldestTested(2, 19);
+inline constexpr std::pair kNewestTested(2, 22);
 
 }  // namespace frit::plugin

@@ -1,9 +1,12 @@
 #include "runtime/base/limits.h"
 
+#include <unistd.h>
+
 #include <algorithm>
 #include <utility>
 
 #include "absl/strings/match.h"
+#include "runtime/base/cgroup.h"
 #include "runtime/base/status.h"
 
 namespace frit {
@@ -19,6 +22,7 @@ struct LimitName {
 constexpr LimitName kNames[] = {{&Limits::file_bytes, "--max_file_bytes"},
                                 {&Limits::expansion_bytes, "--max_expansion_bytes"},
                                 {&Limits::tensor_bytes, "--max_tensor_bytes"},
+                                {&Limits::run_bytes, "--max_run_bytes"},
                                 {&Limits::rank, "--max_rank"},
                                 {&Limits::nodes, "--max_nodes"},
                                 {&Limits::call_depth, "--max_call_depth"},
@@ -33,6 +37,12 @@ std::string SizeText(int64_t bytes) {
 }
 
 }  // namespace
+
+int64_t DefaultRunBytes() {
+  static const int64_t kMemory =
+      std::min(sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE), OwnCgroupLimits().memory_bytes);
+  return (kMemory / 4 * 3) >> 20 << 20;
+}
 
 const Limits& CurrentLimits() {
   static const Limits* const kDefaults = new Limits;

@@ -16,11 +16,15 @@ struct FileGrant {
   bool may_write = false;
 };
 
+// Three quarters of the memory of the machine, or of the process's cgroup.
+int64_t DefaultRunBytes();
+
 // What a model or a file may ask of the process. Each number has the flag --max_<its name>.
 struct Limits {
   int64_t file_bytes = int64_t{2} << 30;       // Of a file that is read whole.
   int64_t expansion_bytes = int64_t{2} << 30;  // What unpacking one file may add to its size.
   int64_t tensor_bytes = int64_t{64} << 30;
+  int64_t run_bytes = DefaultRunBytes();  // Of all the tensors that one run holds at once.
   int64_t rank = 254;
   int64_t nodes = 2'000'000;  // In a file, and again after inlining.
   int64_t call_depth = 200;

@@ -15,6 +15,9 @@ class CpuDevice final : public Device {
   absl::StatusOr<RefPtr<Buffer>> Allocate(int64_t bytes) override {
     return AllocateHostBuffer(bytes);
   }
+  absl::StatusOr<RefPtr<Buffer>> AllocateScratch(int64_t bytes) override {
+    return AllocateHostBuffer(bytes, Lifetime::kOneLaunch);
+  }
   Stream& stream() override;
 
   ThreadPool& pool() { return pool_; }

@@ -40,6 +40,9 @@ class Device {
   virtual std::string name() const = 0;  // "CPU:0".
   // Uninitialised memory, usable by work queued on stream() from now on.
   virtual absl::StatusOr<RefPtr<Buffer>> Allocate(int64_t bytes) = 0;
+  // The same, for memory that goes when the launch ends.
+  virtual absl::StatusOr<RefPtr<Buffer>> AllocateScratch(int64_t bytes) { return Allocate(bytes); }
+
   // The stream that kernels run on.
   virtual Stream& stream() = 0;
 };

@@ -1,5 +1,6 @@
 #include "runtime/device/thread_pool.h"
 
+#include <pthread.h>
 #include <sched.h>
 #include <tbb/blocked_range.h>
 #include <tbb/global_control.h>
@@ -10,9 +11,11 @@
 
 #include <algorithm>
 #include <atomic>
+#include <mutex>
 #include <optional>
 #include <thread>
 #include <utility>
+#include <vector>
 
 #include "absl/cleanup/cleanup.h"
 #include "runtime/base/cgroup.h"
@@ -39,6 +42,34 @@ class Handover {
 
 // TBB knows the affinity mask, but not the quota. Threads beyond that would only be throttled.
 int UsableCpus() { return std::min(tbb::info::default_concurrency(), OwnCgroupLimits().cpus); }
+
+// How many forks lie between this process and the one that made the first pool.
+int Forks() {
+  static int forks = pthread_atfork(nullptr, nullptr, [] { ++forks; });  // Which gives zero.
+  return forks;
+}
+
+// After a fork, TBB still counts on workers that are gone, and starts no others. These threads take
+// their place: whoever waits in an arena does its tasks meanwhile, and sleeps when it has none.
+class StandInWorkers {
+ public:
+  StandInWorkers(tbb::task_arena& arena, int count) : shifts_(count) {
+    for (Shift& shift : shifts_) {
+      arena.execute([&] { shift.end = shift.group.defer([] {}); });
+      shift.thread = std::jthread([&] { arena.execute([&] { shift.group.wait(); }); });
+    }
+  }
+
+ private:
+  // The task is never run. Destroying it ends the wait, and then the thread is joined.
+  struct Shift {
+    tbb::task_group group;
+    std::jthread thread;
+    tbb::task_handle end;
+  };
+
+  std::vector<Shift> shifts_;
+};
 
 // The thread that shares out some work. Linux may wake a worker on that thread's CPU while another
 // is idle, above all in a virtual machine, and take milliseconds to part them.
@@ -118,8 +149,9 @@ class ArenaTaskGroup final : public TaskGroup {
 // that it holds. So beside its `threads` - 1 workers the arena has a seat for each of `threads`
 // callers, and any further caller works alone: by then every core is busy anyway.
 struct ThreadPool::Arena {
-  explicit Arena(int thread_count) : threads(thread_count), arena(2 * threads - 1, threads) {
-    if (threads > tbb::info::default_concurrency()) {
+  explicit Arena(int thread_count)
+      : threads(thread_count), arena(2 * threads - 1, forks == 0 ? threads : 2 * threads - 1) {
+    if (forks == 0 && threads > tbb::info::default_concurrency()) {
       oversubscription.emplace(tbb::global_control::max_allowed_parallelism, threads);
     }
   }
@@ -131,6 +163,7 @@ struct ThreadPool::Arena {
       work();
       return true;
     }
+    if (forks > 0) std::call_once(staffed, [this] { stand_ins.emplace(arena, threads - 1); });
     const bool has_seat = callers.fetch_add(1, std::memory_order_acquire) < threads;
     const absl::Cleanup leave = [this] { callers.fetch_sub(1, std::memory_order_release); };
     if (has_seat) {
@@ -146,21 +179,33 @@ struct ThreadPool::Arena {
     return TryRunInside([&] { tbb::this_task_arena::isolate(work); });
   }
 
+  const int forks = Forks();
   const int threads;
   std::optional<tbb::global_control> oversubscription;
   tbb::task_arena arena;
   std::atomic<int> callers{0};
+  std::once_flag staffed;
+  std::optional<StandInWorkers> stand_ins;
 };
 
-ThreadPool::ThreadPool(int threads)
-    : arena_(std::make_unique<Arena>(threads > 0 ? threads : UsableCpus())) {}
+ThreadPool::ThreadPool(int threads) : arena_(new Arena(threads > 0 ? threads : UsableCpus())) {}
 
-ThreadPool::~ThreadPool() = default;
+ThreadPool::~ThreadPool() {
+  if (const Arena* arena = arena_; arena->forks == Forks()) delete arena;
+}
 
-int ThreadPool::size() const { return arena_->threads; }
+ThreadPool::Arena& ThreadPool::arena() {
+  Arena* current = arena_.load(std::memory_order_acquire);
+  if (current->forks == Forks()) return *current;
+  auto fresh = std::make_unique<Arena>(current->threads);
+  return arena_.compare_exchange_strong(current, fresh.get()) ? *fresh.release() : *current;
+}
+
+int ThreadPool::size() const { return arena_.load()->threads; }
 
 void ThreadPool::ParallelFor(int64_t count, absl::FunctionRef<void(int64_t)> task) {
   using Range = tbb::blocked_range<int64_t>;
+  Arena& own = arena();
   // Halving down to single tasks balances the load, and tends to leave each thread the same
   // stretch of consecutive loops, which is then still in its cache.
   const auto share = [&] {
@@ -171,7 +216,7 @@ void ThreadPool::ParallelFor(int64_t count, absl::FunctionRef<void(int64_t)> tas
     tbb::parallel_for(
         Range(0, count),
         [&](const Range& range) {
-          const Membership membership(arena_.get());
+          const Membership membership(&own);
           started.Take();
           caller.StepAside();
           for (int64_t i = range.begin(); i < range.end(); ++i) task(i);
@@ -180,14 +225,15 @@ void ThreadPool::ParallelFor(int64_t count, absl::FunctionRef<void(int64_t)> tas
         tbb::simple_partitioner());
     finished.Take();
   };
-  if (count > 1 && arena_->TryRunIsolated(share)) return;
+  if (count > 1 && own.TryRunIsolated(share)) return;
   const ScopedFloatMode float_mode;
   for (int64_t i = 0; i < count; ++i) task(i);
 }
 
 void ThreadPool::RunTasks(absl::FunctionRef<void(TaskGroup*)> start) {
-  const bool shared = arena_->TryRunIsolated([&] {
-    ArenaTaskGroup group(arena_.get());
+  Arena& own = arena();
+  const bool shared = own.TryRunIsolated([&] {
+    ArenaTaskGroup group(&own);
     start(&group);
     group.Wait();
   });

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <cstdint>
 #include <functional>
 #include <memory>
@@ -37,7 +38,10 @@ class ThreadPool {
 
  private:
   struct Arena;
-  std::unique_ptr<Arena> arena_;
+  // Makes a new one in the child of a fork.
+  Arena& arena();
+
+  std::atomic<Arena*> arena_;  // Owned, unless it is an ancestor process's.
 };
 
 }  // namespace frit

@@ -17,6 +17,7 @@
 #include "runtime/exec/program.h"
 #include "runtime/exec/propagator.h"
 #include "runtime/resources/variable.h"
+#include "runtime/tensor/run_memory.h"
 
 namespace frit {
 namespace {
@@ -92,6 +93,7 @@ class Execution {
   void RunReadyTasks(ReadyTasks& ready, TaskGroup* group, bool may_enter_pool) {
     const ScopedFloatMode float_mode;
     const ScopedLimits limits(limits_);
+    const RunMemory::Scope memory(*memory_);
     while (true) {
       if (ready.quick.empty()) {
         StartBlockingTasks(ready);
@@ -213,8 +215,13 @@ class Execution {
     KernelContext context{inputs, outputs, &context_};
     FRIT_RETURN_IF_ERROR(CatchExceptions([&] { return step.kernel->Compute(context); }));
     if (is_timed) Record(step, Clock::now() - start);
-    if (std::ranges::all_of(outputs, &Tensor::valid)) return absl::OkStatus();
-    return Internal("the kernel left an output unset");
+    for (const Tensor& output : outputs) {
+      if (!output.valid()) return Internal("the kernel left an output unset");
+      if (output.dtype() != DType::kString) continue;
+      ForgetReservedText();
+      FRIT_RETURN_IF_ERROR(output.buffer()->ChargeText());
+    }
+    return absl::OkStatus();
   }
 
   void Record(const Step& step, Clock::duration elapsed) const {
@@ -240,6 +247,7 @@ class Execution {
   ThreadPool* const pool_;  // Null if no two steps could run side by side.
   const std::span<Tensor> arguments_;
   const std::span<Tensor> results_;
+  const RefPtr<RunMemory> memory_ = RunMemory::CurrentOrNew();
   Cancellation stop_;
   const RunContext context_;
   ReadyTasks first_tasks_;

@@ -20,11 +20,13 @@ class Cancellation {
                         const Cancellation* parent = nullptr)
       : deadline_(deadline), parent_(parent) {}
 
+  virtual ~Cancellation() = default;
+
   // From any thread.
   void Cancel() { cancelled_.store(true, std::memory_order_relaxed); }
 
   // Cancelled or DeadlineExceeded once the run should stop.
-  absl::Status Check() const {
+  virtual absl::Status Check() const {
     if (cancelled_.load(std::memory_order_relaxed)) {
       return absl::CancelledError("the run was cancelled");
     }

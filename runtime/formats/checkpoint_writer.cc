@@ -1,6 +1,5 @@
 #include <unistd.h>
 
-#include <atomic>
 #include <filesystem>
 
 #include "runtime/base/status.h"
@@ -137,8 +136,7 @@ absl::Status Publish(const std::string& prefix, BundleIndex index,
 absl::Status WriteCheckpoint(const std::string& prefix,
                              const std::vector<CheckpointEntry>& entries) {
   FRIT_RETURN_IF_ERROR(CreateParentDirectory(prefix));
-  static std::atomic<int> counter = 0;
-  const std::string staged = absl::StrCat(prefix, ".staged-", getpid(), "-", counter++);
+  const std::string staged = TemporaryName(prefix + ".staged-");
   FRIT_ASSIGN_OR_RETURN(AtomicFile file, AtomicFile::Create(staged));
   ShardWriter writer(file);
   for (const CheckpointEntry& entry : entries) {

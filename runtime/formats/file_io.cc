@@ -1,6 +1,8 @@
 #include "runtime/formats/file_io.h"
 
 #include <fcntl.h>
+#include <re2/re2.h>
+#include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -115,6 +117,24 @@ absl::Status InputFile::Read(int64_t offset, int64_t bytes, void* destination) c
   return absl::OkStatus();
 }
 
+std::string TemporaryName(const std::string& stem) {
+  namespace fs = std::filesystem;
+  static constexpr LazyRE2 kSuffix = {R"(\d+-\d+(\.tmp-\d+-\d+)?)"};
+  const std::string start = fs::path(stem).filename();
+  std::error_code error;
+  for (fs::directory_iterator entry(fs::path(stem).parent_path() / ".", error), end; entry != end;
+       entry.increment(error)) {
+    const std::string name = entry->path().filename();
+    if (!name.starts_with(start) || !RE2::FullMatch(name.substr(start.size()), *kSuffix)) continue;
+    const FileDescriptor file(
+        open(entry->path().c_str(), O_WRONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK));
+    if (flock(file.get(), LOCK_EX | LOCK_NB) == 0) unlink(entry->path().c_str());
+  }
+
+  static std::atomic<int> counter = 0;
+  return absl::StrCat(stem, getpid(), "-", counter++);
+}
+
 absl::StatusOr<AtomicFile> AtomicFile::Create(const std::string& path) {
   // Renaming onto a device or a pipe would replace it, so those are written directly.
   if (struct stat info = {}; stat(path.c_str(), &info) == 0 && !S_ISREG(info.st_mode)) {
@@ -122,12 +142,14 @@ absl::StatusOr<AtomicFile> AtomicFile::Create(const std::string& path) {
     if (file.get() < 0) return FileError("write", path);
     return AtomicFile(path, "", std::move(file));
   }
-  static std::atomic<int> counter = 0;
   while (true) {
-    std::string temporary = absl::StrCat(path, ".tmp-", getpid(), "-", counter++);
+    std::string temporary = TemporaryName(path + ".tmp-");
     FileDescriptor file(open(temporary.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666));
-    if (file.get() >= 0) return AtomicFile(path, std::move(temporary), std::move(file));
-    if (errno != EEXIST) return FileError("write", path);
+    if (file.get() < 0 && errno == EEXIST) continue;
+    if (file.get() < 0) return FileError("write", path);
+    flock(file.get(), LOCK_EX);
+    // Until it was locked, another writer could take it for abandoned.
+    if (FileExists(temporary)) return AtomicFile(path, std::move(temporary), std::move(file));
   }
 }
 

@@ -57,7 +57,7 @@ class InputFile {
 };
 
 // Takes its name, whole and on the disk, only when committed. Until then it is a temporary file
-// beside that name, which the destructor removes.
+// beside that name, which the destructor removes, or after a kill the next writer of that name.
 class AtomicFile {
  public:
   static absl::StatusOr<AtomicFile> Create(const std::string& path);
@@ -77,6 +77,11 @@ class AtomicFile {
   std::string temporary_path_;
   FileDescriptor descriptor_;
 };
+
+// A name that starts with `stem`, and that no other call on this machine gives meanwhile. First
+// removes the files that processes which have ended left under such names. An AtomicFile tells
+// others that its file is in use, for as long as it lives.
+std::string TemporaryName(const std::string& stem);
 
 // Renames, replacing `to`, and waits until the disk knows.
 absl::Status RenameDurably(const std::string& from, const std::string& to);

@@ -185,6 +185,20 @@ absl::StatusOr<Model> DecodeModel(ModelMessage& message, const fs::path& file,
 
 }  // namespace
 
+std::vector<std::string> Model::Sources() const {
+  std::vector<std::string> sources = {file, rewritten_file};
+  const auto add = [&](const NamedTensors& paths) {
+    for (const auto& [tensor, path] : paths) {
+      if (path.dtype() != DType::kString) continue;
+      std::ranges::copy(path.elements<std::string>(), std::back_inserter(sources));
+    }
+  };
+  add(assets);
+  for (const SetupStep& step : setup) add(step.feeds);
+  std::erase(sources, "");
+  return sources;
+}
+
 absl::StatusOr<const ModelSignature*> Model::FindSignature(const std::string& key) const {
   if (const auto found = signatures.find(key); found != signatures.end()) return &found->second;
   if (signatures.empty())

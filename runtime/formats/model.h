@@ -53,6 +53,11 @@ struct Model {
   // These two are empty unless it came from a file.
   std::string file;              // The one that holds the graph.
   std::vector<FileGrant> files;  // Those that the graph may use.
+  // The one that was loaded, if `file` is that of the model which it was rewritten from.
+  std::string rewritten_file;
+
+  // The graph's files, the assets and the checkpoint's prefix.
+  std::vector<std::string> Sources() const;
 
   // The error lists the signatures that there are.
   absl::StatusOr<const ModelSignature*> FindSignature(const std::string& key) const;

@@ -1,5 +1,7 @@
 #include "runtime/formats/model_message.h"
 
+#include <re2/re2.h>
+
 #include <filesystem>
 
 #include "runtime/base/status.h"
@@ -41,7 +43,13 @@ constexpr MessageKind kGraphDef = {"GraphDef", ParseAs<wire::Graph>};
 constexpr MessageKind kMetaGraph = {"MetaGraph", ParseAs<wire::MetaGraph>};
 constexpr MessageKind kSavedModel = {"SavedModel", ParseAs<wire::SavedModel>};
 
-const MessageKind* KindByName(const std::filesystem::path& path) {
+// The kind whose complaint to report, if the file turns out to be of none.
+const MessageKind* LikeliestKind(const std::filesystem::path& path, const std::string& bytes) {
+  std::string field;
+  if (GuessEncoding(bytes) == Encoding::kText &&
+      RE2::PartialMatch(bytes, R"((?m)^(node|graph_def|meta_graphs)\b)", &field)) {
+    return field == "node" ? &kGraphDef : field == "graph_def" ? &kMetaGraph : &kSavedModel;
+  }
   if (path.stem() == "saved_model") return &kSavedModel;
   return path.extension() == ".meta" ? &kMetaGraph : &kGraphDef;
 }
@@ -50,7 +58,7 @@ const MessageKind* KindByName(const std::filesystem::path& path) {
 
 absl::StatusOr<ModelMessage> ReadModelMessage(const std::string& path) {
   FRIT_ASSIGN_OR_RETURN(const std::string bytes, ReadFile(path));
-  const MessageKind* const expected = KindByName(path);
+  const MessageKind* const expected = LikeliestKind(path, bytes);
   absl::StatusOr<ModelMessage> first = expected->parse(bytes, /*is_expected=*/true);
   if (first.ok()) return first;
   if (absl::IsResourceExhausted(first.status())) return Annotate(first.status(), "'", path, "'");

@@ -141,6 +141,19 @@ std::string FindCheckpointBeside(const std::string& meta_graph) {
   return LatestCheckpointIn(fs::path(meta_graph).parent_path());
 }
 
+bool IsPartOf(const std::string& path, const std::string& source) {
+  std::error_code error;
+  if (!IsRegularFile(path)) return false;
+  if (fs::equivalent(path, source, error)) return true;
+  const std::string name = fs::path(source).filename();
+  for (fs::directory_iterator file(fs::path(source).parent_path() / ".", error), end; file != end;
+       file.increment(error)) {
+    if (PrefixOfCheckpointFile(file->path().filename()) != name) continue;
+    if (fs::equivalent(path, file->path(), error)) return true;
+  }
+  return false;
+}
+
 std::string FindCheckpointPrefix(const std::string& path) {
   if (FileExists(path + ".index")) return path;
   if (!SavedModelIn(path).empty()) return fs::path(path) / "variables" / "variables";

@@ -20,4 +20,7 @@ std::string FindCheckpointBeside(const std::string& meta_graph);
 // `path` is a prefix, one of its files, a SavedModel, or a directory that names its latest.
 std::string FindCheckpointPrefix(const std::string& path);
 
+// Whether `path` is the file `source`, under any name, or one of the checkpoint with that prefix.
+bool IsPartOf(const std::string& path, const std::string& source);
+
 }  // namespace frit

@@ -9,6 +9,8 @@
 #include <climits>
 
 #include "absl/strings/ascii.h"
+#include "absl/strings/match.h"
+#include "absl/strings/str_replace.h"
 #include "runtime/base/limits.h"
 #include "runtime/base/status.h"
 #include "runtime/formats/file_kind.h"
@@ -27,6 +29,12 @@ class FirstError final : public protobuf::io::ErrorCollector {
     if (message.empty())
       message = absl::StrCat("line ", line + 1, ", column ", column + 1, ": ", text);
   }
+  // The parser warns of each unknown field that it skips. Only what an Any packs may have those.
+  void AddWarning(int line, int column, const std::string& text) override {
+    if (absl::StrContains(text, wire::Unknown::descriptor()->full_name())) return;
+    AddError(line, column, absl::StrReplaceAll(text, {{"frit.wire.", ""}}));
+  }
+
   std::string message;
 };
 
@@ -50,7 +58,8 @@ absl::Status ParseText(absl::string_view text, protobuf::Message& message) {
   parser.AllowUnknownField(true);
   parser.SetRecursionLimit(MaxNesting());
   protobuf::io::ArrayInputStream stream(text.data(), static_cast<int>(text.size()));
-  return parser.Parse(&stream, &message) ? absl::OkStatus() : InvalidArgument(error.message);
+  if (parser.Parse(&stream, &message) && error.message.empty()) return absl::OkStatus();
+  return InvalidArgument(error.message);
 }
 
 }  // namespace

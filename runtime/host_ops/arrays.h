@@ -7,6 +7,7 @@
 #include "absl/functional/function_ref.h"
 #include "runtime/base/status.h"
 #include "runtime/host_ops/host_kernel.h"
+#include "runtime/tensor/run_memory.h"
 
 namespace frit {
 
@@ -77,7 +78,9 @@ absl::Status MapStrings(KernelContext& context,
   FRIT_ASSIGN_OR_RETURN(context.outputs[0], Tensor::Allocate(kDTypeOf<Result>, input.shape()));
   auto result = context.outputs[0].mutable_elements<Result>().begin();
   for (const std::string& text : input.elements<std::string>()) {
-    FRIT_ASSIGN_OR_RETURN(*result++, map(text));
+    FRIT_ASSIGN_OR_RETURN(*result, map(text));
+    if constexpr (std::is_same_v<Result, std::string>) ReserveText(std::ssize(*result));
+    ++result;
   }
   return absl::OkStatus();
 }

@@ -180,6 +180,7 @@ absl::Status SparseCross(const Node& node, KernelContext& context) {
         hash, is_text ? Fingerprint(ElementBytes(column.values, i)) : column.values.IntegerAt(i));
   };
   const auto extend_text = [&](const std::string& text, const Column& column, int64_t i) {
+    ReserveText(std::ssize(text) + std::ssize(ElementBytes(column.values, i)));
     const std::string stem = &column == columns.data() ? "" : text + "_X_";
     return column.values.dtype() == DType::kString
                ? absl::StrCat(stem, ElementBytes(column.values, i))

@@ -76,6 +76,7 @@ absl::Status AsString(const Node& node, KernelContext& context) {
       texts[i] = input.IntegerAt(i) != 0 ? "true" : "false";
     } else {
       texts[i] = FormatElement(format, input, i);
+      ReserveText(std::ssize(texts[i]));
     }
   }
   return absl::OkStatus();

@@ -17,6 +17,12 @@ namespace {
 
 using Pieces = std::vector<absl::string_view>;
 
+// Its separator comes on top.
+void AppendPiece(std::string& text, absl::string_view piece, absl::string_view separator) {
+  ReserveText(std::ssize(piece) + std::ssize(separator));
+  absl::StrAppend(&text, piece);
+}
+
 absl::Status Join(const Node& node, KernelContext& context) {
   Shape shape;
   for (const Tensor& input : context.inputs) {
@@ -29,7 +35,7 @@ absl::Status Join(const Node& node, KernelContext& context) {
   int64_t index = 0;
   for (std::string& joined : context.outputs[0].mutable_elements<std::string>()) {
     joined = absl::StrJoin(context.inputs, separator, [&](std::string* out, const Tensor& input) {
-      absl::StrAppend(out, ElementBytes(input, input.rank() == 0 ? 0 : index));
+      AppendPiece(*out, ElementBytes(input, input.rank() == 0 ? 0 : index), separator);
     });
     ++index;
   }
@@ -76,7 +82,7 @@ absl::Status ReduceJoin(const Node& node, KernelContext& context) {
   auto result = context.outputs[0].mutable_elements<std::string>().begin();
   for (const int64_t start : OffsetsAlong(input.shape(), kept_axes)) {
     *result++ = absl::StrJoin(offsets, separator, [&](std::string* out, int64_t offset) {
-      absl::StrAppend(out, ElementBytes(input, start + offset));
+      AppendPiece(*out, ElementBytes(input, start + offset), separator);
     });
   }
   return absl::OkStatus();
@@ -94,12 +100,13 @@ absl::Status JoinSegments(const Node& node, KernelContext& context) {
       Tensor::Allocate(DType::kString, WithTrailingAxes({count}, input, ids.rank())));
   const auto joined = context.outputs[0].mutable_elements<std::string>();
   const int64_t width = NumElements(WithTrailingAxes({}, input, ids.rank()));
+  const auto& separator = node.attr<std::string>("separator");
   std::vector<bool> is_started(joined.size());
   for (int64_t i = 0; i < input.size(); ++i) {
     const int64_t slot = segments[i / width] * width + i % width;
-    if (is_started[slot]) joined[slot] += node.attr<std::string>("separator");
+    if (is_started[slot]) joined[slot] += separator;
     is_started[slot] = true;
-    absl::StrAppend(&joined[slot], ElementBytes(input, i));
+    AppendPiece(joined[slot], ElementBytes(input, i), separator);
   }
   return absl::OkStatus();
 }
@@ -161,7 +168,11 @@ class NGramMaker {
       std::string& gram = grams.emplace_back();
       for (int64_t i = first; i < first + width; ++i) {
         if (i > first) gram += separator_;
-        gram += i < 0 ? left_pad_ : i < std::ssize(tokens) ? tokens[i] : right_pad_;
+        AppendPiece(gram,
+                    i < 0                    ? left_pad_
+                    : i < std::ssize(tokens) ? tokens[i]
+                                             : right_pad_,
+                    separator_);
       }
     }
   }
@@ -250,7 +261,7 @@ absl::Status Substr(const Node& node, KernelContext& context) {
         Substring(ElementBytes(input, BroadcastSource(index++, *shape, input.shape())),
                   positions.IntegerAt(range), context.inputs[2].IntegerAt(range),
                   CountsCharacters(node)));
-    result = std::string(piece);
+    AppendPiece(result, piece, "");
   }
   return absl::OkStatus();
 }
@@ -280,12 +291,24 @@ absl::Status FullMatch(const Node& /*node*/, KernelContext& context, const RE2& 
                           [&](const std::string& text) { return RE2::FullMatch(text, pattern); });
 }
 
+// One string can grow to the product of both lengths. Only then is it worth counting the matches.
+void ReserveReplacements(const std::string& text, const RE2& pattern, const std::string& rewrite) {
+  constexpr size_t kHarmlessBytes = 16 << 20;
+  if (text.size() * rewrite.size() < kHarmlessBytes) return;
+  std::string rest = text;
+  const int64_t matches = RE2::GlobalReplace(&rest, pattern, "");
+  const int64_t references = std::ranges::count(rewrite, '\\');
+  ReserveText((matches * std::ssize(rewrite)) +
+              (references * (std::ssize(text) - std::ssize(rest))));
+}
+
 absl::Status Replace(const Node& node, KernelContext& context, const RE2& pattern) {
   FRIT_ASSIGN_OR_RETURN(const std::string rewrite, context.inputs.size() > 1
                                                        ? ScalarString(context.inputs[2], "rewrite")
                                                        : node.attr<std::string>("rewrite"));
   const bool everywhere = node.attr<bool>("replace_global");
   return MapStrings<std::string>(context, [&](std::string text) {
+    if (everywhere) ReserveReplacements(text, pattern, rewrite);
     everywhere ? RE2::GlobalReplace(&text, pattern, rewrite)
                : RE2::Replace(&text, pattern, rewrite);
     return text;

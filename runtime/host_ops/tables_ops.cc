@@ -16,6 +16,7 @@ namespace {
 
 void SetElement(Tensor& tensor, int64_t index, absl::string_view bytes) {
   if (tensor.dtype() == DType::kString) {
+    ReserveText(std::ssize(bytes));
     tensor.mutable_elements<std::string>()[index] = std::string(bytes);
   } else {
     bytes.copy(static_cast<char*>(tensor.mutable_data()) + index * bytes.size(), bytes.size());

@@ -70,6 +70,8 @@ struct OpDef {
   bool is_stateful = false;
   // Whether it may wait for another node or thread, as a dequeue does.
   bool may_block = false;
+  // Whether its kernel is the user's, so that nothing is known of what it waits for.
+  bool is_users = false;
 
   KernelFactory make_kernel;                 // Empty for the ops that the executor runs itself.
   ShapeFunction infer_shapes;                // May be empty.

@@ -110,6 +110,12 @@ const Tensor& VariableTransaction::value(int i) const {
   return entry.holds_lock ? entry.variable->value_ : entry.snapshot;
 }
 
+bool VariableTransaction::IsAwaited() const {
+  return std::ranges::any_of(entries_, [](const Entry& entry) {
+    return entry.holds_lock && entry.variable->mutex_.is_awaited();
+  });
+}
+
 absl::Status VariableTransaction::MoveToHost() {
   for (Entry& entry : entries_) {
     Tensor& value = entry.holds_lock ? entry.variable->value_ : entry.snapshot;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <cstdint>
 #include <mutex>
 #include <span>
@@ -9,6 +10,23 @@
 #include "runtime/resources/resource_manager.h"
 
 namespace frit {
+
+// A mutex whose holder can tell that it keeps somebody waiting.
+class WatchedMutex {
+ public:
+  void lock() {
+    if (mutex_.try_lock()) return;
+    ++waiters_;
+    mutex_.lock();
+    --waiters_;
+  }
+  void unlock() { mutex_.unlock(); }
+  bool is_awaited() const { return waiters_.load(std::memory_order_relaxed) > 0; }
+
+ private:
+  std::mutex mutex_;
+  std::atomic<int> waiters_ = 0;
+};
 
 // A copy-on-write tensor. Reading shares the buffer, and a writer overwrites it only as its sole
 // owner. So while anybody holds a reference to the buffer, its contents stay the same.
@@ -39,7 +57,7 @@ class Variable final : public Resource {
 
   std::string name_;
   DType dtype_;
-  mutable std::mutex mutex_;
+  mutable WatchedMutex mutex_;
   Tensor value_;
   uint64_t version_ = 0;
 };
@@ -78,6 +96,9 @@ class VariableTransaction {
   // Some access to the variable must have `writes`. Call it after an update in place too.
   // Borrowed memory is copied.
   absl::Status Assign(int i, Tensor value);
+  // Whether another thread is waiting for a variable that this holds. Any thread may ask.
+  bool IsAwaited() const;
+
   // For kernels that compute on the host: brings every value(i) there.
   absl::Status MoveToHost();
 

@@ -25,6 +25,9 @@ class Buffer : public RefCounted {
   // is never written, and never kept as a variable's value.
   virtual bool IsBorrowed() const { return false; }
 
+  // Counts the text of the strings that it holds towards the run, the first time that it is called.
+  virtual absl::Status ChargeText() { return absl::OkStatus(); }
+
  protected:
   Buffer(void* data, int64_t size, Device* device = nullptr)
       : data_(data), size_(size), device_(device) {}
@@ -35,8 +38,14 @@ class Buffer : public RefCounted {
   Device* device_;
 };
 
+enum class Lifetime : uint8_t {
+  kAny,
+  kOneLaunch,  // So it may borrow a block of any size.
+};
+
 // Uninitialised host memory. Large blocks are recycled through a bounded pool, because the page
 // faults of fresh memory cost more than most kernels.
-absl::StatusOr<RefPtr<Buffer>> AllocateHostBuffer(int64_t bytes);
+absl::StatusOr<RefPtr<Buffer>> AllocateHostBuffer(int64_t bytes,
+                                                  Lifetime lifetime = Lifetime::kAny);
 
 }  // namespace frit

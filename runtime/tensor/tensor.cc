@@ -1,11 +1,14 @@
 #include "runtime/tensor/tensor.h"
 
+#include <atomic>
 #include <cstring>
 #include <limits>
 #include <new>
 
+#include "runtime/base/exceptions.h"
 #include "runtime/base/status.h"
 #include "runtime/device/device.h"
+#include "runtime/tensor/run_memory.h"
 #include "runtime/tensor/tensor_limits.h"
 
 namespace frit {
@@ -15,12 +18,25 @@ namespace {
 template <typename T>
 class ObjectBuffer final : public Buffer {
  public:
-  explicit ObjectBuffer(std::vector<T> objects)
+  ObjectBuffer(std::vector<T> objects, MemoryCharge charge)
       : Buffer(objects.data(), static_cast<int64_t>(objects.size() * sizeof(T))),
-        objects_(std::move(objects)) {}
+        objects_(std::move(objects)),
+        charge_(std::move(charge)) {}
+
+  absl::Status ChargeText() override {
+    if constexpr (std::is_same_v<T, std::string>) {
+      if (is_text_charged_.test_and_set()) return absl::OkStatus();
+      int64_t bytes = 0;
+      for (const std::string& text : objects_) bytes += std::ssize(text);
+      return charge_.Add(bytes);
+    }
+    return absl::OkStatus();
+  }
 
  private:
   std::vector<T> objects_;
+  MemoryCharge charge_;
+  std::atomic_flag is_text_charged_;
 };
 
 template <typename Visitor>
@@ -33,9 +49,12 @@ decltype(auto) VisitObjectType(DType dtype, const Visitor& visit) {
 
 absl::StatusOr<RefPtr<Buffer>> AllocateObjects(DType dtype, int64_t count) {
   try {
-    return VisitObjectType(dtype, [&]<typename T>(std::type_identity<T>) {
-      return RefPtr<Buffer>(new ObjectBuffer<T>(std::vector<T>(count)));
-    });
+    return VisitObjectType(
+        dtype, [&]<typename T>(std::type_identity<T>) -> absl::StatusOr<RefPtr<Buffer>> {
+          MemoryCharge charge;
+          FRIT_RETURN_IF_ERROR(charge.Add(count * int64_t{sizeof(T)}));
+          return RefPtr<Buffer>(new ObjectBuffer<T>(std::vector<T>(count), std::move(charge)));
+        });
   } catch (const std::bad_alloc&) {
     return ResourceExhausted("out of memory for ", count, " elements");
   }
@@ -94,7 +113,7 @@ absl::StatusOr<Tensor> Tensor::Zeros(DType dtype, Shape shape) {
 
 Tensor Tensor::AllocateSmall(DType dtype, Shape shape) {
   absl::StatusOr<Tensor> tensor = Allocate(dtype, std::move(shape));
-  if (!tensor.ok()) throw std::bad_alloc();
+  if (!tensor.ok()) throw LimitError(std::string(tensor.status().message()));
   return *std::move(tensor);
 }
 

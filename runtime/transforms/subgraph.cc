@@ -6,6 +6,7 @@
 #include "runtime/ops/op_registry.h"
 #include "runtime/transforms/inline_calls.h"
 #include "runtime/transforms/prune.h"
+#include "runtime/transforms/unknown_variables.h"
 
 namespace frit {
 namespace {
@@ -34,12 +35,31 @@ absl::StatusOr<std::vector<DType>> OutputTypes(const Node& node, const OpRegistr
   return def->Complete(completed);
 }
 
-absl::StatusOr<DType> FeedType(const Output& output, DType fallback, const OpRegistry& registry) {
+// For the output of an op that Frit lacks: what its users take it for, or else what the attributes
+// that are usual for this say.
+DType DeduceType(const Graph& graph, const Output& output, const OpRegistry& registry) {
+  for (const Node* user : graph.nodes()) {
+    const auto position = std::ranges::find(user->inputs, output) - user->inputs.begin();
+    const OpDef* def = position < std::ssize(user->inputs) ? registry.Find(user->op) : nullptr;
+    if (def == nullptr) continue;
+    Node completed = *user;
+    if (def->Complete(completed).ok()) return def->InputTypes(completed)[position];
+  }
+  for (const char* name : {"output_types", "component_types", "Tout", "dtypes"}) {
+    const auto* types = output.node->FindAttr<std::vector<DType>>(name);
+    if (types != nullptr && output.index < std::ssize(*types)) return (*types)[output.index];
+  }
+  return DType::kInvalid;
+}
+
+absl::StatusOr<DType> FeedType(const Graph& graph, const Output& output, DType fallback,
+                               const OpRegistry& registry) {
   const absl::StatusOr<std::vector<DType>> types = OutputTypes(*output.node, registry);
   if (types.ok()) {
     if (output.index >= std::ssize(*types)) return NoSuchOutput(output, types->size());
     return (*types)[output.index];
   }
+  if (fallback == DType::kInvalid) fallback = DeduceType(graph, output, registry);
   if (fallback != DType::kInvalid && !IsPlaceholder(*output.node)) return fallback;
   return Annotate(types.status(), "cannot tell what type to feed to ", output.node->Describe());
 }
@@ -108,6 +128,7 @@ class Extractor {
       options.keep.push_back(target->name);
     }
     FRIT_RETURN_IF_ERROR(InlineCalls(graph, registry_, options));
+    if (request_.is_upkeep) FRIT_RETURN_IF_ERROR(SkipVariablesOfUnknownTypes(graph));
     PruneToRoots(graph, roots);
     FRIT_RETURN_IF_ERROR(RequireAllFed(graph));
     FRIT_RETURN_IF_ERROR(SetResultTypes());
@@ -138,7 +159,8 @@ class Extractor {
     FRIT_ASSIGN_OR_RETURN(const Output output, source_.FindOutput(feed.tensor));
     if (!feed_index_.emplace(output, feeds_.size()).second)
       return InvalidArgument("it is fed twice");
-    FRIT_ASSIGN_OR_RETURN(const DType dtype, FeedType(output, feed.fallback_dtype, registry_));
+    FRIT_ASSIGN_OR_RETURN(const DType dtype,
+                          FeedType(source_, output, feed.fallback_dtype, registry_));
     feeds_.push_back(output);
     result_.feeds.push_back({dtype, DeclaredShape(*output.node)});
     return absl::OkStatus();

@@ -23,6 +23,7 @@ struct SubgraphRequest {
   std::vector<Feed> feeds;
   std::vector<std::string> fetches;
   std::vector<std::string> targets;
+  bool is_upkeep = false;  // Restoring, initialising or saving. See unknown_variables.h.
 };
 
 struct Subgraph {

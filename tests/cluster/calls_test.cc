@@ -79,8 +79,13 @@ TEST_F(CallsTest, ACountedLoopJoinsItsSurroundings) {
 TEST_F(CallsTest, AListFollowsItsLoopPastAHostOp) {
   EXPECT_THAT(
       MarkLoop("(zero, size, h, v, list) {cond: @counts, body: @step}\n a = Neg(x)\n h = Host(a)"),
-      ElementsAre("a size", "list loop stack"));
-  EXPECT_EQ(report.clusters[1].constants, 1);
+      ElementsAre("a", "list loop size stack"));
+}
+
+TEST_F(CallsTest, AHostOpThatNeedsNoLoopDoesNotWaitForOne) {
+  EXPECT_THAT(
+      MarkLoop("(zero, fed, x, v, list) {cond: @counts, body: @step}\n a = Neg(x)\n h = Host(a)"),
+      ElementsAre("a", "list loop size stack"));
 }
 
 TEST_F(CallsTest, AFedLimitIsAnOrdinaryArgument) {

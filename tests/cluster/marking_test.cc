@@ -239,6 +239,29 @@ TEST_F(MarkingTest, NoClusterWaitsOnAQueueThatItFeeds) {
               ElementsAre("a", "b read"));
 }
 
+TEST_F(MarkingTest, AnUnknownOpMayWaitUnlessItIsKnownNotTo) {
+  const char* nodes = R"(
+    a = Neg(x)
+    give = Offer(a)
+    take = Accept()
+    b = Neg(take) {T: f32})";
+  EXPECT_THAT(Mark(nodes), ElementsAre("a", "b"));
+  options.never_waits = [](const std::string& op) { return op == "Accept"; };
+  EXPECT_THAT(Mark(nodes), ElementsAre("a b"));
+}
+
+TEST_F(MarkingTest, NodesThatWaitForNoMoreThanAnUnknownOpDoesShareACluster) {
+  EXPECT_THAT(Mark(R"(
+    batch = NextBatch()
+    read = ReadVariableOp(v) {dtype: f32}
+    weight = Neg(read)
+    loss = Mul(batch, weight) {T: f32}
+    log = Log(loss)
+    note = Note(log)
+    other = Neg(loss))"),
+              ElementsAre("log loss other read weight"));
+}
+
 TEST_F(MarkingTest, HandlesTensOfThousandsOfNodes) {
   constexpr int kLayers = 5000;
   std::string layers = "y0 = Neg(x)\n";

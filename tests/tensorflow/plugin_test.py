@@ -21,6 +21,15 @@ EXAMPLES = Path(__file__).parents[2] / "examples"
 PLUGIN = Path(sysconfig.get_path("platlib"), "tensorflow-plugins", "libfrit_tensorflow.so")
 COMPILER = os.environ.get("CXX", "clang++-22")
 STRICT = "--auto_jit=on --compile=strict --min_cluster_size=1"
+OTHER_MACHINE = "x86-64" if os.uname().machine == "x86_64" else "generic"
+OPS_OF_A_LAYER = """
+import tensorflow.compat.v1 as tf
+tf.disable_eager_execution()
+x, ran = tf.placeholder(tf.float32, [2, 2]), tf.RunMetadata()
+y = tf.sin(tf.nn.relu(tf.nn.bias_add(x @ x, [1.0, 2.0]))) * 2
+tf.Session().run(y, {x: [[1, 2], [3, 4]]}, tf.RunOptions(output_partition_graphs=True), ran)
+print(*(node.op for node in ran.partition_graphs[0].node))
+"""
 ONE_STEP = """
 import tensorflow as tf
 print(float(tf.function(lambda x: tf.exp(x) * 2 + x)(tf.constant(0.0))))
@@ -49,8 +58,32 @@ class PluginTest(unittest.TestCase):
         self.assertNotIn("frit:", done.stderr)
 
     def test_behaviour_when_every_launch_declines(self) -> None:
-        other_machine = "x86-64" if os.uname().machine == "x86_64" else "generic"
-        self.python(f"{STRICT} --arch={other_machine}", PROGRAMS / "behaviour.py")
+        self.python(f"{STRICT} --arch={OTHER_MACHINE}", PROGRAMS / "behaviour.py")
+
+    def test_the_flag_changes_only_the_speed(self) -> None:
+        for program, onednn in [("exactness", "0"), ("exactness", "1"), ("waiting", "0"), ("rewriting", "0")]:
+            with self.subTest(program, onednn=onednn):
+                done = self.python("--auto_jit=on", PROGRAMS / f"{program}.py", TF_ENABLE_ONEDNN_OPTS=onednn)
+                self.assertNotIn("frit:", done.stderr)
+
+    def test_a_timeout_ends_a_loop_in_the_fallback(self) -> None:
+        test = "LongLoopTest.test_timeouts"
+        self.python(f"{STRICT} --arch={OTHER_MACHINE}", PROGRAMS / "waiting.py", test)
+
+    def test_nodes_outside_clusters_keep_the_remapper(self) -> None:
+        done = self.python("--auto_jit=fusible --cluster_exclude_ops=BiasAdd,Relu", "-c", OPS_OF_A_LAYER)
+        self.assertLessEqual({"_FusedMatMul", "_FritLaunch"}, set(done.stdout.split()))
+
+    def test_peak_memory_stays_near_tensorflows(self) -> None:
+        for program, weights in [("evaluate_between_updates", 48), ("search_in_turns", 1), ("train_on_five_lengths", 2)]:
+            with self.subTest(program):
+                on, off = (int(self.python(f, PROGRAMS / "memory.py", program).stdout) for f in ("--auto_jit=on", None))
+                self.assertLessEqual(on, 1.25 * off + weights + 100)
+
+    def test_runs_repeat_with_a_cold_and_a_warm_cache(self) -> None:
+        cold, warm = (self.python("--auto_jit=on", PROGRAMS / "repeating.py").stdout for _ in range(2))
+        self.assertRegex(cold, "^[0-9a-f]{64}$")
+        self.assertEqual(cold, warm)
 
     def assert_trained_alike(self, outputs: list[str]) -> None:
         with_frit, without = (json.loads(output.splitlines()[-1]) for output in outputs)
@@ -100,7 +133,7 @@ class PluginTest(unittest.TestCase):
             self.assertEqual(self.python(flags, PROGRAMS / "threads.py", "2").stdout.split(), ["1"])
 
     def test_fork_and_exit(self) -> None:
-        self.python("--auto_jit=on", PROGRAMS / "lifetime.py")
+        self.python("--auto_jit=on --compile=async", PROGRAMS / "lifetime.py")
 
     def test_it_is_inert_without_flags(self) -> None:
         maps = "print(open('/proc/self/maps').read())"

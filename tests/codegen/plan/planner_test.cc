@@ -1,5 +1,3 @@
-#include "codegen/plan/planner.h"
-
 #include <gtest/gtest.h>
 
 #include <array>
@@ -8,6 +6,7 @@
 #include "codegen/cpu/cpu_target.h"
 #include "codegen/plan/hoist_preparations.h"
 #include "codegen/plan/pipeline.h"
+#include "codegen/plan/planner.h"
 #include "tests/support/codegen/motifs.h"
 
 namespace frit::ir {
@@ -32,6 +31,26 @@ std::set<std::string> KernelTexts(Function function) {
   std::set<std::string> texts;
   for (const Kernel& kernel : PlanOf(std::move(function)).kernels) texts.insert(KernelText(kernel));
   return texts;
+}
+
+int64_t ArenaOfSearches(int64_t turns, int64_t keys) {
+  return PlanOf(BuildFunction({{turns * 256, 8}, {8, keys}},
+                              [&](const Values& x) {
+                                Values found;
+                                for (int64_t turn = 0; turn < turns; ++turn) {
+                                  const Value scores = Dot(SliceAxis(x[0], 0, turn * 256, 256),
+                                                           x[1], {0, 2}, {2, 1}, 2);
+                                  found.push_back(ReduceSum(
+                                      Exp(scores - ReduceMax(scores, {0}, kKeepDims)), {1}));
+                                }
+                                return found;
+                              }))
+      .arena_bytes;
+}
+
+TEST(PlannerTest, LargeTurnsTakeTheirMemoryOneAfterAnother) {
+  EXPECT_LT(ArenaOfSearches(16, 20000), 2 * ArenaOfSearches(1, 20000));
+  EXPECT_GT(ArenaOfSearches(16, 200), 8 * ArenaOfSearches(1, 200));
 }
 
 TEST(PlannerTest, ElementwiseUpdateIsInPlace) {

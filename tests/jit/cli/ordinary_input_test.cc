@@ -44,6 +44,47 @@ class OrdinaryInputTest : public ProgramTest {
   const std::string kNegate = Input("x") + Node("y", "Neg", {"x"}, Type("T"));
 };
 
+TEST_F(OrdinaryInputTest, AMisspeltFieldIsNamedWithItsLine) {
+  scratch_.Write("typo.pbtxt", "\n\n" + Const("c", "FLOAT", {}, "float_vals: 2.5"));
+  EXPECT_THAT(Refusal("typo.pbtxt --fetch c"),
+              testing::ContainsRegex("typo.pbtxt.*line 3.*\"float_vals\""));
+  scratch_.Write("wrapped.pbtxt",
+                 "meta_info_def { tensorflow_version: '2' }\ngraph_def { nodes {} }");
+  EXPECT_THAT(Refusal("wrapped.pbtxt --fetch c"),
+              testing::ContainsRegex("MetaGraph: line 2.*\"nodes\""));
+  scratch_.Write("real.pbtxt", Const("c", "FLOAT", {}, "float_val: 2.5 version_number: 0") +
+                                   "debug_info { files: 'a.py' }");
+  EXPECT_EQ(Result("real.pbtxt --fetch c"), 2.5);
+}
+
+TEST_F(OrdinaryInputTest, TheOutputOfAnUnknownOpCanBeFed) {
+  scratch_.Write("pipeline.pbtxt",
+                 Node("x", "IteratorGetNext", {}, Attr("output_types", "list { type: DT_FLOAT }")) +
+                     Node("y", "Neg", {"x"}, Type("T")));
+  EXPECT_EQ(Result("pipeline.pbtxt --inputs x.npz --fetch y"), -3);
+  EXPECT_EQ(Result("pipeline.pbtxt --inputs x.npz --fetch x"), 3);
+}
+
+TEST_F(OrdinaryInputTest, AVariableOfAnUnknownTypeFailsOnlyARunThatUsesIt) {
+  scratch_.Write("first.pbtxt", VariableWithSaver("model"));
+  ASSERT_EQ(Frit("run first.pbtxt --init init --target save"), 0) << err_;
+  const std::string graph =
+      Node("v", "VariableV2", {}, Type("dtype") + Attr("shape", "shape {}")) +
+      Node("q", "VariableV2", {}, Type("dtype", "QINT8") + Attr("shape", "shape {}")) +
+      Strings("file", "model") + Const("keys", "STRING", {2}, "string_val: ['q', 'v']") +
+      Strings("slices", "", {2}) +
+      Node("read", "RestoreV2", {"file", "keys", "slices"},
+           Attr("dtypes", "list { type: [DT_QINT8, DT_FLOAT] }")) +
+      Node("set_q", "Assign", {"q", "read"}, Type("T", "QINT8")) +
+      Node("set_v", "Assign", {"v", "read:1"}, Type("T")) +
+      Node("restore", "NoOp", {"^set_q", "^set_v"}, "");
+  scratch_.Write("model.meta",
+                 "graph_def {" + graph +
+                     "} saver_def { filename_tensor_name: 'file:0' restore_op_name: 'restore' }");
+  EXPECT_EQ(Result("model.meta --fetch v"), 7);
+  EXPECT_THAT(Refusal("model.meta --fetch q"), HasSubstr("qint8"));
+}
+
 TEST_F(OrdinaryInputTest, TextMayComeFromWindows) {
   const auto windows = [](const std::string& text) {
     std::string saved = "\xef\xbb\xbf# Café {\r\n";

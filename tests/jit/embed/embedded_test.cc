@@ -12,10 +12,12 @@
 #include "jit/embed/embedded_launch.h"
 #include "jit/embed/embedded_rewrite.h"
 #include "jit/embed/fallback_graph.h"
+#include "jit/embed/graph_contract.h"
 #include "runtime/formats/graph_def.h"
 #include "runtime/formats/node_def.h"
 #include "tests/support/jit/test_session.h"
 #include "tests/support/runtime/graph_text.h"
+#include "tests/support/status_matchers.h"
 
 namespace frit {
 namespace {
@@ -219,6 +221,46 @@ TEST(EmbeddedLaunchTest, HoldsAStableInputOnceForAllLaunchesUntilItKeepsChanging
   }
   dense.launch.reset();
   EXPECT_EQ(dense.retained, 0);
+}
+
+TEST(EmbeddedLaunchTest, SeesAWriteToMemoryThatMayBeOverwritten) {
+  Embedding dense(kDense);
+  Tensor x = TensorFromText("f32[9,20](1)");
+  Tensor weights = TensorFromText("f32[20,33](1)");
+  CallerArray lent = Lend(weights, true);
+  lent.may_be_overwritten = true;
+  for (const float value : {1.0F, 1.0F, 2.0F}) {
+    std::ranges::fill(weights.mutable_elements<float>(), value);
+    EXPECT_THAT(dense.Run({Lend(x), lent})->at(0), Each(20 * value));
+  }
+}
+
+TEST(EmbeddedLaunchTest, APlanForAnotherShapeKeepsNoOldWeights) {
+  Embedding dense(kDense);
+  std::vector<Tensor> weights = {TensorFromText("f32[20,33](1)"), TensorFromText("f32[20,33](2)")};
+  for (int i = 0; i < 2; ++i) {
+    Tensor x = TensorFromText(absl::StrCat("f32[", 9 + i, ",20](1)"));
+    EXPECT_THAT(dense.Run({Lend(x), Lend(weights[i], true)})->at(0), Each(20 + (20 * i)));
+    EXPECT_EQ(dense.retained, 1);
+  }
+}
+
+TEST(GraphContractTest, RefusesARewriteThatLosesAnOutputADeviceOrAName) {
+  const auto placed = [](absl::string_view text) {
+    Graph graph = ResolvedGraphFromText(absl::StrCat("x = Placeholder() {dtype: f32}\n", text),
+                                        EmbeddedOps());
+    for (Node* node : graph.nodes()) node->device = "/job:localhost/device:CPU:0";
+    return graph;
+  };
+  const char* original = "y = Merge(x, x)";
+  const GraphContract contract(placed(original), {"x"}, {"y"}, {});
+  EXPECT_OK(contract.Check(placed(original)));
+  constexpr auto kInternal = absl::StatusCode::kInternal;
+  EXPECT_THAT(contract.Check(placed("y = Identity(x)")), FailsWith(kInternal, "turned a Merge"));
+  EXPECT_THAT(contract.Check(placed("z = Merge(x, x)")), FailsWith(kInternal, "lost node 'y'"));
+  Graph stray = placed(original);
+  stray.AddNode("z", "Identity", {{stray.FindNode("x"), 0}});
+  EXPECT_THAT(contract.Check(stray), FailsWith(kInternal, "without a device"));
 }
 
 TEST(EmbeddedLaunchTest, DeclinesAShapeThatLazyCompilationHasSeenOnlyOnce) {

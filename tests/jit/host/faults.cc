@@ -62,11 +62,13 @@ absl::StatusOr<std::unique_ptr<Backend>> CreateFaultyBackend(CpuDevice& host) {
 // The linker sends each call of NAME to __wrap_NAME, and of __real_NAME to the original.
 
 using Allocation = absl::StatusOr<RefPtr<Buffer>>;
-Allocation RealAllocate(int64_t bytes) asm("__real__ZN4frit18AllocateHostBufferEl");
-Allocation FaultyAllocate(int64_t bytes) asm("__wrap__ZN4frit18AllocateHostBufferEl");
-Allocation FaultyAllocate(int64_t bytes) {
+Allocation RealAllocate(int64_t bytes, Lifetime lifetime) asm(
+    "__real__ZN4frit18AllocateHostBufferElNS_8LifetimeE");
+Allocation FaultyAllocate(int64_t bytes, Lifetime lifetime) asm(
+    "__wrap__ZN4frit18AllocateHostBufferElNS_8LifetimeE");
+Allocation FaultyAllocate(int64_t bytes, Lifetime lifetime) {
   if (FailsNow(FaultKind::kAllocation)) return ResourceExhausted("out of memory");
-  return RealAllocate(bytes);
+  return RealAllocate(bytes, lifetime);
 }
 
 // NOLINTBEGIN(bugprone-macro-parentheses)

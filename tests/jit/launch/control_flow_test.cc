@@ -300,6 +300,58 @@ TEST(CompiledLoopTest, ALoopSeesAnotherThreadTellItToStop) {
   EXPECT_THAT(session.Fetch("loop"), ElementsAre(1));
 }
 
+TEST(CompiledLoopTest, ALoopLetsAnotherThreadAtWhatItWrites) {
+  TestSession session(R"(
+    func goes(one: f32, v: resource) -> (b: bool = positive:z:0) {
+      read = ReadVariableOp(v) {dtype: f32}
+      positive = Greater(read:value:0, one) {T: f32}
+    }
+    func step(one: f32, v: resource) -> (same: f32 = one, w: resource = v, ^add) {
+      add = AssignAddVariableOp(v, one) {dtype: f32}
+    }
+    one = Const() {value: f32[](1)}
+    v = VarHandleOp() {dtype: f32, shared_name: 'v', shape: shape[]}
+    loop = While(one, v) {cond: @goes, body: @step})");
+  session.Assign("v", "f32[](2)");
+  const std::jthread stopper([&] {
+    while (session.Read("v")[0] == 2) std::this_thread::yield();
+    session.Assign("v", "f32[](-9)");
+  });
+  EXPECT_THAT(session.Fetch("loop"), ElementsAre(1));
+  EXPECT_LT(session.Read("v")[0], 0);
+}
+
+TEST(CompiledLoopTest, AnUnrolledLoopStopsWhenCancelledAndWritesNothing) {
+  TestSession session(R"(
+    func more(i: i32, x: f32, v: resource) -> (b: bool = less:z:0) {
+      limit = Const() {value: i32[](100)}
+      less = Less(i, limit:output:0) {T: i32}
+    }
+    func step(i: i32, x: f32, v: resource) -> (j: i32 = next:z:0, y: f32 = square:product:0, w: resource = v, ^add) {
+      one = Const() {value: i32[](1)}
+      next = AddV2(i, one:output:0) {T: i32}
+      square = MatMul(x, x) {T: f32}
+      add = AssignAddVariableOp(v, one:output:0) {dtype: i32}
+    }
+    zero = Const() {value: i32[](0)}
+    x = Placeholder() {dtype: f32}
+    v = VarHandleOp() {dtype: i32, shared_name: 'v', shape: shape[]}
+    loop = While(zero, x, v) {cond: @more, body: @step})");
+  session.Assign("v", "i32[](0)");
+  ASSERT_OK_AND_ASSIGN(const Call* call, session->Prepare({.feeds = {"x"}, .fetches = {"loop:1"}}));
+  const Tensor x = TensorFromText("f32[2000,2000](0)");
+  Cancellation cancellation;
+  const std::jthread canceller([&] {
+    while (session.count(kLaunches) == 0) std::this_thread::yield();
+    cancellation.Cancel();
+  });
+  const RunContext context{&cancellation};
+  Tensor result;
+  EXPECT_THAT(call->Run(std::array{&x}, {&result, 1}, &context),
+              FailsWith(absl::StatusCode::kCancelled, "cancelled"));
+  EXPECT_THAT(session.Read("v"), ElementsAre(0));
+}
+
 // `region` must be compiled, but for its text, and that includes the conditional's branch.
 constexpr absl::string_view kOutsideCompilation = R"(
   func digits(x: f32) -> (y: f32 = number:output:0) {

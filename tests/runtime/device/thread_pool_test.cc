@@ -1,13 +1,16 @@
-#include "runtime/device/thread_pool.h"
-
 #include <gmock/gmock.h>
 #include <sched.h>
+#include <sys/wait.h>
+#include <unistd.h>
 
 #include <atomic>
+#include <latch>
 #include <limits>
 #include <mutex>
 #include <thread>
 #include <vector>
+
+#include "runtime/device/thread_pool.h"
 
 namespace frit {
 namespace {
@@ -18,6 +21,31 @@ TEST(ThreadPoolTest, NestedLoopsRunEachTaskOnce) {
   pool.ParallelFor(
       37, [&](int64_t i) { pool.ParallelFor(11, [&](int64_t j) { ++runs[i * 11 + j]; }); });
   EXPECT_THAT(runs, testing::Each(1));
+}
+
+TEST(ThreadPoolTest, TheChildOfAForkHasAllItsThreads) {
+  // It ends only if both tasks run at once.
+  const auto meet = [](ThreadPool& pool) {
+    std::latch both(2);
+    pool.ParallelFor(2, [&](int64_t) { both.arrive_and_wait(); });
+  };
+  ThreadPool inherited(2);
+  meet(inherited);
+  const pid_t child = fork();
+  if (child == 0) {
+    alarm(60);
+    for (int i = 0; i < 3; ++i) {
+      ThreadPool own(2);
+      meet(inherited);
+      meet(own);
+      usleep(20'000);  // Long enough for the other threads to fall asleep.
+      meet(own);
+    }
+    _exit(0);
+  }
+  int status = -1;
+  waitpid(child, &status, 0);
+  EXPECT_EQ(status, 0);
 }
 
 TEST(ThreadPoolTest, EveryTaskFlushesDenormals) {

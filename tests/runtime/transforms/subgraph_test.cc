@@ -1,5 +1,4 @@
 #include "runtime/transforms/subgraph.h"
-
 #include "runtime/transforms/infer_shapes.h"
 #include "tests/runtime/transforms/toy_ops.h"
 #include "tests/support/runtime/graph_text.h"
@@ -57,7 +56,8 @@ TEST(SubgraphTest, FedPlaceholderHasNoSecondOutput) {
 TEST(SubgraphTest, FeedingCutsOffUnknownOps) {
   EXPECT_THAT(Lines({{{"audio", DType::kFloat32}}, {"decoded"}}),
               Contains("decoded = Pure(audio)"));
-  EXPECT_THAT(Extract({{{"audio"}}, {"decoded"}}),
+  EXPECT_EQ(Extract({{{"audio"}}, {"decoded"}}).value().feeds[0].dtype, DType::kFloat32);
+  EXPECT_THAT(Extract({{{"second"}}, {"second"}}),
               FailsWith(StatusCode::kUnimplemented, "what type"));
 }
 

@@ -33,6 +33,16 @@ def assert_close(actual: Any, expected: Any) -> None:
         np.testing.assert_allclose(np.asarray(got), np.asarray(want), rtol=2e-5, atol=2e-5)
 
 
+@contextlib.contextmanager
+def without_frit() -> Iterator[None]:
+    """For functions that are first called inside it."""
+    tf.config.optimizer.set_experimental_options({"use_plugin_optimizers": False})
+    try:
+        yield
+    finally:
+        tf.config.optimizer.set_experimental_options({"use_plugin_optimizers": True})
+
+
 class PluginCase(unittest.TestCase):
     @contextlib.contextmanager
     def launching(self, count: int | None = None) -> Iterator[None]:
@@ -120,9 +130,7 @@ class FunctionTest(PluginCase):
 
         with self.launching(3):
             drawn = draw()
-        tf.config.optimizer.set_experimental_options({"use_plugin_optimizers": False})
-        self.addCleanup(tf.config.optimizer.set_experimental_options, {"use_plugin_optimizers": True})
-        with self.launching(0):
+        with without_frit(), self.launching(0):
             assert_close(drawn, draw())
 
     def test_dataset_maps(self) -> None:
@@ -275,7 +283,7 @@ class ErrorTest(PluginCase):
         assert_close([attempts, weights], [2, np.array([-1, 1])])
 
 
-class SessionTest(PluginCase):
+class SessionCase(PluginCase):
     def setUp(self) -> None:
         scopes = contextlib.ExitStack()
         self.addCleanup(scopes.close)
@@ -283,6 +291,8 @@ class SessionTest(PluginCase):
         self.session = scopes.enter_context(v1.Session())
         self.x = v1.placeholder(tf.float32, [None, 3])
 
+
+class SessionTest(SessionCase):
     def test_any_tensor_can_be_fed_or_fetched(self) -> None:
         scale, other = tf.constant(2.0), v1.placeholder(tf.float32)
         middle = tf.tanh(self.x * scale) + 1

@@ -251,6 +251,11 @@ FRIT_API FritError* frit_session_set_variable(FritSession* session, const char* 
 FRIT_API FritError* frit_session_save(FritSession* session, const char* prefix);
 FRIT_API FritError* frit_session_restore(FritSession* session, const char* prefix);
 
+/* Fails if writing to `path` would destroy the model's graph, its checkpoint or one of its assets,
+ * or a further `checkpoint` to restore from, which may be NULL. */
+FRIT_API FritError* frit_session_check_output(const FritSession* session, const char* checkpoint,
+                                              const char* path);
+
 /* ---- Running ---- */
 
 /* One way of running a session: what is fed, and what is fetched. */

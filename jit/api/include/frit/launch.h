@@ -63,8 +63,20 @@ typedef struct FritRewriteOptions {
    * stay outside clusters, and every input of a launch is a value. */
   int32_t values_only;
   /* Not zero to leave a graph alone unless every node is assigned to a device. That tells a graph
-   * which is about to run from one that is being exported. */
+   * which is about to run from one that is being exported. Launches are then placed only in this
+   * process, as TF_CONFIG names it, and in those of --tasks. */
   int32_t placed_only;
+  /* Not zero if the executor hears of timeouts and failures only between nodes. A launch that holds
+   * a loop then writes no variable, has the attribute `deferred`, and gives a ticket of type uint8.
+   * A loop of the graph's own asks `_FritAwait(ticket) -> bool` until that is false, and then
+   * `_FritFinish(ticket)` gives the results. The executor supplies both ops. */
+  int32_t defers_loops;
+  /* Not zero if some fetches may be made before all the feeds are given. */
+  int32_t may_run_in_parts;
+  /* Returns non-zero for an op that Frit lacks if it never waits for another node or thread. No
+   * cluster lies on both sides of any other. May be NULL. */
+  int32_t (*never_waits)(void* user_data, const char* op);
+  void* user_data;
 } FritRewriteOptions;
 
 /* Takes a binary GraphDef, whose calls should be inlined. Ops that Frit does not know pass through.
@@ -91,8 +103,9 @@ enum {
   FRIT_INPUT_WEIGHT = 1,
   /* A variable's handle. The caller locks the variable, and passes its memory. */
   FRIT_INPUT_VARIABLE = 2,
-  /* A scalar that says whether the variable at `variable` is initialised. If it is not, the graph
-   * is at fault, and the caller reports that. Guards are not passed to frit_launch_run. */
+  /* A scalar that says whether the variable at `variable` is initialised. If it is not, the
+   * caller passes that input with the type FRIT_DTYPE_UNKNOWN, and the launch declines. Guards
+   * are not passed to frit_launch_run. */
   FRIT_INPUT_GUARD = 3
 };
 
@@ -123,6 +136,9 @@ typedef struct FritBuffer {
   /* Not zero promises that the memory stays as it is for as long as Frit retains it. Work on it,
    * such as packing weights, is then done once for each address. Ignored for variables. */
   int64_t stable;
+  /* Not zero if the owner of a stable input may write to it after all. Frit then keeps a copy, and
+   * compares them in each run. */
+  int64_t may_be_overwritten;
 } FritBuffer;
 
 typedef struct FritLaunchRun {
@@ -137,14 +153,23 @@ typedef struct FritLaunchRun {
   void* (*retain)(void* user_data, size_t input);
   void (*release)(void* retained);
   void* user_data;
+  /* Returns non-zero once only Frit holds what was retained, so that it can free that weight and
+   * its packed forms. Called on any thread. May be NULL. */
+  int32_t (*is_abandoned)(void* retained);
+  /* As in FritRunOptions, but compiling does not count. A launch that updates variables in place
+   * runs to its end. */
+  double timeout_seconds;
+  const FritCancellation* cancellation;
 } FritLaunchRun;
 
-/* Sets `*ran` to 1, or to 0 if the launch declines: its plan is not compiled yet or cannot be, or
- * one of the graph's checks fails. Then, as after an error, no variable or output has changed. */
+/* Sets `*ran` to 1, or to 0 if the launch declines: its plan is not compiled yet or cannot be, it
+ * lacks memory, or one of the graph's checks fails. Then, as after an error, no variable or output
+ * has changed. */
 FRIT_API FritError* frit_launch_run(FritLaunch* launch, const FritLaunchRun* run, int32_t* ran);
 
 /* The cluster's original nodes, as a graph of standard ops that takes every input by value. It
- * depends on `inputs` only in which of them are the same variable. To run it:
+ * depends on `inputs` only in which of them are the same variable, and which are missing. Leave
+ * those out, and to run it:
  *
  *   1. Feed `frit/argument_I` with input I, fetch each `frit/result_J`, and run `frit/body`.
  *   2. If it writes variables, then even after an error, fetch `frit/final_I` for each variable I
