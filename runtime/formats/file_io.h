@@ -66,6 +66,7 @@ class AtomicFile {
 
   absl::Status Append(absl::string_view bytes);
   absl::Status Commit();
+  int descriptor() const { return descriptor_.get(); }  // For seeking.
 
  private:
   AtomicFile(std::string path, std::string temporary_path, FileDescriptor descriptor)

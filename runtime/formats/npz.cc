@@ -1,7 +1,9 @@
 #include "runtime/formats/npz.h"
 
+#include <unistd.h>
 #include <zip.h>
 
+#include <cerrno>
 #include <memory>
 #include <vector>
 
@@ -21,9 +23,9 @@ constexpr uint64_t kMaxCompressionRatio = 1040;
 
 using Archive = std::unique_ptr<zip_t, decltype(&zip_discard)>;
 
-absl::StatusOr<Archive> OpenArchive(const std::string& path, int flags) {
+absl::StatusOr<Archive> OpenArchive(const std::string& path) {
   int code = 0;
-  Archive archive(zip_open(path.c_str(), flags, &code), zip_discard);
+  Archive archive(zip_open(path.c_str(), ZIP_RDONLY, &code), zip_discard);
   if (archive) return archive;
   zip_error_t error;
   zip_error_init_with_code(&error, code);
@@ -89,9 +91,36 @@ absl::Status AddMember(zip_t* archive, const std::string& name, const NpyParts& 
   return absl::OkStatus();
 }
 
-absl::Status WriteArchive(const NamedTensors& arrays, const std::string& path, bool compress) {
-  FRIT_ASSIGN_OR_RETURN(Archive archive, OpenArchive(path, ZIP_CREATE | ZIP_TRUNCATE));
-  // The archive reads these when it is closed, into a temporary file that it then renames.
+// A source that libzip takes for a new file. It would otherwise make a temporary file of its own,
+// which nothing removes after a kill.
+zip_int64_t WriteToFile(void* state, void* data, zip_uint64_t size, zip_source_cmd_t command) {
+  AtomicFile& file = *static_cast<AtomicFile*>(state);
+  switch (command) {
+    case ZIP_SOURCE_SUPPORTS: return ZIP_SOURCE_SUPPORTS_WRITABLE;
+    case ZIP_SOURCE_WRITE:
+      return file.Append({static_cast<const char*>(data), size}).ok() ? static_cast<int64_t>(size)
+                                                                      : -1;
+    case ZIP_SOURCE_TELL_WRITE: return lseek(file.descriptor(), 0, SEEK_CUR);
+    case ZIP_SOURCE_SEEK_WRITE: {
+      const auto& seek = *static_cast<const zip_source_args_seek_t*>(data);
+      return lseek(file.descriptor(), seek.offset, seek.whence) < 0 ? -1 : 0;
+    }
+    case ZIP_SOURCE_ERROR: {
+      const zip_error_t error{ZIP_ER_WRITE, errno, nullptr};
+      return zip_error_to_data(&error, data, size);
+    }
+    default: return 0;
+  }
+}
+
+absl::Status WriteArchive(const NamedTensors& arrays, AtomicFile& file, bool compress) {
+  zip_source_t* sink = zip_source_function_create(WriteToFile, &file, nullptr);
+  Archive archive(zip_open_from_source(sink, ZIP_CREATE | ZIP_TRUNCATE, nullptr), zip_discard);
+  if (!archive) {
+    zip_source_free(sink);
+    return ResourceExhausted("out of memory");
+  }
+  // The archive reads these when it is closed.
   std::vector<NpyParts> members;
   members.reserve(arrays.size());
   for (const auto& [name, array] : arrays) {
@@ -112,7 +141,7 @@ absl::Status WriteArchive(const NamedTensors& arrays, const std::string& path, b
 
 absl::StatusOr<NamedTensors> ReadNpz(const std::string& path) {
   FRIT_ASSIGN_OR_RETURN(const InputFile file, InputFile::Open(path));
-  const absl::StatusOr<Archive> archive = OpenArchive(path, ZIP_RDONLY);
+  const absl::StatusOr<Archive> archive = OpenArchive(path);
   if (!archive.ok()) {
     return ExplainWrongKind(
         Annotate(archive.status(), "'", path, "' is not an .npz file, as numpy.savez writes"),
@@ -133,7 +162,9 @@ absl::StatusOr<NamedTensors> ReadNpz(const std::string& path) {
 absl::Status WriteNpz(const NamedTensors& arrays, const std::string& path, bool compress) {
   // libzip takes an empty archive for no file at all. This is the closing record of one.
   if (arrays.empty()) return WriteFileAtomically(path, "PK\5\6" + std::string(18, '\0'));
-  return Annotate(WriteArchive(arrays, path, compress), "cannot write '", path, "'");
+  FRIT_ASSIGN_OR_RETURN(AtomicFile file, AtomicFile::Create(path));
+  FRIT_RETURN_IF_ERROR(Annotate(WriteArchive(arrays, file, compress), "cannot write '", path, "'"));
+  return file.Commit();
 }
 
 bool IsNpyFile(const std::string& path) {

@@ -45,7 +45,9 @@ class OrdinaryInputTest : public ProgramTest {
 };
 
 TEST_F(OrdinaryInputTest, AMisspeltFieldIsNamedWithItsLine) {
-  scratch_.Write("typo.pbtxt", "\n\n" + Const("c", "FLOAT", {}, "float_vals: 2.5"));
+  scratch_.Write("typo.pbtxt",
+                 "node { name: 'c' op: 'Const'\n attr { key: 'value' value { tensor {\n "
+                 "float_vals: 2.5 } } } }");
   EXPECT_THAT(Refusal("typo.pbtxt --fetch c"),
               testing::ContainsRegex("typo.pbtxt.*line 3.*\"float_vals\""));
   scratch_.Write("wrapped.pbtxt",

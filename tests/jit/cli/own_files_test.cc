@@ -45,8 +45,10 @@ TEST_F(OwnFilesTest, NoOutputMayBeASource) {
 }
 
 TEST_F(OwnFilesTest, TheNextWriterRemovesWhatAKilledOneLeft) {
-  const auto left = {"y.npz.tmp-77-0", "kept.staged-77-1", "kept.staged-77-2.tmp-77-3",
-                     "kept.index.tmp-77-4"};
+  // A SavedModel's own graph saves into a directory beside the prefix, and then moves the files.
+  fs::create_directory(scratch_.Path("kept_temp"));
+  const auto left = {"y.npz.tmp-77-0", "kept_temp/part-00000-of-00001.staged-77-1",
+                     "kept_temp/part-00000-of-00001.staged-77-2.tmp-77-3", "kept.index.tmp-77-4"};
   for (const char* name : left) scratch_.Write(name, "half");
   const std::string users = scratch_.Write("y.npz.tmp-mine", "whole");
   ASSERT_EQ(Frit(RunCommand("y.npz") + "--save kept"), 0) << err_;

@@ -46,7 +46,8 @@ TEST(RunMemoryTest, OneOpStopsBeforeItHasRepeatedAStringTooOften) {
     blanks = Fill(count, blank)
     added = Add(blanks, text)
     joined = StringJoin(blanks, text)
-    replaced = RegexReplace(text, blank, text))";
+    short = Const() {value: string[]('aaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaa')}
+    replaced = RegexReplace(short, blank, text))";
   const NamedTensors feeds = {{"text", Tensor::Scalar(std::string(1 << 20, 'a'))}};
   for (const char* flag : {"--max_run_bytes", "--max_tensor_bytes"}) {
     TestSession session(kRepeats, absl::StrCat(flag, "=32M"));
