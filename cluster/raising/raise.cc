@@ -123,6 +123,14 @@ class Round {
     return true;
   }
 
+  // A plain Switch or Enter reads it in any case, and an Identity outside has done so.
+  bool TakesReferenceVariable(const Node& node) const {
+    if (IsRouting(node) && !node.op.starts_with("Ref")) return false;
+    return std::ranges::any_of(node.inputs, [&](Output input) {
+      return facts_.references.IsReference(input) && !facts_.references.IsForwardedBy(*input.node);
+    });
+  }
+
   std::string Obstacle(const Region& region) const {
     std::optional<Placement> placement = Placement();
     for (const Node* node : region.members) {
@@ -135,6 +143,8 @@ class Round {
           !node->output_types.empty() && !(options_.foreign_executor && node->def->is_stateful)) {
         return holds("it is fetched");
       }
+      // A launch would read it whichever way it goes, and fail if it has no value yet.
+      if (TakesReferenceVariable(*node)) return holds("it takes a reference variable");
       if (IsRouting(*node) || IsCounterHandle(*node)) continue;
       if (node->def->lowering == nullptr) return holds("the op runs only on the host");
       placement = placement->Join(Placement::Of(*node, options_));
