@@ -9,7 +9,8 @@ namespace frit {
 RefPtr<Buffer> HeldWeight::BufferFor(const CallerArray& input) const {
   std::unique_lock lock(mutex_);
   if (!memory_ || memory_->data() != input.data || memory_->size() != input.byte_size()) return {};
-  if (!copy_) return input.may_be_overwritten ? RefPtr<Buffer>() : on_device_;
+  if (static_cast<bool>(copy_) != input.may_be_overwritten) return {};
+  if (!copy_) return on_device_;
   const RefPtr<Buffer> copy = copy_;
   const RefPtr<Buffer> buffer = on_device_;
   lock.unlock();

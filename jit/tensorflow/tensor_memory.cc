@@ -4,8 +4,11 @@
 
 #include "jit/tensorflow/tensor_memory.h"
 
+#include <dlfcn.h>
+
 #include <atomic>
 #include <new>
+#include <string_view>
 
 #include "jit/tensorflow/library.h"
 
@@ -31,6 +34,21 @@ struct ManagedBuffer {
   Buffer buffer;
   size_t length;
   Deallocator* deallocator;
+  const void* deallocator_argument;
+};
+
+// PyArrayObject, which is part of NumPy's binary interface.
+struct NumpyArray {
+  static constexpr int kOwnsData = 4;
+
+  std::atomic<int64_t> references;
+  const void* type;
+  const void* data;
+  const void* shape[3];
+  const NumpyArray* base;  // Or any other Python object.
+  const void* element_type;
+  int flags;
+  const void* weak_references;
 };
 
 // tensorflow::TensorInterface, to which a TF_Tensor points.
@@ -68,6 +86,29 @@ const Buffer::Methods* ManagedMethods() {
   return kMethods;
 }
 
+bool IsFromNumpy(const ManagedBuffer& buffer) {
+  static std::atomic<Deallocator*> known = nullptr;  // The search below is slow.
+  if (buffer.deallocator == known) return true;
+  Dl_info info{};
+  if (known != nullptr || dladdr(reinterpret_cast<void*>(buffer.deallocator), &info) == 0 ||
+      info.dli_sname == nullptr ||
+      std::string_view(info.dli_sname) != "_ZN10tensorflow18DelayedNumpyDecrefEPvmS0_") {
+    return false;
+  }
+  known = buffer.deallocator;
+  return true;
+}
+
+// Whether Python has dropped the array, as it does after loading weights. Nobody can get it back.
+bool IsOnlyTensorFlows(const NumpyArray* array) {
+  const void* const type = array->type;
+  for (; array != nullptr && array->type == type; array = array->base) {
+    if (array->references != 1 || array->weak_references != nullptr) return false;
+    if ((array->flags & NumpyArray::kOwnsData) != 0) return true;
+  }
+  return false;
+}
+
 }  // namespace
 
 Owned<TF_Tensor> Adopt(FritTensor* result) {
@@ -94,9 +135,12 @@ bool MayBeOverwritten(const TF_Tensor* tensor) {
   const Buffer* buffer = BufferOf(tensor);
   if (buffer == nullptr) return false;
   const Buffer* root = buffer->methods->root(buffer);
-  return !root->methods->owns_memory(root) &&
-         (root->methods != ManagedMethods() ||
-          reinterpret_cast<const ManagedBuffer*>(root)->deallocator != FreeResult);
+  if (root->methods->owns_memory(root)) return false;
+  if (root->methods != ManagedMethods()) return true;
+  const auto& managed = *reinterpret_cast<const ManagedBuffer*>(root);
+  if (managed.deallocator == FreeResult) return false;
+  return !IsFromNumpy(managed) ||
+         !IsOnlyTensorFlows(static_cast<const NumpyArray*>(managed.deallocator_argument));
 }
 
 bool IsLastReference(TF_Tensor* tensor) {

@@ -74,6 +74,17 @@ class GraphTest(SessionCase):
             with self.launching(1):
                 assert_close(self.session.run(y, {self.x: x}), np.tanh(x @ self.session.run(weights)) * 2)
 
+    def test_weights_change_through_the_base_of_a_view_and_just_before_it_is_dropped(self) -> None:
+        weights, array = v1.Variable(np.zeros([3, 80], np.float32), use_resource=True), aligned(3, 80)
+        y, x = tf.tanh(self.x @ weights) * 2, normal(40, 3)
+        weights.load(array[:], self.session)
+        for step in range(4):
+            if step < 3:
+                array[:] = normal(3, 80)
+            if step == 2:
+                del array
+            assert_close(self.session.run(y, {self.x: x}), np.tanh(x @ self.session.run(weights)) * 2)
+
 
 class OverwritingTest(PluginCase):
     def test_an_update_in_place_reaches_only_its_own_tensor(self) -> None:
