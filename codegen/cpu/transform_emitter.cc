@@ -54,7 +54,7 @@ class TransformEmitter {
         vector_(nodes.elementwise().RegisterType(DType::kFloat32, lanes_)),
         sinks_(Stages(kernel, 0, 0).final_sinks),
         halfway_(EmitStackArray(builder, vector_, transform_.side * transform_.taps())),
-        row_(EmitStackArray(builder, vector_, transform_.side)) {}
+        tile_(EmitStackArray(builder, vector_, transform_.side * transform_.side)) {}
 
   void Emit(const LoopRange& items) {
     const std::span<const NodeId> loops = transform_.tile_loops;
@@ -68,7 +68,13 @@ class TransformEmitter {
         nodes_.BindAll(loops, position);
         nodes_.BindVector(channels, channel, lanes_);
         nodes_.PrefetchAlong(loops.back(), 1);
-        EmitRows(EmitColumns());
+        const Expr squares = EmitColumns();
+        nodes_.Hoist();
+        if (transform_.direct < 0) {
+          EmitRows();
+        } else {
+          EmitCheckedRows(TrustLimit(squares));
+        }
       });
       EmitIncrement(builder_, position, extents);
     });
@@ -101,28 +107,45 @@ class TransformEmitter {
     return Wrap(squares[0]);
   }
 
-  void EmitRows(Expr squares) {
-    const Expr limit = TrustLimit(squares);
-    nodes_.Hoist();
+  std::vector<Expr> RowOfResults(llvm::Value* row) {
+    std::vector<Expr> taps;
+    taps.reserve(transform_.taps());
+    for (int column = 0; column < transform_.taps(); ++column) {
+      taps.push_back(Wrap(builder_.CreateLoad(vector_, Halfway(row, Int(column)))));
+    }
+    return Apply(taps);
+  }
+
+  void EmitRows() {
     EmitPoints(0, [&](llvm::Value* row) {
-      std::vector<Expr> taps;
-      taps.reserve(transform_.taps());
-      for (int column = 0; column < transform_.taps(); ++column) {
-        taps.push_back(Wrap(builder_.CreateLoad(vector_, Halfway(row, Int(column)))));
-      }
-      const std::vector<Expr> results = Apply(taps);
+      const std::vector<Expr> results = RowOfResults(row);
       for (int column = 0; column < transform_.side; ++column) {
-        if (transform_.direct >= 0) {
-          builder_.CreateStore(results[column].value(), InRow(Int(column)));
-          continue;
-        }
         const NodeEmitter::Scope scope(nodes_);
         nodes_.Bind(transform_.point_loops[1], Int(column));
         nodes_.Bind(transform_.id, results[column].value());
         nodes_.EmitSinks(sinks_);
       }
-      if (transform_.direct < 0) return;
-      EmitPoints(1, [&](llvm::Value* column) { EmitCheckedPoint(InRow(column), limit); });
+    });
+  }
+
+  void EmitCheckedRows(Expr limit) {
+    llvm::Value* columns = PointsInImage(1);
+    Values is_trusted = {builder_.getTrue()};
+    EmitLoop(builder_, {Int(0), PointsInImage(0)}, is_trusted, [&](llvm::Value* row) {
+      const std::vector<Expr> results = RowOfResults(row);
+      for (int column = 0; column < transform_.side; ++column) {
+        builder_.CreateStore(results[column].value(), InTile(row, Int(column)));
+        llvm::Value* is_large = AnyLane(results[column] * results[column] > limit).value();
+        llvm::Value* is_outside = builder_.CreateICmpSGE(Int(column), columns);
+        is_trusted[0] = builder_.CreateAnd(is_trusted[0], builder_.CreateOr(is_large, is_outside));
+      }
+    });
+    EmitRarely(builder_, builder_.CreateNot(is_trusted[0]), [&] { EmitDirectTile(); });
+    EmitPoints(0, [&](llvm::Value* row) {
+      EmitPoints(1, [&](llvm::Value* column) {
+        nodes_.Bind(transform_.id, builder_.CreateLoad(vector_, InTile(row, column)));
+        nodes_.EmitSinks(sinks_);
+      });
     });
   }
 
@@ -138,29 +161,51 @@ class TransformEmitter {
                   choose(limit > 0, limit, math::Term(-1).Like(limit)));
   }
 
-  void EmitCheckedPoint(llvm::Value* place, Expr limit) {
-    const Expr fast = Wrap(builder_.CreateLoad(vector_, place));
-    EmitRarely(builder_, builder_.CreateNot(AnyLane(fast * fast > limit).value()), [&] {
+  // A filter of whole numbers sends every tile here. So enough sums run together to keep the
+  // multipliers busy, and few enough to stay in registers.
+  void EmitDirectTile() {
+    const int side = transform_.side;
+    const int rows = side % 2 == 0 ? 2 : side;
+    EmitLoop(builder_, {Int(0), PointsInImage(0), rows}, [&](llvm::Value* first_row) {
       const NodeEmitter::Scope scope(nodes_);
       nodes_.PrefetchAlong(-1, 0);
-      Values sum = {nodes_.Identity(transform_.direct, lanes_)};
-      nodes_.EmitNest(kernel_.row_loops, sum,
-                      [&] { sum[0] = nodes_.Accumulate(transform_.direct, sum[0]); });
-      builder_.CreateStore(sum[0], place);
+      const Values places[] = {Places(0, first_row, rows), Places(1, Int(0), side)};
+      Values sums(rows * side, nodes_.Identity(transform_.direct, lanes_));
+      nodes_.EmitNest(kernel_.row_loops, sums, [&] {
+        for (int i = 0; i < rows * side; ++i) {
+          const NodeEmitter::Scope point_scope(nodes_);
+          nodes_.Bind(transform_.point_loops[0], places[0][i / side]);
+          nodes_.Bind(transform_.point_loops[1], places[1][i % side]);
+          sums[i] = nodes_.Accumulate(transform_.direct, sums[i]);
+        }
+      });
+      for (int i = 0; i < rows * side; ++i)
+        builder_.CreateStore(sums[i], InTile(first_row, Int(i)));
     });
-    nodes_.Bind(transform_.id, builder_.CreateLoad(vector_, place));
-    nodes_.EmitSinks(sinks_);
+  }
+
+  // Where some of the tile's points lie along an axis. Those beyond the image repeat its last.
+  Values Places(int axis, llvm::Value* first, int count) {
+    llvm::Value* start = builder_.CreateNSWAdd(Corner(axis), first);
+    llvm::Value* last = builder_.CreateNSWSub(nodes_.Extent(transform_.point_loops[axis]), Int(1));
+    Values places;
+    for (int i = 0; i < count; ++i) {
+      places.push_back(EmitMin(builder_, builder_.CreateNSWAdd(start, Int(i)), last));
+    }
+    return places;
+  }
+
+  llvm::Value* PointsInImage(int axis) {
+    llvm::Value* extent = nodes_.Extent(transform_.point_loops[axis]);
+    return EmitMin(builder_, Int(transform_.side), builder_.CreateNSWSub(extent, Corner(axis)));
   }
 
   // The tile's points along one spatial axis, as far as the image goes.
   void EmitPoints(int axis, llvm::function_ref<void(llvm::Value* within_tile)> body) {
-    const NodeId loop = transform_.point_loops[axis];
     llvm::Value* corner = Corner(axis);
-    llvm::Value* count =
-        EmitMin(builder_, Int(transform_.side), builder_.CreateNSWSub(nodes_.Extent(loop), corner));
-    EmitLoop(builder_, {Int(0), count}, [&](llvm::Value* i) {
+    EmitLoop(builder_, {Int(0), PointsInImage(axis)}, [&](llvm::Value* i) {
       const NodeEmitter::Scope scope(nodes_);
-      nodes_.Bind(loop, builder_.CreateNSWAdd(corner, i));
+      nodes_.Bind(transform_.point_loops[axis], builder_.CreateNSWAdd(corner, i));
       body(i);
     });
   }
@@ -210,7 +255,11 @@ class TransformEmitter {
     return builder_.CreateGEP(vector_, builder_.CreateGEP(vector_, halfway_, start), column);
   }
 
-  llvm::Value* InRow(llvm::Value* column) { return builder_.CreateGEP(vector_, row_, column); }
+  llvm::Value* InTile(llvm::Value* row, llvm::Value* column) {
+    llvm::Value* start = builder_.CreateNSWMul(row, Int(transform_.side));
+    return builder_.CreateGEP(vector_, builder_.CreateGEP(vector_, tile_, start), column);
+  }
+
   llvm::Value* Int(int64_t value) { return builder_.getInt64(value); }
   Expr Wrap(llvm::Value* value) const { return {builder_, nodes_.target(), value}; }
 
@@ -221,8 +270,8 @@ class TransformEmitter {
   int lanes_;
   llvm::Type* vector_;
   std::vector<NodeId> sinks_;
-  llvm::Value* halfway_;  // On the stack, as is `row_`.
-  llvm::Value* row_;
+  llvm::Value* halfway_;  // On the stack, as is `tile_`.
+  llvm::Value* tile_;
 };
 
 }  // namespace
