@@ -34,7 +34,7 @@ absl::StatusOr<std::vector<KernelCache::Code>> KernelCache::GetOrProduce(
   } else {
     for (int i = 0; i < std::ssize(claims); ++i) fulfil(i);
   }
-  Trim(max_bytes);
+  Trim(max_bytes, kMostLoaded);
 
   std::vector<Code> code;
   for (const std::shared_future<Result>& result : results) {
@@ -81,10 +81,11 @@ void KernelCache::Settle(Claim& claim, Result result) {
   claim.promise.set_value(std::move(result));
 }
 
-void KernelCache::Trim(int64_t max_bytes) {
+void KernelCache::Trim(int64_t max_bytes, size_t max_entries) {
   std::list<Entry> dropped;  // Unmapped after the lock is released.
   const std::scoped_lock lock(mutex_);
-  for (auto next = entries_.begin(); next != entries_.end() && bytes_ > max_bytes;) {
+  for (auto next = entries_.begin();
+       next != entries_.end() && (bytes_ > max_bytes || entries_.size() > max_entries);) {
     const auto position = next++;
     if (position->bytes == 0) continue;
     bytes_ -= position->bytes;

@@ -33,12 +33,16 @@ class KernelCache {
     std::promise<Result> promise;
   };
 
+  // Each takes two or three of the 65,530 mappings that Linux allows a process, whose own
+  // allocations would fail once they were gone.
+  static constexpr size_t kMostLoaded = 8192;
+
   static KernelCache& Process();
 
   // The code for each key. `produce(i)` is called for the keys that the cache lacks and no other
   // thread is producing, once each, and side by side if there is a `pool`. Failures are not kept.
   // `foresee` first hears all of those i, so that it can fetch them together. Afterwards the cache
-  // holds at most `max_bytes`.
+  // holds at most `max_bytes`, and kMostLoaded kernels.
   absl::StatusOr<std::vector<Code>> GetOrProduce(
       std::span<const std::string> keys, absl::FunctionRef<absl::StatusOr<Code>(int)> produce,
       ThreadPool* pool, int64_t max_bytes,
@@ -50,7 +54,7 @@ class KernelCache {
   std::vector<std::shared_future<Result>> Reserve(std::span<const std::string> keys,
                                                   std::vector<Claim>& claims);
   void Settle(Claim& claim, Result result);
-  void Trim(int64_t max_bytes);
+  void Trim(int64_t max_bytes, size_t max_entries = SIZE_MAX);
 
   int64_t byte_size() const;
 

@@ -1,10 +1,9 @@
-#include "jit/cache/kernel_cache.h"
-
 #include <atomic>
 #include <latch>
 #include <map>
 #include <thread>
 
+#include "jit/cache/kernel_cache.h"
 #include "runtime/device/thread_pool.h"
 #include "tests/support/status_matchers.h"
 
@@ -65,6 +64,13 @@ TEST_F(KernelCacheTest, ThreadsThatMissTogetherInAnyOrderProduceOnce) {
   }
   threads.clear();
   EXPECT_EQ(produced_, (Counts{{"a", 1}, {"b", 1}, {"c", 1}, {"d", 1}}));
+}
+
+TEST_F(KernelCacheTest, BoundsTheNumberOfKernelsWhateverTheirSize) {
+  for (size_t i = 0; i <= KernelCache::kMostLoaded; ++i) EXPECT_OK(Get({std::to_string(i)}));
+  for (const char* key : {"1", "0"}) EXPECT_OK(Get({key}));
+  EXPECT_EQ(produced_["0"], 2);
+  EXPECT_EQ(produced_["1"], 1);
 }
 
 TEST_F(KernelCacheTest, DropsTheLeastRecentlyUsed) {
