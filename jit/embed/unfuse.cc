@@ -55,7 +55,7 @@ class Unfuser {
 
  private:
   template <typename T>
-  T Attr(const char* name, T otherwise) const {
+  T Attr(const char* name, const T& otherwise) const {
     const T* value = fused_.FindAttr<T>(name);
     return value != nullptr ? *value : otherwise;
   }

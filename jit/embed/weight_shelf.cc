@@ -42,11 +42,11 @@ absl::StatusOr<std::shared_ptr<const HeldWeight>> WeightShelf::Hold(int input,
   if (earlier != nullptr && earlier->BufferFor(array)) return earlier;
   if (earlier != nullptr) Retire(*earlier);
 
-  const std::shared_ptr<HeldWeight> weight(new HeldWeight,
-                                           [self = shared_from_this()](HeldWeight* dropped) {
-                                             self->Retire(*dropped);
-                                             delete dropped;
-                                           });
+  std::shared_ptr<HeldWeight> weight(new HeldWeight,
+                                     [self = shared_from_this()](HeldWeight* dropped) {
+                                       self->Retire(*dropped);
+                                       delete dropped;
+                                     });
   weight->memory_ = MakeRef<RetainedBuffer>(retainer, input, array);
   Tensor value = array.Over(weight->memory_);
   if (array.may_be_overwritten) {

@@ -70,8 +70,8 @@ class LaunchKernel final : public OpKernel {
     if (!plans_.only_compiles()) {
       const Cancellation* of_run = context.run != nullptr ? context.run->cancellation : nullptr;
       const GivingWay giving_way(arguments, of_run);
-      const absl::Status status = RunCompiled(**plan->result(), arguments, context,
-                                              cluster_.has_loop ? &giving_way : of_run);
+      absl::Status status = RunCompiled(**plan->result(), arguments, context,
+                                        cluster_.has_loop ? &giving_way : of_run);
       if (!status.ok() && giving_way.has_given_way()) {
         arguments.Unlock();
         return RunTurnByTurn(status, context);

@@ -75,7 +75,8 @@ class PluginTest(unittest.TestCase):
         self.assertLessEqual({"_FusedMatMul", "_FritLaunch"}, set(done.stdout.split()))
 
     def test_peak_memory_stays_near_tensorflows(self) -> None:
-        for program, weights in [("evaluate_between_updates", 48), ("search_in_turns", 1), ("train_on_five_lengths", 2)]:
+        programs = {"evaluate_between_updates": 48, "search_in_turns": 1, "train_on_five_lengths": 2}
+        for program, weights in programs.items():
             with self.subTest(program):
                 on, off = (int(self.python(f, PROGRAMS / "memory.py", program).stdout) for f in ("--auto_jit=on", None))
                 self.assertLessEqual(on, 1.25 * off + weights + 100)

@@ -57,24 +57,24 @@ class ExactnessTest(PluginCase):
             with self.launching():
                 powers = tf.function(lambda x, n: tf.pow(x + 0, n) * 2)(bases, exponents)
             np.testing.assert_array_equal(powers, 2 * bases.astype(np.int64) ** exponents.astype(np.int64))
-            self.assert_identical(lambda x: (x + 1) ** -2, dtype([9, 99]))
+            self.assert_identical(lambda x: (x + 1) ** -2, np.array([9, 99], dtype))
 
     def test_the_number_of_bits_in_a_power_of_two(self) -> None:
         def bits(n: tf.Tensor, two: tf.Tensor) -> tf.Tensor:
             return tf.math.ceil(tf.math.log(n) / tf.math.log(two))
 
         for dtype in (np.float32, np.float64):
-            powers = dtype(2) ** np.arange(31, dtype=dtype)
+            powers = (2 ** np.arange(31)).astype(dtype)
             logs = np.log(powers.astype(np.longdouble)).astype(dtype)
             with self.launching():
                 np.testing.assert_array_equal(tf.function(bits)(powers, dtype(2)), np.ceil(logs / logs[1]))
 
     def test_narrow_casts_saturate(self) -> None:
-        values = np.tile(np.float32([-70000, -200, -1.5, 0.9, 200, 300, 70000, np.nan]), 64)
+        values = np.tile(np.array([-70000, -200, -1.5, 0.9, 200, 300, 70000, np.nan], np.float32), 64)
         self.assert_identical(lambda x: [tf.cast(x * 2, to) for to in (tf.uint8, tf.int8, tf.uint16, tf.int16)], values)
 
     def test_complex_functions_far_out(self) -> None:
-        parts = np.float32([0, 0.5, -3, 50, -88.9, 89.1, 1e20, -3e38, np.inf, np.nan])
+        parts = np.array([0, 0.5, -3, 50, -88.9, 89.1, 1e20, -3e38, np.inf, np.nan], np.float32)
         grid = (np.zeros([10, 10], np.complex64) + parts[:, None]).copy()
         grid.imag = parts
         for function in (tf.sigmoid, tf.exp, tf.sinh, tf.tanh, tf.sqrt, tf.math.log, tf.math.reciprocal):

@@ -58,7 +58,7 @@ class GraphTest(SessionCase):
 
     def test_a_result_does_not_follow_a_first_generation_variable(self) -> None:
         variable = v1.Variable(np.ones([64], np.int32), use_resource=False)
-        before = tf.maximum(-(-variable), tf.int32.min) // 1
+        before = tf.maximum(tf.negative(-variable), tf.int32.min) // 1
         with tf.control_dependencies([before]):
             update = v1.assign_add(variable, np.ones([64], np.int32))
         self.session.run(variable.initializer)

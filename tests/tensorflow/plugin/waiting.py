@@ -46,7 +46,8 @@ class WaitingOpsTest(SessionCase):
         fill = queue.enqueue(tf.exp(self.x) * 2)
         total = tf.while_loop(lambda i, _: i < 1, lambda i, _: [i + 1, queue.dequeue()], [0, tf.zeros([1, 3])])[1]
         with self.launching():
-            assert_close(self.session.run([fill, total * 2 - self.x], {self.x: np.zeros([1, 3])})[1], np.full([1, 3], 4))
+            _, result = self.session.run([fill, total * 2 - self.x], {self.x: np.zeros([1, 3])})
+            assert_close(result, np.full([1, 3], 4))
 
     def test_partial_runs(self) -> None:
         later = v1.placeholder(tf.float32, [])
