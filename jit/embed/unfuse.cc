@@ -92,7 +92,10 @@ class Unfuser {
   Output Plus(Output a, Output b) { return Add("AddV2", {a, b}); }
   Output Times(Output a, Output b) { return Add("Mul", {a, b}); }
   Output Reshape(Output x, const Integers& shape) {
-    return Add("Reshape", {x, List(shape)}, {{"Tshape", DType::kInt32}});
+    const Output extents = List(shape);
+    // The remapper fuses no product that a control edge leaves.
+    extents.node->control_inputs = {x.node};
+    return Add("Reshape", {x, extents}, {{"Tshape", DType::kInt32}});
   }
 
   Output Product(const std::string& op) {
