@@ -14,12 +14,17 @@ GENERATOR = Path(os.environ["FRIT"]).parents[1] / "tests" / "jit_random_graphs_t
 
 def open_session(path: Path) -> tf.compat.v1.Session:
     """A session that runs the graph as it is written: Grappler would only add its own faults."""
-    graph = tf.Graph()
-    with graph.as_default():
-        tf.import_graph_def(tf.compat.v1.GraphDef.FromString(path.read_bytes()), name="")
     config = tf.compat.v1.ConfigProto()
     config.graph_options.rewrite_options.disable_meta_optimizer = True
     config.graph_options.optimizer_options.opt_level = tf.compat.v1.OptimizerOptions.L0
+    written = tf.compat.v1.GraphDef.FromString(path.read_bytes())
+    # A call has settings of its own.
+    for node in [*written.node, *(node for function in written.library.function for node in function.node_def)]:
+        if node.op.endswith("PartitionedCall"):
+            node.attr["config_proto"].s = config.SerializeToString()
+    graph = tf.Graph()
+    with graph.as_default():
+        tf.import_graph_def(written, name="")
     return tf.compat.v1.Session(graph=graph, config=config)
 
 
