@@ -21,6 +21,9 @@ template <typename AnyNode>
 void MakeStandard(AnyNode& node) {
   RestoreStandardOp(node.op, node.attrs);
   node.device.clear();
+  // As it was in the graph. A function that fails cancels its neighbours before it says why, and
+  // their error may then be the one that is reported.
+  if (node.attrs.contains(kRaisedAttr)) node.attrs["_lower_using_switch_merge"] = true;
   std::erase_if(node.attrs, [](const auto& attr) {
     return attr.first == "_class" || attr.first == "_output_shapes" ||
            attr.first.starts_with("_frit");

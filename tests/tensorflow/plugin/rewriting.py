@@ -19,13 +19,13 @@ class GraphTest(SessionCase):
         unset = v1.Variable(np.ones([1, 3], np.float32), use_resource=False)
         is_set = v1.is_variable_initialized(unset)
         otherwise, if_set = tf.raw_ops.Switch(data=self.x, pred=is_set)
-        by_hand = tf.raw_ops.Merge(inputs=[otherwise * 2, tf.raw_ops.Sub(x=unset._ref(), y=if_set)])[0]
-        fetches = [by_hand + 1, tf.cond(is_set, unset.read_value, lambda: self.x * 2) + 1]
+        routed = tf.raw_ops.RefSwitch(data=unset._ref(), pred=is_set)[1]
+        reads = [tf.raw_ops.Sub(x=unset._ref(), y=if_set), tf.raw_ops.Mul(x=routed, y=if_set)]
+        fetches = [tf.raw_ops.Merge(inputs=[otherwise * 2, read])[0] + 1 for read in reads]
         feeds = {self.x: np.ones([1, 3])}
         assert_close(np.stack(self.session.run(fetches, feeds)), np.full([2, 1, 3], 3))
         self.session.run(unset.initializer)
         assert_close(np.stack(self.session.run(fetches, feeds)), np.array([[[1] * 3], [[2] * 3]]))
-
 
     def test_a_variable_without_a_value_fails_only_where_it_is_used(self) -> None:
         unset = v1.Variable(np.ones([1, 3], np.float32), use_resource=True, name="unset")
