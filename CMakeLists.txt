@@ -7,6 +7,8 @@ project(frit VERSION 0.1.0 LANGUAGES C CXX)
 option(FRIT_BUILD_TESTS "Build the tests and benchmarks" ${PROJECT_IS_TOP_LEVEL})
 option(FRIT_WERROR "Treat compiler warnings as errors" OFF)
 option(FRIT_COVERAGE "Count the lines that run, into profiles/. Needs clang" OFF)
+option(FRIT_UNITY "Compile neighbouring sources together, with precompiled headers" ON)
+set(FRIT_UNITY_BATCH 12 CACHE STRING "How many sources at most")
 set(FRIT_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
 
 if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
@@ -22,6 +24,10 @@ set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
+
+if(NOT FRIT_UNITY)
+  set(CMAKE_DISABLE_PRECOMPILE_HEADERS ON)
+endif()
 
 if(FRIT_SANITIZE)
   set(CMAKE_CXX_FLAGS_RELEASE "-O1 -DNDEBUG")  # Instrumented code is slow to optimise.

@@ -23,7 +23,7 @@ export PYTHON
 
 .PHONY: build demo test test-all test-fleet test-tools test-python test-tensorflow wheel bench gpu-bundle sanitize docs clean \
   fuzz bench-scale bench-fleet bench-kernels bench-models bench-venv configure configure-tests configure-sanitize emulators venv \
-  sanitize-memory sanitize-threads coverage
+  sanitize-memory sanitize-threads sanitize-slice coverage
 .NOTPARALLEL:
 
 build: configure
@@ -117,11 +117,16 @@ sanitize: sanitize-memory sanitize-threads
 
 # LLVM and the other libraries are not instrumented, so checks that need them to be are off.
 ASAN_OPTIONS := allow_user_poisoning=0:detect_container_overflow=0:allocator_may_return_null=1
-sanitize-memory: export LSAN_OPTIONS := suppressions=$(abspath tests/leaks.supp)
+sanitize-memory sanitize-slice: export LSAN_OPTIONS := suppressions=$(abspath tests/leaks.supp)
 sanitize-memory: configure-sanitize
 	ASAN_OPTIONS=$(ASAN_OPTIONS) cmake --build $(SANITIZED)
 	rm -rf $(SANITIZED)/profiles
 	ASAN_OPTIONS=$(ASAN_OPTIONS) $(CTEST) --test-dir $(SANITIZED)
+
+# These need only the libraries that know no framework, and cross all of them.
+sanitize-slice: configure-sanitize
+	ASAN_OPTIONS=$(ASAN_OPTIONS) cmake --build $(SANITIZED) --target engine_test
+	ASAN_OPTIONS=$(ASAN_OPTIONS) $(CTEST) --test-dir $(SANITIZED) -R '^engine_test$$'
 
 sanitize-threads: export TSAN_OPTIONS := allocator_may_return_null=1:die_after_fork=0:suppressions=$(abspath tests/races.supp)
 sanitize-threads:
@@ -150,7 +155,7 @@ docs: build
 	$(BUILD)/bin/frit ops --markdown > docs/ops.md
 
 clean:
-	rm -rf $(BUILD) $(SANITIZED) $(THREADED) build-cp3*
+	rm -rf $(BUILD) $(SANITIZED) $(THREADED) build-tidy build-cp3*
 
 configure:
 	@$(INSTALL) build

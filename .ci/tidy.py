@@ -1,4 +1,4 @@
-"""Runs clang-tidy on each source file of a finished Ninja build, unless it has passed before.
+"""Runs clang-tidy on each source file in a build's compilation database, unless it has passed before.
 
 A pass is remembered under a hash of all that it depends on: the tool, its configuration, the
 compiler's arguments, and every file that the compiler read.
@@ -9,17 +9,19 @@ import functools
 import hashlib
 import json
 import os
+import shlex
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 TIDY = "clang-tidy-22"
+SCANNER = "clang-scan-deps-22"
 ROOT = Path(__file__).resolve().parent.parent
 
 
-def output_of(*command: str | Path) -> str:
-    return subprocess.run(command, check=True, capture_output=True, text=True).stdout
+def output_of(*command: str | Path, check: bool = True) -> str:
+    return subprocess.run(command, check=check, capture_output=True, text=True).stdout
 
 
 @functools.cache
@@ -29,8 +31,11 @@ def digest(path: Path) -> bytes:
 
 def files_read(build: Path) -> dict[Path, list[Path]]:
     """For each source file, itself and the headers that it includes."""
-    records = (record.splitlines()[1:] for record in output_of("ninja", "-C", build, "-t", "deps").split("\n\n"))
-    lists = ([Path(os.path.normpath(build / line.strip())) for line in record] for record in records)
+    rules = output_of(SCANNER, "-compilation-database", build / "compile_commands.json", check=False)
+    lists = (
+        [Path(os.path.normpath(build / name)) for name in shlex.split(rule)[1:]]
+        for rule in rules.replace("\\\n", " ").splitlines()
+    )
     return {files[0]: files for files in lists if files}
 
 

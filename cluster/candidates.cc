@@ -6,12 +6,12 @@
 #include "absl/container/flat_hash_map.h"
 #include "absl/container/flat_hash_set.h"
 #include "absl/strings/match.h"
-#include "cluster/calls.h"
-#include "cluster/constant_operands.h"
-#include "cluster/input_uses.h"
-#include "cluster/placement.h"
+#include "cluster/analysis/calls.h"
+#include "cluster/analysis/constant_operands.h"
+#include "cluster/analysis/input_uses.h"
+#include "cluster/analysis/placement.h"
 #include "cluster/tensorflow_kernels.h"
-#include "codegen/lowering/control_flow.h"
+#include "codegen/from_tensorflow/control_flow/control_flow.h"
 #include "runtime/base/status.h"
 
 namespace frit {
@@ -201,7 +201,7 @@ class CandidateFinder {
     FRIT_ASSIGN_OR_RETURN(FunctionBody body,
                           PrepareCompiledFunction(function, graph_.library, registry_));
     // The call has passed the tests that apply to it as a whole.
-    const ClusterOptions options{.mode = std::max(options_.mode, ClusterOptions::Mode::kOn),
+    const ClusterOptions options{.mode = std::max(options_.mode, ClusterMode::kOn),
                                  .ops_to_cluster = options_.ops_to_cluster,
                                  .excluded_ops = options_.excluded_ops,
                                  .foreign_executor = options_.foreign_executor};
@@ -249,8 +249,8 @@ class CandidateFinder {
       return "--ops_to_cluster does not list the op";
     }
     if (RequestsCompilation(node)) return "";
-    if (options_.mode == ClusterOptions::Mode::kOff) return "--auto_jit is off";
-    if (options_.mode == ClusterOptions::Mode::kFusible && IsProductOrConvolution(node.op)) {
+    if (options_.mode == ClusterMode::kOff) return "--auto_jit is off";
+    if (options_.mode == ClusterMode::kFusible && IsProductOrConvolution(node.op)) {
       return "--auto_jit=fusible leaves out products and convolutions";
     }
     return "";

@@ -4,14 +4,11 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
-#include "cluster/graph_facts.h"
-#include "cluster/options.h"
+#include "cluster/analysis/graph_facts.h"
+#include "cluster/analysis/options.h"
 #include "runtime/ops/op_registry.h"
 
 namespace frit {
-
-// Why each node, by id, may not be in a cluster. It is empty for the candidates.
-using Refusals = std::vector<std::string>;
 
 // Also sets kInputUsesAttr on the calls among the candidates. Fails if a node that
 // `_XlaMustCompile` covers cannot be compiled.

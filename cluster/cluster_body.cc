@@ -7,8 +7,8 @@
 #include "absl/container/flat_hash_map.h"
 #include "absl/container/flat_hash_set.h"
 #include "absl/strings/str_cat.h"
-#include "cluster/calls.h"
-#include "cluster/constant_operands.h"
+#include "cluster/analysis/calls.h"
+#include "cluster/analysis/constant_operands.h"
 #include "runtime/ops/op_def.h"
 
 namespace frit {

@@ -3,7 +3,7 @@
 #include <span>
 #include <vector>
 
-#include "cluster/graph_facts.h"
+#include "cluster/analysis/graph_facts.h"
 #include "cluster/launch_node.h"
 
 namespace frit {

@@ -6,10 +6,10 @@
 #include <utility>
 
 #include "absl/container/flat_hash_set.h"
-#include "cluster/calls.h"
+#include "cluster/analysis/calls.h"
+#include "cluster/analysis/graph_facts.h"
+#include "cluster/analysis/input_uses.h"
 #include "cluster/encapsulate.h"
-#include "cluster/graph_facts.h"
-#include "cluster/input_uses.h"
 #include "cluster/launch_node.h"
 #include "cluster/marking.h"
 #include "cluster/raising/raise.h"
@@ -122,7 +122,7 @@ absl::StatusOr<ClusterReport> ClusterRaisedOrNot(Graph& graph, const OpRegistry&
       any([&](const Node* node) {
         return node->op == "Merge" || (IsCall(*node) && CheckNest(*node, graph.library.get()).ok());
       }) &&
-      (options.mode != ClusterOptions::Mode::kOff ||
+      (options.mode != ClusterMode::kOff ||
        any([](const Node* node) { return RequestsCompilation(*node); }));
   for (int attempt = 0; may_raise && attempt < kMaxRaisingAttempts; ++attempt) {
     const size_t refused_before = left_alone.size();
@@ -149,6 +149,7 @@ absl::StatusOr<ClusterReport> ClusterGraph(Graph& graph, const OpRegistry& regis
   for (Refusal& refusal : report.refusals) {
     const auto found = left_alone.find(refusal.node);
     if (found == left_alone.end()) continue;
+    refusal.holds_up_control_flow = true;
     const bool is_call = refusal.op != "Merge" && refusal.op != "LoopCond";
     refusal.reason = is_call ? found->second : absl::StrCat(refusal.reason, ": ", found->second);
   }

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "absl/status/statusor.h"
-#include "cluster/options.h"
+#include "cluster/analysis/options.h"
 #include "cluster/report.h"
 #include "runtime/graph/graph.h"
 #include "runtime/ops/op_registry.h"

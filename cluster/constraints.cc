@@ -4,9 +4,9 @@
 #include <array>
 #include <map>
 
-#include "cluster/constant_operands.h"
-#include "cluster/deadness.h"
-#include "cluster/input_uses.h"
+#include "cluster/analysis/constant_operands.h"
+#include "cluster/analysis/deadness.h"
+#include "cluster/analysis/input_uses.h"
 #include "cluster/loop_sides.h"
 #include "cluster/waiting.h"
 #include "runtime/base/status.h"

@@ -6,9 +6,9 @@
 #include "absl/container/flat_hash_map.h"
 #include "absl/container/flat_hash_set.h"
 #include "absl/strings/strip.h"
+#include "cluster/analysis/placement.h"
 #include "cluster/cluster_body.h"
 #include "cluster/launch_node.h"
-#include "cluster/placement.h"
 #include "runtime/base/status.h"
 
 namespace frit {

@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
-#include "cluster/graph_facts.h"
+#include "cluster/analysis/graph_facts.h"
 #include "cluster/report.h"
 
 namespace frit {

@@ -3,11 +3,11 @@
 #include <algorithm>
 #include <utility>
 
-#include "absl/strings/match.h"
 #include "absl/strings/strip.h"
-#include "cluster/calls.h"
-#include "cluster/graph_facts.h"
-#include "cluster/input_uses.h"
+#include "cluster/analysis/calls.h"
+#include "cluster/analysis/graph_facts.h"
+#include "cluster/analysis/input_uses.h"
+#include "runtime/base/origin.h"
 #include "runtime/base/status.h"
 #include "runtime/formats/graph_def.h"
 
@@ -165,14 +165,13 @@ std::optional<Graph> BodyToRetry(const Cluster& cluster, const absl::Status& fai
     }
     return any;
   };
-  const auto is_named_call = [&](const Node& node) {
-    return IsCall(node) && absl::StartsWith(failure.message(), node.Describe());
-  };
+  const std::optional<std::string> blamed = BlamedNode(failure);
+  const auto is_blamed_call = [&](const Node& node) { return IsCall(node) && node.name == blamed; };
   const auto is_mixed_in = [&](const Node& node) {
     return !cluster.must_compile && MustCompile(node) && node.op != "Const" &&
            !HasFlag(node, kRetriedAttr);
   };
-  if (mark(is_named_call) || mark(IsCall) || mark(is_mixed_in)) return body;
+  if (mark(is_blamed_call) || mark(IsCall) || mark(is_mixed_in)) return body;
   return std::nullopt;
 }
 

@@ -52,8 +52,8 @@ absl::StatusOr<AttrMap> EncodeLaunch(Cluster cluster);
 absl::StatusOr<Cluster> DecodeLaunch(const Node& launch, const OpRegistry& registry);
 
 // For when a cluster fails to compile: its body, marked so that clustering it again leaves out the
-// loop or conditional that `failure` names, to compile what is around and inside that. Without one,
-// it parts the nodes that must be compiled from the rest. Nothing if neither would help.
+// loop or conditional that `failure` blames, to compile what is around and inside that. Without
+// one, it parts the nodes that must be compiled from the rest. Nothing if neither would help.
 std::optional<Graph> BodyToRetry(const Cluster& cluster, const absl::Status& failure);
 
 }  // namespace frit

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "cluster/input_uses.h"
+#include "cluster/analysis/input_uses.h"
 
 namespace frit {
 namespace {

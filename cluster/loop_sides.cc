@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <ranges>
 
-#include "cluster/calls.h"
-#include "cluster/input_uses.h"
+#include "cluster/analysis/calls.h"
+#include "cluster/analysis/input_uses.h"
 #include "cluster/list_groups.h"
 
 namespace frit {

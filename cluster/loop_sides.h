@@ -3,8 +3,8 @@
 #include <cstdint>
 #include <vector>
 
+#include "cluster/analysis/graph_facts.h"
 #include "cluster/candidates.h"
-#include "cluster/graph_facts.h"
 
 namespace frit {
 

@@ -4,9 +4,9 @@
 #include <ranges>
 #include <utility>
 
+#include "cluster/analysis/input_uses.h"
 #include "cluster/constraints.h"
 #include "cluster/grouping.h"
-#include "cluster/input_uses.h"
 #include "cluster/list_groups.h"
 #include "runtime/base/status.h"
 #include "runtime/ops/op_def.h"

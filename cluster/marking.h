@@ -3,9 +3,9 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
+#include "cluster/analysis/graph_facts.h"
+#include "cluster/analysis/options.h"
 #include "cluster/candidates.h"
-#include "cluster/graph_facts.h"
-#include "cluster/options.h"
 
 namespace frit {
 

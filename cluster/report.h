@@ -19,6 +19,7 @@ struct Refusal {
   std::string node;
   std::string op;
   std::string reason;
+  bool holds_up_control_flow = false;  // It says why a whole loop or conditional stayed out.
 };
 
 // Each node of the graph as it came is either clustered or refused.

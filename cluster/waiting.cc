@@ -6,8 +6,8 @@
 
 #include "absl/container/flat_hash_set.h"
 #include "absl/strings/match.h"
-#include "cluster/input_uses.h"
-#include "runtime/graph/function_library.h"
+#include "cluster/analysis/input_uses.h"
+#include "runtime/functions/function_library.h"
 
 namespace frit {
 namespace {

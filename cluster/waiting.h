@@ -2,9 +2,9 @@
 
 #include <vector>
 
+#include "cluster/analysis/graph_facts.h"
+#include "cluster/analysis/predicates.h"
 #include "cluster/candidates.h"
-#include "cluster/graph_facts.h"
-#include "cluster/predicates.h"
 
 namespace frit {
 

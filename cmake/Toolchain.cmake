@@ -20,5 +20,5 @@ find_program(FRIT_CCACHE ccache)
 if(FRIT_CCACHE)
   cmake_path(GET CMAKE_CURRENT_LIST_DIR PARENT_PATH checkout)
   set(CMAKE_CXX_COMPILER_LAUNCHER env "CCACHE_BASEDIR=${checkout}" CCACHE_NOHASHDIR=1
-      CCACHE_SLOPPINESS=locale ccache CACHE STRING "")
+      CCACHE_SLOPPINESS=locale,pch_defines,time_macros ccache CACHE STRING "")
 endif()

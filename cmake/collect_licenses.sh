@@ -8,7 +8,8 @@ nanobind=$2
 shift 2
 
 # Linked statically, or headers only.
-compiled_in=(libeigen3-dev libhiredis-dev libkissfft-dev llvm-22-dev nlohmann-json3-dev)
+compiled_in=(libboost1.81-dev libeigen3-dev libhiredis-dev libicu-dev libkissfft-dev libprotozero-dev
+             llvm-22-dev nlohmann-json3-dev)
 
 mkdir -p "$directory"
 cp "$(find "$nanobind"-*.dist-info -name LICENSE -print -quit)" "$directory/nanobind.txt"

@@ -11,9 +11,9 @@ fi
 
 declare -A groups=(
   [build]="ccache clang-22 cmake g++ lld-22 llvm-22-dev ninja-build
-           libabsl-dev libeigen3-dev libfarmhash-dev libkissfft-dev libprotobuf-dev libre2-dev
+           libabsl-dev libboost1.81-dev libeigen3-dev libfarmhash-dev libkissfft-dev libprotobuf-dev libre2-dev
            libsnappy-dev libtbb-dev libzip-dev libzstd-dev nlohmann-json3-dev protobuf-compiler
-           libjpeg-dev libpng-dev libsodium-dev zlib1g-dev
+           libicu-dev libjpeg-dev libpng-dev libprotozero-dev libsodium-dev libunistring-dev zlib1g-dev
            libcurl4-openssl-dev libhiredis-dev libmicrohttpd-dev"
   [test]="libbenchmark-dev libgmock-dev libgtest-dev pkgconf"
   [bench]="libdnnl-dev"
@@ -22,7 +22,7 @@ declare -A groups=(
   [tools]="chromium gdb qemu-user"
   [servers]="nginx openssl redis-server"
   [emulators]="qemu-user $([[ $(uname -m) == aarch64 ]] && echo g++-x86-64-linux-gnu || echo g++-aarch64-linux-gnu)"
-  [lint]="clang-format-22 clang-tidy-22 git make"
+  [lint]="clang-format-22 clang-tidy-22 clang-tools-22 git make"
 )
 
 # Debian 12 has LLVM 22 in its security archive, which every installation lists but a bare

@@ -4,5 +4,10 @@ add_library(frit_llvm INTERFACE)
 target_include_directories(frit_llvm SYSTEM INTERFACE ${LLVM_INCLUDE_DIRS})
 target_link_libraries(frit_llvm INTERFACE ${llvm_libraries})
 
-frit_add_floor(frit_codegen)
-target_link_libraries(frit_codegen PUBLIC frit_runtime PRIVATE frit_llvm Eigen3::Eigen)
+frit_add_floor(frit_compiler EXCLUDE "^from_tensorflow/")
+# The macros of <elf.h> have the names of LLVM's constants.
+set_source_files_properties(backends/cpu/code_name.cc PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+target_link_libraries(frit_compiler PUBLIC frit_runtime_core PRIVATE frit_llvm Eigen3::Eigen)
+
+frit_add_floor(frit_codegen ONLY "^from_tensorflow/")
+target_link_libraries(frit_codegen PUBLIC frit_compiler frit_runtime)

@@ -1,22 +1,27 @@
-frit_add_floor(frit_jit EXCLUDE "^(api|cli|python|tensorflow)/")
-target_link_libraries(frit_jit PUBLIC frit_cluster frit_codegen
-  PRIVATE frit::farmhash frit::libhiredis.a frit::sodium nlohmann_json::nlohmann_json
-          protobuf::libprotobuf Snappy::snappy)
+frit_add_floor(frit_engine ONLY "^engine/")
+target_link_libraries(frit_engine PUBLIC frit_compiler Boost::headers
+  PRIVATE frit::farmhash frit::libhiredis.a frit::sodium protobuf::libprotobuf Snappy::snappy)
 # The headers only, of libcurl and libmicrohttpd: they are loaded when first needed.
-target_include_directories(frit_jit SYSTEM PRIVATE ${FRIT_curl_INCLUDE_DIR} ${FRIT_microhttpd_INCLUDE_DIR})
-frit_add_protocol(frit_jit service/frit_service)
+target_include_directories(frit_engine SYSTEM PRIVATE ${FRIT_curl_INCLUDE_DIR})
+frit_add_protocol(frit_engine engine/protocol/frit_service)
 # Cache keys hold the version, and the ID that the linker derives from all of the code.
-set_source_files_properties(cache/format/key.cc PROPERTIES
+set_source_files_properties(engine/entries/key.cc PROPERTIES
   COMPILE_DEFINITIONS FRIT_VERSION="${PROJECT_VERSION}")
-target_link_options(frit_jit INTERFACE LINKER:--build-id)
-include(diagnostics/page/embed.cmake)
-include(aot/runtime/embed.cmake)
+target_link_options(frit_engine INTERFACE LINKER:--build-id)
+
+frit_add_floor(frit_jit EXCLUDE "^(api|cli|engine|python|tensorflow)/")
+target_link_libraries(frit_jit PUBLIC frit_cluster frit_engine
+  PRIVATE frit::sodium nlohmann_json::nlohmann_json protobuf::libprotobuf)
+target_include_directories(frit_jit SYSTEM PRIVATE ${FRIT_microhttpd_INCLUDE_DIR} ${PROJECT_BINARY_DIR})
+include(explain/page/embed.cmake)
+include(aot/embed_runtime.cmake)
 
 # libfrit.so: everything, LLVM included, behind the C API.
-file(GLOB api_sources CONFIGURE_DEPENDS api/*.cc)
+file(GLOB api_sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} api/*.cc)
 file(GLOB public_headers CONFIGURE_DEPENDS api/include/frit/*)
 set(exports ${CMAKE_CURRENT_SOURCE_DIR}/api/exports.map)
 add_library(frit SHARED ${api_sources})
+frit_compile_together(frit ${api_sources})
 add_library(frit::frit ALIAS frit)
 target_sources(frit PUBLIC FILE_SET HEADERS BASE_DIRS api/include FILES ${public_headers})
 target_compile_features(frit INTERFACE cxx_std_20)
@@ -33,8 +38,9 @@ if(NOT SKBUILD)
 endif()
 
 # The program uses only the public API, and the runtime's spelling suggestions.
-file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.cc)
+file(GLOB cli_sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} cli/*.cc)
 add_executable(frit_cli ${cli_sources} ${PROJECT_SOURCE_DIR}/runtime/base/suggest.cc)
+frit_compile_together(frit_cli ${cli_sources})
 target_link_libraries(frit_cli PRIVATE
   frit frit_options absl::str_format absl::strings nlohmann_json::nlohmann_json)
 set_target_properties(frit_cli PROPERTIES OUTPUT_NAME frit EXPORT_NAME cli)

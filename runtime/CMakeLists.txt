@@ -1,14 +1,18 @@
-frit_add_floor(frit_runtime)
+set(core "^(base|device|files|gpu|program|tensor)/")
+frit_add_floor(frit_runtime_core ONLY ${core})
+target_link_libraries(frit_runtime_core
+  PUBLIC absl::btree absl::cord absl::flat_hash_map absl::flat_hash_set absl::inlined_vector
+         absl::statusor absl::str_format absl::strings absl::synchronization Threads::Threads
+  PRIVATE Eigen3::Eigen frit::re2 frit::unistring TBB::tbb)
 
+frit_add_floor(frit_runtime EXCLUDE ${core})
 frit_add_protocol(frit_runtime formats/frit_wire)
 # Of KISS FFT, only the template in its header is used.
 target_include_directories(frit_runtime SYSTEM PRIVATE ${FRIT_kissfft-float_INCLUDE_DIR})
 
-target_link_libraries(frit_runtime
-  PUBLIC absl::btree absl::cord absl::flat_hash_map absl::flat_hash_set absl::inlined_vector
-         absl::statusor absl::str_format absl::strings absl::synchronization Threads::Threads
+target_link_libraries(frit_runtime PUBLIC frit_runtime_core
   PRIVATE Eigen3::Eigen frit::farmhash frit::re2 frit::zip JPEG::JPEG PNG::PNG
-          protobuf::libprotobuf Snappy::snappy TBB::tbb)
+          protobuf::libprotobuf Snappy::snappy)
 
 if(FRIT_SANITIZE MATCHES thread)
   set_source_files_properties(device/thread_pool.cc PROPERTIES

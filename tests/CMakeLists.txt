@@ -3,6 +3,7 @@ add_library(frit_test_options INTERFACE)
 target_compile_options(frit_test_options INTERFACE -O0)
 target_compile_definitions(frit_test_options INTERFACE FRIT_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 target_link_libraries(frit_test_options INTERFACE frit_options GTest::gmock)
+frit_add_precompiled(frit_tests_precompiled frit_test_options filesystem gmock/gmock.h)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
 
 # frit_add_test(<name> <command>...): a test that the user's own flags and cache cannot affect.
@@ -26,6 +27,7 @@ foreach(floor runtime codegen cluster jit)
   if(helpers)
     add_library(frit_${floor}_testing STATIC ${helpers})
     target_link_libraries(frit_${floor}_testing PUBLIC ${below} frit_${floor})
+    target_precompile_headers(frit_${floor}_testing REUSE_FROM frit_tests_precompiled)
     set(below frit_${floor}_testing)
   endif()
 
@@ -35,6 +37,7 @@ foreach(floor runtime codegen cluster jit)
     string(REPLACE / _ program ${directory}_test)
     if(NOT TARGET ${program})
       add_executable(${program})
+      target_precompile_headers(${program} REUSE_FROM frit_tests_precompiled)
       if(directory MATCHES "^jit/(api|cli)$")
         target_link_libraries(${program} PRIVATE frit_test_options frit GTest::gmock_main)
       else()
@@ -56,6 +59,15 @@ foreach(floor runtime codegen cluster jit)
     endif()
   endforeach()
 endforeach()
+
+# It links only the libraries that know no framework.
+add_executable(engine_test engine/launcher_test.cc)
+target_link_libraries(engine_test PRIVATE frit_test_options frit_engine GTest::gmock_main)
+target_precompile_headers(engine_test REUSE_FROM frit_tests_precompiled)
+frit_add_test(engine_test engine_test --gtest_brief=1)
+set_property(TEST engine_test APPEND PROPERTY
+  ENVIRONMENT FRIT_CUDA_DRIVER=$<TARGET_FILE:frit_driver_double>)
+add_dependencies(engine_test frit_driver_double)
 
 add_dependencies(jit_cli_test frit_cli)
 target_compile_definitions(jit_cli_test PRIVATE
@@ -94,7 +106,7 @@ set_tests_properties(example_update_variables example_ahead_of_time PROPERTIES
   PASS_REGULAR_EXPRESSION "weights 1.00 2.00 3.00, bias 4.00")
 
 frit_add_test(floors_test ${CMAKE_COMMAND} -DSOURCE=${PROJECT_SOURCE_DIR}
-  -P ${CMAKE_CURRENT_SOURCE_DIR}/floors_test.cmake)
+  -DSCRATCH=${CMAKE_CURRENT_BINARY_DIR}/planted -P ${CMAKE_CURRENT_SOURCE_DIR}/floors_test.cmake)
 
 add_subdirectory(benchmarks)
 add_subdirectory(fuzz)

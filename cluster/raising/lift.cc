@@ -2,10 +2,10 @@
 
 #include <utility>
 
-#include "cluster/calls.h"
-#include "cluster/input_uses.h"
+#include "cluster/analysis/calls.h"
+#include "cluster/analysis/input_uses.h"
 #include "cluster/raising/outline.h"
-#include "codegen/lowering/control_flow.h"
+#include "codegen/from_tensorflow/control_flow/control_flow.h"
 #include "runtime/base/status.h"
 #include "runtime/ops/op_registry.h"
 #include "runtime/transforms/inline_calls.h"

@@ -11,7 +11,7 @@
 #include <utility>
 
 #include "absl/container/flat_hash_set.h"
-#include "cluster/input_uses.h"
+#include "cluster/analysis/input_uses.h"
 #include "cluster/raising/region.h"
 
 namespace frit {

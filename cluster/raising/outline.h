@@ -5,7 +5,7 @@
 
 #include "absl/container/flat_hash_map.h"
 #include "absl/container/flat_hash_set.h"
-#include "runtime/graph/function_library.h"
+#include "runtime/functions/function_library.h"
 
 namespace frit {
 

@@ -8,8 +8,8 @@
 
 #include "absl/container/flat_hash_set.h"
 #include "absl/strings/str_cat.h"
-#include "cluster/input_uses.h"
-#include "cluster/placement.h"
+#include "cluster/analysis/input_uses.h"
+#include "cluster/analysis/placement.h"
 #include "cluster/raising/lift.h"
 #include "cluster/raising/region.h"
 #include "runtime/base/contractible_dag.h"

@@ -5,8 +5,8 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
-#include "cluster/options.h"
-#include "runtime/graph/function_library.h"
+#include "cluster/analysis/options.h"
+#include "runtime/functions/function_library.h"
 
 namespace frit {
 

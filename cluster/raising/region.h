@@ -2,8 +2,8 @@
 
 #include <vector>
 
-#include "cluster/deadness.h"
-#include "cluster/graph_facts.h"
+#include "cluster/analysis/deadness.h"
+#include "cluster/analysis/graph_facts.h"
 #include "cluster/raising/outline.h"
 
 namespace frit {

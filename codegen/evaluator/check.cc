@@ -4,6 +4,7 @@
 #include "absl/strings/str_join.h"
 #include "codegen/evaluator/kernels.h"
 #include "codegen/ir/check_message.h"
+#include "codegen/ir/failed_check.h"
 
 namespace frit::ir::eval {
 namespace {
@@ -51,9 +52,9 @@ absl::Status EvaluateCheck(const Instruction& op, Inputs inputs) {
   const auto& check = op.attrs<CheckAttrs>();
   const auto pieces = ParseCheckMessage(check.message);
   FRIT_CHECK(pieces.has_value());
-  std::string message = op.origin ? *op.origin + ": " : "";
+  std::string message;
   for (const MessagePiece& piece : *pieces) message += PieceText(piece, inputs, failed);
-  return {check.code, message};
+  return FailedCheck(check.code, message, op.origin, check.is_assumption);
 }
 
 }  // namespace frit::ir::eval

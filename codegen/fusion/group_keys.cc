@@ -23,9 +23,7 @@ size_t GroupKeys::SameForm::operator()(const Instruction* instruction) const {
   const Instruction& op = *instruction;
   size_t hash = absl::HashOf(op.opcode, op.type.dtype, op.type.shape);
   if (op.opcode == Opcode::kConstant && MayBeInlined(op)) return absl::HashOf(hash, op.id);
-  ForEachField(op.attributes,
-               [&](const char* /*name*/, const auto& field) { hash = absl::HashOf(hash, field); });
-  return hash;
+  return absl::HashOf(hash, HashFields(op.attributes));
 }
 
 bool GroupKeys::SameForm::operator()(const Instruction* a, const Instruction* b) const {

@@ -1,4 +1,5 @@
 #include "codegen/ir/attributes.h"
+#include "absl/hash/hash.h"
 
 namespace frit::ir {
 
@@ -26,8 +27,18 @@ Attributes DefaultAttributes(Opcode opcode) {
     case Opcode::kTileTransform:
     case Opcode::kWinogradConv: return ConvAttrs();
     case Opcode::kCheck: return CheckAttrs();
-    default: return {};
+    case Opcode::kWhile:
+    case Opcode::kBranch: return RegionAttrs();
+    default: return IsStatement(opcode) ? Attributes(ListRules()) : Attributes();
   }
+}
+
+size_t HashFields(const Attributes& attributes) {
+  size_t hash = 0;
+  ForEachField(attributes, [&]<typename T>(const char* /*name*/, const T& field) {
+    if constexpr (!std::is_same_v<T, RowType>) hash = absl::HashOf(hash, field);
+  });
+  return hash;
 }
 
 void CompleteWindow(Window& window, const Shape& filter) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <variant>
 
 #include "codegen/ir/ir.h"
@@ -13,8 +14,14 @@ Attributes DefaultAttributes(Opcode opcode);
 // convolution's filter.
 void CompleteWindow(Window& window, const Shape& filter = {});
 
-// Calls `visit(name, field)` for each field of an Attributes, const or not. Those of parameters and
-// constants have their own syntax, and are skipped.
+// Of what ForEachField visits.
+size_t HashFields(const Attributes& attributes);
+
+// The names of ListRules::Blank, in its order.
+inline constexpr std::array kBlankNames = {"zeros", "zeros_if_any_is_written", "error"};
+
+// Calls `visit(name, field)` for each field of an Attributes, const or not. Parameters, constants
+// and regions have their own syntax, and are skipped.
 template <typename AnyAttributes, typename Visitor>
 void ForEachField(AnyAttributes& attributes, const Visitor& visit) {
   const auto visit_fields = [&](auto& attrs) {
@@ -35,6 +42,14 @@ void ForEachField(AnyAttributes& attributes, const Visitor& visit) {
     if constexpr (requires { attrs.groups; }) visit("groups", attrs.groups);
     if constexpr (requires { attrs.code; }) visit("code", attrs.code);
     if constexpr (requires { attrs.message; }) visit("message", attrs.message);
+    if constexpr (requires { attrs.is_assumption; }) visit("is_assumption", attrs.is_assumption);
+    if constexpr (requires { attrs.row; }) visit("row", attrs.row);
+    if constexpr (requires { attrs.count; }) visit("count", attrs.count);
+    if constexpr (requires { attrs.max_size; }) visit("max_size", attrs.max_size);
+    if constexpr (requires { attrs.grows; }) visit("grows", attrs.grows);
+    if constexpr (requires { attrs.blank; }) visit("blank", attrs.blank);
+    if constexpr (requires { attrs.writes_once; }) visit("writes_once", attrs.writes_once);
+    if constexpr (requires { attrs.reads_once; }) visit("reads_once", attrs.reads_once);
   };
   std::visit(
       [&](auto& attrs) {

@@ -5,6 +5,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "codegen/ir/attributes.h"
+#include "codegen/ir/statements.h"
 #include "codegen/ir/type_inference.h"
 
 namespace frit::ir {
@@ -323,9 +324,31 @@ Value ConvFilterGrad(Value input, Value gradient, Shape filter_shape, ConvAttrs 
                 Values{input, gradient}, std::move(attrs));
 }
 
+Value RegionArgument(Function& function, Type type) {
+  return Emit(function, Opcode::kArgument, std::move(type), {});
+}
+
+std::vector<Value> Statement(Opcode opcode, std::span<const Value> operands,
+                             Attributes attributes) {
+  const Value statement = Emit(opcode, operands, std::move(attributes));
+  std::vector<Value> outputs;
+  std::vector<Type> types = InferOutputs(*statement.get()).value();
+  outputs.reserve(types.size());
+  for (Type& type : types) {
+    outputs.push_back(Append(Opcode::kResult, std::move(type), Values{statement}));
+  }
+  return outputs;
+}
+
 void Check(Value condition, absl::StatusCode code, std::string message,
            std::span<const Value> details) {
   Emit(Opcode::kCheck, Joined({condition}, details), CheckAttrs{code, std::move(message)});
+}
+
+void Assume(Value condition, const std::string& what) {
+  Emit(Opcode::kCheck, Values{condition},
+       CheckAttrs{absl::StatusCode::kUnimplemented, "compiled code assumes that " + what,
+                  /*is_assumption=*/true});
 }
 
 }  // namespace frit::ir

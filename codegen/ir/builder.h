@@ -11,10 +11,18 @@
 namespace frit::ir {
 
 // Thrown by everything here on operands that do not fit. A front end catches it around each op
-// and returns InvalidArgument, so a case that its own validation misses is an error, not a crash.
+// and returns its code, so a case that its own validation misses is an error, not a crash.
 class TypeError : public std::runtime_error {
  public:
-  using runtime_error::runtime_error;
+  explicit TypeError(const std::string& what,
+                     absl::StatusCode code = absl::StatusCode::kInvalidArgument)
+      : runtime_error(what), code_(code) {}
+
+  // Unimplemented for operands that fit, but are beyond what a formula can spell out.
+  absl::StatusCode code() const { return code_; }
+
+ private:
+  absl::StatusCode code_;
 };
 
 // An instruction, and the function in which to build on it.
@@ -154,14 +162,23 @@ inline Value ReduceMax(Value x, Dims axes, ReducedAxes reduced = kDropDims) {
 Value ReduceWindow(Opcode combine, Value x, Window window);
 Value Scan(Opcode combine, Value x, int axis);
 Value ArgSort(Value x, int axis);
-// See DotAttrs. Products of 16-bit floats are summed in f32 and rounded once, here and in Conv.
+// See DotAttrs. These give their accumulator, which a front end rounds if it wants the factors'
+// type.
 Value Dot(Value lhs, Value rhs, Dims lhs_labels, Dims rhs_labels, int result_rank);
 Value Conv(Value input, Value filter, ConvAttrs attrs);
 Value ConvInputGrad(Value gradient, Value filter, Shape input_shape, ConvAttrs attrs);
 Value ConvFilterGrad(Value input, Value gradient, Shape filter_shape, ConvAttrs attrs);
 
+// A value that a loop gives to the region that has just been opened.
+Value RegionArgument(Function& function, Type type);
+// Appends a statement, and returns its outputs.
+std::vector<Value> Statement(Opcode opcode, std::span<const Value> operands, Attributes attributes);
+
 // See CheckAttrs; `details` are operands 1 and up.
 void Check(Value condition, absl::StatusCode code, std::string message,
            std::span<const Value> details = {});
+// A check of something that a pass relies on, and that is almost always so. Where it is not, the
+// launcher compiles again without CompileOptions::may_assume.
+void Assume(Value condition, const std::string& what);
 
 }  // namespace frit::ir

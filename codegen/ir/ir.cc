@@ -10,6 +10,7 @@ const Instruction* Function::Append(Instruction&& instruction) {
   }
   Instruction& added = slabs_.back().emplace_back(std::move(instruction));
   added.id = size();
+  added.depth = region_starts_.size();
   if (added.origin == nullptr) added.origin = origin_;
   instructions_.push_back(&added);
   if (added.opcode == Opcode::kParameter) parameters_.push_back(&added);
@@ -30,6 +31,60 @@ void Function::KeepOnly(const std::vector<bool>& live) {
     }
   }
   instructions_.resize(kept);
+}
+
+Region Function::CloseRegion() {
+  Region region;
+  for (const Instruction* op : std::span(instructions_).subspan(region_starts_.back())) {
+    if (op->depth != region_starts_.size()) continue;
+    (op->opcode == Opcode::kArgument ? region.arguments : region.instructions).push_back(op);
+  }
+  region_starts_.pop_back();
+  return region;
+}
+
+Region Function::Body() const {
+  Region body{.arguments = parameters_, .results = results_};
+  for (const Instruction* op : instructions_) {
+    if (op->depth == 0 && op->opcode != Opcode::kParameter) body.instructions.push_back(op);
+  }
+  return body;
+}
+
+bool Function::HasStatements() const {
+  return std::ranges::any_of(instructions_, IsStatement, &Instruction::opcode);
+}
+
+void Function::RollBack(const Mark& mark) {
+  region_starts_.resize(mark.depth);
+  std::vector<bool> live(mark.size, true);
+  live.resize(size(), false);
+  KeepOnly(live);
+}
+
+Function Function::Clone() const {
+  Function clone;
+  const auto redirect = [&](auto& values) {
+    for (const Instruction*& value : values) {
+      if (value != nullptr) value = &clone.at(value->id);
+    }
+  };
+  for (const Instruction* original : instructions_) {
+    Instruction copy = *original;
+    redirect(copy.operands);
+    if (auto* owned = std::get_if<RegionAttrs>(&copy.attributes)) {
+      for (auto& [arguments, instructions, results, replaced] : owned->regions) {
+        for (Instructions* values : {&arguments, &instructions, &results, &replaced}) {
+          redirect(*values);
+        }
+      }
+    }
+    clone.region_starts_.resize(original->depth);
+    clone.Append(std::move(copy));
+  }
+  clone.results_ = results_;
+  redirect(clone.results_);
+  return clone;
 }
 
 }  // namespace frit::ir

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <span>
 #include <string>
 #include <variant>
 #include <vector>
@@ -8,20 +9,28 @@
 #include "absl/container/inlined_vector.h"
 #include "absl/status/status.h"
 #include "codegen/ir/opcode.h"
+#include "runtime/base/origin.h"
+#include "runtime/program/command.h"
 #include "runtime/tensor/tensor.h"
 
-// Frit's IR: pure functions of dense arrays whose shapes are all known. It knows nothing of
-// TensorFlow.
+// Frit's IR: pure functions of dense arrays whose shapes are all known, with loops and conditionals
+// as regions. It knows nothing of any framework.
 namespace frit::ir {
 
 struct Type {
-  DType dtype = DType::kInvalid;  // Bool, an integer or a float; invalid for `check`.
+  DType dtype = DType::kInvalid;  // Bool, an integer or a float; invalid if there is no value.
   Shape shape;
 
   int rank() const { return static_cast<int>(shape.size()); }
   int64_t size() const { return NumElements(shape); }
   int64_t byte_size() const { return size() * ByteWidth(dtype); }
-  std::string ToString() const { return ShortDTypeName(dtype) + DimsToString(shape); }
+  // Of any list. Its rows' type is for the statements that use it to say.
+  static Type List() { return {DType::kVariant}; }
+  bool IsList() const { return dtype == DType::kVariant; }
+
+  std::string ToString() const {
+    return IsList() ? "list" : ShortDTypeName(dtype) + DimsToString(shape);
+  }
   bool operator==(const Type&) const = default;
 };
 
@@ -130,49 +139,97 @@ struct CheckAttrs {
   // there of operand N, which has the condition's shape or is a scalar; "{N:K}" for the first K
   // elements of operand N, of any shape; "{{" for a brace.
   std::string message;
+  bool is_assumption = false;  // See Assume in builder.h.
   bool operator==(const CheckAttrs&) const = default;
 };
 
-using Attributes = std::variant<std::monostate, ParameterAttrs, ConstantAttrs, AxisAttrs, AxesAttrs,
-                                SliceAttrs, RestrideAttrs, PadAttrs, GatherAttrs, ReduceAttrs,
-                                ScatterAttrs, ReduceWindowAttrs, DotAttrs, ConvAttrs, CheckAttrs>;
-
 struct Instruction;
+using Instructions = std::vector<const Instruction*>;
+
+// The body of a loop, or one way of a branch. It may use any value from before its statement, but
+// its own values leave it only as results.
+struct Region {
+  Instructions arguments;
+  Instructions instructions;  // In order, without the arguments or those of regions inside it.
+  Instructions results;
+  // Of a branch's region, either empty or for each result: null, or an older value whose memory it
+  // would best take. A loop's results always replace its arguments.
+  Instructions replaced;
+  bool operator==(const Region&) const = default;
+};
+
+// For while and branch.
+struct RegionAttrs {
+  std::vector<Region> regions;
+  bool operator==(const RegionAttrs&) const = default;
+};
+
+using Attributes =
+    std::variant<std::monostate, ParameterAttrs, ConstantAttrs, AxisAttrs, AxesAttrs, SliceAttrs,
+                 RestrideAttrs, PadAttrs, GatherAttrs, ReduceAttrs, ScatterAttrs, ReduceWindowAttrs,
+                 DotAttrs, ConvAttrs, CheckAttrs, RegionAttrs, ListRules>;
+
 using Operands = absl::InlinedVector<const Instruction*, 3>;
 
 // Immutable once it is in a function.
 struct Instruction {
   int id = 0;  // The position in Function::instructions().
   Opcode opcode = Opcode::kParameter;
+  uint16_t depth = 0;  // How many regions it is in.
   Type type;
   Operands operands;
   Attributes attributes;
   // What the front end made it from, for errors and profiles. May be null.
-  std::shared_ptr<const std::string> origin;
+  OriginRef origin;
 
   const Instruction& operand(int i) const { return *operands[i]; }
   template <typename T>
   const T& attrs() const {
     return std::get<T>(attributes);
   }
+  std::span<const Region> regions() const {
+    const auto* owned = std::get_if<RegionAttrs>(&attributes);
+    return owned == nullptr ? std::span<const Region>() : owned->regions;
+  }
 };
 
 // Instructions come after their operands. Checks take effect in their order. Passes build a new
 // function from the old one (see rewrite.h), so there are no use lists to keep right.
+//
+// The instructions of regions are in the same sequence, just before their statement. So ids stay
+// dense, and one inside a loop simply refers to those outside.
 class Function {
  public:
   Function() = default;
   Function(Function&&) = default;
   Function& operator=(Function&&) = default;
 
-  // Appends, without checking types: builder.h does that. Sets the id, and the origin if it is
-  // null.
+  // Appends, without checking types: builder.h does that. Sets the id, the depth, and the
+  // origin if it is null.
   const Instruction* Append(Instruction&& instruction);
   void AddResult(const Instruction* result) { results_.push_back(result); }
   // The origin of the instructions appended from now on.
-  void SetOrigin(std::shared_ptr<const std::string> origin) { origin_ = std::move(origin); }
+  void SetOrigin(OriginRef origin) { origin_ = std::move(origin); }
   // Drops the instructions whose id is not in `live`, and renumbers the rest.
   void KeepOnly(const std::vector<bool>& live);
+
+  // What is appended between these two is a region. Its caller sets the results.
+  void OpenRegion() { region_starts_.push_back(size()); }
+  Region CloseRegion();
+  // What is in no region, with the parameters as its arguments.
+  Region Body() const;
+  bool HasStatements() const;
+
+  // For a front end that tries one way and then another.
+  struct Mark {
+    int size;
+    size_t depth;
+  };
+  Mark mark() const { return {size(), region_starts_.size()}; }
+  // Drops all that came after.
+  void RollBack(const Mark& mark);
+
+  Function Clone() const;
 
   int size() const { return static_cast<int>(instructions_.size()); }
   const Instruction& at(int id) const { return *instructions_[id]; }
@@ -187,7 +244,20 @@ class Function {
   std::vector<const Instruction*> instructions_;
   std::vector<const Instruction*> parameters_;
   std::vector<const Instruction*> results_;
-  std::shared_ptr<const std::string> origin_;
+  std::vector<int> region_starts_;  // Of those that are open.
+  OriginRef origin_;
+};
+
+// What a front end gives to Compile.
+struct Module {
+  // A result that may overwrite a parameter of its type: a variable's new and old values.
+  struct Update {
+    int result;
+    int parameter;
+  };
+
+  Function function;
+  std::vector<Update> updates;
 };
 
 }  // namespace frit::ir

@@ -18,9 +18,11 @@ constexpr std::array kNames = {
     "reduce", "reduce_window", "scan", "arg_sort", "dot", "conv", "conv_input_grad",
     "conv_filter_grad",
     "tile_transform", "winograd_conv",
-    "check"};
+    "check",
+    "while", "branch", "new_list", "adopt", "write", "push", "read", "pop", "length", "stack",
+    "result", "argument"};
 // clang-format on
-static_assert(kNames.size() == static_cast<size_t>(Opcode::kCheck) + 1);
+static_assert(kNames.size() == static_cast<size_t>(Opcode::kArgument) + 1);
 
 }  // namespace
 

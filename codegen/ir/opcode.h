@@ -7,8 +7,8 @@
 
 namespace frit::ir {
 
-// The primitives. None of them can fail or trap, except `check`. Integer arithmetic wraps. Each
-// operation on a 16-bit float computes in f32 and rounds its result.
+// The primitives. None of them can fail or trap, except `check` and those of lists. Integer
+// arithmetic wraps. Each operation on a 16-bit float computes in f32 and rounds its result.
 enum class Opcode : uint8_t {
   kParameter,
   kConstant,
@@ -82,6 +82,7 @@ enum class Opcode : uint8_t {
   kReduceWindow,  // Padding does not take part.
   kScan,          // Inclusive and forward, along the one axis in `axes`.
   kArgSort,       // The i32 permutation that sorts each run along `axis`: stable, with NaN last.
+  // The type of these four is that of their accumulator, so `i8` factors give an `i32`.
   kDot,
   kConv,            // input [n, spatial..., c], filter [spatial..., c / groups, o].
   kConvInputGrad,   // output gradient, filter. The window is the forward convolution's.
@@ -100,10 +101,39 @@ enum class Opcode : uint8_t {
   // Fails the run if any element of its first, bool operand is false. The other operands serve
   // its message. It has no value, and is never dead.
   kCheck,
+
+  // Statements. One has no value itself: a `result` follows it for each of its outputs. Like
+  // checks, they take effect in their order. Only Split and the evaluator see them, and no pass
+  // does.
+  //
+  // The operands are the first turn's arguments, and the region yields the next turn's. The first
+  // is a bool scalar. Once that is false, they are the outputs.
+  kWhile,
+  // A bool or i32 scalar chooses a region, or the last if it is out of range, and the outputs are
+  // what that yields.
+  kBranch,
+  // Of lists, whose attributes are ListRules. Command::Op gives their operands and outputs.
+  kNewList,
+  kAdopt,
+  kWrite,
+  kPush,
+  kRead,
+  kPop,
+  kLength,
+  kStack,
+
+  kResult,    // One output of the statement that is its operand.
+  kArgument,  // What a loop gives to a turn. They come first in its region.
 };
 
 constexpr bool IsElementwise(Opcode op) { return op >= Opcode::kNeg && op <= Opcode::kFma; }
 constexpr bool IsComparison(Opcode op) { return op >= Opcode::kEq && op <= Opcode::kLe; }
+
+constexpr bool IsProduct(Opcode op) { return op >= Opcode::kDot && op <= Opcode::kConvFilterGrad; }
+constexpr bool IsStatement(Opcode op) { return op >= Opcode::kWhile && op <= Opcode::kStack; }
+constexpr bool HasValue(Opcode op) { return op != Opcode::kCheck && !IsStatement(op); }
+// Whether the value is not computed from operands, but comes from a caller or a statement.
+constexpr bool IsGiven(Opcode op) { return op == Opcode::kParameter || op >= Opcode::kResult; }
 
 const char* OpcodeName(Opcode opcode);  // "shift_left".
 std::optional<Opcode> ParseOpcode(absl::string_view name);

@@ -7,6 +7,7 @@
 #include "absl/strings/escaping.h"
 #include "absl/strings/match.h"
 #include "codegen/ir/attributes.h"
+#include "codegen/ir/statements.h"
 #include "codegen/ir/text.h"
 #include "codegen/ir/type_inference.h"
 #include "codegen/ir/verifier.h"
@@ -132,15 +133,26 @@ class Parser {
  public:
   explicit Parser(absl::string_view text) : lexer_(text) {}
 
-  Function ParseFunction() && {
+  Module ParseModule() && {
+    const absl::string_view start = lexer_.Peek();
     lexer_.Expect("func");
-    ParseList("(", ")", [&] { ParseParameter(); });
-    lexer_.Expect("{");
-    while (!lexer_.Accept("return")) ParseInstruction();
-    for (const Instruction* result : ParseValues()) function_.AddResult(result);
-    lexer_.Expect("}");
+    ParseList("(", ")", [&] { ParseDeclaration(Opcode::kParameter); });
+    Region body;
+    ParseBlock("return", body);
     if (!lexer_.Peek().empty()) Unexpected(lexer_.Peek(), "the end of the text");
-    return std::move(function_);
+    Module module;
+    for (int i = 0; i < std::ssize(body.results); ++i) {
+      function_.AddResult(body.results[i]);
+      if (body.replaced.empty() || body.replaced[i] == nullptr) continue;
+      const Instruction& old = *body.replaced[i];
+      if (old.opcode != Opcode::kParameter || old.type != body.results[i]->type) {
+        Fail(start, "result ", i, " can only take the memory of a parameter of its type");
+      }
+      module.updates.push_back({i, old.id});  // The parameters came first.
+    }
+    if (const absl::Status status = Verify(function_); !status.ok()) Fail(start, status.message());
+    module.function = std::move(function_);
+    return module;
   }
 
  private:
@@ -161,20 +173,54 @@ class Parser {
     return lexer_.Take();
   }
 
+  const Instruction* ParseValue() {
+    const absl::string_view name = ParseName();
+    const auto found = values_.find(std::string(name));
+    if (found == values_.end()) Fail(name, name, " is not defined");
+    return found->second;
+  }
+
   Operands ParseValues() {
     Operands values;
     if (!AtName()) return values;
     do {
-      const absl::string_view name = ParseName();
-      const auto found = values_.find(std::string(name));
-      if (found == values_.end()) Fail(name, name, " is not defined");
-      values.push_back(found->second);
+      values.push_back(ParseValue());
     } while (lexer_.Accept(","));
     return values;
   }
 
+  // Appends the instructions, and sets the region's results.
+  void ParseBlock(absl::string_view ending, Region& region) {
+    lexer_.Expect("{");
+    while (!lexer_.Accept(ending)) ParseInstruction(ending);
+    for (bool has_more = AtName(); has_more; has_more = lexer_.Accept(",")) {
+      region.results.push_back(ParseValue());
+      if (!lexer_.Accept("over")) continue;
+      region.replaced.resize(region.results.size());
+      region.replaced.back() = ParseValue();
+    }
+    if (!region.replaced.empty()) region.replaced.resize(region.results.size());
+    lexer_.Expect("}");
+  }
+
+  Region ParseRegion() {
+    constexpr size_t kMaxDepth = 100;
+    const Function::Mark start = function_.mark();
+    if (start.depth == kMaxDepth) Fail(lexer_.Peek(), "regions are nested too deep");
+    function_.OpenRegion();
+    if (lexer_.Peek() == "(") ParseList("(", ")", [&] { ParseDeclaration(Opcode::kArgument); });
+    Region ending;
+    ParseBlock("yield", ending);
+    std::erase_if(values_, [&](const auto& named) { return named.second->id >= start.size; });
+    Region region = function_.CloseRegion();
+    region.results = std::move(ending.results);
+    region.replaced = std::move(ending.replaced);
+    return region;
+  }
+
   Type ParseType() {
     const absl::string_view name = lexer_.Take();
+    if (name == "list") return Type::List();
     const std::optional<DType> dtype = ParseDType(name);
     if (!dtype || !AcceptsDType(Opcode::kConvert, *dtype)) Unexpected(name, "an element type");
     Type type{*dtype};
@@ -183,6 +229,7 @@ class Parser {
     return type;
   }
 
+  void ParseField(bool& field) { field = ParseNumber<bool>(lexer_.Take()); }
   void ParseField(int& field) { field = ParseNumber<int>(lexer_.Take()); }
   void ParseField(int64_t& field) { field = ParseNumber<int64_t>(lexer_.Take()); }
   void ParseField(Dims& field) {
@@ -190,10 +237,25 @@ class Parser {
   }
   void ParseField(Opcode& field) {
     const std::optional<Opcode> opcode = ParseOpcode(lexer_.Peek());
-    if (!opcode || opcode == Opcode::kParameter) Unexpected(lexer_.Peek(), "an opcode");
+    if (!opcode || IsGiven(*opcode)) Unexpected(lexer_.Peek(), "an opcode");
     field = *opcode;
     lexer_.Take();
   }
+  Type ParseArrayType() {
+    if (lexer_.Peek() == "list") Unexpected(lexer_.Peek(), "an element type");
+    return ParseType();
+  }
+
+  void ParseField(RowType& field) { field = AsRow(ParseArrayType()); }
+
+  void ParseField(ListRules::Blank& field) {
+    const auto* const name = std::ranges::find(kBlankNames, lexer_.Peek());
+    if (name == kBlankNames.end())
+      Unexpected(lexer_.Peek(), "what a blank row gives, such as zeros");
+    field = static_cast<ListRules::Blank>(name - kBlankNames.begin());
+    lexer_.Take();
+  }
+
   void ParseField(absl::StatusCode& field) {
     for (int code = 1; code <= static_cast<int>(absl::StatusCode::kUnauthenticated); ++code) {
       field = static_cast<absl::StatusCode>(code);
@@ -231,7 +293,7 @@ class Parser {
       tokens.push_back(lexer_.Take());
     }
     lexer_.Expect(":");
-    op.type = ParseType();
+    op.type = ParseArrayType();
     if (std::ssize(tokens) != op.type.size()) {
       Fail(start, op.type.ToString(), " has ", op.type.size(), " elements, got ", tokens.size());
     }
@@ -242,46 +304,67 @@ class Parser {
     op.attributes = DefaultAttributes(op.opcode);
     if (op.opcode != Opcode::kIota) op.operands = ParseValues();
     while (!lexer_.Peek().empty() && lexer_.AtAttribute()) ParseAttribute(op);
+    if (auto* owned = std::get_if<RegionAttrs>(&op.attributes)) {
+      while (lexer_.Peek() == "(" || lexer_.Peek() == "{") owned->regions.push_back(ParseRegion());
+    }
     const bool has_type = lexer_.Accept(":");
-    if (has_type) op.type = ParseType();
+    if (has_type) op.type = ParseArrayType();
     CompleteAttributes(op);
     if (has_type) return;
     if (!TypeIsImplied(op.opcode)) Fail(start, OpcodeName(op.opcode), " needs a type");
     op.type = InferType(op).value_or(Type());  // Define reports an error.
   }
 
-  void ParseInstruction() {
-    absl::string_view name;
-    if (lexer_.Peek() != "check") {
-      if (!AtName()) Unexpected(lexer_.Peek(), "an instruction or 'return'");
-      name = lexer_.Take();
+  void ParseInstruction(absl::string_view ending) {
+    std::vector<absl::string_view> names;
+    if (lexer_.Peek() != "check" && lexer_.Peek() != "branch") {
+      if (!AtName()) Unexpected(lexer_.Peek(), absl::StrCat("an instruction or '", ending, "'"));
+      do {
+        names.push_back(ParseName());
+      } while (lexer_.Accept(","));
       lexer_.Expect("=");
     }
     const absl::string_view start = lexer_.Peek();
     Instruction op;
     ParseField(op.opcode);
-    if (op.opcode == Opcode::kCheck && !name.empty()) Fail(start, "a check has no value");
+    if (op.opcode == Opcode::kCheck && !names.empty()) Fail(start, "a check has no value");
     if (op.opcode == Opcode::kConstant) {
       ParseConstant(op);
     } else {
       ParseOperation(start, op);
     }
-    Define(name, start, std::move(op));
+    const Instructions values = Define(start, std::move(op));
+    if (names.size() != values.size()) {
+      Fail(start, "it gives ", values.size(), " values, and has ", names.size(), " names");
+    }
+    for (size_t i = 0; i < names.size(); ++i) Name(names[i], values[i]);
   }
 
-  void ParseParameter() {
+  void ParseDeclaration(Opcode opcode) {
     const absl::string_view name = ParseName();
     lexer_.Expect(":");
-    Instruction parameter{.type = ParseType()};
-    parameter.attributes = ParameterAttrs{.stable = lexer_.Accept("stable")};
-    Define(name, name, std::move(parameter));
+    Instruction given{.opcode = opcode, .type = ParseType()};
+    if (opcode == Opcode::kParameter) given.attributes = ParameterAttrs{lexer_.Accept("stable")};
+    Name(name, Define(name, std::move(given))[0]);
   }
 
-  void Define(absl::string_view name, absl::string_view start, Instruction op) {
+  // Returns the values that it gives.
+  Instructions Define(absl::string_view start, Instruction op) {
     if (const absl::Status status = Verify(op); !status.ok()) Fail(start, status.message());
     const Instruction* added = function_.Append(std::move(op));
-    if (!name.empty() && !values_.emplace(name, added).second)
-      Fail(name, name, " is defined twice");
+    if (HasValue(added->opcode)) return {added};
+    if (added->opcode == Opcode::kCheck) return {};
+    Instructions outputs;
+    const std::vector<Type> types = InferOutputs(*added).value();
+    for (const Type& type : types) {
+      outputs.push_back(
+          function_.Append({.opcode = Opcode::kResult, .type = type, .operands = {added}}));
+    }
+    return outputs;
+  }
+
+  void Name(absl::string_view name, const Instruction* value) {
+    if (!values_.emplace(name, value).second) Fail(name, name, " is defined twice");
   }
 
   Lexer lexer_;
@@ -292,8 +375,13 @@ class Parser {
 }  // namespace
 
 absl::StatusOr<Function> Parse(absl::string_view text) {
+  FRIT_ASSIGN_OR_RETURN(Module module, ParseModule(text));
+  return std::move(module.function);
+}
+
+absl::StatusOr<Module> ParseModule(absl::string_view text) {
   try {
-    return Parser(text).ParseFunction();
+    return Parser(text).ParseModule();
   } catch (const SyntaxError& error) {
     const absl::string_view before = text.substr(0, error.token.data() - text.data());
     const size_t line_start = before.rfind('\n') + 1;  // Zero if there is no newline.

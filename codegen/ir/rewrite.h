@@ -8,6 +8,8 @@
 
 namespace frit::ir {
 
+// All of this is for functions without statements, such as the blocks that Split makes.
+
 // Builds a replacement for `old` in `out`, given its operands there; or returns Value() to keep
 // it. For a check, returning any value drops the check.
 using RewriteRule = absl::FunctionRef<Value(Function& out, const Instruction& old,

@@ -18,7 +18,18 @@
 //   }
 //
 // Attributes are named as their structs' fields. The type may be left out where the operands and
-// attributes imply it.
+// attributes imply it. A statement names all its outputs, and its regions follow it:
+//
+//   func(%go: bool[], %x: f32[3]) {
+//     %done, %last = while %go, %x (%turn: bool[], %now: f32[3]) {
+//       ...
+//       yield %again, %next
+//     }
+//     %either = branch %go { yield %x } { yield %last over %x }
+//     return %either over %x
+//   }
+//
+// `over` names the value whose memory a result may take.
 namespace frit::ir {
 
 struct PrintOptions {
@@ -30,7 +41,11 @@ struct PrintOptions {
 // Values are named by position, so functions that differ only in names and origins print alike.
 std::string Print(const Function& function, const PrintOptions& options = {});
 
+std::string Print(const Module& module, const PrintOptions& options = {});
+
 // The result is verified. Errors give the line and column.
+absl::StatusOr<Module> ParseModule(absl::string_view text);
+// Only its function.
 absl::StatusOr<Function> Parse(absl::string_view text);
 
 }  // namespace frit::ir

@@ -5,6 +5,7 @@
 
 #include "codegen/ir/attributes.h"
 #include "codegen/ir/check_message.h"
+#include "codegen/ir/statements.h"
 #include "runtime/base/status.h"
 
 namespace frit::ir {
@@ -45,7 +46,8 @@ void RequirePerAxis(const Dims& values, size_t rank, int64_t least, const char* 
 
 bool HasRightOperandCount(const Instruction& op) {
   const size_t count = op.operands.size();
-  if (op.opcode < Opcode::kNeg) return count == 0;
+  if (op.opcode < Opcode::kNeg || op.opcode == Opcode::kArgument) return count == 0;
+  if (IsStatement(op.opcode)) return true;
   if (op.opcode <= Opcode::kBitcast) return count == 1;
   if (op.opcode <= Opcode::kLe) return count == 2;
   switch (op.opcode) {
@@ -375,7 +377,8 @@ Shape InferShape(const Instruction& op) {
 Type InferValueType(const Instruction& op) {
   if (IsElementwise(op.opcode)) return InferElementwise(op);
   switch (op.opcode) {
-    case Opcode::kParameter: return op.type;
+    case Opcode::kParameter:
+    case Opcode::kArgument: return op.type;
     case Opcode::kConstant: {
       const Tensor& value = op.attrs<ConstantAttrs>().value;
       return {value.dtype(), value.shape()};
@@ -391,13 +394,9 @@ Type InferValueType(const Instruction& op) {
       return {DType::kInt32, x.shape};
     }
     case Opcode::kDot:
-    case Opcode::kConv: {
-      // Factors of 16 bits may keep their f32 sum. Only a back end's last pass asks for that.
-      const DType factors = op.operand(0).type.dtype;
-      const bool widens =
-          IsFloat(factors) && ByteWidth(factors) == 2 && op.type.dtype == DType::kFloat32;
-      return {widens ? DType::kFloat32 : factors, InferShape(op)};
-    }
+    case Opcode::kConv:
+    case Opcode::kConvInputGrad:
+    case Opcode::kConvFilterGrad: return {ProductType(op.operand(0).type.dtype), InferShape(op)};
     default: return {op.operand(0).type.dtype, InferShape(op)};
   }
 }
@@ -405,9 +404,14 @@ Type InferValueType(const Instruction& op) {
 Type Infer(const Instruction& op) {
   Require(HasRightOperandCount(op), "another number of operands");
   Require(op.attributes.index() == DefaultAttributes(op.opcode).index(), "its own attributes");
+  if (op.opcode == Opcode::kResult) return op.type;  // The verifier sees it with its statement.
   for (const Instruction* operand : op.operands) {
-    Require(operand != nullptr && operand->opcode != Opcode::kCheck, "operands that have values");
+    Require(operand != nullptr && HasValue(operand->opcode), "operands that have values");
+    Require(!IsOpenEnded(*operand), "operands whose extents are known");
+    Require(!operand->type.IsList() || IsStatement(op.opcode), "arrays");
   }
+  if (IsStatement(op.opcode)) return {};
+  if (op.opcode == Opcode::kArgument && op.type == Type::List()) return op.type;
   if (op.opcode == Opcode::kCheck) {
     RequireCheck(op);
     return {};
@@ -428,7 +432,7 @@ std::string DescribeOperands(const Instruction& op) {
   ForEachField(op.attributes, [&]<typename T>(const char* name, const T& field) {
     if constexpr (std::is_same_v<T, Dims>)
       absl::StrAppend(&text, " ", name, "=", DimsToString(field));
-    if constexpr (std::is_integral_v<T>) absl::StrAppend(&text, " ", name, "=", field);
+    if constexpr (std::is_signed_v<T>) absl::StrAppend(&text, " ", name, "=", field);
   });
   if (!TypeIsImplied(op.opcode)) absl::StrAppend(&text, " to ", op.type.ToString());
   return text;
@@ -436,9 +440,16 @@ std::string DescribeOperands(const Instruction& op) {
 
 }  // namespace
 
+DType ProductType(DType factors) {
+  if (ByteWidth(factors) > 2) return factors;
+  return IsFloat(factors) ? DType::kFloat32 : DType::kInt32;
+}
+
 bool TypeIsImplied(Opcode opcode) {
   switch (opcode) {
     case Opcode::kParameter:
+    case Opcode::kArgument:
+    case Opcode::kResult:
     case Opcode::kConstant:
     case Opcode::kIota:
     case Opcode::kConvert:
@@ -478,7 +489,9 @@ bool AcceptsDType(Opcode opcode, DType dtype) {
 
 absl::StatusOr<Type> InferType(const Instruction& instruction) {
   try {
-    return Infer(instruction);
+    Type type = Infer(instruction);
+    if (IsStatement(instruction.opcode)) FRIT_RETURN_IF_ERROR(InferOutputs(instruction).status());
+    return type;
   } catch (const Misfit& misfit) {
     return InvalidArgument(OpcodeName(instruction.opcode), " needs ", misfit.requirement, ", got ",
                            DescribeOperands(instruction));

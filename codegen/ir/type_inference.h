@@ -6,6 +6,10 @@
 // The typing rules, which the builder, the parser and the verifier share.
 namespace frit::ir {
 
+// What products of this type are summed in, which is the type of a dot or a convolution: f32 for
+// the 16-bit floats, i32 for the narrower integers, and otherwise their own.
+DType ProductType(DType factors);
+
 // Whether the operands and attributes determine the type.
 bool TypeIsImplied(Opcode opcode);
 

@@ -1,9 +1,11 @@
 #pragma once
 
 #include <cstdint>
+#include <string>
 #include <vector>
 
 #include "absl/container/inlined_vector.h"
+#include "codegen/backends/schedules/schedules.h"
 #include "codegen/ir/opcode.h"
 #include "runtime/tensor/dtype.h"
 
@@ -91,10 +93,10 @@ struct Schedule {
 
   Style style = Style::kMap;
   int lanes = 1;
-  int tail_lanes = 0;  // For what is left of the loop; 0 if `lanes` divides it.
   int batch_loops = 0;
   int tile_rows = 0;
   int tile_columns = 0;
+  int tile_depth = 0;
 
   // How many turns of the vector loop keep their values. Along rows, later stages then need not
   // recompute them. In a map, that loop then runs inside the row loops, over a strip of sums.
@@ -105,13 +107,12 @@ struct Schedule {
   // along those and writes along its lanes. A GPU turns its tiles in shared memory.
   bool transposed = false;
 
-  // On a GPU only.
-  int block_threads = 0;
-  int row_threads = 0;  // Those of a block that share one row.
-  int tile_depth = 0;
-  bool tensor_cores = false;
+  DeviceSchedule device;
 
-  int max_steps = 1;  // That one launch can do.
+  CpuSchedule& cpu() { return std::get<CpuSchedule>(device); }
+  const CpuSchedule& cpu() const { return std::get<CpuSchedule>(device); }
+  GpuSchedule& gpu() { return std::get<GpuSchedule>(device); }
+  const GpuSchedule& gpu() const { return std::get<GpuSchedule>(device); }
 
   bool IsTiled() const { return style != Style::kMap && style != Style::kRows; }
   bool operator==(const Schedule&) const = default;
@@ -156,6 +157,11 @@ struct SameCode {
   bool operator()(const Kernel& a, const Kernel& b) const;
   size_t operator()(const Kernel& kernel) const;
 };
+
+// The canonical text of a kernel: equal for kernels that can share code.
+std::string KernelText(const Kernel& kernel);
+// Its style and a hash of that text, for dumps and profiles: "rows_1f0c52e9".
+std::string KernelName(const Kernel& kernel);
 
 // Roughly the instructions that one elementwise operation takes.
 int OperationCost(ir::Opcode opcode);

@@ -2,7 +2,6 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
-#include "codegen/backend.h"
 #include "codegen/kernel/kernel.h"
 
 namespace frit {
@@ -63,14 +62,11 @@ void AppendSchedule(std::string* out, const Schedule& schedule) {
     if (value != 0) absl::StrAppend(out, " ", name, "=", value);
   };
   append("lanes", schedule.lanes);
-  append("tail_lanes", schedule.tail_lanes);
+  std::visit([&](const auto& own) { own.Fields(append); }, schedule.device);
   append("batch_loops", schedule.batch_loops);
   append("tile_rows", schedule.tile_rows);
   append("tile_columns", schedule.tile_columns);
-  append("block_threads", schedule.block_threads);
-  append("row_threads", schedule.row_threads);
   append("tile_depth", schedule.tile_depth);
-  append("tensor_cores", schedule.tensor_cores ? 1 : 0);
   append("transposed", schedule.transposed ? 1 : 0);
 
   append("saved_turns", schedule.saved_turns);
@@ -81,7 +77,8 @@ void AppendSchedule(std::string* out, const Schedule& schedule) {
 
 std::string KernelText(const Kernel& kernel) {
   if (!kernel.members.empty()) {
-    std::string text = absl::StrCat("any of these, up to ", kernel.schedule.max_steps, " times:\n");
+    std::string text = "any of these:\n";
+    AppendSchedule(&text, kernel.schedule);
     for (const Kernel& member : kernel.members) text += KernelText(member);
     return text;
   }

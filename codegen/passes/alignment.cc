@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "absl/algorithm/container.h"
-#include "codegen/passes/patterns.h"
+#include "codegen/analysis/patterns.h"
 
 namespace frit::ir {
 namespace {

@@ -1,8 +1,8 @@
 #include "codegen/passes/canonicalize_reductions.h"
 
 #include "absl/algorithm/container.h"
+#include "codegen/analysis/patterns.h"
 #include "codegen/ir/rewrite.h"
-#include "codegen/passes/patterns.h"
 
 namespace frit::ir {
 namespace {

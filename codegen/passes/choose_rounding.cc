@@ -5,9 +5,9 @@
 #include <optional>
 #include <vector>
 
+#include "codegen/analysis/patterns.h"
+#include "codegen/analysis/rounding_sensitivity.h"
 #include "codegen/ir/rewrite.h"
-#include "codegen/passes/patterns.h"
-#include "codegen/passes/rounding_sensitivity.h"
 
 namespace frit::ir {
 namespace {

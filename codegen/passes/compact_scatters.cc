@@ -10,7 +10,7 @@ namespace {
 
 constexpr int64_t kLeastRowsPerUpdate = 4;
 // A shorter row would not pay for its slot.
-constexpr int64_t kLeastRowElements = 8;
+constexpr int64_t kLeastSliceElements = 8;
 // A smaller array stays in cache.
 constexpr int64_t kLeastElements = 1 << 16;
 
@@ -18,8 +18,9 @@ bool IsSparse(const Instruction& scatter) {
   const Instruction& base = scatter.operand(0);
   const int64_t rows = scatter.type.shape[0];
   return base.opcode == Opcode::kBroadcast && base.operand(0).type.rank() == 0 &&
-         scatter.type.size() >= kLeastElements && scatter.type.size() / rows >= kLeastRowElements &&
-         rows <= INT32_MAX && rows / kLeastRowsPerUpdate >= scatter.operand(1).type.size();
+         scatter.type.size() >= kLeastElements &&
+         scatter.type.size() / rows >= kLeastSliceElements && rows <= INT32_MAX &&
+         rows / kLeastRowsPerUpdate >= scatter.operand(1).type.size();
 }
 
 Value Compact(Value base, Value indices, Value updates, Opcode combine) {

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <optional>
 
+#include "codegen/analysis/rounding_sensitivity.h"
 #include "codegen/ir/rewrite.h"
-#include "codegen/passes/rounding_sensitivity.h"
 
 namespace frit::ir {
 namespace {

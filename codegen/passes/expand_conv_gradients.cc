@@ -4,8 +4,9 @@
 #include <numeric>
 #include <vector>
 
+#include "codegen/analysis/patterns.h"
 #include "codegen/ir/rewrite.h"
-#include "codegen/passes/patterns.h"
+#include "codegen/ir/type_inference.h"
 
 namespace frit::ir {
 namespace {
@@ -16,8 +17,9 @@ constexpr int64_t kLeastBlockPositions = 48;
 constexpr int64_t kLeastBandChannels = 16;
 constexpr int64_t kMostBandChannels = 64;
 
-Value Zeros(Value like, const Shape& shape) {
-  return Broadcast(Scalar(like.function(), like.dtype(), 0), shape, {});
+// What a product with `factor` gives where it has no terms.
+Value Zeros(Value factor, const Shape& shape) {
+  return Broadcast(Scalar(factor.function(), ProductType(factor.dtype()), 0), shape, {});
 }
 
 // Positions [start, start + size) along `axis`, with zeros where `x` has none. `start` is not
@@ -209,13 +211,13 @@ Value FilterGradient(Value input, Value gradient, const Shape& filter, const Con
   int64_t band = std::gcd(conv.groups, kMostBandChannels);
   if (band < kLeastBandChannels) band = conv.groups;
   const int64_t bands = conv.groups / band;
-  const DType wide = AccumulatorType(input.dtype());
+  const DType wide = ProductType(input.dtype());
   patches = Reshape(patches, {rows / block, block, taps, bands, band, 1});
   patches = Convert(Transpose(patches, {0, 1, 3, 2, 4, 5}), wide);
   gradient = Convert(Reshape(gradient, {rows / block, block, bands, 1, band, features}), wide);
   const Value partial = Copy(ReduceSum(patches * gradient, {1}));
   const Value by_tap = Transpose(ReduceSum(partial, {0}), {1, 0, 2, 3});
-  return Convert(Reshape(by_tap, filter), input.dtype());
+  return Reshape(by_tap, filter);
 }
 
 bool IsConvGradient(const Instruction& op) {

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <bit>
 
+#include "codegen/analysis/patterns.h"
 #include "codegen/ir/rewrite.h"
-#include "codegen/passes/patterns.h"
 
 // Every value here is [rows, n], and is sorted along its last axis.
 namespace frit::ir {

@@ -11,11 +11,10 @@
 
 #include "absl/algorithm/container.h"
 #include "absl/container/flat_hash_map.h"
+#include "codegen/analysis/patterns.h"
 #include "codegen/kernel/access.h"
-#include "codegen/passes/patterns.h"
 #include "codegen/passes/rebuilder.h"
 #include "codegen/passes/stacking.h"
-#include "codegen/plan/hoist_preparations.h"
 
 namespace frit::ir {
 namespace {

@@ -21,8 +21,7 @@ constexpr size_t kLeastStackedProducts = 3;
 using Terms = std::vector<const Instruction*>;
 
 bool IsPrivateProduct(const Instruction& op, const std::vector<int>& uses) {
-  return op.opcode == Opcode::kDot && uses[op.id] == 1 &&
-         AccumulatorType(op.type.dtype) == op.type.dtype;
+  return op.opcode == Opcode::kDot && uses[op.id] == 1;
 }
 
 bool SumsBatchOfProducts(const Instruction& op, const std::vector<int>& uses) {
@@ -78,14 +77,14 @@ Terms TermsOf(const Instruction& sum, const std::vector<bool>& is_inner) {
 // Products of one form make a group, if stacking them pays. Every other term stands alone.
 std::vector<Terms> GroupTerms(const Terms& terms, const std::vector<int>& uses) {
   std::vector<Terms> groups;
-  absl::flat_hash_map<std::tuple<Shape, Shape, Dims, Dims>, size_t> by_form;
+  absl::flat_hash_map<std::tuple<DType, Shape, Shape, Dims, Dims>, size_t> by_form;
   for (const Instruction* term : terms) {
     size_t group = groups.size();
     if (IsPrivateProduct(*term, uses) &&
         term->operand(0).type.size() + term->operand(1).type.size() <= term->type.size()) {
       const auto& dot = term->attrs<DotAttrs>();
-      const std::tuple form(term->operand(0).type.shape, term->operand(1).type.shape, dot.lhs,
-                            dot.rhs);
+      const std::tuple form(term->operand(0).type.dtype, term->operand(0).type.shape,
+                            term->operand(1).type.shape, dot.lhs, dot.rhs);
       group = by_form.try_emplace(form, group).first->second;
     }
     if (group == groups.size()) groups.emplace_back();

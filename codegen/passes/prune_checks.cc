@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
+#include "codegen/analysis/patterns.h"
 #include "codegen/ir/check_message.h"
 #include "codegen/ir/rewrite.h"
-#include "codegen/passes/patterns.h"
 
 namespace frit::ir {
 namespace {

@@ -8,10 +8,10 @@
 #include <vector>
 
 #include "absl/algorithm/container.h"
+#include "codegen/analysis/patterns.h"
 #include "codegen/passes/alignment.h"
+#include "codegen/passes/lattice.h"
 #include "codegen/passes/rebuilder.h"
-#include "codegen/passes/region.h"
-#include "codegen/plan/hoist_preparations.h"
 
 namespace frit::ir {
 namespace {
@@ -59,10 +59,10 @@ Taps TapsOf(const Instruction& op, int64_t axis) {
 
 // What the part `computed` of an instruction reads of an operand. It is empty along an axis where
 // only padding is read.
-std::optional<Region> RegionRead(const Instruction& op, const Region& computed, int operand) {
+std::optional<Lattice> LatticeRead(const Instruction& op, const Lattice& computed, int operand) {
   const Shape& shape = op.operand(operand).type.shape;
-  if (op.opcode == Opcode::kReshape) return ReshapeRegion(computed, op.type.shape, shape);
-  Region read = WholeRegion(shape);
+  if (op.opcode == Opcode::kReshape) return ReshapeLattice(computed, op.type.shape, shape);
+  Lattice read = WholeLattice(shape);
   const Dims aligned = Alignment(op, operand);
   for (int64_t axis = 0; axis < std::ssize(shape); ++axis) {
     if (aligned[axis] == kUnaligned) continue;
@@ -74,9 +74,9 @@ std::optional<Region> RegionRead(const Instruction& op, const Region& computed, 
 }
 
 // `wanted`, grown to the whole along the axes that the instruction cannot compute in part.
-Region ComputablePart(const Instruction& op, const Region& wanted) {
+Lattice ComputablePart(const Instruction& op, const Lattice& wanted) {
   if (op.opcode == Opcode::kBroadcast || op.opcode == Opcode::kReshape) return wanted;
-  Region part = WholeRegion(op.type.shape);
+  Lattice part = WholeLattice(op.type.shape);
   for (int operand = 0; operand < std::ssize(op.operands); ++operand) {
     for (const int64_t axis : Alignment(op, operand)) {
       if (axis != kUnaligned) part[axis] = wanted[axis];
@@ -115,9 +115,9 @@ class Narrowing {
     for (const Instruction* result : function.results()) ReadAll(*result);
     for (const auto& op : function.instructions() | std::views::reverse) {
       Step& step = steps_[op->id];
-      const Region whole = WholeRegion(op->type.shape);
+      const Lattice whole = WholeLattice(op->type.shape);
       if (step.wanted && step.wanted != whole && !stable[op->id] && !TouchesEmptyValue(*op)) {
-        const Region part = ComputablePart(*op, *step.wanted);
+        const Lattice part = ComputablePart(*op, *step.wanted);
         const auto size = static_cast<double>(NumElements(ShapeOf(part)));
         step.is_partial =
             size <= kLargestPart * static_cast<double>(op->type.size()) && TryCompute(*op, part);
@@ -144,26 +144,26 @@ class Narrowing {
 
  private:
   struct Step {
-    std::optional<Region> wanted;
-    Region computed;
-    std::vector<Region> reads;  // Of each operand.
+    std::optional<Lattice> wanted;
+    Lattice computed;
+    std::vector<Lattice> reads;  // Of each operand.
     bool is_partial = false;
     Value value;
   };
 
   void ReadAll(const Instruction& value) {
-    steps_[value.id].wanted = WholeRegion(value.type.shape);
+    steps_[value.id].wanted = WholeLattice(value.type.shape);
   }
 
-  bool TryCompute(const Instruction& op, const Region& part) {
-    std::vector<Region> reads;
+  bool TryCompute(const Instruction& op, const Lattice& part) {
+    std::vector<Lattice> reads;
     for (int operand = 0; operand < std::ssize(op.operands); ++operand) {
-      std::optional<Region> read = RegionRead(op, part, operand);
+      std::optional<Lattice> read = LatticeRead(op, part, operand);
       if (!read || NumElements(ShapeOf(*read)) == 0) return false;
       reads.push_back(*std::move(read));
     }
     for (size_t operand = 0; operand < reads.size(); ++operand) {
-      std::optional<Region>& wanted = steps_[op.operands[operand]->id].wanted;
+      std::optional<Lattice>& wanted = steps_[op.operands[operand]->id].wanted;
       if (!wanted) wanted = reads[operand];
       std::ranges::transform(*wanted, reads[operand], wanted->begin(), Hull);
     }

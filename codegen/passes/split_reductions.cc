@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
+#include "codegen/analysis/patterns.h"
 #include "codegen/ir/rewrite.h"
-#include "codegen/passes/patterns.h"
 
 namespace frit::ir {
 namespace {

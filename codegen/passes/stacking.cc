@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <vector>
 
-#include "codegen/passes/patterns.h"
+#include "codegen/analysis/patterns.h"
 
 namespace frit::ir {
 namespace {

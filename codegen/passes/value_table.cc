@@ -4,8 +4,8 @@
 
 #include "absl/hash/hash.h"
 #include "absl/types/span.h"
+#include "codegen/analysis/patterns.h"
 #include "codegen/ir/attributes.h"
-#include "codegen/passes/patterns.h"
 
 namespace frit::ir {
 namespace {
@@ -18,8 +18,7 @@ const Tensor* LargeConstant(const Instruction& op) {
 size_t HashWork(const Instruction& op, std::span<const Instruction* const> operands) {
   size_t hash = absl::HashOf(op.opcode, op.type.dtype, op.type.shape,
                              absl::MakeConstSpan(operands.data(), operands.size()));
-  ForEachField(op.attributes,
-               [&](const char* /*name*/, const auto& field) { hash = absl::HashOf(hash, field); });
+  hash = absl::HashOf(hash, HashFields(op.attributes));
   if (op.opcode != Opcode::kConstant) return hash;
   if (const Tensor* large = LargeConstant(op)) return absl::HashOf(hash, large->data());
   const Tensor& small = op.attrs<ConstantAttrs>().value;

@@ -4,9 +4,9 @@
 
 #include "absl/container/btree_set.h"
 #include "absl/container/flat_hash_map.h"
+#include "codegen/analysis/patterns.h"
 #include "codegen/ir/rewrite.h"
 #include "codegen/kernel/access.h"
-#include "codegen/passes/patterns.h"
 
 namespace frit {
 namespace {
@@ -88,19 +88,6 @@ std::vector<bool> FindNeeded(const ir::Function& function, const std::vector<boo
 }
 
 }  // namespace
-
-std::vector<bool> FindStableValues(const ir::Function& function) {
-  std::vector<bool> stable(function.size());
-  for (const Instruction* instruction : function.instructions()) {
-    if (instruction->opcode == Opcode::kParameter) {
-      stable[instruction->id] = instruction->attrs<ir::ParameterAttrs>().stable;
-    } else if (instruction->opcode != Opcode::kCheck) {
-      stable[instruction->id] = std::ranges::all_of(
-          instruction->operands, [&](const Instruction* operand) { return stable[operand->id]; });
-    }
-  }
-  return stable;
-}
 
 std::vector<Preparation> HoistPreparations(ir::Function& function) {
   const std::vector<bool> hoistable = FindHoistable(function);

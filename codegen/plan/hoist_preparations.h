@@ -18,9 +18,6 @@ struct Preparation {
   std::vector<Source> sources;  // For each of its parameters.
 };
 
-// By id, whether a value depends only on constants and stable parameters.
-std::vector<bool> FindStableValues(const ir::Function& function);
-
 // Moves the work on stable values out of `function`, which gains a parameter for each preparation,
 // after its own. Each stands alone, so that functions of other shapes that need the same value
 // can share it. Views stay behind, as does work that would take much more memory than its sources.

@@ -6,7 +6,7 @@
 #include "codegen/fusion/fusion.h"
 #include "codegen/kernel/access.h"
 #include "codegen/plan/arena.h"
-#include "codegen/plan/policy.h"
+#include "codegen/plan/step_summary.h"
 #include "codegen/plan/waves.h"
 #include "runtime/base/contractible_dag.h"
 #include "runtime/base/limits.h"
@@ -49,75 +49,14 @@ bool IsCopy(const FusedKernel& fused) {
          load.kind == Kind::kLoad && load.guard() < 0 && load.operands[0] == store.operands[0];
 }
 
-std::string DescribeOrigin(const FusedKernel& fused) {
-  const Instruction& main =
-      **std::ranges::max_element(fused.members, {}, [](const Instruction* member) {
-        return std::max<int64_t>(TermCount(*member), OperationCost(member->opcode));
-      });
-  std::string text = absl::StrCat(OpcodeName(main.opcode), " ", main.type.ToString());
-  if (TermCount(main) > 0) absl::StrAppend(&text, " over ", TermCount(main));
-  if (main.origin != nullptr) absl::StrAppend(&text, " from ", *main.origin);
-  return text;
-}
-
-std::vector<std::string> ListSources(const FusedKernel& fused) {
-  std::vector<std::string> sources;
-  for (const Instruction* member : fused.members) {
-    if (member->origin == nullptr || std::ranges::count(sources, *member->origin) > 0) continue;
-    sources.push_back(*member->origin);
-  }
-  return sources;
-}
-
-// A multiply-add counts as two, and so does each term of a product.
-int64_t CountFlops(const FusedKernel& fused) {
-  int64_t flops = 0;
-  for (const Instruction* member : fused.members) {
-    if (!IsFloat(member->type.dtype)) continue;
-    if (IsTransform(*member)) {
-      flops += 4 * member->operands.back()->type.shape[1] * member->type.size();
-      continue;
-    }
-    const bool multiplies = member->opcode == Opcode::kDot || member->opcode == Opcode::kConv;
-    const int64_t each = member->opcode == Opcode::kFma ? 2
-                         : IsElementwise(member->opcode)
-                             ? 1
-                             : TermCount(*member) * (multiplies ? 2 : 1);
-    flops += each * member->type.size();
-  }
-  return flops;
-}
-
-// Each buffer counts once, and only as much of it as the loops can reach.
-int64_t CountBytes(const Kernel& kernel) {
-  const int64_t points = kernel.Points(kernel.outer_loops) * kernel.Points(kernel.row_loops);
-  std::vector<int64_t> reach(kernel.buffers.size());
-  for (const KernelNode& node : kernel.nodes) {
-    if (node.IsAccess()) reach[node.buffer] += points;
-  }
-  int64_t bytes = 0;
-  for (size_t i = 0; i < reach.size(); ++i) {
-    bytes += std::min(reach[i], kernel.buffers[i].elements) * ByteWidth(kernel.buffers[i].dtype);
-  }
-  return bytes;
-}
-
-// Keeps one of each kernel.
-struct KernelTable {
-  int Add(Kernel kernel) {
-    const auto [entry, is_new] = numbers.try_emplace(kernel, kernels.size());
-    if (is_new) kernels.push_back(std::move(kernel));
-    return entry->second;
-  }
-
-  std::vector<Kernel> kernels;
-  absl::flat_hash_map<Kernel, int, SameCode, SameCode> numbers;
-};
-
 class Planner {
  public:
-  Planner(const ir::Function& function, std::vector<FusedKernel> kernels)
+  Planner(const ir::Function& function, std::vector<FusedKernel> kernels, const Target& target,
+          const Policy& policy, Linker& linker)
       : function_(function),
+        target_(target),
+        policy_(policy),
+        linker_(linker),
         kernels_(std::move(kernels)),
         order_(static_cast<int>(kernels_.size())),
         values_(function.size()),
@@ -133,20 +72,20 @@ class Planner {
     }
   }
 
-  Plan Build(const Target& target, std::span<const CompileOptions::Update> updates) && {
+  Plan Build(std::span<const ir::Module::Update> updates) && {
     AssignSlots();
-    for (const CompileOptions::Update& update : updates) TryInPlace(update);
-    ScheduleSteps(target);
-    if (PolicyFor(target).form_chains != nullptr) FormChains(target);
+    for (const ir::Module::Update& update : updates) TryInPlace(update);
+    ScheduleSteps();
+    if (policy_.form_chains != nullptr) FormChains();
     FormWaves();
     AssignArena();
-    AddSteps(target);
+    AddSteps();
     for (const Instruction* instruction : function_.instructions()) {
       if (instruction->opcode != Opcode::kCheck) continue;
       const auto& check = instruction->attrs<ir::CheckAttrs>();
-      const absl::Status error(check.code, check.message);
-      plan_.check_errors[instruction->id] =
-          instruction->origin ? Annotate(error, *instruction->origin) : error;
+      plan_.checks.push_back({static_cast<uint32_t>(instruction->id), static_cast<int>(check.code),
+                              check.message, linker_.AddOrigin(instruction->origin),
+                              check.is_assumption});
     }
     return std::move(plan_);
   }
@@ -174,20 +113,20 @@ class Planner {
       if (instruction->opcode != Opcode::kConstant || (value.readers.empty() && !value.is_result))
         continue;
       value.place.slot = slot++;
-      plan_.constants.push_back(instruction->attrs<ir::ConstantAttrs>().value);
+      plan_.constants.push_back(linker_.AddConstant(instruction->attrs<ir::ConstantAttrs>().value));
     }
     for (const Instruction* result : function_.results()) {
       Value& value = values_[WithoutReshapes(*result).id];
       if (value.place.slot < 0) {
         value.place.slot = slot++;
-        plan_.outputs.push_back({result->type});
+        plan_.outputs.push_back({result->type.byte_size()});
       }
-      plan_.results.push_back({value.place.slot, result->type});
+      plan_.results.push_back(value.place.slot);
     }
   }
 
   // An edge that is added before a refusal only orders the kernels a little more strictly.
-  void TryInPlace(const CompileOptions::Update& update) {
+  void TryInPlace(const ir::Module::Update& update) {
     const Instruction* from = function_.parameters()[update.parameter];
     const Instruction* to = &WithoutReshapes(*function_.results()[update.result]);
     const int index = values_[to->id].place.slot - plan_.first_output_slot();
@@ -208,15 +147,12 @@ class Planner {
     values_[from->id].is_overwritten = true;
   }
 
-  void ScheduleSteps(const Target& target) {
+  void ScheduleSteps() {
     for (FusedKernel& fused : kernels_) {
-      steps_.push_back({.flops = CountFlops(fused),
-                        .bytes = CountBytes(fused.kernel),
-                        .is_copy = IsCopy(fused),
-                        .has_checks = fused.kernel.Has(Kind::kCheck),
-                        .origin = DescribeOrigin(fused),
-                        .sources = ListSources(fused)});
-      steps_.back().work = PolicyFor(target).schedule(fused, target);
+      PlanStep& step = steps_.emplace_back(SummarizeStep(fused, linker_));
+      step.is_copy = IsCopy(fused);
+      step.has_checks = fused.kernel.Has(Kind::kCheck);
+      step.work = policy_.schedule(fused, target_);
     }
   }
 
@@ -247,7 +183,7 @@ class Planner {
     return best;
   }
 
-  void FormChains(const Target& target) {
+  void FormChains() {
     std::vector<bool> is_in_path(kernels_.size());
     for (int last = static_cast<int>(kernels_.size()) - 1; last >= 0; --last) {
       std::vector<PathLink> path;
@@ -258,7 +194,7 @@ class Planner {
         std::tie(feeder_[k], handoff) = FindFeeder(k);
       }
       std::ranges::reverse(path);
-      PolicyFor(target).form_chains(path, target);
+      policy_.form_chains(path, target_);
     }
     for (int& feeder : feeder_) {
       if (feeder >= 0 && steps_[feeder].handoff.from < 0) feeder = -1;
@@ -323,38 +259,40 @@ class Planner {
     }
   }
 
-  // Adds the steps before it in its chain first.
-  void AddStep(int k, KernelTable& table) {
-    if (feeder_[k] >= 0) AddStep(feeder_[k], table);
+  // Adds the steps before it in its chain first. The kernels of a wave that is to be batched go
+  // into `own`.
+  void AddStep(int k, KernelTable* own) {
+    if (feeder_[k] >= 0) AddStep(feeder_[k], own);
     FusedKernel& fused = kernels_[k];
     PlanStep& step = plan_.waves[wave_[k]].emplace_back(steps_[k]);
     step.buffers.reserve(fused.buffers.size());
     for (const Instruction* value : fused.buffers) step.buffers.push_back(values_[value->id].place);
     step.parameters = Generalize(fused.kernel);
-    step.kernel = table.Add(std::move(fused.kernel));
+    step.kernel = own != nullptr ? own->Add(std::move(fused.kernel))
+                                 : linker_.AddKernel(std::move(fused.kernel));
   }
 
-  void AddSteps(const Target& target) {
+  void AddSteps() {
     std::vector<std::vector<int>> chain_ends(plan_.waves.size());
     for (int k = 0; k < std::ssize(kernels_); ++k) {
       if (steps_[k].handoff.from < 0) chain_ends[wave_[k]].push_back(k);
     }
-    const auto batch = PolicyFor(target).batch;
-    KernelTable all;
     for (size_t wave = 0; wave < chain_ends.size(); ++wave) {
       KernelTable own;
-      for (const int k : chain_ends[wave]) AddStep(k, batch == nullptr ? all : own);
-      if (batch == nullptr) continue;
-      std::vector<Kernel>& kernels = own.kernels;
-      batch(kernels, plan_.waves[wave]);
-      std::vector<int> numbers(kernels.size());
-      for (size_t i = 0; i < kernels.size(); ++i) numbers[i] = all.Add(std::move(kernels[i]));
+      for (const int k : chain_ends[wave]) AddStep(k, policy_.batch == nullptr ? nullptr : &own);
+      if (policy_.batch == nullptr) continue;
+      policy_.batch(own.kernels, plan_.waves[wave]);
+      std::vector<int> numbers;
+      numbers.reserve(own.kernels.size());
+      for (Kernel& kernel : own.kernels) numbers.push_back(linker_.AddKernel(std::move(kernel)));
       for (PlanStep& step : plan_.waves[wave]) step.kernel = numbers[step.kernel];
     }
-    plan_.kernels = std::move(all.kernels);
   }
 
   const ir::Function& function_;
+  const Target& target_;
+  const Policy& policy_;
+  Linker& linker_;
   std::vector<FusedKernel> kernels_;
   ContractibleDag order_;
   std::vector<Value> values_;               // By instruction.
@@ -368,10 +306,11 @@ class Planner {
 
 }  // namespace
 
-absl::StatusOr<Plan> MakePlan(const ir::Function& function, const Target& target,
-                              std::span<const CompileOptions::Update> updates) {
+absl::StatusOr<Plan> MakePlan(const ir::Function& function,
+                              std::span<const ir::Module::Update> updates, const Target& target,
+                              const Policy& policy, Linker& linker) {
   FRIT_ASSIGN_OR_RETURN(std::vector<FusedKernel> kernels, Fuse(function));
-  if (const auto merge = PolicyFor(target).merge) merge(function, kernels);
+  if (policy.merge != nullptr) policy.merge(function, kernels);
   for (const FusedKernel& fused : kernels) {
     if (fused.buffers.size() > kMaxStepBuffers)
       return Unimplemented("a kernel needs too many buffers");
@@ -382,7 +321,7 @@ absl::StatusOr<Plan> MakePlan(const ir::Function& function, const Target& target
                            ", which is beyond --max_tensor_bytes");
     }
   }
-  return Planner(function, std::move(kernels)).Build(target, updates);
+  return Planner(function, std::move(kernels), target, policy, linker).Build(updates);
 }
 
 }  // namespace frit

@@ -3,13 +3,15 @@
 #include <span>
 
 #include "absl/status/statusor.h"
-#include "codegen/executable.h"
-#include "codegen/plan/plan.h"
+#include "codegen/plan/linker.h"
+#include "codegen/plan/policy.h"
 
 namespace frit {
 
-// Fuses an optimised function into kernels, orders them in waves, and assigns their memory.
-absl::StatusOr<Plan> MakePlan(const ir::Function& function, const Target& target,
-                              std::span<const CompileOptions::Update> updates = {});
+// Fuses an optimised function into kernels, orders them in waves, and assigns their memory. What
+// the plan refers to goes to `linker`.
+absl::StatusOr<Plan> MakePlan(const ir::Function& function,
+                              std::span<const ir::Module::Update> updates, const Target& target,
+                              const Policy& policy, Linker& linker);
 
 }  // namespace frit

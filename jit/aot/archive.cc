@@ -3,8 +3,8 @@
 #include <utility>
 #include <vector>
 
-#include "codegen/cpu/cpu_compiler.h"
-#include "codegen/cpu/static_library.h"
+#include "codegen/backends/cpu/cpu_compiler.h"
+#include "codegen/backends/cpu/static_library.h"
 #include "runtime/base/status.h"
 #include "runtime/device/thread_pool.h"
 
@@ -16,10 +16,11 @@ constexpr size_t kMaxDataBytes = 2'000'000'000;
 
 }  // namespace
 
-absl::StatusOr<std::string> CompileArchive(const PlannedProgram& program, absl::string_view samples,
-                                           const std::string& prefix, const Target& target,
-                                           ThreadPool& pool, const DumpSink& dump) {
-  if (const size_t bytes = program.data.size() + samples.size(); bytes > kMaxDataBytes) {
+absl::StatusOr<std::string> CompileArchive(const Program& program, absl::string_view data,
+                                           absl::string_view samples, const std::string& prefix,
+                                           const Target& target, ThreadPool& pool,
+                                           const DumpSink& dump) {
+  if (const size_t bytes = data.size() + samples.size(); bytes > kMaxDataBytes) {
     return ResourceExhausted("the weights and the test's values take ", bytes,
                              " bytes, and a program can link at most ", kMaxDataBytes);
   }
@@ -37,7 +38,7 @@ absl::StatusOr<std::string> CompileArchive(const PlannedProgram& program, absl::
     members.push_back({name + ".o", *std::move(object)});
     return absl::OkStatus();
   };
-  FRIT_RETURN_IF_ERROR(add("data", cpu::CompileBytes(prefix + "_data", program.data, target)));
+  FRIT_RETURN_IF_ERROR(add("data", cpu::CompileBytes(prefix + "_data", data, target)));
   FRIT_RETURN_IF_ERROR(add("samples", cpu::CompileBytes(prefix + "_samples", samples, target)));
   FRIT_RETURN_IF_ERROR(
       add("kernels", cpu::CompileFunctionTable(prefix + "_kernels", functions, target)));

@@ -1,25 +1,24 @@
 #include "jit/aot/build.h"
 
 #include <filesystem>
-#include <nlohmann/json.hpp>
 #include <utility>
 #include <vector>
 
 #include "absl/strings/str_replace.h"
-#include "codegen/cpu/cpu_target.h"
+#include "codegen/backends/cpu/cpu_target.h"
 #include "jit/aot/archive.h"
+#include "jit/aot/describe_library.h"
 #include "jit/aot/identifiers.h"
 #include "jit/aot/runtime_text.h"
 #include "jit/aot/sources.h"
-#include "jit/cache/format/key.h"
-#include "jit/diagnostics/dump.h"
+#include "jit/engine/entries/key.h"
+#include "jit/engine/reporting/dump.h"
+#include "jit/profile/json_text.h"
 #include "runtime/base/status.h"
-#include "runtime/formats/file_io.h"
+#include "runtime/files/file_io.h"
 
 namespace frit::aot {
 namespace {
-
-using Json = nlohmann::ordered_json;
 
 absl::StatusOr<Target> TargetOf(const Flags& flags) {
   if (flags.device != DeviceKind::kCpu) {
@@ -34,7 +33,7 @@ absl::StatusOr<Target> TargetOf(const Flags& flags) {
 // The digest keeps a header from linking with a library that it was not written with.
 std::string SymbolPrefix(const Interface& interface, const Target& target, absl::string_view data) {
   const std::string digest =
-      Digest({CompilerIdentity(), kRuntimeEdition, interface.class_name, target.Key(), data});
+      Digest({CompilerIdentity(), RuntimeEdition(), interface.class_name, target.Key(), data});
   return absl::StrCat("frit_", absl::StrReplaceAll(interface.class_name, {{"::", "_"}}), "_",
                       ShortKey(digest));
 }
@@ -81,7 +80,7 @@ std::string Describe(const Interface& interface, const std::vector<SourceFile>& 
     json["variables"][i]["updated"] = interface.variables[i].port->successor >= 0;
   }
   for (const SourceFile& file : files) json["files"].push_back(file.name);
-  return json.dump(-1, ' ', /*ensure_ascii=*/false, Json::error_handler_t::replace);
+  return Dump(json);
 }
 
 }  // namespace
@@ -98,19 +97,21 @@ absl::StatusOr<std::string> BuildAheadOfTime(Session& session, const Call& call,
 
   const DumpSink dump = OpenDump(flags.dump_dir, options.name);
   FRIT_ASSIGN_OR_RETURN(Capture capture, CaptureCall(session, call, inputs));
-  FRIT_ASSIGN_OR_RETURN(const PlannedProgram program, PlanProgram(capture, target, dump));
+  FRIT_ASSIGN_OR_RETURN(const Program program,
+                        Compile(std::move(capture.module), target, {}, dump));
+  const LibraryData data = DescribeLibrary(capture, program, target);
 
   Interface interface(capture);
   interface.stem = std::move(options.name);
   interface.class_name = std::move(options.class_name);
-  interface.prefix = SymbolPrefix(interface, target, program.data);
+  interface.prefix = SymbolPrefix(interface, target, data.bytes);
   interface.processor = flags.arch.empty() ? target.processor : flags.arch;
-  interface.workspace_bytes = program.workspace_bytes;
+  interface.workspace_bytes = data.workspace_bytes;
 
   std::vector<SourceFile> files = GenerateSources(interface);
   FRIT_ASSIGN_OR_RETURN(std::string archive,
-                        CompileArchive(program, SampleData(interface), interface.prefix, target,
-                                       session.environment().host->pool(), dump));
+                        CompileArchive(program, data.bytes, SampleData(interface), interface.prefix,
+                                       target, session.environment().host->pool(), dump));
   files.push_back({absl::StrCat("lib", interface.stem, ".a"), std::move(archive)});
   FRIT_RETURN_IF_ERROR(WriteFiles(options.directory, files));
   return Describe(interface, files, program.kernels.size());

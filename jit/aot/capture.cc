@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <utility>
 
-#include "codegen/lowering/lower_graph.h"
+#include "codegen/from_tensorflow/lowering/lower_graph.h"
+#include "codegen/ir/statements.h"
 #include "jit/aot/flatten.h"
-#include "jit/launch/in_place_updates.h"
 #include "runtime/base/status.h"
 
 namespace frit::aot {
@@ -87,26 +87,23 @@ std::vector<ArgumentSpec> SpecsOf(const FlatCall& flat, std::span<const Tensor> 
 }
 
 // The variables that the graph leaves alone count as weights.
-absl::StatusOr<LoweredGraph> Lower(const Graph& graph, std::vector<ArgumentSpec> specs) {
-  FRIT_ASSIGN_OR_RETURN(LoweredGraph lowered, LowerGraph(graph, specs));
+absl::StatusOr<Lowered> Lower(const Graph& graph, std::vector<ArgumentSpec> specs) {
+  FRIT_ASSIGN_OR_RETURN(Lowered lowered, LowerGraph(graph, specs));
   if (lowered.updated_arguments.empty()) return lowered;
   for (const int argument : lowered.updated_arguments) specs[argument].stable = false;
   return LowerGraph(graph, specs);
 }
 
 absl::Status CheckShapesAreFixed(const Capture& capture) {
-  const auto is_open = [&](size_t result) {
-    const Shape& shape = capture.code.script.results[result].type.shape;
-    return !shape.empty() && shape[0] < 0;
-  };
+  const ir::Instructions& results = capture.module.function.results();
   for (size_t i = 0; i < capture.results.size(); ++i) {
-    if (!is_open(i)) continue;
+    if (!IsOpenEnded(*results[i])) continue;
     return Unimplemented("only a run can tell the length of the result '", capture.results[i].name,
                          "', and an ahead-of-time build has fixed shapes");
   }
   for (const Port& variable : capture.variables) {
     if (variable.successor < 0) continue;
-    const Shape& shape = capture.code.script.results[variable.successor].type.shape;
+    const Shape& shape = results[variable.successor]->type.shape;
     if (shape == AsIrTensor(variable.value).shape()) continue;
     return Unimplemented("a run changes the shape of the variable '", variable.name,
                          "', and an ahead-of-time build has fixed shapes");
@@ -114,7 +111,7 @@ absl::Status CheckShapesAreFixed(const Capture& capture) {
   return absl::OkStatus();
 }
 
-void Adopt(LoweredGraph lowered, int feed_count, Capture& capture) {
+void Adopt(Lowered lowered, int feed_count, Capture& capture) {
   const auto port_of = [&](int argument) -> Port& {
     return argument < feed_count ? capture.arguments[argument]
                                  : capture.variables[argument - feed_count];
@@ -123,12 +120,7 @@ void Adopt(LoweredGraph lowered, int feed_count, Capture& capture) {
   for (const int argument : lowered.parameter_arguments) port_of(argument).parameter = parameter++;
   int result = static_cast<int>(capture.results.size());
   for (const int argument : lowered.updated_arguments) port_of(argument).successor = result++;
-  if (lowered.structure != nullptr) {
-    capture.code = Split(lowered.function, *lowered.structure);
-  } else {
-    std::vector<CompileOptions::Update> updates = InPlaceUpdates(lowered);
-    capture.code = AsScript(std::move(lowered.function), std::move(updates));
-  }
+  capture.module = std::move(lowered.module);
 }
 
 }  // namespace
@@ -156,7 +148,7 @@ absl::StatusOr<Capture> CaptureCall(Session& session, const Call& call,
   FRIT_RETURN_IF_ERROR(RunUncompiled(session, flat.graph, feeds, capture));
 
   // A launch has a plan for each value of a fed flag. A library would rather have both branches.
-  absl::StatusOr<LoweredGraph> lowered =
+  absl::StatusOr<Lowered> lowered =
       Lower(flat.graph, SpecsOf(flat, feeds, capture, /*fixes_flags=*/false));
   if (!lowered.ok())
     lowered = Lower(flat.graph, SpecsOf(flat, feeds, capture, /*fixes_flags=*/true));
@@ -164,24 +156,6 @@ absl::StatusOr<Capture> CaptureCall(Session& session, const Call& call,
   Adopt(*std::move(lowered), static_cast<int>(feeds.size()), capture);
   FRIT_RETURN_IF_ERROR(CheckShapesAreFixed(capture));
   return capture;
-}
-
-SplitFunction AsScript(ir::Function function, std::vector<CompileOptions::Update> updates) {
-  SplitFunction split;
-  Script& script = split.script;
-  Command& run = script.commands.emplace_back();
-  for (const ir::Instruction* parameter : function.parameters()) {
-    if (parameter->attrs<ir::ParameterAttrs>().stable) {
-      script.stable_arguments.push_back(script.register_count);
-    }
-    run.inputs.push_back({.source = script.register_count++, .is_last = true});
-  }
-  for (const ir::Instruction* result : function.results()) {
-    script.results.push_back({script.register_count, result->type});
-    run.outputs.push_back(script.register_count++);
-  }
-  split.blocks.push_back({std::move(function), std::move(updates)});
-  return split;
 }
 
 }  // namespace frit::aot

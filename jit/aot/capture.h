@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
-#include "codegen/script/split.h"
+#include "codegen/ir/ir.h"
 
 namespace frit {
 class Call;
@@ -24,24 +24,21 @@ struct Capture {
     int parameter = -1;  // Negative for a result, and for an argument that may only have `value`.
 
     // The rest is for variables.
-    int successor = -1;  // Its new value's place among the script's results, if it has one.
+    int successor = -1;  // Its new value's place among the module's results, if it has one.
     Tensor new_value;
     bool is_hidden = false;  // A random op's counter, which the class does not name.
     bool is_unseeded = false;
   };
 
   std::vector<Port> arguments;
-  std::vector<Port> results;  // The first of the script's.
+  std::vector<Port> results;  // The first of the module's.
   std::vector<Port> variables;
-  SplitFunction code;
+  ir::Module module;
 };
 
 // Lowers all of `call` for the shapes of `inputs` and the present values of the variables, which it
 // leaves as they are.
 absl::StatusOr<Capture> CaptureCall(Session& session, const Call& call,
                                     std::span<const Tensor> inputs);
-
-// Straight-line code, as a script of one block.
-SplitFunction AsScript(ir::Function function, std::vector<CompileOptions::Update> updates);
 
 }  // namespace frit::aot

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <boost/pfr/core.hpp>
 #include <cstdint>
 #include <cstring>
 #include <string>
@@ -7,7 +8,7 @@
 #include <vector>
 
 #include "absl/container/flat_hash_map.h"
-#include "jit/aot/runtime/program.h"
+#include "jit/aot/runtime/library.h"
 #include "runtime/tensor/tensor.h"
 
 namespace frit::aot {
@@ -27,16 +28,26 @@ class DataWriter {
   }
 
   template <typename Description>
-  std::string Finish(Description description) && {
+  std::string Finish(const Description& description) && {
     const int64_t offset = std::ssize(bytes_);
     std::memcpy(bytes_.data(), &offset, sizeof(offset));
-    Transfer(description, [&](const void* part, size_t bytes) {
-      bytes_.append(static_cast<const char*>(part), bytes);
-    });
+    Append(description);
     return std::move(bytes_);
   }
 
  private:
+  template <typename T>
+  void Append(const T& value) {
+    if constexpr (std::is_scalar_v<T>) {
+      bytes_.append(reinterpret_cast<const char*>(&value), sizeof(value));
+    } else if constexpr (std::is_aggregate_v<T>) {
+      boost::pfr::for_each_field(value, [&](const auto& field) { Append(field); });
+    } else {
+      Append(uint64_t{value.size()});
+      for (const auto& element : value) Append(element);
+    }
+  }
+
   std::string bytes_ = std::string(sizeof(int64_t), '\0');
   absl::flat_hash_map<std::pair<const void*, int64_t>, int64_t> offsets_;
   std::vector<Tensor> kept_;  // So that no other tensor gets the same address.

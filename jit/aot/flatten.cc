@@ -6,12 +6,11 @@
 #include <utility>
 
 #include "absl/container/flat_hash_map.h"
-#include "absl/strings/match.h"
-#include "cluster/input_uses.h"
+#include "cluster/analysis/input_uses.h"
 #include "cluster/launch_node.h"
 #include "jit/session/variables.h"
 #include "runtime/base/status.h"
-#include "runtime/graph/function_library.h"
+#include "runtime/functions/function_library.h"
 
 namespace frit::aot {
 namespace {
@@ -45,18 +44,18 @@ absl::Status RefuseHostOps(const Call& call) {
     if (!CanBeLowered(*node)) refused.push_back(node);
   }
   if (refused.empty()) return absl::OkStatus();
-  absl::flat_hash_map<std::string, std::string> reasons;
-  for (const Refusal& refusal : call.report().refusals) reasons[refusal.node] = refusal.reason;
+  absl::flat_hash_map<std::string, Refusal> reasons;
+  for (const Refusal& refusal : call.report().refusals) reasons[refusal.node] = refusal;
 
   // The many nodes of a lowered loop or conditional would hide the one whose reason gives a cause.
   const auto says_little = [&](const Node* node) {
-    return !node->def->make_kernel && !absl::StrContains(reasons[node->name], ": ");
+    return !node->def->make_kernel && !reasons[node->name].holds_up_control_flow;
   };
   if (!std::ranges::all_of(refused, says_little)) std::erase_if(refused, says_little);
 
   std::string message = "an ahead-of-time build has no host ops, and these nodes need one:";
   for (size_t i = 0; i < std::min(refused.size(), kMostNodesNamed); ++i) {
-    const std::string& reason = reasons[refused[i]->name];
+    const std::string& reason = reasons[refused[i]->name].reason;
     absl::StrAppend(&message, "\n  ", refused[i]->Describe(), reason.empty() ? "" : ": ", reason);
   }
   if (refused.size() > kMostNodesNamed) {

@@ -1,10 +1,22 @@
 #pragma once
 
-// The headers in runtime/, as runtime/embed.cmake joins them.
+#include <map>
+#include <string>
+
 namespace frit::aot {
 
-extern const char* const kRuntimeEdition;  // An identifier that changes with either text.
-extern const char* const kRuntimeText;
-extern const char* const kHarnessText;
+// The headers of runtime/program and jit/aot/runtime, by path.
+const std::map<std::string, const char*>& RuntimeHeaders();
+
+// An identifier that changes with them. Their code goes into an inline namespace of this name, so
+// that one program can hold models from several versions of Frit.
+std::string RuntimeEdition();
+
+// What a model needs, and what its test and benchmark need besides, each as one file.
+struct RuntimeText {
+  std::string runtime;
+  std::string harness;
+};
+RuntimeText JoinRuntime();
 
 }  // namespace frit::aot

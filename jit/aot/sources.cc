@@ -222,9 +222,9 @@ std::string TestBody(const Interface& interface) {
 
 // Each model has a copy, and the guard lets one file include several. The warnings that a user
 // has chosen are for the user's own code.
-std::string Shared(const char* part, const char* text) {
+std::string Shared(const char* part, const std::string& text) {
   const std::string guard =
-      absl::AsciiStrToUpper(absl::StrCat("frit_", kRuntimeEdition, "_", part));
+      absl::AsciiStrToUpper(absl::StrCat("frit_", RuntimeEdition(), "_", part));
   return absl::StrCat("#ifndef ", guard, "\n#define ", guard, "\n#pragma GCC system_header\n", text,
                       "\n#endif\n");
 }
@@ -237,10 +237,11 @@ Interface::Interface(const Capture& capture)
       variables(NameMembers(capture.variables, "variable")) {}
 
 std::vector<SourceFile> GenerateSources(const Interface& interface) {
+  const RuntimeText shared = JoinRuntime();
   std::vector<SourceFile> files = {
       {".hpp", Header(interface)},
-      {"_runtime.hpp", Shared("runtime", kRuntimeText)},
-      {"_harness.hpp", Shared("harness", kHarnessText)},
+      {"_runtime.hpp", Shared("runtime", shared.runtime)},
+      {"_harness.hpp", Shared("harness", shared.harness)},
       {"_test.cc",
        ProgramText(interface, "Compares one step with what Frit computed without compiling.",
                    TestBody(interface))},

@@ -4,7 +4,7 @@
 #include <utility>
 
 #include "jit/api/boundary.h"
-#include "jit/cache/tools/request.h"
+#include "jit/cache_tools/request.h"
 
 struct FritCacheAnswer {
   frit::CacheAnswer answer;

@@ -39,9 +39,11 @@ class OptionsObserver final : public LaunchObserver {
            options_.profile != nullptr;
   }
   void KernelRan(const LaunchSite& site, const StepRun& run) override {
-    if (options_.profile != nullptr) options_.profile->profile.KernelRan(site, run);
+    if (options_.profile != nullptr)
+      options_.profile->profile.KernelRan(site.name, site.cluster, run);
     if (options_.on_kernel == nullptr) return;
-    options_.on_kernel(options_.user_data, site.name.c_str(), run.Describe().c_str(),
+    options_.on_kernel(options_.user_data, site.name.c_str(),
+                       run.program.DescribeRun(run.steps).c_str(),
                        std::chrono::duration<double>(run.elapsed).count());
   }
 

@@ -4,6 +4,7 @@
 #include "absl/strings/str_split.h"
 #include "absl/strings/strip.h"
 #include "jit/api/boundary.h"
+#include "runtime/device/device.h"
 #include "runtime/exec/run_context.h"
 #include "runtime/ops/op_kernel.h"
 
@@ -169,7 +170,7 @@ FritError* frit_op_context_set_output(FritOpContext* context, size_t index,
     }
     // The callback may reuse memory that is its own before the run is over.
     const bool copy = value.buffer()->IsBorrowed() && !IsLent(value);
-    FRIT_ASSIGN_OR_RETURN(context->kernel.outputs[index], copy ? value.Clone() : value);
+    FRIT_ASSIGN_OR_RETURN(context->kernel.outputs[index], copy ? CloneOnItsDevice(value) : value);
     return absl::OkStatus();
   });
 }
@@ -181,5 +182,6 @@ FritError* frit_op_context_attr(const FritOpContext* context, const char* name,
 }
 
 FritError* frit_op_context_check_cancelled(const FritOpContext* context) {
-  return Guard(__func__, {context}, [&] { return CheckNotCancelled(context->kernel.run); });
+  return Guard(__func__, {context},
+               [&] { return CheckNotCancelled(CancellationOf(context->kernel.run)); });
 }

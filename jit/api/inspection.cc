@@ -7,11 +7,12 @@
 
 #include "jit/api/boundary.h"
 #include "jit/api/handles.h"
+#include "jit/check/check_json.h"
 #include "jit/check/narrowing.h"
-#include "jit/diagnostics/explanation.h"
-#include "jit/diagnostics/json.h"
-#include "jit/diagnostics/sample_inputs.h"
+#include "jit/explain/explanation.h"
+#include "jit/explain/json.h"
 #include "jit/session/input_file.h"
+#include "jit/session/sample_inputs.h"
 
 namespace frit::api {
 namespace {

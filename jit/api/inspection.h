@@ -2,7 +2,7 @@
 
 #include "frit/inspect.h"
 #include "jit/check/launch_checker.h"
-#include "jit/diagnostics/profile.h"
+#include "jit/profile/profile.h"
 
 struct FritProfile {
   frit::Profile profile;

@@ -15,6 +15,8 @@
 #include "jit/embed/embedded_launch.h"
 #include "jit/embed/embedded_rewrite.h"
 #include "jit/embed/fallback_graph.h"
+#include "jit/explain/exit_report.h"
+#include "jit/session/builtin_ops.h"
 #include "runtime/formats/graph_def.h"
 #include "runtime/formats/node_def.h"
 
@@ -106,7 +108,9 @@ FritError* frit_engine_create(const FritEngineOptions* options, FritEngine** eng
                                                            given.default_flag_count));
     FRIT_ASSIGN_OR_RETURN(const auto words, ReadStrings("flags", given.flags, given.flag_count));
     FRIT_ASSIGN_OR_RETURN(const Flags flags, ResolveFlags(words, defaults));
+    FRIT_RETURN_IF_ERROR(CheckOpNames(flags.clustering));
     FRIT_ASSIGN_OR_RETURN(std::shared_ptr<Engine> created, Engine::Create(flags));
+    StartDiagnostics(flags);
     *engine = new FritEngine{std::move(created)};
     return absl::OkStatus();
   });
@@ -115,7 +119,7 @@ FritError* frit_engine_create(const FritEngineOptions* options, FritEngine** eng
 void frit_engine_free(FritEngine* engine) { delete engine; }
 
 int32_t frit_engine_auto_jit(const FritEngine* engine) {
-  return engine && engine->engine->flags().clustering.mode != ClusterOptions::Mode::kOff;
+  return engine && engine->engine->flags().clustering.mode != ClusterMode::kOff;
 }
 
 const void* frit_graph_data(const FritGraph* graph) {

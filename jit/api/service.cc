@@ -4,9 +4,9 @@
 #include <utility>
 
 #include "jit/api/boundary.h"
-#include "jit/service/server/compile_service.h"
-#include "jit/service/server/worker.h"
-#include "jit/service/signing.h"
+#include "jit/engine/protocol/signing.h"
+#include "jit/service/compile_service.h"
+#include "jit/service/worker.h"
 
 struct FritService {
   std::unique_ptr<frit::CompileService> service;

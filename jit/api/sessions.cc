@@ -4,7 +4,8 @@
 #include "jit/api/boundary.h"
 #include "jit/api/handles.h"
 #include "jit/api/host_ops.h"
-#include "jit/diagnostics/exit_report.h"
+#include "jit/explain/exit_report.h"
+#include "jit/launch/clustering.h"
 #include "jit/session/builtin_ops.h"
 #include "jit/session/model_note.h"
 #include "jit/session/rewrite.h"
@@ -133,9 +134,10 @@ FritError* frit_rewrite(const char* path, const FritSessionOptions* options,
     OpRegistry registry = BuiltinOps();
     AddLaunchOp(registry);
     FRIT_RETURN_IF_ERROR(loaded.options.add_ops(registry));
-    FRIT_ASSIGN_OR_RETURN(const RewrittenModel rewritten,
-                          RewriteModel(loaded.model, std::move(call), registry, flags.clustering));
-    Stats::Process().Add(rewritten.report);
+    FRIT_ASSIGN_OR_RETURN(
+        const RewrittenModel rewritten,
+        RewriteModel(loaded.model, std::move(call), registry, OptionsFor(flags.clustering)));
+    CountClusters(rewritten.report, Stats::Process());
     return WriteGraphDef(rewritten.graph, output_path);
   });
 }

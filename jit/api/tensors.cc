@@ -1,7 +1,8 @@
 #include <deque>
 
 #include "jit/api/boundary.h"
-#include "runtime/formats/npz.h"
+#include "runtime/arrays/npz.h"
+#include "runtime/device/device.h"
 
 struct FritTensorMap {
   std::deque<std::pair<std::string, FritTensor>> entries;
@@ -39,7 +40,7 @@ class LentBuffer final : public Buffer {
 
 absl::Status MakeExclusive(Tensor& tensor) {
   if (!tensor.IsExclusive()) {
-    FRIT_ASSIGN_OR_RETURN(tensor, tensor.Clone());
+    FRIT_ASSIGN_OR_RETURN(tensor, CloneOnItsDevice(tensor));
   }
   return absl::OkStatus();
 }

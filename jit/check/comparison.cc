@@ -6,7 +6,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
-#include "codegen/lowering/lower_graph.h"
+#include "codegen/from_tensorflow/lowering/lower_graph.h"
 #include "runtime/base/status.h"
 
 namespace frit {

@@ -9,7 +9,7 @@
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_replace.h"
 #include "jit/check/comparison.h"
-#include "jit/launch/cluster_plans.h"
+#include "jit/engine/plans.h"
 #include "runtime/base/status.h"
 #include "runtime/device/device.h"
 #include "runtime/exec/executor.h"
@@ -27,7 +27,7 @@ constexpr double kNoiseMargin = 8;
 absl::StatusOr<Tensor> Snapshot(const Variable& variable) {
   if (!variable.IsInitialized()) return Tensor();
   FRIT_ASSIGN_OR_RETURN(const Tensor value, variable.Read());
-  return value.Clone();
+  return CloneOnItsDevice(value);
 }
 
 absl::StatusOr<CapturedLaunch> Capture(const Cluster& cluster, std::span<const Tensor> inputs) {
@@ -35,7 +35,7 @@ absl::StatusOr<CapturedLaunch> Capture(const Cluster& cluster, std::span<const T
   std::vector<RefPtr<Variable>> seen(cluster.num_constants + cluster.num_arguments);
   for (const Tensor& input : inputs.first(seen.size())) {
     FRIT_ASSIGN_OR_RETURN(const Tensor value, TransferToHost(input));
-    FRIT_ASSIGN_OR_RETURN(captured.values.emplace_back(), value.Clone());
+    FRIT_ASSIGN_OR_RETURN(captured.values.emplace_back(), CloneOnItsDevice(value));
   }
   for (const Tensor& handle : inputs.subspan(seen.size())) {
     FRIT_ASSIGN_OR_RETURN(const RefPtr<Variable> variable, VariableFromHandle(handle));

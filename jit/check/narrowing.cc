@@ -8,9 +8,9 @@
 
 #include "absl/container/flat_hash_map.h"
 #include "absl/strings/str_cat.h"
+#include "runtime/arrays/npz.h"
 #include "runtime/base/status.h"
 #include "runtime/formats/graph_def.h"
-#include "runtime/formats/npz.h"
 #include "runtime/transforms/prune.h"
 
 namespace frit {
@@ -233,7 +233,7 @@ class Narrower {
   absl::Status FeedUncompiledValues(Excerpt reference, std::span<Output* const> edges,
                                     Excerpt& cut) const {
     SessionOptions uncompiled = options_;
-    uncompiled.flags.clustering.mode = ClusterOptions::Mode::kOff;
+    uncompiled.flags.clustering.mode = ClusterMode::kOff;
     std::vector<bool> is_result(reference.graph.size());
     for (const Node* node : reference.graph.nodes()) is_result[node->id] = node->op == kRetvalOp;
     reference.graph.RemoveNodes(is_result);

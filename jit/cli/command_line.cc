@@ -40,9 +40,8 @@ std::vector<FritFlagInfo> FlagsOf(const Command& command) {
 bool MayBeFlag(const std::string& word, const NameSuggester& similar) {
   try {
     CheckFlags({word});
-  } catch (const UsageError& error) {
-    return absl::StartsWith(word, "--") &&
-           (similar.nearest().empty() || !absl::StartsWith(error.what(), word + ": unknown flag"));
+  } catch (const UsageError&) {
+    return word.starts_with("--tf_xla_") || (word.starts_with("--") && similar.nearest().empty());
   }
   return true;
 }

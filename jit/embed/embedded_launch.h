@@ -8,10 +8,8 @@
 #include <vector>
 
 #include "jit/embed/embedded_node.h"
-#include "jit/embed/engine.h"
-#include "jit/embed/retained_inputs.h"
-#include "jit/launch/cluster_plans.h"
-#include "runtime/exec/run_context.h"
+#include "jit/engine/launcher.h"
+#include "jit/engine/weights/retained_inputs.h"
 
 namespace frit {
 
@@ -42,31 +40,19 @@ class EmbeddedLaunch {
                            std::span<Tensor> outputs, const LaunchStop& stop = {});
 
  private:
-  EmbeddedLaunch(std::shared_ptr<Engine> engine, ClusterCompiler& compiler, const std::string& name,
+  class Arguments;
+
+  EmbeddedLaunch(std::shared_ptr<Engine> engine, Compiler& compiler, const std::string& name,
                  EmbeddedCluster embedded);
 
-  // Fills in the values that are not held, and views them all.
-  std::vector<ArgumentView> View(std::span<const CallerArray> inputs,
-                                 std::span<Tensor> values) const;
-  // Null if it has to decline whatever its plans.
-  RefPtr<PlanEntry> FindPlan(std::span<const CallerArray> inputs, const Retainer& retainer,
-                             std::span<Tensor> values);
-  // Null if there is no plan to run.
-  absl::StatusOr<const CompiledCluster*> CompiledFor(const RefPtr<PlanEntry>& plan);
-  absl::Status Execute(const CompiledCluster& compiled, std::span<Tensor> values,
-                       std::span<Tensor> results, const LaunchStop& stop);
-  absl::Status Deliver(const CompiledCluster& compiled, std::span<const CallerArray> inputs,
-                       const Retainer& retainer, std::span<Tensor> results) const;
-
   const std::shared_ptr<Engine> engine_;
-  ClusterCompiler& compiler_;
   const std::string name_;
   const EmbeddedCluster embedded_;
   const int num_outputs_;
   const std::vector<bool>
       is_view_;  // By output: whether TensorFlow's would share an input's memory.
   RetainedInputs weights_;
-  ClusterPlans plans_;
+  Launcher launcher_;
 };
 
 }  // namespace frit

@@ -4,6 +4,7 @@
 #include <span>
 #include <utility>
 
+#include "jit/session/builtin_ops.h"
 #include "runtime/base/status.h"
 
 namespace frit {
@@ -72,6 +73,15 @@ std::vector<T> Column(const std::vector<EmbeddedInput>& inputs, Field EmbeddedIn
 }
 
 }  // namespace
+
+const OpRegistry& EmbeddedOps() {
+  static const OpRegistry* const kOps = [] {
+    auto* ops = new OpRegistry(BuiltinOps());
+    AddLaunchOp(*ops);
+    return ops;
+  }();
+  return *kOps;
+}
 
 AttrMap EncodeEmbeddedLaunch(AttrMap launch, const std::vector<EmbeddedInput>& inputs,
                              bool is_deferred) {

@@ -50,6 +50,9 @@ inline constexpr const char* kAwaitOp = "_FritAwait";
 inline constexpr const char* kFinishOp = "_FritFinish";
 inline constexpr DType kTicketType = DType::kUInt8;
 
+// The built-in ops and the launch op, which has no kernel here.
+const OpRegistry& EmbeddedOps();
+
 // Turns the attributes of an ordinary launch node into those of this form.
 AttrMap EncodeEmbeddedLaunch(AttrMap launch, const std::vector<EmbeddedInput>& inputs,
                              bool is_deferred);

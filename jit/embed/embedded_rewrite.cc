@@ -13,14 +13,15 @@
 #include "absl/container/flat_hash_map.h"
 #include "absl/container/flat_hash_set.h"
 #include "absl/strings/str_join.h"
+#include "cluster/analysis/placement.h"
 #include "cluster/cluster_graph.h"
-#include "cluster/placement.h"
-#include "jit/diagnostics/dump.h"
-#include "jit/diagnostics/exit_report.h"
 #include "jit/embed/graph_contract.h"
 #include "jit/embed/launch_wiring.h"
 #include "jit/embed/prepared_ops.h"
 #include "jit/embed/unfuse.h"
+#include "jit/engine/reporting/dump.h"
+#include "jit/explain/exit_report.h"
+#include "jit/launch/clustering.h"
 #include "runtime/base/status.h"
 #include "runtime/exec/control_flow.h"
 #include "runtime/formats/graph_def.h"
@@ -207,7 +208,7 @@ absl::StatusOr<ClusterReport> ClusterAndEmbed(Graph& graph, const Flags& flags,
                              std::move(suffix), options.defers_loops};
   const Names& fed = wiring.fed;
 
-  ClusterOptions clustering = flags.clustering;
+  ClusterOptions clustering = OptionsFor(flags.clustering);
   clustering.foreign_executor = true;
   clustering.never_waits = options.never_waits;
   if (options.placed_only) clustering.tasks = TasksWithFrit(flags);
@@ -264,7 +265,7 @@ absl::StatusOr<std::optional<EmbeddedGraph>> RewriteEmbedded(
 
   DumpGraph(dump, "after_clustering.pbtxt", graph);
   FRIT_ASSIGN_OR_RETURN(std::string bytes, SerializeGraphDef(graph, Encoding::kBinary));
-  engine.stats().Add(report);
+  CountClusters(report, engine.stats());
   return EmbeddedGraph{std::move(bytes), static_cast<int>(report.clusters.size())};
 }
 

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "absl/strings/string_view.h"
-#include "jit/embed/engine.h"
+#include "jit/engine/engine.h"
 
 namespace frit {
 

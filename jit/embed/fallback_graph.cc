@@ -5,10 +5,10 @@
 #include <utility>
 #include <vector>
 
-#include "cluster/input_uses.h"
+#include "cluster/analysis/input_uses.h"
 #include "jit/embed/prepared_ops.h"
 #include "runtime/base/status.h"
-#include "runtime/graph/function_library.h"
+#include "runtime/functions/function_library.h"
 
 namespace frit {
 namespace {

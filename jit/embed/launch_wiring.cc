@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "absl/container/flat_hash_map.h"
-#include "cluster/input_uses.h"
+#include "cluster/analysis/input_uses.h"
 #include "jit/embed/embedded_node.h"
 #include "runtime/base/status.h"
 #include "runtime/exec/control_flow.h"

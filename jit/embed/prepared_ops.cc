@@ -5,8 +5,8 @@
 #include <cstring>
 
 #include "absl/strings/strip.h"
-#include "codegen/lowering/tensorflow_limits.h"
-#include "codegen/ops/prepare.h"
+#include "codegen/from_tensorflow/lowering/tensorflow_limits.h"
+#include "codegen/from_tensorflow/ops/prepare.h"
 #include "jit/embed/embedded_node.h"
 
 namespace frit {

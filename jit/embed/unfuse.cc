@@ -15,7 +15,7 @@ namespace frit {
 namespace {
 
 using Integers = std::vector<int64_t>;
-using Names = std::vector<std::string>;
+using NameList = std::vector<std::string>;
 
 // Each fused product, and the op that it starts with.
 const std::map<std::string, std::string>& Products() {
@@ -47,7 +47,7 @@ class Unfuser {
     } else {
       x = Then(op, Start());
     }
-    for (const std::string& step : Attr<Names>("fused_ops", {})) {
+    for (const std::string& step : Attr<NameList>("fused_ops", {})) {
       if (x.node != nullptr) x = Then(step, x);
     }
     return taken_ == fused_.inputs.size() ? x : Output();

@@ -1,22 +1,17 @@
 #pragma once
 
-#include "jit/launch/compiler.h"
+#include "jit/engine/engine.h"
 #include "runtime/ops/op_kernel.h"
 
 namespace frit {
 
-// The kernel of a launch node. A launch goes:
+// The kernel of a launch node in Frit's own executor. Whenever its Launcher has not run, it runs
+// the cluster's body uncompiled. Nothing has been written by then, so the error and the state of
+// the variables are exactly those of the uncompiled graph.
 //
-//   lock variables -> signature -> plan cache -> run the plan -> write variables back
-//
-// On a miss it unlocks, and then compiles and starts again or runs the cluster's body uncompiled,
-// as the compile mode says. It also runs the body if the cluster fails to compile or one of its
-// checks fails: nothing has been written by then, so the error and the state of the variables are
-// exactly those of the uncompiled graph.
-//
-// `compiler` must outlive the kernel.
+// `compiler` is one of the engine's, which must outlive the kernel.
 absl::StatusOr<std::unique_ptr<OpKernel>> MakeLaunchKernel(const Node& node,
                                                            const KernelEnvironment& environment,
-                                                           ClusterCompiler& compiler);
+                                                           Engine& engine, Compiler& compiler);
 
 }  // namespace frit

@@ -4,7 +4,7 @@
 
 #include "absl/functional/function_ref.h"
 #include "cluster/launch_node.h"
-#include "codegen/backend.h"
+#include "codegen/executable/backend.h"
 #include "runtime/exec/run_context.h"
 #include "runtime/ops/op_kernel.h"
 

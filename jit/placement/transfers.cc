@@ -3,8 +3,8 @@
 #include <mutex>
 
 #include "absl/container/flat_hash_map.h"
+#include "cluster/analysis/placement.h"
 #include "cluster/launch_node.h"
-#include "cluster/placement.h"
 #include "jit/launch/stored_values.h"
 #include "runtime/base/status.h"
 #include "runtime/exec/control_flow.h"

@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "absl/strings/str_cat.h"
-#include "codegen/lowering/control_flow.h"
-#include "codegen/lowering/lower_graph.h"
+#include "codegen/from_tensorflow/control_flow/control_flow.h"
+#include "codegen/from_tensorflow/ops/lowered_ops.h"
 #include "runtime/base/status.h"
 #include "runtime/base/suggest.h"
 #include "runtime/host_ops/host_ops.h"
@@ -53,7 +53,7 @@ const OpRegistry& BuiltinOps() {
   return *kOps;
 }
 
-absl::Status CheckOpNames(const ClusterOptions& options) {
+absl::Status CheckOpNames(const ClusterFlags& options) {
   FRIT_RETURN_IF_ERROR(CheckListedOps("--ops_to_cluster", options.ops_to_cluster));
   return CheckListedOps("--cluster_exclude_ops", options.excluded_ops);
 }

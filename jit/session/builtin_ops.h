@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "cluster/options.h"
+#include "jit/engine/options/flags.h"
 #include "runtime/ops/op_registry.h"
 
 namespace frit {
@@ -12,7 +12,7 @@ namespace frit {
 const OpRegistry& BuiltinOps();
 
 // Fails if the options name an op that does not exist, as a typo would silently select nothing.
-absl::Status CheckOpNames(const ClusterOptions& options);
+absl::Status CheckOpNames(const ClusterFlags& options);
 
 // A row of `frit ops`.
 struct ListedOp {

@@ -2,6 +2,7 @@
 
 #include "absl/container/inlined_vector.h"
 #include "runtime/base/status.h"
+#include "runtime/device/device.h"
 
 namespace frit {
 
@@ -36,7 +37,7 @@ absl::Status Call::Run(std::span<const Tensor* const> inputs, std::span<Tensor> 
   for (Tensor& output : outputs) {
     // A feed that passes straight through would otherwise change when its owner reuses it.
     if (output.buffer()->IsBorrowed()) {
-      FRIT_ASSIGN_OR_RETURN(output, output.Clone());
+      FRIT_ASSIGN_OR_RETURN(output, CloneOnItsDevice(output));
     }
   }
   return absl::OkStatus();

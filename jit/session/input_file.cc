@@ -6,9 +6,9 @@
 
 #include "absl/strings/str_join.h"
 #include "codegen/evaluator/convert.h"
-#include "jit/diagnostics/sample_inputs.h"
+#include "jit/session/sample_inputs.h"
+#include "runtime/arrays/npz.h"
 #include "runtime/base/status.h"
-#include "runtime/formats/npz.h"
 #include "runtime/ops/op_registry.h"
 
 namespace frit {

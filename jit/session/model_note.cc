@@ -6,8 +6,8 @@
 #include <optional>
 
 #include "runtime/base/status.h"
-#include "runtime/formats/file_access.h"
-#include "runtime/formats/file_io.h"
+#include "runtime/files/file_access.h"
+#include "runtime/files/file_io.h"
 #include "runtime/formats/model_path.h"
 
 namespace frit {

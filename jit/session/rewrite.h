@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
-#include "cluster/options.h"
+#include "cluster/analysis/options.h"
 #include "cluster/report.h"
 #include "jit/session/call_spec.h"
 #include "runtime/ops/op_registry.h"

@@ -1,9 +1,10 @@
 #include "jit/session/session.h"
 
 #include "cluster/cluster_graph.h"
-#include "codegen/lowering/lower_graph.h"
-#include "jit/diagnostics/dump.h"
-#include "jit/diagnostics/exit_report.h"
+#include "codegen/from_tensorflow/ops/lowered_ops.h"
+#include "jit/engine/reporting/dump.h"
+#include "jit/explain/exit_report.h"
+#include "jit/launch/clustering.h"
 #include "jit/placement/transfers.h"
 #include "jit/session/builtin_ops.h"
 #include "runtime/base/status.h"
@@ -22,7 +23,10 @@ Flags WithOwnFiles(Flags flags, const Model& model) {
 
 absl::StatusOr<std::unique_ptr<Session>> Session::Create(Model model,
                                                          const SessionOptions& options) {
-  std::unique_ptr<Session> session(new Session(std::move(model), options.flags));
+  StartDiagnostics(options.flags);
+  FRIT_ASSIGN_OR_RETURN(std::shared_ptr<Engine> engine,
+                        Engine::Create(WithOwnFiles(options.flags, model), options.create_backend));
+  std::unique_ptr<Session> session(new Session(std::move(model), std::move(engine)));
   FRIT_RETURN_IF_ERROR(session->SetUp(options));
   for (const SetupStep& step : session->model_.setup) {
     FRIT_RETURN_IF_ERROR(Annotate(session->RunOnce(step.feeds, step.target), step.description));
@@ -30,26 +34,16 @@ absl::StatusOr<std::unique_ptr<Session>> Session::Create(Model model,
   return session;
 }
 
-Session::Session(Model model, const Flags& flags)
-    : model_(std::move(model)),
-      flags_(WithOwnFiles(flags, model_)),
-      host_(flags.threads),
-      registry_(BuiltinOps()) {}
+Session::Session(Model model, std::shared_ptr<Engine> engine)
+    : model_(std::move(model)), engine_(std::move(engine)), registry_(BuiltinOps()) {}
 
 absl::Status Session::SetUp(const SessionOptions& options) {
-  StartDiagnostics(flags_);
-  if (!flags_.dump_dir.empty()) FRIT_RETURN_IF_ERROR(CreateDumpRoot(flags_.dump_dir));
-
-  FRIT_ASSIGN_OR_RETURN(std::unique_ptr<Backend> backend, options.create_backend
-                                                              ? options.create_backend(host_)
-                                                              : CreateBackend(flags_, host_));
-  FRIT_ASSIGN_OR_RETURN(
-      devices_, LaunchDevices::Create(std::move(backend), host_, flags_, stats_, registry_));
+  FRIT_ASSIGN_OR_RETURN(devices_, LaunchDevices::Create(*engine_, registry_));
   if (options.add_ops) FRIT_RETURN_IF_ERROR(options.add_ops(registry_));
 
   environment_.registry = &registry_;
   environment_.resources = &resources_;
-  environment_.host = &host_;
+  environment_.host = &engine_->host();
   environment_.library = model_.graph.library;
   environment_.optimize_body = [this](Graph& body) { return Cluster(body, "body").status(); };
   return absl::OkStatus();
@@ -71,7 +65,7 @@ const Call* Session::FindCall(const CallSpec& spec) const {
 }
 
 absl::StatusOr<std::unique_ptr<Call>> Session::MakeCall(const CallSpec& spec) {
-  const ScopedLimits limits(flags_.limits);
+  const ScopedLimits limits(flags().limits);
   FRIT_ASSIGN_OR_RETURN(BoundCall bound, BindCall(model_, spec));
   FRIT_ASSIGN_OR_RETURN(Subgraph subgraph, Extract(bound));
   if (spec.takes_device_tensors) OpenBoundaryToDevice(subgraph.graph);
@@ -86,20 +80,21 @@ absl::StatusOr<Subgraph> Session::Extract(const BoundCall& call) const {
 }
 
 absl::StatusOr<ClusterReport> Session::Cluster(Graph& graph, absl::string_view dump_subject) {
-  const DumpSink dump = OpenDump(flags_.dump_dir, dump_subject);
+  const DumpSink dump = OpenDump(flags().dump_dir, dump_subject);
   DumpGraph(dump, "before_clustering.pbtxt", graph);
   FRIT_RETURN_IF_ERROR(PrepareForCompilation(graph, registry_));
-  FRIT_ASSIGN_OR_RETURN(ClusterReport report, ClusterGraph(graph, registry_, flags_.clustering));
+  FRIT_ASSIGN_OR_RETURN(ClusterReport report,
+                        ClusterGraph(graph, registry_, OptionsFor(flags().clustering)));
   ReportGraph(graph, report, registry_);
   FRIT_RETURN_IF_ERROR(devices_->Place(graph));
   DumpGraph(dump, "after_clustering.pbtxt", graph);
-  stats_.Add(report);
+  CountClusters(report, engine_->stats());
   return report;
 }
 
 absl::Status Session::RunOnce(const NamedTensors& feeds, const std::string& target,
                               const FileGrant& grant) {
-  Limits widened = flags_.limits;
+  Limits widened = flags().limits;
   widened.files->push_back(grant);
   const ScopedLimits limits(widened);
   BoundCall bound;

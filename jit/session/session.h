@@ -3,18 +3,16 @@
 #include <functional>
 #include <memory>
 #include <mutex>
+#include <optional>
 #include <shared_mutex>
 #include <string>
 #include <vector>
 
 #include "absl/container/flat_hash_map.h"
 #include "absl/status/statusor.h"
-#include "jit/diagnostics/stats.h"
-#include "jit/flags/flags.h"
 #include "jit/placement/launch_devices.h"
 #include "jit/session/call.h"
 #include "jit/session/call_spec.h"
-#include "runtime/device/cpu_device.h"
 #include "runtime/formats/model.h"
 #include "runtime/resources/resource_manager.h"
 
@@ -24,8 +22,7 @@ struct SessionOptions {
   Flags flags;
   // Adds the user's own ops. May be empty.
   std::function<absl::Status(OpRegistry&)> add_ops;
-  // Stands in for the back end that the flags choose. May be empty.
-  std::function<absl::StatusOr<std::unique_ptr<Backend>>(CpuDevice& host)> create_backend;
+  Engine::BackendFactory create_backend;  // May be empty.
 };
 
 // A model, its variables and other resources, and the code compiled for it. Thread-safe.
@@ -36,8 +33,8 @@ class Session {
                                                          const SessionOptions& options);
 
   const Model& model() const { return model_; }
-  const Flags& flags() const { return flags_; }
-  const Stats& stats() const { return stats_; }
+  const Flags& flags() const { return engine_->flags(); }
+  const Stats& stats() const { return engine_->stats(); }
   const KernelEnvironment& environment() const { return environment_; }
 
   // Equal specs give the same call, which lives as long as the session.
@@ -49,7 +46,7 @@ class Session {
                        const FileGrant& grant = {});
 
  private:
-  Session(Model model, const Flags& flags);
+  Session(Model model, std::shared_ptr<Engine> engine);
 
   absl::Status SetUp(const SessionOptions& options);
   const Call* FindCall(const CallSpec& spec) const;
@@ -58,10 +55,8 @@ class Session {
   absl::StatusOr<ClusterReport> Cluster(Graph& graph, absl::string_view dump_subject);
 
   const Model model_;
-  const Flags flags_;
-  Stats stats_{&Stats::Process()};
-  CpuDevice host_;
-  std::unique_ptr<LaunchDevices> devices_;
+  const std::shared_ptr<Engine> engine_;
+  std::optional<LaunchDevices> devices_;
   ResourceManager resources_;
   OpRegistry registry_;
   KernelEnvironment environment_;

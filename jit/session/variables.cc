@@ -4,8 +4,8 @@
 
 #include "runtime/base/status.h"
 #include "runtime/base/suggest.h"
-#include "runtime/formats/checkpoint.h"
-#include "runtime/formats/file_access.h"
+#include "runtime/checkpoints/checkpoint.h"
+#include "runtime/files/file_access.h"
 #include "runtime/formats/model_path.h"
 #include "runtime/resources/variable.h"
 

@@ -7,16 +7,16 @@
 #include <array>
 #include <cstring>
 #include <memory>
+#include <protozero/pbf_reader.hpp>
 #include <span>
 #include <string>
 #include <string_view>
 #include <vector>
 
-#include "jit/diagnostics/warning.h"
 #include "jit/tensorflow/failure.h"
 #include "jit/tensorflow/library.h"
 #include "jit/tensorflow/string_list.h"
-#include "jit/tensorflow/wire_format.h"
+#include "runtime/base/warning.h"
 
 namespace frit::plugin {
 namespace {
@@ -80,6 +80,11 @@ bool IsForWholeRuns(std::span<const Dl_info> callers) {
   });
 }
 
+// Zero if the message lacks it.
+int IntegerField(protozero::pbf_reader message, uint32_t field) {
+  return message.next(field) ? message.get_int32() : 0;
+}
+
 // To wait for another node, an op needs state of its own or the handle of some. Of the first
 // generation's queues and accumulators, that is a reference to a string.
 bool NeverWaits(std::string_view op) {
@@ -93,18 +98,20 @@ bool NeverWaits(std::string_view op) {
   }
   if (op.ends_with("Summary")) return true;
 
-  enum OpDefField { kInput = 2, kIsStateful = 17 };
-  enum ArgumentField { kType = 3, kIsRef = 16 };
   static TF_Graph* const kEmptyGraph = tf.NewGraph();
   const Owned<TF_Buffer> buffer(tf.NewBuffer());
   const Owned<TF_Status> status(tf.NewStatus());
   tf.GraphGetOpDef(kEmptyGraph, std::string(op).c_str(), buffer.get(), status.get());
   if (tf.GetCode(status.get()) != FRIT_OK) return false;
-  const std::string_view definition(static_cast<const char*>(buffer->data), buffer->length);
-  return IntegerField(definition, kIsStateful) == 0 &&
-         std::ranges::none_of(BytesFields(definition, kInput), [](std::string_view input) {
-           return IntegerField(input, kIsRef) != 0 && IntegerField(input, kType) == FRIT_STRING;
-         });
+  enum Field : uint8_t { kInput = 2, kIsStateful = 17, kTypeOfInput = 3, kInputIsRef = 16 };
+  protozero::pbf_reader definition(static_cast<const char*>(buffer->data), buffer->length);
+  if (IntegerField(definition, kIsStateful) != 0) return false;
+  while (definition.next(kInput)) {
+    const protozero::pbf_reader input = definition.get_message();
+    if (IntegerField(input, kInputIsRef) != 0 && IntegerField(input, kTypeOfInput) == FRIT_STRING)
+      return false;
+  }
+  return true;
 }
 
 // Returns whether it has changed anything.

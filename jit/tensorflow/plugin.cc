@@ -9,13 +9,13 @@
 #include <string_view>
 #include <utility>
 
-#include "jit/diagnostics/warning.h"
 #include "jit/tensorflow/failure.h"
 #include "jit/tensorflow/launch_op.h"
 #include "jit/tensorflow/library.h"
 #include "jit/tensorflow/neighbours.h"
 #include "jit/tensorflow/optimizer.h"
 #include "jit/tensorflow/tensorflow_api.h"
+#include "runtime/base/warning.h"
 
 namespace frit::plugin {
 namespace {

@@ -3,15 +3,17 @@
 #include <algorithm>
 #include <cstdint>
 #include <cstdlib>
+#include <protozero/pbf_reader.hpp>
+#include <protozero/pbf_writer.hpp>
 #include <string_view>
 
 #include "frit/frit.h"
-#include "jit/tensorflow/wire_format.h"
 
 namespace frit::plugin {
 namespace {
 
-enum ConfigField {
+// Fields of ConfigProto. The plugin links no protobuf, as TensorFlow has its own in the process.
+enum ConfigField : uint8_t {
   kDeviceCount = 1,
   kIntraOpThreads = 2,
   kInterOpThreads = 5,
@@ -22,7 +24,9 @@ enum ConfigField {
 
 int ThreadCount(std::string_view config, ConfigField field, const char* variable) {
   constexpr int64_t kMostThreads = 4096;
-  int64_t count = IntegerField(config, field);
+  int64_t count = 0;
+  for (protozero::pbf_reader reader(config.data(), config.size()); reader.next(field);)
+    count = reader.get_int32();
   if (const char* text = std::getenv(variable); count == 0 && text != nullptr) {
     count = std::strtol(text, nullptr, 10);
   }
@@ -46,17 +50,40 @@ ThreadSettings ReadThreadSettings(TF_OpKernelContext* context) {
 }
 
 std::string FallbackConfig(const ThreadSettings& threads) {
-  const std::string no_gpus = Field(1, "GPU") + Field(2, 0);
-  // The graph has been through TensorFlow's passes already.
-  const std::string level_zero_without_xla = Field(3, -1) + Field(5, -1);
-  const std::string without_grappler = Field(19, 1);
+  using Writer = protozero::pbf_writer;
+  enum Field : uint8_t {
+    kKey = 1,
+    kValue = 2,  // Of a map's entry.
+    kOptimizerOptions = 3,
+    kRewriteOptions = 10,  // Of GraphOptions.
+    kOptimizerLevel = 3,
+    kJitLevel = 5,          // Of OptimizerOptions.
+    kDisableGrappler = 19,  // Of RewriterConfig.
+    kPoolName = 2,          // Of ThreadPoolOptionProto.
+  };
+  std::string bytes;
+  Writer config(bytes);
+  {
+    Writer no_gpus(config, kDeviceCount);
+    no_gpus.add_string(kKey, "GPU");
+    no_gpus.add_int32(kValue, 0);
+  }
+  config.add_int32(kIntraOpThreads, threads.intra_op);
+  config.add_int32(kInterOpThreads, threads.inter_op);
+  config.add_bool(kAllowSoftPlacement, true);
+  {
+    // The graph has been through TensorFlow's passes already.
+    constexpr int kOff = -1;
+    Writer graph(config, kGraphOptions);
+    Writer(graph, kRewriteOptions).add_bool(kDisableGrappler, true);
+    Writer optimizer(graph, kOptimizerOptions);
+    optimizer.add_enum(kOptimizerLevel, kOff);
+    optimizer.add_enum(kJitLevel, kOff);
+  }
   // A launch waits for the session on one of TensorFlow's inter-op threads, and all of those may be
   // waiting. So the sessions share a pool of their own.
-  const std::string pool = Field(2, "frit_fallback");
-  return Field(kDeviceCount, no_gpus) + Field(kIntraOpThreads, threads.intra_op) +
-         Field(kInterOpThreads, threads.inter_op) + Field(kAllowSoftPlacement, 1) +
-         Field(kGraphOptions, Field(3, level_zero_without_xla) + Field(10, without_grappler)) +
-         Field(kInterOpPools, pool);
+  Writer(config, kInterOpPools).add_string(kPoolName, "frit_fallback");
+  return bytes;
 }
 
 }  // namespace frit::plugin

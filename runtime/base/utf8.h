@@ -4,7 +4,6 @@
 #include <optional>
 #include <string>
 
-#include "absl/status/statusor.h"
 #include "absl/strings/string_view.h"
 
 namespace frit {
@@ -20,9 +19,9 @@ void AppendUtf8(std::string& text, uint32_t code);
 // gives nothing.
 std::optional<uint32_t> TakeUtf8(absl::string_view& text);
 
-// By the C library's tables, whatever the process's locale. Upper case is Unimplemented for the
-// ligatures and accented Greek letters that turn into several.
-absl::StatusOr<std::string> ToLowerCase(absl::string_view text);
-absl::StatusOr<std::string> ToUpperCase(absl::string_view text);
+// By Unicode's full rules, whatever the process's locale. Malformed parts become the replacement
+// character.
+std::string ToLowerCase(absl::string_view text);
+std::string ToUpperCase(absl::string_view text);
 
 }  // namespace frit

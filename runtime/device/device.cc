@@ -13,6 +13,14 @@ absl::StatusOr<Tensor> TransferToHost(const Tensor& tensor) {
   return copy;
 }
 
+absl::StatusOr<Tensor> CloneOnItsDevice(const Tensor& tensor) {
+  Device* device = tensor.device();
+  if (device == nullptr) return tensor.Clone();
+  FRIT_ASSIGN_OR_RETURN(RefPtr<Buffer> memory, device->Allocate(tensor.byte_size()));
+  FRIT_RETURN_IF_ERROR(device->stream().Copy(tensor.buffer(), memory, tensor.byte_size()));
+  return Tensor(tensor.dtype(), tensor.shape(), std::move(memory));
+}
+
 absl::StatusOr<Tensor> TransferTo(Device& device, const Tensor& tensor) {
   if (tensor.device() == &device) return tensor;
   FRIT_ASSIGN_OR_RETURN(Tensor on_host, TransferToHost(tensor));

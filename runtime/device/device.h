@@ -51,5 +51,7 @@ class Device {
 // to the host is complete on return.
 absl::StatusOr<Tensor> TransferTo(Device& device, const Tensor& tensor);
 absl::StatusOr<Tensor> TransferToHost(const Tensor& tensor);
+// Tensor::Clone, for a tensor in any memory. The copy is in the same.
+absl::StatusOr<Tensor> CloneOnItsDevice(const Tensor& tensor);
 
 }  // namespace frit

@@ -19,7 +19,7 @@
 
 #include "absl/cleanup/cleanup.h"
 #include "runtime/base/cgroup.h"
-#include "runtime/base/float_mode.h"
+#include "runtime/program/float_mode.h"
 
 #ifdef FRIT_THREAD_SANITIZER
 #include <sanitizer/tsan_interface.h>

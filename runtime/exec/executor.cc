@@ -10,12 +10,12 @@
 #include <utility>
 
 #include "runtime/base/exceptions.h"
-#include "runtime/base/float_mode.h"
 #include "runtime/base/limits.h"
 #include "runtime/base/status.h"
 #include "runtime/device/cpu_device.h"
-#include "runtime/exec/program.h"
+#include "runtime/exec/dataflow.h"
 #include "runtime/exec/propagator.h"
+#include "runtime/program/float_mode.h"
 #include "runtime/resources/variable.h"
 #include "runtime/tensor/run_memory.h"
 
@@ -56,26 +56,26 @@ absl::Status RunControlOp(const Step& step, std::span<Tensor> inputs, std::span<
   return absl::OkStatus();
 }
 
-// One run of a program.
+// One run of a graph.
 class Execution {
  public:
-  Execution(const Program& program, const Limits& limits, ThreadPool* pool,
+  Execution(const Dataflow& dataflow, const Limits& limits, ThreadPool* pool,
             std::span<Tensor> arguments, std::span<Tensor> results, const RunContext& caller)
-      : program_(program),
+      : dataflow_(dataflow),
         limits_(limits),
         pool_(pool),
         arguments_(arguments),
         results_(results),
         stop_(std::nullopt, caller.cancellation),
         context_{&stop_, caller.observer, caller.depth + 1},
-        propagator_(program, first_tasks_) {}
+        propagator_(dataflow, first_tasks_) {}
 
   absl::Status Run() {
     for (Tensor& result : results_) result = Tensor();
     Drain(first_tasks_, nullptr, pool_ != nullptr);
     JoinWaiters();
     FRIT_RETURN_IF_ERROR(status_);
-    for (const Step* step : program_.results) FRIT_RETURN_IF_ERROR(FinishResult(*step));
+    for (const Step* step : dataflow_.results) FRIT_RETURN_IF_ERROR(FinishResult(*step));
     return absl::OkStatus();
   }
 
@@ -242,7 +242,7 @@ class Execution {
     return step.reference_inputs.empty() ? absl::OkStatus() : Dereference(result);
   }
 
-  const Program& program_;
+  const Dataflow& dataflow_;
   const Limits& limits_;
   ThreadPool* const pool_;  // Null if no two steps could run side by side.
   const std::span<Tensor> arguments_;
@@ -266,9 +266,9 @@ class DataflowExecutor final : public Executor {
 
   absl::Status Prepare() {
     if (graph_.library != nullptr) environment_.library = graph_.library;
-    FRIT_ASSIGN_OR_RETURN(program_, Program::Build(graph_, environment_));
+    FRIT_ASSIGN_OR_RETURN(dataflow_, Dataflow::Build(graph_, environment_));
     CpuDevice* host = environment_.host;
-    if (host != nullptr && host->pool().size() > 1 && program_->num_expensive_steps > 1) {
+    if (host != nullptr && host->pool().size() > 1 && dataflow_->num_expensive_steps > 1) {
       pool_ = &host->pool();
     }
     return absl::OkStatus();
@@ -278,17 +278,17 @@ class DataflowExecutor final : public Executor {
 
   absl::Status Run(std::span<Tensor> arguments, std::span<Tensor> results,
                    const RunContext* context) override {
-    if (std::ssize(arguments) < program_->num_arguments ||
-        results.size() != program_->results.size()) {
-      return InvalidArgument("the graph takes ", program_->num_arguments, " arguments and gives ",
-                             program_->results.size(), " results, but was called with ",
+    if (std::ssize(arguments) < dataflow_->num_arguments ||
+        results.size() != dataflow_->results.size()) {
+      return InvalidArgument("the graph takes ", dataflow_->num_arguments, " arguments and gives ",
+                             dataflow_->results.size(), " results, but was called with ",
                              arguments.size(), " and ", results.size());
     }
     // Each nested run takes some of the thread's stack.
     if (context != nullptr && context->depth > limits_.call_depth) {
       return OverLimit(&Limits::call_depth, "functions call one another too deep");
     }
-    return Execution(*program_, limits_, pool_, arguments, results,
+    return Execution(*dataflow_, limits_, pool_, arguments, results,
                      context == nullptr ? RunContext() : *context)
         .Run();
   }
@@ -297,7 +297,7 @@ class DataflowExecutor final : public Executor {
   Graph graph_;
   KernelEnvironment environment_;  // Kernels may keep a reference to it.
   const Limits limits_ = CurrentLimits();
-  std::unique_ptr<Program> program_;
+  std::unique_ptr<Dataflow> dataflow_;
   ThreadPool* pool_ = nullptr;
 };
 

@@ -144,17 +144,17 @@ bool RetireLoop(LoopState& loop, ReadyTasks& ready) {
 
 }  // namespace
 
-Propagator::Propagator(const Program& program, ReadyTasks& ready)
-    : program_(program), root_(program.frames[Frames::kRoot], nullptr) {
+Propagator::Propagator(const Dataflow& dataflow, ReadyTasks& ready)
+    : dataflow_(dataflow), root_(dataflow.frames[Frames::kRoot], nullptr) {
   // The last to be added runs first.
-  for (const Step* step : std::views::reverse(program.initially_ready)) {
+  for (const Step* step : std::views::reverse(dataflow.initially_ready)) {
     ready.Add({step, &root_, false});
   }
-  root_.unfinished_steps = static_cast<int>(program.initially_ready.size());
+  root_.unfinished_steps = static_cast<int>(dataflow.initially_ready.size());
 }
 
 void Propagator::Enter(const Task& task, Tensor value, ReadyTasks& ready) {
-  const FrameLayout& layout = program_.frames[task.step->index];
+  const FrameLayout& layout = dataflow_.frames[task.step->index];
   auto& loops = task.iteration->inner_loops;
   auto found = std::ranges::find_if(loops, [&](auto& loop) { return &loop->layout == &layout; });
   if (found == loops.end()) {

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "absl/container/inlined_vector.h"
-#include "runtime/exec/program.h"
+#include "runtime/exec/dataflow.h"
 
 namespace frit {
 
@@ -54,7 +54,7 @@ struct ReadyTasks {
 // of its loops. A dead value is a tensor that is not valid(). Not thread-safe.
 class Propagator {
  public:
-  Propagator(const Program& program, ReadyTasks& ready);
+  Propagator(const Dataflow& dataflow, ReadyTasks& ready);
 
   // Moves from `outputs`, and adds the tasks that become ready.
   void Finish(const Task& task, std::span<Tensor> outputs, ReadyTasks& ready);
@@ -62,7 +62,7 @@ class Propagator {
  private:
   void Enter(const Task& task, Tensor value, ReadyTasks& ready);
 
-  const Program& program_;
+  const Dataflow& dataflow_;
   Iteration root_;
 };
 

@@ -1,7 +1,7 @@
 #include "runtime/formats/graph_def.h"
 
 #include "runtime/base/status.h"
-#include "runtime/formats/file_io.h"
+#include "runtime/files/file_io.h"
 #include "runtime/formats/graph_proto.h"
 #include "runtime/formats/model_message.h"
 #include "runtime/formats/proto_io.h"

@@ -6,7 +6,7 @@
 #include "runtime/base/status.h"
 #include "runtime/formats/attr_proto.h"
 #include "runtime/formats/proto_io.h"
-#include "runtime/graph/function_library.h"
+#include "runtime/functions/function_library.h"
 
 namespace frit {
 namespace {

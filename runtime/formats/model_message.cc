@@ -4,10 +4,10 @@
 
 #include <filesystem>
 
+#include "runtime/arrays/npz.h"
 #include "runtime/base/status.h"
-#include "runtime/formats/file_io.h"
-#include "runtime/formats/file_kind.h"
-#include "runtime/formats/npz.h"
+#include "runtime/files/file_io.h"
+#include "runtime/files/file_kind.h"
 #include "runtime/formats/proto_io.h"
 
 namespace frit {

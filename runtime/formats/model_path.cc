@@ -11,7 +11,7 @@
 #include "absl/strings/numbers.h"
 #include "absl/strings/strip.h"
 #include "runtime/base/status.h"
-#include "runtime/formats/file_io.h"
+#include "runtime/files/file_io.h"
 
 namespace frit {
 namespace {

@@ -13,7 +13,7 @@
 #include "absl/strings/str_replace.h"
 #include "runtime/base/limits.h"
 #include "runtime/base/status.h"
-#include "runtime/formats/file_kind.h"
+#include "runtime/files/file_kind.h"
 #include "runtime/formats/message_limits.h"
 
 namespace frit {

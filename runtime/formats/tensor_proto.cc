@@ -8,7 +8,7 @@
 #include "absl/strings/ascii.h"
 #include "runtime/base/limits.h"
 #include "runtime/base/status.h"
-#include "runtime/formats/bytes.h"
+#include "runtime/files/bytes.h"
 #include "runtime/tensor/tensor_limits.h"
 
 namespace frit {

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "runtime/base/status.h"
+#include "runtime/device/device.h"
 
 namespace frit {
 namespace {
@@ -41,7 +42,7 @@ absl::StatusOr<Tensor> BorrowDeviceMemory(GpuDevice& gpu, DType dtype, Shape sha
   const int64_t bytes = NumElements(shape) * ByteWidth(dtype);
   Tensor borrowed(dtype, std::move(shape), MakeRef<ForeignBuffer>(gpu, address, bytes));
   if (reinterpret_cast<uintptr_t>(address) % kVectorAlignment == 0) return borrowed;
-  FRIT_ASSIGN_OR_RETURN(Tensor aligned, borrowed.Clone());
+  FRIT_ASSIGN_OR_RETURN(Tensor aligned, CloneOnItsDevice(borrowed));
   FRIT_RETURN_IF_ERROR(gpu.stream().Synchronize());
   return aligned;
 }
@@ -53,7 +54,7 @@ absl::Status HandOver(Tensor& tensor, cuda::Stream consumer) {
   auto* foreign = dynamic_cast<ForeignBuffer*>(tensor.buffer().get());
   if (foreign == nullptr || !foreign->IsOwned()) {
     if (!tensor.IsExclusive()) {
-      FRIT_ASSIGN_OR_RETURN(tensor, tensor.Clone());
+      FRIT_ASSIGN_OR_RETURN(tensor, CloneOnItsDevice(tensor));
     }
     const auto lent =
         MakeRef<ForeignBuffer>(*gpu, tensor.data(), tensor.byte_size(), tensor.buffer());

@@ -7,6 +7,7 @@
 #include "absl/container/inlined_vector.h"
 #include "absl/strings/ascii.h"
 #include "absl/strings/numbers.h"
+#include "runtime/base/origin.h"
 #include "runtime/base/status.h"
 #include "runtime/base/suggest.h"
 
@@ -49,7 +50,7 @@ void Node::Become(std::string new_op, AttrMap new_attrs) {
   unresolved_reason.clear();
 }
 
-std::string Node::Describe() const { return absl::StrCat("node '", name, "' (", op, ")"); }
+std::string Node::Describe() const { return Origin{name, op}.ToString(); }
 
 bool IsNextIteration(const Node& node) {
   return node.op == "NextIteration" || node.op == "RefNextIteration";

@@ -2,9 +2,9 @@
 
 #include "absl/strings/str_format.h"
 #include "runtime/base/status.h"
-#include "runtime/formats/checkpoint.h"
-#include "runtime/formats/file_access.h"
-#include "runtime/formats/file_io.h"
+#include "runtime/checkpoints/checkpoint.h"
+#include "runtime/files/file_access.h"
+#include "runtime/files/file_io.h"
 #include "runtime/host_ops/families.h"
 #include "runtime/host_ops/host_kernel.h"
 
@@ -12,7 +12,7 @@ namespace frit {
 namespace {
 
 // The inputs that SaveV2 and RestoreV2 begin with.
-struct Request {
+struct SliceRequest {
   std::string prefix;
   std::vector<CheckpointEntry> entries;  // Without values.
 };
@@ -22,8 +22,8 @@ absl::StatusOr<std::string> OneString(const Tensor& tensor, absl::string_view wh
   return InvalidArgument(what, " must be one string, not ", tensor.TypeToString());
 }
 
-absl::StatusOr<Request> ParseRequest(const Node& node, std::span<const Tensor> inputs) {
-  Request request;
+absl::StatusOr<SliceRequest> ParseRequest(const Node& node, std::span<const Tensor> inputs) {
+  SliceRequest request;
   FRIT_ASSIGN_OR_RETURN(request.prefix, OneString(inputs[0], "the prefix"));
   const auto keys = inputs[1].elements<std::string>();
   const auto slices = inputs[2].elements<std::string>();
@@ -41,7 +41,7 @@ absl::StatusOr<Request> ParseRequest(const Node& node, std::span<const Tensor> i
 }
 
 absl::Status Restore(const Node& node, KernelContext& context) {
-  FRIT_ASSIGN_OR_RETURN(const Request request, ParseRequest(node, context.inputs));
+  FRIT_ASSIGN_OR_RETURN(const SliceRequest request, ParseRequest(node, context.inputs));
   FRIT_RETURN_IF_ERROR(CheckCheckpointAccess(request.prefix, FileUse::kRead));
   FRIT_ASSIGN_OR_RETURN(const auto reader, CheckpointReader::Open(request.prefix));
   for (size_t i = 0; i < request.entries.size(); ++i) {
@@ -59,7 +59,7 @@ absl::Status Restore(const Node& node, KernelContext& context) {
 }
 
 absl::Status Save(const Node& node, KernelContext& context) {
-  FRIT_ASSIGN_OR_RETURN(Request request, ParseRequest(node, context.inputs));
+  FRIT_ASSIGN_OR_RETURN(SliceRequest request, ParseRequest(node, context.inputs));
   FRIT_RETURN_IF_ERROR(CheckCheckpointAccess(request.prefix, FileUse::kWrite));
   const std::span<Tensor> values = context.inputs.subspan(3);
   for (size_t i = 0; i < values.size(); ++i) request.entries[i].value = std::move(values[i]);

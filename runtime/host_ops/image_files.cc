@@ -1,7 +1,7 @@
 // Reading files, and decoding images from them. Each decoding op takes either format.
 
-#include "runtime/formats/file_access.h"
-#include "runtime/formats/image_file.h"
+#include "runtime/arrays/image_file.h"
+#include "runtime/files/file_access.h"
 #include "runtime/host_ops/arrays.h"
 #include "runtime/host_ops/families.h"
 

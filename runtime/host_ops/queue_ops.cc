@@ -3,6 +3,7 @@
 
 #include "absl/strings/substitute.h"
 #include "runtime/base/status.h"
+#include "runtime/exec/run_context.h"
 #include "runtime/host_ops/families.h"
 #include "runtime/host_ops/host_kernel.h"
 #include "runtime/host_ops/tensor_rows.h"
@@ -43,7 +44,8 @@ absl::StatusOr<RefPtr<Resource>> NewQueue(const Node& node, const std::string& n
 }
 
 absl::Status Enqueue(const Node&, KernelContext& context, FifoQueue& queue) {
-  return queue.Enqueue({Tuple(context.inputs.begin() + 1, context.inputs.end())}, context.run);
+  return queue.Enqueue({Tuple(context.inputs.begin() + 1, context.inputs.end())},
+                       CancellationOf(context.run));
 }
 
 absl::Status EnqueueMany(const Node&, KernelContext& context, FifoQueue& queue) {
@@ -56,11 +58,12 @@ absl::Status EnqueueMany(const Node&, KernelContext& context, FifoQueue& queue) 
     }
     for (size_t i = 0; i < rows.size(); ++i) tuples[i].push_back(std::move(rows[i]));
   }
-  return queue.Enqueue(std::move(tuples), context.run);
+  return queue.Enqueue(std::move(tuples), CancellationOf(context.run));
 }
 
 absl::Status Dequeue(const Node&, KernelContext& context, FifoQueue& queue) {
-  FRIT_ASSIGN_OR_RETURN(std::vector<Tuple> tuples, queue.Dequeue(1, false, context.run));
+  FRIT_ASSIGN_OR_RETURN(std::vector<Tuple> tuples,
+                        queue.Dequeue(1, false, CancellationOf(context.run)));
   std::ranges::move(tuples[0], context.outputs.begin());
   return absl::OkStatus();
 }
@@ -69,8 +72,9 @@ absl::Status DequeueBatch(const Node& node, KernelContext& context, FifoQueue& q
   FRIT_ASSIGN_OR_RETURN(const int64_t count, ScalarInteger(context.inputs[1], "the count"));
   if (count < 0) return InvalidArgument("cannot dequeue ", count, " elements");
   if (queue.shapes().empty()) return InvalidArgument("a batch needs a queue that has shapes");
-  FRIT_ASSIGN_OR_RETURN(std::vector<Tuple> tuples,
-                        queue.Dequeue(count, node.op.starts_with("QueueDequeueUpTo"), context.run));
+  FRIT_ASSIGN_OR_RETURN(
+      std::vector<Tuple> tuples,
+      queue.Dequeue(count, node.op.starts_with("QueueDequeueUpTo"), CancellationOf(context.run)));
   for (size_t i = 0; i < context.outputs.size(); ++i) {
     std::vector<Tensor> rows;
     rows.reserve(tuples.size());

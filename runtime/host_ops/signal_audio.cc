@@ -6,7 +6,7 @@
 #include <numbers>
 #include <numeric>
 
-#include "runtime/formats/bytes.h"
+#include "runtime/files/bytes.h"
 #include "runtime/host_ops/arrays.h"
 #include "runtime/host_ops/families.h"
 #include "runtime/host_ops/signal_transform.h"

@@ -4,7 +4,7 @@
 
 #include "absl/strings/escaping.h"
 #include "runtime/base/utf8.h"
-#include "runtime/formats/bytes.h"
+#include "runtime/files/bytes.h"
 #include "runtime/host_ops/arrays.h"
 #include "runtime/host_ops/families.h"
 

@@ -267,7 +267,7 @@ absl::Status Substr(const Node& node, KernelContext& context) {
 }
 
 KernelFactory CaseKernel(void (*change_ascii)(std::string*),
-                         absl::StatusOr<std::string> (*change_unicode)(absl::string_view)) {
+                         std::string (*change_unicode)(absl::string_view)) {
   return HostKernel([=](const Node& node, KernelContext& context) {
     const bool is_unicode = !node.attr<std::string>("encoding").empty();
     return MapStrings<std::string>(context, [&](std::string text) -> absl::StatusOr<std::string> {

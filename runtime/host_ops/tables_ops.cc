@@ -6,7 +6,7 @@
 
 #include "absl/container/flat_hash_map.h"
 #include "absl/strings/str_split.h"
-#include "runtime/formats/file_access.h"
+#include "runtime/files/file_access.h"
 #include "runtime/host_ops/arrays.h"
 #include "runtime/host_ops/families.h"
 #include "runtime/host_ops/strings_numbers.h"

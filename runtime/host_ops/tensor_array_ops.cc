@@ -53,7 +53,7 @@ absl::Status Gradient(const Node& node, KernelContext& context, TensorArray& arr
   return absl::OkStatus();
 }
 
-absl::Status Size(const Node&, KernelContext& context, TensorArray& array) {
+absl::Status ArraySize(const Node&, KernelContext& context, TensorArray& array) {
   context.outputs[0] = Tensor::Scalar(static_cast<int32_t>(array.size()));
   return absl::OkStatus();
 }
@@ -71,7 +71,7 @@ absl::Status Read(const Node& node, KernelContext& context, TensorArray& array) 
   return absl::OkStatus();
 }
 
-absl::Status Scatter(const Node&, KernelContext& context, TensorArray& array) {
+absl::Status ArrayScatter(const Node&, KernelContext& context, TensorArray& array) {
   const Tensor& indices = context.inputs[1];
   FRIT_ASSIGN_OR_RETURN(std::vector<Tensor> rows, UnstackRows(context.inputs[2]));
   if (indices.rank() != 1 || indices.size() != std::ssize(rows)) {
@@ -99,7 +99,7 @@ absl::Status Unpack(const Node&, KernelContext& context, TensorArray& array) {
   return WriteWhole(array, std::move(rows));
 }
 
-absl::Status Split(const Node&, KernelContext& context, TensorArray& array) {
+absl::Status ArraySplit(const Node&, KernelContext& context, TensorArray& array) {
   FRIT_ASSIGN_OR_RETURN(std::vector<Tensor> parts, SplitRows(context.inputs[1], context.inputs[2]));
   context.outputs[0] = context.inputs[3];
   return WriteWhole(array, std::move(parts));
@@ -137,7 +137,7 @@ absl::Status StackElements(const Node& node, KernelContext& context, TensorArray
   return absl::OkStatus();
 }
 
-absl::Status Gather(const Node& node, KernelContext& context, TensorArray& array) {
+absl::Status ArrayGather(const Node& node, KernelContext& context, TensorArray& array) {
   if (context.inputs[1].rank() != 1) {
     return InvalidArgument("the indices must be a vector, got ", context.inputs[1].TypeToString());
   }
@@ -148,7 +148,7 @@ absl::Status Pack(const Node& node, KernelContext& context, TensorArray& array) 
   return StackElements(node, context, array, AllIndices(array));
 }
 
-absl::Status Concat(const Node& node, KernelContext& context, TensorArray& array) {
+absl::Status ArrayConcat(const Node& node, KernelContext& context, TensorArray& array) {
   const DType dtype = node.output_types[0];
   FRIT_RETURN_IF_ERROR(array.Expect(dtype, {}));
   FRIT_ASSIGN_OR_RETURN(const std::vector<Tensor> parts, ReadAll(array, AllIndices(array)));
@@ -227,21 +227,21 @@ void AddArrayOps(OpRegistry& registry, absl::string_view version, absl::string_v
                    absl::StrReplaceAll(handle, {{"handle", "grad_handle"}}),
                    has_flows ? ", flow_out: f32" : "", ") {source: string}"),
       CheapHostKernel(OnArray(Gradient)));
-  add("Size$0($1, flow: f32) -> (size: i32)", CheapHostKernel(OnArray(Size)));
+  add("Size$0($1, flow: f32) -> (size: i32)", CheapHostKernel(OnArray(ArraySize)));
   add("Write$0($1, index: i32, value: T, flow: f32) -> (flow_out: f32) {T: type}",
       CheapHostKernel(OnArray(Write)));
   add("Read$0($1, index: i32, flow: f32) -> (value: dtype) {dtype: type}",
       CheapHostKernel(OnArray(Read)));
   add("Scatter$0($1, indices: i32, value: T, flow: f32) -> (flow_out: f32) {T: type}",
-      HostKernel(OnArray(Scatter)));
+      HostKernel(OnArray(ArrayScatter)));
   add("Split$0($1, value: T, lengths: i64, flow: f32) -> (flow_out: f32) {T: type}",
-      HostKernel(OnArray(Split)));
+      HostKernel(OnArray(ArraySplit)));
   add("Gather$0($1, indices: i32, flow: f32) -> (value: dtype) "
       "{dtype: type, element_shape: shape = unknown}",
-      HostKernel(OnArray(Gather)));
+      HostKernel(OnArray(ArrayGather)));
   add("Concat$0($1, flow: f32) -> (value: dtype, lengths: i64) "
       "{dtype: type, element_shape_except0: shape = unknown}",
-      HostKernel(OnArray(Concat)));
+      HostKernel(OnArray(ArrayConcat)));
   add("Close$0($1) -> ()", CheapHostKernel(Close));
   if (!version.empty()) return;
   add("Unpack($1, value: T, flow: f32) -> (flow_out: f32) {T: type}", HostKernel(OnArray(Unpack)));

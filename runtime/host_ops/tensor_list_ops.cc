@@ -119,7 +119,7 @@ absl::Status FromTensor(const Node& node, KernelContext& context) {
   return absl::OkStatus();
 }
 
-absl::Status Split(const Node& node, KernelContext& context) {
+absl::Status ListSplit(const Node& node, KernelContext& context) {
   FRIT_ASSIGN_OR_RETURN(TensorList list, NewList(node, context.inputs[1]));
   FRIT_ASSIGN_OR_RETURN(list.elements, SplitRows(context.inputs[0], context.inputs[2]));
   context.outputs[0] = ToVariant(std::move(list));
@@ -191,7 +191,7 @@ absl::Status SetItem(const Node& node, KernelContext& context) {
   return absl::OkStatus();
 }
 
-absl::Status Length(const Node& node, KernelContext& context) {
+absl::Status ListLength(const Node& node, KernelContext& context) {
   FRIT_ASSIGN_OR_RETURN(const TensorList* list, InputList(node, context));
   context.outputs[0] = Tensor::Scalar(static_cast<int32_t>(list->elements.size()));
   return absl::OkStatus();
@@ -215,7 +215,7 @@ absl::Status Stack(const Node& node, KernelContext& context) {
   return absl::OkStatus();
 }
 
-absl::Status Gather(const Node& node, KernelContext& context) {
+absl::Status ListGather(const Node& node, KernelContext& context) {
   FRIT_ASSIGN_OR_RETURN(const TensorList* list, InputList(node, context));
   std::vector<Tensor> rows;
   for (const int64_t index : context.inputs[1].ToDims()) {
@@ -243,7 +243,7 @@ absl::StatusOr<Dims> ShapeForConcat(const TensorList& list, const PartialShape& 
   return *shape.dims;
 }
 
-absl::Status Concat(const Node& node, KernelContext& context) {
+absl::Status ListConcat(const Node& node, KernelContext& context) {
   FRIT_ASSIGN_OR_RETURN(const TensorList* list, InputList(node, context));
   const bool is_v2 = context.inputs.size() > 1;
   FRIT_ASSIGN_OR_RETURN(
@@ -283,7 +283,7 @@ void RegisterTensorListOps(OpRegistry& registry) {
   add_constructor("TensorListFromTensor(tensor: element_dtype, element_shape: shape_type)",
                   HostKernel(FromTensor));
   add_constructor("TensorListSplit(tensor: element_dtype, element_shape: shape_type, lengths: i64)",
-                  HostKernel(Split));
+                  HostKernel(ListSplit));
   add_constructor(
       "TensorListScatter(tensor: element_dtype, indices: i32, element_shape: shape_type)",
       HostKernel(ScatterIntoNew));
@@ -309,16 +309,16 @@ void RegisterTensorListOps(OpRegistry& registry) {
       HostKernel(Stack), ", num_elements: int = -1");
   add("TensorListGather(list: variant, indices: i32, element_shape: i32) -> (values: "
       "element_dtype)",
-      HostKernel(Gather));
+      HostKernel(ListGather));
   add("TensorListConcat(list: variant) -> (tensor: element_dtype, lengths: i64)",
-      HostKernel(Concat), ", element_shape: shape = unknown");
+      HostKernel(ListConcat), ", element_shape: shape = unknown");
   add("TensorListConcatV2(list: variant, element_shape: shape_type, leading_dims: i64) -> "
       "(tensor: element_dtype, lengths: i64)",
-      HostKernel(Concat), ", shape_type: index");
+      HostKernel(ListConcat), ", shape_type: index");
 
   registry.Add("TensorListResize(list: variant, size: i32) -> (output_handle: variant)",
                HostKernel(ResizeList));
-  registry.Add("TensorListLength(list: variant) -> (length: i32)", CheapHostKernel(Length));
+  registry.Add("TensorListLength(list: variant) -> (length: i32)", CheapHostKernel(ListLength));
   registry.Add(
       "TensorListElementShape(list: variant) -> (element_shape: shape_type) {shape_type: index}",
       CheapHostKernel(ElementShape));

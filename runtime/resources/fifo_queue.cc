@@ -55,16 +55,16 @@ absl::Status FifoQueue::Check(Tuple& tuple) const {
   return absl::OkStatus();
 }
 
-absl::Status FifoQueue::Await(std::unique_lock<std::mutex>& lock, const RunContext* run,
+absl::Status FifoQueue::Await(std::unique_lock<std::mutex>& lock, const Cancellation* cancellation,
                               absl::FunctionRef<bool()> condition) {
   while (!condition()) {
-    FRIT_RETURN_IF_ERROR(CheckNotCancelled(run));
+    FRIT_RETURN_IF_ERROR(CheckNotCancelled(cancellation));
     changed_.wait_for(lock, kCancellationLatency);
   }
   return absl::OkStatus();
 }
 
-absl::Status FifoQueue::Enqueue(std::vector<Tuple> tuples, const RunContext* run) {
+absl::Status FifoQueue::Enqueue(std::vector<Tuple> tuples, const Cancellation* cancellation) {
   for (Tuple& tuple : tuples) FRIT_RETURN_IF_ERROR(Check(tuple));
   const auto closed_error = [&] {
     return absl::CancelledError(absl::StrCat("the queue '", name_, "' is closed"));
@@ -77,7 +77,7 @@ absl::Status FifoQueue::Enqueue(std::vector<Tuple> tuples, const RunContext* run
     changed_.notify_all();
   };
   for (Tuple& tuple : tuples) {
-    FRIT_RETURN_IF_ERROR(Await(lock, run, [this] {
+    FRIT_RETURN_IF_ERROR(Await(lock, cancellation, [this] {
       return enqueues_cancelled_ || capacity_ < 0 || std::ssize(tuples_) - demand_ < capacity_;
     }));
     if (enqueues_cancelled_) return closed_error();
@@ -88,11 +88,11 @@ absl::Status FifoQueue::Enqueue(std::vector<Tuple> tuples, const RunContext* run
 }
 
 absl::StatusOr<std::vector<FifoQueue::Tuple>> FifoQueue::Dequeue(int64_t count, bool allow_fewer,
-                                                                 const RunContext* run) {
+                                                                 const Cancellation* cancellation) {
   std::unique_lock lock(mutex_);
   demand_ += count;
   changed_.notify_all();
-  const absl::Status waited = Await(lock, run, [&] {
+  const absl::Status waited = Await(lock, cancellation, [&] {
     return std::ssize(tuples_) >= count || (closed_ && pending_enqueues_ == 0);
   });
   demand_ -= count;

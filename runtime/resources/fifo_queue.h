@@ -8,7 +8,7 @@
 
 #include "absl/functional/function_ref.h"
 #include "absl/status/statusor.h"
-#include "runtime/exec/run_context.h"
+#include "runtime/base/cancellation.h"
 #include "runtime/resources/resource_manager.h"
 
 namespace frit {
@@ -31,17 +31,17 @@ class FifoQueue final : public Resource {
   bool is_closed() const;
 
   // Adds each as soon as there is room. Cancelled if the queue is closed.
-  absl::Status Enqueue(std::vector<Tuple> tuples, const RunContext* run);
+  absl::Status Enqueue(std::vector<Tuple> tuples, const Cancellation* cancellation);
   // Takes `count` tuples at once. If the queue is closed with fewer it is OutOfRange, unless
   // `allow_fewer` and there are some.
   absl::StatusOr<std::vector<Tuple>> Dequeue(int64_t count, bool allow_fewer,
-                                             const RunContext* run);
+                                             const Cancellation* cancellation);
   // Enqueues that are already waiting go on, unless they are cancelled here.
   void Close(bool cancel_pending_enqueues);
 
  private:
   absl::Status Check(Tuple& tuple) const;
-  absl::Status Await(std::unique_lock<std::mutex>& lock, const RunContext* run,
+  absl::Status Await(std::unique_lock<std::mutex>& lock, const Cancellation* cancellation,
                      absl::FunctionRef<bool()> condition);
 
   const std::string name_;

@@ -9,7 +9,7 @@
 
 #include "absl/functional/function_ref.h"
 #include "absl/status/statusor.h"
-#include "runtime/base/ref_ptr.h"
+#include "runtime/program/ref_ptr.h"
 #include "runtime/tensor/tensor.h"
 
 namespace frit {

@@ -43,7 +43,7 @@ absl::Status Variable::AssignLocked(Tensor value) {
                            "', whose type is ", DTypeName(dtype_));
   }
   if (value.buffer()->IsBorrowed()) {
-    FRIT_ASSIGN_OR_RETURN(value, value.Clone());
+    FRIT_ASSIGN_OR_RETURN(value, CloneOnItsDevice(value));
   }
   value_ = std::move(value);
   ++version_;

@@ -4,7 +4,7 @@
 #include <cstdint>
 
 #include "absl/status/statusor.h"
-#include "runtime/base/ref_ptr.h"
+#include "runtime/program/ref_ptr.h"
 
 namespace frit {
 

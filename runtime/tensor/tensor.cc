@@ -7,7 +7,6 @@
 
 #include "runtime/base/exceptions.h"
 #include "runtime/base/status.h"
-#include "runtime/device/device.h"
 #include "runtime/tensor/run_memory.h"
 #include "runtime/tensor/tensor_limits.h"
 
@@ -140,11 +139,7 @@ Tensor Tensor::Reshaped(Shape shape) const {
 }
 
 absl::StatusOr<Tensor> Tensor::Clone() const {
-  if (Device* owner = device()) {
-    FRIT_ASSIGN_OR_RETURN(RefPtr<Buffer> memory, owner->Allocate(byte_size()));
-    FRIT_RETURN_IF_ERROR(owner->stream().Copy(buffer_, memory, byte_size()));
-    return Tensor(dtype_, shape_, std::move(memory));
-  }
+  FRIT_CHECK(device() == nullptr);
   FRIT_ASSIGN_OR_RETURN(Tensor copy, Allocate(dtype_, shape_));
   if (!IsPlain(dtype_)) {
     VisitObjectType(dtype_, [&]<typename T>(std::type_identity<T>) {

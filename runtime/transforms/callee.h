@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "runtime/graph/function_library.h"
+#include "runtime/functions/function_library.h"
 
 namespace frit {
 

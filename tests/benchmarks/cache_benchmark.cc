@@ -6,9 +6,9 @@
 #include <string>
 
 #include "absl/strings/str_cat.h"
-#include "jit/cache/disk/disk_cache.h"
-#include "jit/cache/format/key.h"
-#include "jit/cache/tools/request.h"
+#include "jit/cache_tools/request.h"
+#include "jit/engine/disk/disk_cache.h"
+#include "jit/engine/entries/key.h"
 #include "tests/support/runtime/scratch_directory.h"
 
 namespace frit {

@@ -4,9 +4,11 @@
 
 #include <array>
 
-#include "codegen/lowering/lower_graph.h"
+#include "codegen/backends/cpu/cpu_backend.h"
+#include "codegen/from_tensorflow/lowering/lower_graph.h"
 #include "jit/session/builtin_ops.h"
-#include "runtime/base/float_mode.h"
+#include "runtime/program/float_mode.h"
+#include "tests/support/codegen/executables.h"
 #include "tests/support/jit/test_session.h"
 #include "tests/support/runtime/graph_text.h"
 
@@ -28,7 +30,7 @@ void Kernel(benchmark::State& state) {
   const std::unique_ptr<Backend> backend = *CreateCpuBackend(host);
   const std::array specs = {ArgumentSpec{.type = {x.dtype(), x.shape()}}};
   const std::unique_ptr<Executable> executable =
-      *Executable::Compile(std::move(LowerGraph(body, specs)->function), *backend, {});
+      *BuildExecutable(std::move(LowerGraph(body, specs)->module), *backend);
   const ScopedFloatMode float_mode;
   for ([[maybe_unused]] auto _ : state) {
     std::array<Tensor, 1> y;

@@ -1,5 +1,5 @@
 #include "cluster/launch_node.h"
-#include "runtime/graph/function_library.h"
+#include "runtime/functions/function_library.h"
 #include "tests/support/cluster/cluster_runner.h"
 #include "tests/support/status_matchers.h"
 

@@ -1,4 +1,4 @@
-#include "cluster/deadness.h"
+#include "cluster/analysis/deadness.h"
 
 #include "absl/strings/substitute.h"
 #include "tests/support/cluster/cluster_runner.h"

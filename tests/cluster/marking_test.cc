@@ -128,9 +128,9 @@ TEST_F(MarkingTest, ScopesSeparateOnlyFromOtherScopes) {
     c = Neg(b) {_XlaCompile: true, _XlaScope: 'two'}
     d = Neg(c))";
   EXPECT_THAT(Mark(scoped), ElementsAre("a b c d"));
-  options.mode = ClusterOptions::Mode::kOff;
+  options.mode = ClusterMode::kOff;
   EXPECT_THAT(Mark(scoped), ElementsAre("a b", "c"));
-  options.mode = ClusterOptions::Mode::kOn;
+  options.mode = ClusterMode::kOn;
   EXPECT_THAT(Mark("a = Neg(x) {_XlaInternalScope: '1'}\n b = Neg(a) {_XlaInternalScope: '2'}"),
               ElementsAre("a", "b"));
   EXPECT_THAT(Mark("a = Neg(x)\n b = Neg(a) {_XlaCompile: false}"), ElementsAre("a"));
@@ -154,7 +154,7 @@ TEST_F(MarkingTest, OptionsNarrowWhatIsClustered) {
     options = std::move(narrowed);
     return Mark("a = Neg(x)\n b = Identity(a)\n c = Exp(b)\n d = MatMul(c, c)");
   };
-  EXPECT_THAT(mark_with({.mode = ClusterOptions::Mode::kFusible}), ElementsAre("a b c"));
+  EXPECT_THAT(mark_with({.mode = ClusterMode::kFusible}), ElementsAre("a b c"));
   EXPECT_THAT(mark_with({.min_cluster_size = 3}), ElementsAre("a b c d"));
   EXPECT_THAT(mark_with({.min_cluster_size = 4}), IsEmpty());
   EXPECT_THAT(mark_with({.max_cluster_size = 2}), ElementsAre("a b", "c d"));
@@ -166,7 +166,7 @@ TEST_F(MarkingTest, OptionsNarrowWhatIsClustered) {
 }
 
 TEST_F(MarkingTest, MustCompileCompilesOrNamesTheNode) {
-  options.mode = ClusterOptions::Mode::kOff;
+  options.mode = ClusterMode::kOff;
   const char* region = "a = Neg(x) {_XlaMustCompile: true}\n b = Neg(h) {_XlaMustCompile: true}\n";
   EXPECT_THAT(Mark(absl::StrCat(region, "h = Host(a) {_XlaMustCompile: true}")),
               ElementsAre(HasSubstr("node 'h' (Host) is marked _XlaMustCompile")));

@@ -4,7 +4,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/substitute.h"
 #include "cluster/launch_node.h"
-#include "runtime/graph/function_library.h"
+#include "runtime/functions/function_library.h"
 #include "tests/support/cluster/cluster_runner.h"
 #include "tests/support/runtime/graph_text.h"
 #include "tests/support/status_matchers.h"

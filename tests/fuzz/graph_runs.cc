@@ -1,7 +1,7 @@
 #include <chrono>
 #include <set>
 
-#include "jit/diagnostics/sample_inputs.h"
+#include "jit/session/sample_inputs.h"
 #include "runtime/base/exceptions.h"
 #include "runtime/base/status.h"
 #include "runtime/formats/graph_def.h"
@@ -78,7 +78,7 @@ std::string GraphOfCase(const RecordedCase& recorded) {
 absl::Status RunGraphDef(const std::string& bytes) {
   FRIT_ASSIGN_OR_RETURN(const Graph graph, ParseGraphDef(bytes, Encoding::kBinary));
   absl::Status outcome;
-  for (const auto mode : {ClusterOptions::Mode::kOff, ClusterOptions::Mode::kOn}) {
+  for (const auto mode : {ClusterMode::kOff, ClusterMode::kOn}) {
     const SessionOptions options{
         .flags = {.clustering = {.mode = mode}, .threads = 1, .limits = CurrentLimits()}};
     FRIT_ASSIGN_OR_RETURN(const auto session, Session::Create({graph.Clone()}, options));

@@ -8,6 +8,8 @@
 
 #include "absl/strings/match.h"
 #include "absl/strings/str_format.h"
+#include "codegen/backends/cpu/cpu_backend.h"
+#include "codegen/backends/gpu/gpu_backend.h"
 #include "runtime/base/status.h"
 #include "runtime/device/cpu_device.h"
 #include "runtime/gpu/gpu_device.h"
@@ -42,8 +44,7 @@ class Instance {
   static absl::StatusOr<Instance> Create(const WorkloadBuilder& workload, const Backend& backend) {
     Instance instance(workload);
     FRIT_ASSIGN_OR_RETURN(instance.executable_,
-                          Executable::Compile(CloneFunction(workload.function), backend,
-                                              {.updates = workload.updates}));
+                          BuildExecutable({workload.function.Clone(), workload.updates}, backend));
     Random random(1);
     for (size_t i = 0; i < workload.ranges.size(); ++i) {
       FRIT_ASSIGN_OR_RETURN(

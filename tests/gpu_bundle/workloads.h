@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
-#include "codegen/executable.h"
 #include "codegen/ir/builder.h"
+#include "tests/support/codegen/executables.h"
 
 namespace frit {
 
@@ -32,7 +32,7 @@ struct WorkloadBuilder {
   bool is_small = false;
   ir::Function function;
   std::vector<Range> ranges;  // Of each parameter's values.
-  std::vector<CompileOptions::Update> updates;
+  std::vector<ir::Module::Update> updates;
   double flops = 0;  // Zero for a workload that memory should bound.
 };
 

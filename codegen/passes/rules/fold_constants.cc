@@ -1,8 +1,8 @@
 #include <algorithm>
 #include <cstring>
 
+#include "codegen/analysis/patterns.h"
 #include "codegen/evaluator/evaluator.h"
-#include "codegen/passes/patterns.h"
 #include "codegen/passes/rules/rules.h"
 
 namespace frit::ir::rules {

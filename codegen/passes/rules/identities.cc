@@ -2,7 +2,7 @@
 #include <cmath>
 #include <limits>
 
-#include "codegen/passes/patterns.h"
+#include "codegen/analysis/patterns.h"
 #include "codegen/passes/rules/rules.h"
 
 namespace frit::ir::rules {

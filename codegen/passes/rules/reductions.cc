@@ -1,7 +1,7 @@
 #include <array>
 
 #include "absl/algorithm/container.h"
-#include "codegen/passes/patterns.h"
+#include "codegen/analysis/patterns.h"
 #include "codegen/passes/rules/rules.h"
 
 namespace frit::ir::rules {
@@ -158,8 +158,8 @@ Value SimplifyDot(Value value, Value lhs, Value rhs) {
     if (dot.lhs[axis] >= value.rank()) terms *= lhs.dim(axis);
   }
   if (terms == 1) {
-    const Value left = SpreadOverResult(lhs, dot.lhs, value.shape());
-    return left * SpreadOverResult(rhs, dot.rhs, value.shape());
+    const Value left = SpreadOverResult(Convert(lhs, value.dtype()), dot.lhs, value.shape());
+    return left * SpreadOverResult(Convert(rhs, value.dtype()), dot.rhs, value.shape());
   }
   if (!AbsorbTranspose(lhs, dot.lhs) && !AbsorbTranspose(rhs, dot.rhs)) return {};
   return Dot(lhs, rhs, dot.lhs, dot.rhs, value.rank());

@@ -1,7 +1,7 @@
 #include <algorithm>
 #include <vector>
 
-#include "codegen/passes/patterns.h"
+#include "codegen/analysis/patterns.h"
 #include "codegen/passes/rules/rules.h"
 
 namespace frit::ir::rules {

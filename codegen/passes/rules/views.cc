@@ -1,7 +1,7 @@
 #include <algorithm>
 
 #include "absl/algorithm/container.h"
-#include "codegen/passes/patterns.h"
+#include "codegen/analysis/patterns.h"
 #include "codegen/passes/rules/rules.h"
 
 namespace frit::ir::rules {

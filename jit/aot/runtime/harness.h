@@ -200,7 +200,7 @@ class Harness {
   const Settings settings_;
   Threads threads_;
   MemoryPool pool_;
-  std::vector<RefPtr<Block>> results_;
+  std::vector<RefPtr<Chunk>> results_;
   bool has_failed_ = false;
 };
 

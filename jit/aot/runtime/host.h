@@ -8,63 +8,61 @@
 #include <utility>
 #include <vector>
 
-#include "codegen/cpu/runner.h"
+#include "jit/aot/runtime/library.h"
 #include "jit/aot/runtime/memory.h"
-#include "jit/aot/runtime/program.h"
 #include "jit/aot/runtime/threads.h"
-#include "runtime/base/float_mode.h"
+#include "runtime/program/float_mode.h"
+#include "runtime/program/runner.h"
 
 namespace frit::aot {
 
-// What a ScriptInterpreter needs to run a library's program.
+// What a ScriptInterpreter needs to run a library's library.
 class LibraryHost : public MemoryPool {
  public:
-  using Linked = Program::Script;
+  template <typename T>
+  using Scratch = std::vector<T>;
 
   // All must outlive it. `hook` and `cancelled` may be null.
-  LibraryHost(const Program& program, const std::byte* data, const cpu::KernelFunction* kernels,
+  LibraryHost(const Library& library, const std::byte* data, const cpu::KernelFunction* kernels,
               ParallelHook* hook, const std::atomic<bool>* cancelled)
-      : program_(program),
+      : library_(library),
         hook_(hook),
         cancelled_(cancelled),
-        constants_(program.constant_offsets.size()),
-        results_(program.results.size()),
-        weights_(program.weight_steps.size()) {
-    std::ranges::transform(program.constant_offsets, constants_.begin(), [&](int64_t offset) {
-      return Describe(data + offset, Block::Owner::kLibrary);
+        constants_(library.constant_offsets.size()),
+        results_(library.results.size()),
+        weights_(library.script.weight_steps.size()) {
+    std::ranges::transform(library.constant_offsets, constants_.begin(), [&](int64_t offset) {
+      return Describe(data + offset, Chunk::Owner::kLibrary);
     });
-    for (Block*& result : results_) result = Describe(nullptr, Block::Owner::kCaller);
-    runners_.reserve(program.plans.size());
-    for (const Program::Plan& plan : program.plans) {
-      std::vector<cpu::KernelFunction> functions(plan.kernels.size());
-      std::ranges::transform(plan.kernels, functions.begin(), [&](int k) { return kernels[k]; });
-      runners_.emplace_back(plan.waves, functions, hook != nullptr ? std::max(hook->size(), 1) : 1);
+    for (Chunk*& result : results_) result = Describe(nullptr, Chunk::Owner::kCaller);
+    runners_.reserve(library.script.plans.size());
+    for (const Plan& plan : library.script.plans) {
+      runners_.emplace_back(plan.waves, std::span(kernels, library.kernel_count),
+                            hook != nullptr ? std::max(hook->size(), 1) : 1);
     }
   }
 
   // Where the caller wants a result.
-  Block& result(size_t index) { return *results_[index]; }
+  Chunk& result(size_t index) { return *results_[index]; }
   // Empty until it is prepared.
-  RefPtr<Block>& weight(size_t step) { return weights_[step]; }
+  RefPtr<Chunk>& weight(size_t step) { return weights_[step]; }
 
-  const Program::Plan& LayoutOf(int plan) const { return program_.plans[plan]; }
-  Block* Constant(int constant) const { return constants_[constant]; }
-  Block* Constant(int plan, size_t index) const {
-    return Constant(LayoutOf(plan).constants[index]);
-  }
-  Block* Weight(size_t step) const { return weights_[step].get(); }
+  Chunk* Constant(int constant) const { return constants_[constant]; }
+  Chunk* Weight(size_t step) const { return weights_[step].get(); }
 
-  Status TakeOutput(const Program::Plan::Output& output, RefPtr<Block>& block) {
-    if (output.result < 0) return Take(output.bytes, block);
-    block = RefPtr(results_[output.result]);
+  Status TakeOutput(int plan, size_t output, RefPtr<Chunk>& chunk) {
+    const int result = plan == library_.final_plan ? library_.destinations[output] : -1;
+    if (result < 0) return Take(library_.script.plans[plan].outputs[output].bytes, chunk);
+    chunk = RefPtr(results_[result]);
     return {};
   }
 
-  Status RunOnSlots(int plan, std::span<void* const> slots) const {
+  Status RunOnSlots(int plan, std::span<void* const> slots, bool /*may_stop*/) const {
     const uint32_t failed = runners_[plan].Run(slots.data(), {RunOnHook, hook_});
     if (failed == kNoFailedCheck) return {};
-    const auto check = std::ranges::find(LayoutOf(plan).checks, failed, &Program::Check::number);
-    return {check->code, check->message.c_str()};
+    const auto check =
+        std::ranges::find(library_.script.plans[plan].checks, failed, &Plan::Check::number);
+    return {static_cast<Code>(check->code), check->message.c_str()};
   }
 
   Status CheckCancellation() const {
@@ -84,13 +82,13 @@ class LibraryHost : public MemoryPool {
     static_cast<ParallelHook*>(hook)->ParallelFor(count, run, &job);
   }
 
-  const Program& program_;
+  const Library& library_;
   ParallelHook* hook_;
   const std::atomic<bool>* cancelled_;
   std::vector<cpu::Runner> runners_;  // By plan.
-  std::vector<Block*> constants_;
-  std::vector<Block*> results_;
-  std::vector<RefPtr<Block>> weights_;
+  std::vector<Chunk*> constants_;
+  std::vector<Chunk*> results_;
+  std::vector<RefPtr<Chunk>> weights_;
 };
 
 }  // namespace frit::aot

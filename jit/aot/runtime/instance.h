@@ -14,6 +14,7 @@
 #include <vector>
 
 #include "jit/aot/runtime/host.h"
+#include "runtime/program/interpreter.h"
 
 namespace frit::aot {
 
@@ -38,19 +39,19 @@ class Instance {
 
   Instance(const std::byte* data, const cpu::KernelFunction* kernels, const Options& options)
       : data_(data),
-        program_(ReadDescription<Program>(data)),
+        library_(ReadDescription<Library>(data)),
         given_workspace_(options.workspace),
         missing_feature_(FindMissingFeature()),
-        host_(program_, data, kernels, options.threads, options.cancelled),
-        interpreter_(program_.script, host_, program_.parameter_count),
-        arguments_(program_.arguments.size()),
-        variables_(program_.variables.size()) {
-    for (Block*& argument : arguments_) argument = host_.Describe(nullptr, Block::Owner::kCaller);
+        host_(library_, data, kernels, options.threads, options.cancelled),
+        interpreter_(library_.script, host_),
+        arguments_(library_.arguments.size()),
+        variables_(library_.variables.size()) {
+    for (Chunk*& argument : arguments_) argument = host_.Describe(nullptr, Chunk::Owner::kCaller);
     for (size_t i = 0; i < variables_.size(); ++i) {
-      const Program::Port& port = program_.variables[i];
+      const Library::Port& port = library_.variables[i];
       VariableState& variable = variables_[i];
-      variable.value = RefPtr(host_.Describe(data + port.offset, Block::Owner::kLibrary));
-      variable.binding = host_.Describe(nullptr, Block::Owner::kVariable);
+      variable.value = RefPtr(host_.Describe(data + port.offset, Chunk::Owner::kLibrary));
+      variable.binding = host_.Describe(nullptr, Chunk::Owner::kVariable);
       if (!port.is_unseeded) continue;
       variable.generator = {0, i + 1, options.seed ? *options.seed : RandomSeed()};
       variable.value->PointAt(variable.generator.data());
@@ -70,12 +71,12 @@ class Instance {
 
   Bytes Get(size_t variable) const {
     return {static_cast<const std::byte*>(variables_[variable].value->data()),
-            static_cast<size_t>(program_.variables[variable].bytes)};
+            static_cast<size_t>(library_.variables[variable].bytes)};
   }
 
   Status Set(size_t variable, Bytes value) {
     return Guarded([&]() -> Status {
-      const Program::Port& port = program_.variables[variable];
+      const Library::Port& port = library_.variables[variable];
       VariableState& state = variables_[variable];
       FRIT_TRY(CheckSize("variable", port, value.size()));
       ForgetWeightsFrom(port);
@@ -87,7 +88,7 @@ class Instance {
 
   Status Bind(size_t variable, WritableBytes memory) {
     return Guarded([&]() -> Status {
-      const Program::Port& port = program_.variables[variable];
+      const Library::Port& port = library_.variables[variable];
       FRIT_TRY(CheckSize("variable", port, memory.size()));
       for (size_t other = 0; other < variables_.size(); ++other) {
         if (other != variable && Overlap(memory, Get(other))) {
@@ -107,9 +108,9 @@ class Instance {
 
  private:
   struct VariableState {
-    RefPtr<Block> value;
-    RefPtr<Block> next;
-    Block* binding = nullptr;                // For the caller's memory.
+    RefPtr<Chunk> value;
+    RefPtr<Chunk> next;
+    Chunk* binding = nullptr;                // For the caller's memory.
     std::array<uint64_t, 3> generator = {};  // A counter, its stream and the key.
 
     bool is_bound() const { return value.get() == binding; }
@@ -147,7 +148,7 @@ class Instance {
 #if defined(__x86_64__)
     __builtin_cpu_init();
 #define FRIT_AOT_REQUIRE(name) \
-  if (!__builtin_cpu_supports(name) && std::ranges::count(program_.features, name) > 0) return name
+  if (!__builtin_cpu_supports(name) && std::ranges::count(library_.features, name) > 0) return name
     FRIT_AOT_REQUIRE("sse4.2");
     FRIT_AOT_REQUIRE("avx");
     FRIT_AOT_REQUIRE("avx2");
@@ -169,12 +170,12 @@ class Instance {
     return {code, message_.c_str()};
   }
 
-  Status Invalid(const char* role, const Program::Port& port, const std::string& complaint) {
+  Status Invalid(const char* role, const Library::Port& port, const std::string& complaint) {
     return Fail(Code::kInvalidArgument,
                 std::string("the ") + role + " '" + port.name + "' " + complaint);
   }
 
-  Status CheckSize(const char* role, const Program::Port& port, size_t bytes) {
+  Status CheckSize(const char* role, const Library::Port& port, size_t bytes) {
     if (std::cmp_equal(bytes, port.bytes)) return {};
     return Invalid(
         role, port,
@@ -187,7 +188,7 @@ class Instance {
                   std::string("the model was compiled for a processor with ") + missing_feature_ +
                       ", which this one lacks");
     }
-    const int64_t needed = program_.script.arena_bytes;
+    const int64_t needed = library_.script.arena_bytes;
     if (given_workspace_.empty() || (std::ssize(given_workspace_) >= needed &&
                                      Address(given_workspace_) % kWorkspaceAlignment == 0)) {
       return {};
@@ -199,7 +200,7 @@ class Instance {
 
   Status CheckBuffers(std::span<const Bytes> arguments, std::span<const WritableBytes> results) {
     for (size_t i = 0; i < arguments.size(); ++i) {
-      const Program::Port& port = program_.arguments[i];
+      const Library::Port& port = library_.arguments[i];
       FRIT_TRY(CheckSize("argument", port, arguments[i].size()));
       if (Overlap(arguments[i], given_workspace_)) {
         return Invalid("argument", port, "overlaps the workspace");
@@ -210,7 +211,7 @@ class Instance {
       }
     }
     for (size_t i = 0; i < results.size(); ++i) {
-      const Program::Port& port = program_.results[i];
+      const Library::Port& port = library_.results[i];
       FRIT_TRY(CheckSize("result", port, results[i].size()));
       const auto overlaps = [&](Bytes other) { return Overlap(results[i], other); };
       if (std::ranges::any_of(arguments, overlaps) ||
@@ -219,7 +220,7 @@ class Instance {
       }
     }
     for (size_t i = 0; i < variables_.size(); ++i) {
-      const Program::Port& port = program_.variables[i];
+      const Library::Port& port = library_.variables[i];
       const auto overlaps = [&](Bytes other) { return Overlap(Get(i), other); };
       // One that is updated in place would change under an argument.
       if (std::ranges::any_of(results, overlaps) ||
@@ -230,9 +231,9 @@ class Instance {
     return {};
   }
 
-  void ForgetWeightsFrom(const Program::Port& variable) {
-    for (size_t i = 0; i < program_.weight_steps.size(); ++i) {
-      for (const Program::Script::Source& source : program_.weight_steps[i].sources) {
+  void ForgetWeightsFrom(const Library::Port& variable) {
+    for (size_t i = 0; i < library_.script.weight_steps.size(); ++i) {
+      for (const PrepareStep::Source& source : library_.script.weight_steps[i].sources) {
         if (source.source == variable.source) host_.weight(i) = {};
       }
     }
@@ -240,28 +241,28 @@ class Instance {
 
   Status Step(std::span<const Bytes> arguments, std::span<const WritableBytes> results) {
     if (given_workspace_.empty() && !own_workspace_) {
-      FRIT_TRY(host_.Take(program_.script.arena_bytes, own_workspace_));
+      FRIT_TRY(host_.Take(library_.script.arena_bytes, own_workspace_));
     }
     void* arena = own_workspace_ ? own_workspace_->data() : given_workspace_.data();
     for (size_t i = 0; i < arguments.size(); ++i) {
       arguments_[i]->PointAt(arguments[i].data());
-      const int source = program_.arguments[i].source;
+      const int source = library_.arguments[i].source;
       if (source >= 0) interpreter_[source].buffer = RefPtr(arguments_[i]);
     }
     for (size_t i = 0; i < results.size(); ++i) host_.result(i).PointAt(results[i].data());
     for (size_t i = 0; i < variables_.size(); ++i) {
-      interpreter_[program_.variables[i].source].buffer = variables_[i].value;
+      interpreter_[library_.variables[i].source].buffer = variables_[i].value;
     }
 
     const ScopedFloatMode float_mode;
-    for (size_t i = 0; i < program_.weight_steps.size(); ++i) {
+    for (size_t i = 0; i < library_.script.weight_steps.size(); ++i) {
       if (host_.weight(i)) continue;
-      FRIT_TRY(interpreter_.Prepare(program_.weight_steps[i], arena, host_.weight(i)));
+      FRIT_TRY(interpreter_.Prepare(library_.script.weight_steps[i], arena, host_.weight(i)));
     }
     FRIT_TRY(interpreter_.Run(arena));
 
     for (size_t i = 0; i < results.size(); ++i) {
-      const Program::Port& port = program_.results[i];
+      const Library::Port& port = library_.results[i];
       CopyBytes(results[i].data(), interpreter_[port.source].buffer->data(), port.bytes);
     }
     return UpdateVariables();
@@ -270,9 +271,9 @@ class Instance {
   // One's new value may be another's old one, so all are secured before any is stored.
   Status UpdateVariables() {
     for (size_t i = 0; i < variables_.size(); ++i) {
-      const Program::Port& port = program_.variables[i];
+      const Library::Port& port = library_.variables[i];
       if (port.successor < 0) continue;
-      const RefPtr<Block>& next = interpreter_[port.successor].buffer;
+      const RefPtr<Chunk>& next = interpreter_[port.successor].buffer;
       if (next == variables_[i].value) continue;
       variables_[i].next = next;
       if (next->IsCallers()) FRIT_TRY(host_.TakeCopy(next->data(), port.bytes, variables_[i].next));
@@ -281,7 +282,7 @@ class Instance {
       VariableState& variable = variables_[i];
       if (!variable.next) continue;
       if (variable.is_bound()) {
-        CopyBytes(variable.value->data(), variable.next->data(), program_.variables[i].bytes);
+        CopyBytes(variable.value->data(), variable.next->data(), library_.variables[i].bytes);
       } else {
         variable.value = variable.next;
       }
@@ -290,13 +291,13 @@ class Instance {
   }
 
   const std::byte* data_;
-  const Program program_;
+  const Library library_;
   const WritableBytes given_workspace_;
   const char* missing_feature_;
-  LibraryHost host_;  // Before all that refers to its blocks.
+  LibraryHost host_;  // Before all that refers to its chunks.
   ScriptInterpreter<LibraryHost> interpreter_;
-  RefPtr<Block> own_workspace_;
-  std::vector<Block*> arguments_;
+  RefPtr<Chunk> own_workspace_;
+  std::vector<Chunk*> arguments_;
   std::vector<VariableState> variables_;
   std::string message_;
 };

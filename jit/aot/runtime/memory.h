@@ -12,14 +12,14 @@
 #include <map>
 #include <utility>
 
-#include "codegen/script/try.h"
 #include "jit/aot/runtime/status.h"
-#include "runtime/base/ref_ptr.h"
+#include "runtime/program/ref_ptr.h"
+#include "runtime/program/try.h"
 
 namespace frit::aot {
 
 // The memory of one tensor, for a RefPtr. It belongs to a MemoryPool.
-class Block {
+class Chunk {
  public:
   enum class Owner : uint8_t {
     kPool,
@@ -28,13 +28,13 @@ class Block {
     kVariable,  // The caller's too, lent for as long as a variable is bound to it.
   };
 
-  Block(const void* data, Owner owner, Block** free_list)
+  Chunk(const void* data, Owner owner, Chunk** free_list)
       : data_(const_cast<void*>(data)), owner_(owner), free_list_(free_list) {}
-  ~Block() {
+  ~Chunk() {
     if (owner_ == Owner::kPool) std::free(data_);
   }
-  Block(const Block&) = delete;
-  Block& operator=(const Block&) = delete;
+  Chunk(const Chunk&) = delete;
+  Chunk& operator=(const Chunk&) = delete;
 
   void* data() const { return data_; }
   // For memory that is not the pool's.
@@ -55,8 +55,8 @@ class Block {
 
   void* data_;
   const Owner owner_;
-  Block** const free_list_;
-  Block* next_free_ = nullptr;
+  Chunk** const free_list_;
+  Chunk* next_free_ = nullptr;
   int references_ = 0;
 };
 
@@ -65,11 +65,11 @@ inline void CopyBytes(void* to, const void* from, int64_t bytes) {
   if (bytes > 0 && to != from) std::memmove(to, from, static_cast<size_t>(bytes));
 }
 
-// What ScriptMemory is to a launch. It keeps all that it ever handed out, so that a warm run
+// What DeviceMemory is to a launch. It keeps all that it ever handed out, so that a warm run
 // allocates nothing.
 class MemoryPool {
  public:
-  using Buffer = Block;
+  using Buffer = Chunk;
   using Status = aot::Status;
 
   MemoryPool() = default;
@@ -79,58 +79,58 @@ class MemoryPool {
   static Status Invalid(const char* message) { return {Code::kInvalidArgument, message}; }
   static Status TooLarge(const char* message) { return {Code::kResourceExhausted, message}; }
 
-  // A block for memory that is not the pool's.
-  Block* Describe(const void* data, Block::Owner owner) {
-    return &blocks_.emplace_back(data, owner, nullptr);
+  // A chunk for memory that is not the pool's.
+  Chunk* Describe(const void* data, Chunk::Owner owner) {
+    return &chunks_.emplace_back(data, owner, nullptr);
   }
 
-  Status Take(int64_t bytes, RefPtr<Block>& block) {
+  Status Take(int64_t bytes, RefPtr<Chunk>& chunk) {
     // Eight sizes per doubling, so that lists of ever new lengths do not fill memory.
     const size_t granule = std::max(std::bit_floor(static_cast<size_t>(bytes)) / 8, kCacheLine);
     const size_t capacity = std::max<size_t>((bytes + granule - 1) / granule, 1) * granule;
-    Block*& first_free = free_lists_[capacity];
+    Chunk*& first_free = free_lists_[capacity];
     if (first_free != nullptr) {
-      block = RefPtr(std::exchange(first_free, first_free->next_free_));
+      chunk = RefPtr(std::exchange(first_free, first_free->next_free_));
       return {};
     }
-    Block& fresh = blocks_.emplace_back(nullptr, Block::Owner::kPool, &first_free);
+    Chunk& fresh = chunks_.emplace_back(nullptr, Chunk::Owner::kPool, &first_free);
     const bool is_huge = capacity >= kHugePage;
     if (posix_memalign(&fresh.data_, is_huge ? kHugePage : kCacheLine, capacity) != 0) {
-      blocks_.pop_back();
+      chunks_.pop_back();
       return kOutOfMemory;
     }
     if (is_huge) madvise(fresh.data_, bytes - (bytes % kHugePage), MADV_HUGEPAGE);
-    block = RefPtr(&fresh);
+    chunk = RefPtr(&fresh);
     return {};
   }
 
-  // `data` may lie in what `block` holds now.
-  Status TakeCopy(const void* data, int64_t bytes, RefPtr<Block>& block) {
-    RefPtr<Block> copy;
+  // `data` may lie in what `chunk` holds now.
+  Status TakeCopy(const void* data, int64_t bytes, RefPtr<Chunk>& chunk) {
+    RefPtr<Chunk> copy;
     FRIT_TRY(Take(bytes, copy));
     CopyBytes(copy->data(), data, bytes);
-    block = std::move(copy);
+    chunk = std::move(copy);
     return {};
   }
 
-  // A block comes back by itself, when its last reference goes.
-  static void GiveBack(RefPtr<Block>&& block) { block = {}; }
+  // A chunk comes back by itself, when its last reference goes.
+  static void GiveBack(RefPtr<Chunk>&& chunk) { chunk = {}; }
 
-  static Status Copy(const Block& from, int64_t from_offset, Block& to, int64_t to_offset,
+  static Status Copy(const Chunk& from, int64_t from_offset, Chunk& to, int64_t to_offset,
                      int64_t bytes) {
     CopyBytes(static_cast<std::byte*>(to.data()) + to_offset,
               static_cast<const std::byte*>(from.data()) + from_offset, bytes);
     return {};
   }
-  static Status Zero(Block& block, int64_t offset, int64_t bytes) {
-    std::fill_n(static_cast<std::byte*>(block.data()) + offset, bytes, std::byte{0});
+  static Status Zero(Chunk& chunk, int64_t offset, int64_t bytes) {
+    std::fill_n(static_cast<std::byte*>(chunk.data()) + offset, bytes, std::byte{0});
     return {};
   }
-  Status FromHost(int32_t value, RefPtr<Block>& block) {
-    return TakeCopy(&value, sizeof(value), block);
+  Status FromHost(int32_t value, RefPtr<Chunk>& chunk) {
+    return TakeCopy(&value, sizeof(value), chunk);
   }
-  static Status ToHost(const RefPtr<Block>& block, int64_t /*bytes*/, const void*& data) {
-    data = block->data();
+  static Status ToHost(const RefPtr<Chunk>& chunk, int64_t /*bytes*/, const void*& data) {
+    data = chunk->data();
     return {};
   }
 
@@ -138,8 +138,8 @@ class MemoryPool {
   static constexpr size_t kCacheLine = 64;
   static constexpr size_t kHugePage = size_t{2} << 20;
 
-  std::map<size_t, Block*> free_lists_;  // By capacity.
-  std::deque<Block> blocks_;
+  std::map<size_t, Chunk*> free_lists_;  // By capacity.
+  std::deque<Chunk> chunks_;
 };
 
 }  // namespace frit::aot

@@ -9,7 +9,7 @@
 #include <thread>
 #include <vector>
 
-#include "codegen/cpu/runner.h"
+#include "runtime/program/runner.h"
 
 namespace frit::aot {
 

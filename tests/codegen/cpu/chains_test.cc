@@ -1,11 +1,10 @@
 #include <gtest/gtest.h>
 
-#include "codegen/cpu/cpu_target.h"
+#include "codegen/backends/cpu/cpu_backend.h"
+#include "codegen/backends/cpu/cpu_target.h"
 #include "codegen/evaluator/evaluator.h"
-#include "codegen/executable.h"
-#include "codegen/plan/pipeline.h"
-#include "codegen/plan/planner.h"
 #include "runtime/device/cpu_device.h"
+#include "tests/support/codegen/executables.h"
 #include "tests/support/codegen/kernel_cases.h"
 #include "tests/support/codegen/motifs.h"
 #include "tests/support/codegen/tensor_checks.h"
@@ -39,10 +38,9 @@ const std::vector<KernelCase>& ChainCases() {
   return kCases;
 }
 
-int CountHandoffs(Function function, std::span<const CompileOptions::Update> updates = {}) {
+int CountHandoffs(Function function, std::vector<Module::Update> updates = {}) {
   const Target target = *NamedCpuTarget("znver3");
-  Optimize(function, target);
-  const Plan plan = *MakePlan(function, target, updates);
+  const Plan plan = MainPlan(*Compile({std::move(function), std::move(updates)}, target));
   int count = 0;
   for (const Wave& wave : plan.waves) {
     for (const PlanStep& step : wave) count += step.handoff.from >= 0 ? 1 : 0;
@@ -56,7 +54,7 @@ Tensor RunOn(int threads, Function function, const std::vector<Tensor>& argument
   std::vector<const Tensor*> pointers(arguments.size());
   for (size_t i = 0; i < arguments.size(); ++i) pointers[i] = &arguments[i];
   Tensor result;
-  EXPECT_OK((*Executable::Compile(std::move(function), *backend, {}))->Run(pointers, {&result, 1}));
+  EXPECT_OK((*BuildExecutable({std::move(function)}, *backend))->Run(pointers, {&result, 1}));
   return result;
 }
 
@@ -83,7 +81,7 @@ TEST(ChainLimitsTest, WhatOthersReadOrOverwriteIsNotHandedOver) {
   const Shape image = {1003, 517};
   const auto twice = [](const Values& x) { return Values{Blur(Blur(x[0]))}; };
   EXPECT_EQ(CountHandoffs(BuildFunction({image}, twice)), 1);
-  EXPECT_EQ(CountHandoffs(BuildFunction({image}, twice), {{{0, 0}}}), 0);
+  EXPECT_EQ(CountHandoffs(BuildFunction({image}, twice), {{0, 0}}), 0);
   EXPECT_EQ(CountHandoffs(BuildFunction({{40, 40}}, twice)), 0);
   const auto both = [](const Values& x) {
     const Value once = Blur(x[0]);

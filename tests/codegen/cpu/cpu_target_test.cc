@@ -1,4 +1,4 @@
-#include "codegen/cpu/cpu_target.h"
+#include "codegen/backends/cpu/cpu_target.h"
 
 #include <tuple>
 

@@ -1,12 +1,12 @@
 #include <gtest/gtest.h>
 
-#include "codegen/cpu/cpu_compiler.h"
-#include "codegen/cpu/cpu_target.h"
+#include "codegen/backends/cpu/cpu_backend.h"
+#include "codegen/backends/cpu/cpu_compiler.h"
+#include "codegen/backends/cpu/cpu_target.h"
 #include "codegen/evaluator/evaluator.h"
-#include "codegen/plan/pipeline.h"
-#include "codegen/plan/planner.h"
 #include "runtime/device/cpu_device.h"
 #include "tests/support/codegen/compiled_runner.h"
+#include "tests/support/codegen/executables.h"
 #include "tests/support/codegen/kernel_cases.h"
 #include "tests/support/codegen/tensor_checks.h"
 #include "tests/support/status_matchers.h"
@@ -28,10 +28,8 @@ TEST_P(KernelsTest, AgreesWithTheEvaluatorAndStaysInsideItsArguments) {
 TEST_P(KernelsTest, CompilesForOtherProcessors) {
   for (const char* processor : {"x86-64", "skylake-avx512", "neoverse-n1"}) {
     const Target target = *NamedCpuTarget(processor);
-    Function function = GetParam().Build();
-    Optimize(function, target);
-    ASSERT_OK_AND_ASSIGN(const Plan plan, MakePlan(function, target));
-    for (const Kernel& kernel : plan.kernels) EXPECT_OK(cpu::CompileKernel(kernel, target, {}));
+    ASSERT_OK_AND_ASSIGN(const Program program, Compile({GetParam().Build()}, target));
+    for (const Kernel& kernel : program.kernels) EXPECT_OK(cpu::CompileKernel(kernel, target, {}));
   }
 }
 

@@ -1,4 +1,4 @@
-#include "codegen/cpu/object_loader.h"
+#include "codegen/backends/cpu/object_loader.h"
 
 #include <sys/mman.h>
 #include <unistd.h>

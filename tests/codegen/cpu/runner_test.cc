@@ -1,4 +1,4 @@
-#include "codegen/cpu/runner.h"
+#include "runtime/program/runner.h"
 
 #include <gtest/gtest.h>
 

@@ -4,12 +4,13 @@
 #include <cmath>
 #include <limits>
 
-#include "codegen/cpu/cpu_target.h"
-#include "codegen/cpu/winograd.h"
+#include "codegen/backends/cpu/cpu_backend.h"
+#include "codegen/backends/cpu/cpu_target.h"
+#include "codegen/backends/cpu/winograd.h"
 #include "codegen/evaluator/evaluator.h"
-#include "codegen/executable.h"
 #include "codegen/ir/verifier.h"
 #include "runtime/device/cpu_device.h"
+#include "tests/support/codegen/executables.h"
 #include "tests/support/codegen/motifs.h"
 #include "tests/support/codegen/tensor_checks.h"
 #include "tests/support/status_matchers.h"
@@ -52,7 +53,7 @@ class WinogradTest : public testing::Test {
     std::vector<Tensor> results(function.results().size());
     std::vector<const Tensor*> pointers(arguments.size());
     for (size_t i = 0; i < arguments.size(); ++i) pointers[i] = &arguments[i];
-    EXPECT_OK((*Executable::Compile(std::move(function), *backend_, {}))->Run(pointers, results));
+    EXPECT_OK((*BuildExecutable({std::move(function)}, *backend_))->Run(pointers, results));
     return results;
   }
 

@@ -105,12 +105,14 @@ TEST(EvaluatorTest, FirstFailedCheckGivesItsOriginAndDetails) {
   const Value x = Constant(f, Tensor::Of<int32_t>({2, 3}, {1, 2, 3, 4, 9, 8}));
   const Value limit = Scalar(f, DType::kInt32, 5);
   Check(Lt(x, 10), absl::StatusCode::kInternal, "holds");
-  f.SetOrigin(std::make_shared<const std::string>("lookup"));
+  f.SetOrigin(std::make_shared<const Origin>(Origin{"lookup", "Op"}));
   Check(Lt(x, limit), absl::StatusCode::kOutOfRange, "x[{index}] = {1} >= {2} in {{{1:3}}",
         std::vector{x, limit});
   Check(Lt(x, 0), absl::StatusCode::kInternal, "comes later");
-  EXPECT_EQ(Evaluate(f, {}).status(),
-            absl::OutOfRangeError("lookup: x[1,1] = 9 >= 5 in {1 2 3...}"));
+  const absl::Status error = Evaluate(f, {}).status();
+  EXPECT_EQ(error.code(), absl::StatusCode::kOutOfRange);
+  EXPECT_EQ(error.message(), "node 'lookup' (Op): x[1,1] = 9 >= 5 in {1 2 3...}");
+  EXPECT_EQ(BlamedNode(error), "lookup");
 }
 
 TEST(EvaluatorTest, WrongArgumentsAndImpossibleAllocationsAreErrors) {

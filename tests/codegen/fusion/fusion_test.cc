@@ -6,11 +6,10 @@
 #include <set>
 #include <string>
 
-#include "codegen/backend.h"
-#include "codegen/cpu/cpu_target.h"
+#include "codegen/backends/cpu/cpu_target.h"
+#include "codegen/executable/backend.h"
 #include "codegen/kernel/stages.h"
-#include "codegen/plan/hoist_preparations.h"
-#include "codegen/plan/pipeline.h"
+#include "tests/support/codegen/executables.h"
 #include "tests/support/codegen/motifs.h"
 
 namespace frit::ir {
@@ -18,10 +17,8 @@ namespace {
 
 using Values = std::vector<Value>;
 
-std::vector<FusedKernel> Kernels(Function function) {
-  Optimize(function, *NamedCpuTarget("haswell"));
-  HoistPreparations(function);
-  return *Fuse(function);
+std::vector<Kernel> Kernels(Function function) {
+  return KernelsOfSteps(*Compile({std::move(function)}, *NamedCpuTarget("haswell")));
 }
 
 size_t KernelCount(const std::vector<Shape>& shapes,
@@ -34,7 +31,7 @@ TEST(FusionTest, ElementwiseChainIsOneLoopWhateverItsRank) {
   const auto kernels = Kernels(BuildFunction(
       {{3, 5, 7}, {3, 5, 7}}, [](const Values& x) { return Values{Tanh(x[0] * x[1] + 1)}; }));
   ASSERT_EQ(kernels.size(), 1);
-  EXPECT_EQ(kernels[0].kernel.outer_loops.size(), 1);
+  EXPECT_EQ(kernels[0].outer_loops.size(), 1);
 }
 
 TEST(FusionTest, ResultsThatShareWorkShareAKernel) {
@@ -62,10 +59,10 @@ TEST(FusionTest, SoftmaxIsThreeSweepsThatComputeEachExponentialOnce) {
   const auto kernels =
       Kernels(BuildFunction({{5, 37}}, [](const Values& x) { return Values{Softmax(x[0])}; }));
   ASSERT_EQ(kernels.size(), 1);
-  const Stages stages(kernels[0].kernel, /*save_above=*/4, /*max_saved=*/4);
+  const Stages stages(kernels[0], /*save_above=*/4, /*max_saved=*/4);
   EXPECT_EQ(stages.sweeps.size(), 3);
   ASSERT_EQ(stages.saved.size(), 1);
-  EXPECT_EQ(kernels[0].kernel[stages.saved[0]].opcode, Opcode::kExp);
+  EXPECT_EQ(kernels[0][stages.saved[0]].opcode, Opcode::kExp);
 }
 
 TEST(FusionTest, NormalisationFusesWithWhatSurroundsIt) {

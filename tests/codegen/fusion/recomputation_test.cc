@@ -4,13 +4,14 @@
 #include <functional>
 #include <vector>
 
-#include "codegen/backend.h"
-#include "codegen/cpu/cpu_target.h"
+#include "codegen/backends/cpu/cpu_backend.h"
+#include "codegen/backends/cpu/cpu_target.h"
+#include "codegen/executable/backend.h"
 #include "codegen/fusion/fusion.h"
-#include "codegen/plan/pipeline.h"
 #include "runtime/device/cpu_device.h"
 #include "tests/support/codegen/compiled_runner.h"
 #include "tests/support/codegen/differential.h"
+#include "tests/support/codegen/executables.h"
 #include "tests/support/codegen/motifs.h"
 #include "tests/support/codegen/tensor_checks.h"
 #include "tests/support/status_matchers.h"
@@ -31,11 +32,10 @@ Function TwoPasses(int64_t rows, const std::function<Value(Value)>& map) {
 
 int CountStoredMatrices(Function function) {
   const int64_t size = function.parameters()[0]->type.size();
-  Optimize(function, *NamedCpuTarget("haswell"));
-  const std::vector<FusedKernel> kernels = *Fuse(function);
+  const Program program = *Compile({std::move(function)}, *NamedCpuTarget("haswell"));
   int stored = 0;
-  for (const FusedKernel& fused : kernels) {
-    for (const KernelBuffer& buffer : fused.kernel.buffers) {
+  for (const Kernel& kernel : KernelsOfSteps(program)) {
+    for (const KernelBuffer& buffer : kernel.buffers) {
       if (buffer.written && buffer.elements == size) ++stored;
     }
   }

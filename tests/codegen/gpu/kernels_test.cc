@@ -1,13 +1,13 @@
 #include <gtest/gtest.h>
 
+#include "codegen/backends/gpu/gpu_backend.h"
+#include "codegen/backends/gpu/gpu_compiler.h"
+#include "codegen/backends/gpu/gpu_target.h"
+#include "codegen/backends/gpu/launches.h"
+#include "codegen/backends/gpu/ptxas.h"
 #include "codegen/evaluator/evaluator.h"
-#include "codegen/gpu/gpu_compiler.h"
-#include "codegen/gpu/gpu_target.h"
-#include "codegen/gpu/launches.h"
-#include "codegen/gpu/ptxas.h"
-#include "codegen/plan/pipeline.h"
-#include "codegen/plan/planner.h"
 #include "tests/support/codegen/compiled_runner.h"
+#include "tests/support/codegen/executables.h"
 #include "tests/support/codegen/kernel_cases.h"
 #include "tests/support/codegen/motifs.h"
 #include "tests/support/codegen/tensor_checks.h"
@@ -19,9 +19,8 @@ namespace {
 
 using Values = std::vector<Value>;
 
-Plan PlanFor(Function function, const Target& target) {
-  Optimize(function, target);
-  return *MakePlan(function, target);
+Program ProgramFor(Function function, const Target& target) {
+  return *Compile({std::move(function)}, target);
 }
 
 class GpuTest : public testing::Test {
@@ -50,7 +49,7 @@ TEST_P(GpuKernelsTest, AssemblesWithoutSpills) {
   if (!ptxas.ok()) GTEST_SKIP() << ptxas.status().message();
   for (const char* architecture : {"sm_80", "sm_90"}) {
     const Target target = *NamedGpuTarget(architecture);
-    for (const Kernel& kernel : PlanFor(GetParam().Build(), target).kernels) {
+    for (const Kernel& kernel : ProgramFor(GetParam().Build(), target).kernels) {
       ASSERT_OK_AND_ASSIGN(const std::string ptx, gpu::CompileKernel(kernel, target, {}));
       ASSERT_OK_AND_ASSIGN(const Cubin cubin, ptxas->Assemble(ptx, target));
       EXPECT_EQ(cubin.spill_bytes + cubin.stack_bytes, 0) << KernelText(kernel);
@@ -66,11 +65,11 @@ TEST_F(GpuTest, AgreesOnRandomFunctions) {
 }
 
 TEST_F(GpuTest, SmallIndependentKernelsShareALaunch) {
-  const Plan plan = PlanFor(
+  const Program program = ProgramFor(
       BuildFunction({{8, 4}, {400}, {5, 8, 3}},
                     [](const Values& x) { return Values{x[0] * 0.9, x[1] * 0.9, Exp(x[2])}; }),
       backend_->target());
-  EXPECT_EQ(gpu::GroupIntoLaunches(plan).size(), 1);
+  EXPECT_EQ(gpu::GroupIntoLaunches(program.kernels, MainPlan(program)).size(), 1);
 }
 
 TEST_F(GpuTest, FailedCheckLeavesAVariableWhole) {
@@ -79,7 +78,7 @@ TEST_F(GpuTest, FailedCheckLeavesAVariableWhole) {
     return Values{x[0] + Exp(ReduceMax(x[1], {0}))};
   });
   ASSERT_OK_AND_ASSIGN(const auto executable,
-                       Executable::Compile(std::move(step), *backend_, {.updates = {{0, 0}}}));
+                       BuildExecutable({std::move(step), {{0, 0}}}, *backend_));
   const auto filled = [&](float value) {
     return *TransferTo(*device_, Tensor::Of<float>({500}, std::vector(500, value)));
   };

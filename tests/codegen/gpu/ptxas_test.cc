@@ -1,4 +1,4 @@
-#include "codegen/gpu/ptxas.h"
+#include "codegen/backends/gpu/ptxas.h"
 
 #include <filesystem>
 #include <fstream>

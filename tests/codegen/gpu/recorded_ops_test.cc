@@ -1,3 +1,4 @@
+#include "codegen/backends/gpu/gpu_backend.h"
 #include "tests/support/codegen/recorded_cases.h"
 #include "tests/support/runtime/test_gpu.h"
 #include "tests/support/status_matchers.h"

@@ -1,12 +1,10 @@
+#include "codegen/backends/gpu/gpu_backend.h"
+#include "codegen/backends/gpu/gpu_compiler.h"
+#include "codegen/backends/gpu/gpu_target.h"
+#include "codegen/backends/gpu/ptxas.h"
 #include "codegen/evaluator/evaluator.h"
-#include "codegen/gpu/gpu_compiler.h"
-#include "codegen/gpu/gpu_target.h"
-#include "codegen/gpu/narrow_factors.h"
-#include "codegen/gpu/ptxas.h"
-#include "codegen/plan/pipeline.h"
-#include "codegen/plan/planner.h"
 #include "tests/support/codegen/compiled_runner.h"
-#include "tests/support/codegen/ir_matchers.h"
+#include "tests/support/codegen/executables.h"
 #include "tests/support/codegen/motifs.h"
 #include "tests/support/codegen/tensor_checks.h"
 #include "tests/support/runtime/test_gpu.h"
@@ -16,38 +14,6 @@ namespace frit::ir {
 namespace {
 
 using Values = std::vector<Value>;
-
-TEST(NarrowFactorsTest, LooksThroughMovementAndExactConstants) {
-  EXPECT_THAT(R"(
-    func(%a: f16[3,2]) {
-      %wide = convert %a : f32[3,2]
-      %rows = transpose %wide axes=[1,0]
-      %b = constant [0.5, -3, 1024] : f32[3]
-      %y = dot %rows, %b lhs=[0,1] rhs=[1] : f32[2]
-      return %y
-    })",
-              RewritesTo(gpu::NarrowFactors, R"(
-    func(%a: f16[3,2]) {
-      %rows = transpose %a axes=[1,0]
-      %b = constant [0.5, -3, 1024] : f16[3]
-      %y = dot %rows, %b lhs=[0,1] rhs=[1] : f32[2]
-      return %y
-    })"));
-}
-
-TEST(NarrowFactorsTest, KeepsFactorsThatWouldLoseDigits) {
-  for (const char* other : {"constant [0.1, 1, 2]", "convert %c", "exp %wide"}) {
-    EXPECT_THAT(absl::StrCat(R"(
-      func(%a: f16[3], %c: bf16[3]) {
-        %wide = convert %a : f32[3]
-        %b = )",
-                             other, R"( : f32[3]
-        %y = dot %wide, %b lhs=[0] rhs=[0] : f32[]
-        return %y
-      })"),
-                IsKeptBy(gpu::NarrowFactors));
-  }
-}
 
 struct Case {
   const char* name;
@@ -110,11 +76,9 @@ TEST_P(TensorCoreTest, AgreesExactlyWithTheEvaluator) {
 
 TEST_P(TensorCoreTest, AssemblesToMatrixInstructionsWithoutSpills) {
   const Target target = *NamedGpuTarget("sm_90");
-  Function function = Build(DType::kFloat16);
-  Optimize(function, target);
-  ASSERT_OK_AND_ASSIGN(const Plan plan, MakePlan(function, target));
-  EXPECT_EQ(plan.kernels[0].schedule.tile_rows, GetParam().side);
-  ASSERT_OK_AND_ASSIGN(const std::string ptx, gpu::CompileKernel(plan.kernels[0], target, {}));
+  ASSERT_OK_AND_ASSIGN(const Program program, Compile({Build(DType::kFloat16)}, target));
+  EXPECT_EQ(program.kernels[0].schedule.tile_rows, GetParam().side);
+  ASSERT_OK_AND_ASSIGN(const std::string ptx, gpu::CompileKernel(program.kernels[0], target, {}));
   EXPECT_THAT(ptx, testing::HasSubstr("mma.sync"));
   const absl::StatusOr<Ptxas> ptxas = Ptxas::Find();
   if (!ptxas.ok()) GTEST_SKIP() << ptxas.status().message();

@@ -4,14 +4,13 @@
 #include <array>
 #include <cmath>
 
-#include "codegen/blueprint.h"
+#include "codegen/backends/gpu/gpu_backend.h"
+#include "codegen/backends/gpu/gpu_compiler.h"
+#include "codegen/backends/gpu/gpu_target.h"
+#include "codegen/backends/gpu/ptxas.h"
 #include "codegen/evaluator/evaluator.h"
-#include "codegen/gpu/gpu_compiler.h"
-#include "codegen/gpu/gpu_target.h"
-#include "codegen/gpu/ptxas.h"
-#include "codegen/plan/pipeline.h"
-#include "codegen/plan/planner.h"
 #include "tests/support/codegen/compiled_runner.h"
+#include "tests/support/codegen/executables.h"
 #include "tests/support/codegen/motifs.h"
 #include "tests/support/codegen/tensor_checks.h"
 #include "tests/support/runtime/test_gpu.h"
@@ -40,9 +39,8 @@ struct TiledCase {
   }
 };
 
-Plan PlanOf(Function function, const Target& target) {
-  Optimize(function, target);
-  return *MakePlan(function, target);
+Program ProgramOf(Function function, const Target& target) {
+  return *Compile({std::move(function)}, target);
 }
 
 // As TensorFlow's op is lowered.
@@ -53,8 +51,12 @@ Value Probabilities(Value logits) {
 }
 
 // These take [batch, length, width].
-Value Scores(const Values& x) { return Dot(x[0], x[1], {0, 1, 3}, {0, 2, 3}, 3) * 0.125; }
-Value Mix(Value weights, Value values) { return Dot(weights, values, {0, 1, 3}, {0, 3, 2}, 3); }
+Value Scores(const Values& x) {
+  return Convert(Dot(x[0], x[1], {0, 1, 3}, {0, 2, 3}, 3), x[0].dtype()) * 0.125;
+}
+Value Mix(Value weights, Value values) {
+  return Convert(Dot(weights, values, {0, 1, 3}, {0, 3, 2}, 3), values.dtype());
+}
 Value Plain(const Values& x) { return Mix(Probabilities(Scores(x)), x[2]); }
 Value Biased(const Values& x) { return Tanh(Mix(Probabilities(Scores(x) + x[3]), x[2]) + x[4]); }
 
@@ -164,10 +166,10 @@ const TiledCase kCases[] = {
     {"LongColumnScan", "scan", {{1, 300, 3}}, RunningMaximum},
 };
 
-void ExpectNoSpills(const Plan& plan, const Target& target) {
+void ExpectNoSpills(const Program& program, const Target& target) {
   const absl::StatusOr<Ptxas> ptxas = Ptxas::Find();
   if (!ptxas.ok()) GTEST_SKIP() << ptxas.status().message();
-  for (const Kernel& kernel : plan.kernels) {
+  for (const Kernel& kernel : program.kernels) {
     ASSERT_OK_AND_ASSIGN(const std::string ptx, gpu::CompileKernel(kernel, target, {}));
     ASSERT_OK_AND_ASSIGN(const Cubin cubin, ptxas->Assemble(ptx, target));
     EXPECT_EQ(cubin.spill_bytes + cubin.stack_bytes, 0) << KernelText(kernel);
@@ -188,9 +190,9 @@ TEST_P(TiledKernelsTest, AgreesWithTheEvaluator) {
 
 TEST_P(TiledKernelsTest, AssemblesItsKindOfKernel) {
   const Target target = *NamedGpuTarget("sm_80");
-  const Plan plan = PlanOf(GetParam().Build(), target);
-  EXPECT_THAT(PlanText(plan), testing::HasSubstr(GetParam().mark));
-  ExpectNoSpills(plan, target);
+  const Program program = ProgramOf(GetParam().Build(), target);
+  EXPECT_THAT(PlanText(program, MainPlan(program)), testing::HasSubstr(GetParam().mark));
+  ExpectNoSpills(program, target);
 }
 
 INSTANTIATE_TEST_SUITE_P(All, TiledKernelsTest, testing::ValuesIn(kCases),
@@ -199,21 +201,21 @@ INSTANTIATE_TEST_SUITE_P(All, TiledKernelsTest, testing::ValuesIn(kCases),
 TEST(FuseAttentionTest, ScoresNeedNoMemoryUnlessSomethingElseReadsThem) {
   const Target target = *NamedGpuTarget("sm_90");
   const std::vector<Shape> shapes(3, {12, 4096, 64});
-  const Plan fused =
-      PlanOf(BuildFunction(shapes, [](const Values& x) { return Values{Plain(x)}; }), target);
+  const Program fused =
+      ProgramOf(BuildFunction(shapes, [](const Values& x) { return Values{Plain(x)}; }), target);
   EXPECT_EQ(fused.kernels.size(), 1);
-  EXPECT_EQ(fused.arena_bytes, 0);
+  EXPECT_EQ(fused.script.arena_bytes, 0);
   const auto with_weights = [](const Values& x) {
     return Values{Plain(x), Probabilities(Scores(x))};
   };
-  EXPECT_EQ(PlanOf(BuildFunction(shapes, with_weights), target).kernels.size(), 3);
+  EXPECT_EQ(ProgramOf(BuildFunction(shapes, with_weights), target).kernels.size(), 3);
 }
 
 TEST(SplitScansTest, ManyThreadsShareALongScan) {
-  const Plan plan = PlanOf(
+  const Program program = ProgramOf(
       BuildFunction({{1, 1 << 20}}, [](const Values& x) { return Values{RunningMaximum(x)}; }),
       *NamedGpuTarget("sm_90"));
-  EXPECT_GE(plan.waves[0][0].work.items, 128);
+  EXPECT_GE(MainPlan(program).waves[0][0].work.items, 128);
 }
 
 struct Tf32Case {
@@ -244,16 +246,15 @@ TEST_P(Tf32Test, RoundsFactorsToNearestOnlyIfAllowed) {
   ASSERT_OK_AND_ASSIGN(const auto device, OpenTestGpu());
   ASSERT_OK_AND_ASSIGN(const auto backend, CreateGpuBackend(*device));
   Target target = backend->target();
-  EXPECT_FALSE(PlanOf(build(), target).kernels[0].schedule.tensor_cores);
+  EXPECT_FALSE(ProgramOf(build(), target).kernels[0].schedule.gpu().tensor_cores);
   target.allows_tf32 = true;
-  ASSERT_OK_AND_ASSIGN(Blueprint blueprint, MakeBlueprint(build(), target, {}));
-  ASSERT_OK_AND_ASSIGN(const auto executable, Executable::Bind(std::move(blueprint), *backend, {}));
+  ASSERT_OK_AND_ASSIGN(const auto executable, LoadProgram(ProgramOf(build(), target), *backend));
   const std::array<const Tensor, 2> factors = {*TransferTo(*device, nearly[0]),
                                                *TransferTo(*device, nearly[1])};
   Tensor product;
   ASSERT_OK(executable->Run(std::array{factors.data(), &factors[1]}, {&product, 1}));
   EXPECT_TRUE(TensorsAgree(*TransferToHost(product), Evaluate(build(), whole)->front()));
-  ExpectNoSpills(PlanOf(build(), target), target);
+  ExpectNoSpills(ProgramOf(build(), target), target);
 }
 
 INSTANTIATE_TEST_SUITE_P(All, Tf32Test,

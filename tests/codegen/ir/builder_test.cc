@@ -88,7 +88,7 @@ TEST(RewriteTest, KeepsParametersChecksAndOriginsButNotDeadCode) {
   Parameter(f, {DType::kBool, {}});
   Log(x);
   Check(Eq(x, x), absl::StatusCode::kInvalidArgument, "NaN");
-  f.SetOrigin(std::make_shared<const std::string>("node"));
+  f.SetOrigin(std::make_shared<const Origin>(Origin{"node", "Op"}));
   f.AddResult(Exp(x).get());
   EXPECT_TRUE(Rewrite(f, [](Function&, const Instruction& old, std::span<const Value> operands) {
     return old.opcode == Opcode::kExp ? Tanh(operands[0]) : Value();
@@ -96,7 +96,7 @@ TEST(RewriteTest, KeepsParametersChecksAndOriginsButNotDeadCode) {
   EXPECT_EQ(Print(f, {.origins = true}), R"(func(%0: f32[], %1: bool[]) {
   %2 = eq %0, %0 : bool[]
   check %2 code=INVALID_ARGUMENT message="NaN"
-  %4 = tanh %0 : f32[]  // node
+  %4 = tanh %0 : f32[]  // node \'node\' (Op)
   return %4
 }
 )");

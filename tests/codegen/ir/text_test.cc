@@ -54,10 +54,10 @@ TEST(TextTest, RandomFunctionsRoundTrip) {
 
 TEST(TextTest, OptionsElideConstantsAndShowOrigins) {
   Function function;
-  function.SetOrigin(std::make_shared<const std::string>("dense/bias"));
+  function.SetOrigin(std::make_shared<const Origin>(Origin{"dense/bias", "Op"}));
   Constant(function, Tensor::Of<float>({3}, {1, 2, 3}));
   EXPECT_THAT(Print(function, {.max_constant_elements = 2, .origins = true}),
-              testing::HasSubstr("%0 = constant ... : f32[3]  // dense/bias\n"));
+              testing::HasSubstr("%0 = constant ... : f32[3]  // node \\'dense/bias\\' (Op)\n"));
 }
 
 TEST(TextTest, ErrorsGiveThePlaceAndTheCause) {

@@ -1,6 +1,6 @@
 // Every elementwise primitive on every type that it takes, against the evaluator.
 
-#include "codegen/llvm/elementwise.h"
+#include "codegen/backends/llvm/elementwise.h"
 
 #include <cmath>
 #include <cstring>

@@ -1,4 +1,4 @@
-#include "codegen/llvm/machine_code.h"
+#include "codegen/backends/llvm/machine_code.h"
 
 #include <map>
 #include <thread>

@@ -7,17 +7,17 @@
 #include <string>
 #include <vector>
 
-#include "codegen/cpu/cpu_target.h"
-#include "codegen/cpu/object_loader.h"
-#include "codegen/gpu/gpu_target.h"
-#include "codegen/llvm/elementwise.h"
-#include "codegen/llvm/machine_code.h"
+#include "codegen/backends/cpu/cpu_target.h"
+#include "codegen/backends/cpu/object_loader.h"
+#include "codegen/backends/gpu/gpu_target.h"
+#include "codegen/backends/llvm/elementwise.h"
+#include "codegen/backends/llvm/machine_code.h"
 #include "llvm/IR/IRBuilder.h"
 #include "llvm/IR/IntrinsicsNVPTX.h"
 #include "llvm/IR/Module.h"
-#include "runtime/base/float_mode.h"
 #include "runtime/base/status.h"
 #include "runtime/gpu/gpu_kernel.h"
+#include "runtime/program/float_mode.h"
 #include "tests/support/runtime/test_gpu.h"
 
 namespace frit {

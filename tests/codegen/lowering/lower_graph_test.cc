@@ -1,8 +1,9 @@
-#include "codegen/lowering/lower_graph.h"
+#include "codegen/from_tensorflow/lowering/lower_graph.h"
 
 #include <cmath>
 
 #include "codegen/evaluator/evaluator.h"
+#include "codegen/from_tensorflow/ops/lowered_ops.h"
 #include "codegen/ir/verifier.h"
 #include "runtime/host_ops/host_ops.h"
 #include "runtime/ops/op_registry.h"
@@ -27,20 +28,20 @@ class LowerGraphTest : public testing::Test {
     RegisterLoweredOps(registry_);
   }
 
-  absl::StatusOr<LoweredGraph> Lower(absl::string_view text,
-                                     const std::vector<ArgumentSpec>& arguments) {
-    FRIT_ASSIGN_OR_RETURN(LoweredGraph lowered,
+  absl::StatusOr<Lowered> Lower(absl::string_view text,
+                                const std::vector<ArgumentSpec>& arguments) {
+    FRIT_ASSIGN_OR_RETURN(Lowered lowered,
                           LowerGraph(ResolvedGraphFromText(text, registry_), arguments));
-    FRIT_RETURN_IF_ERROR(ir::Verify(lowered.function));
+    FRIT_RETURN_IF_ERROR(ir::Verify(lowered.module.function));
     return lowered;
   }
 
-  static absl::StatusOr<std::vector<Tensor>> Run(const LoweredGraph& lowered,
+  static absl::StatusOr<std::vector<Tensor>> Run(const Lowered& lowered,
                                                  const std::vector<std::string>& texts) {
     std::vector<Tensor> arguments(texts.size());
     std::ranges::transform(texts, arguments.begin(),
                            [](const std::string& text) { return TensorFromText(text); });
-    return ir::Evaluate(lowered.function, arguments);
+    return ir::Evaluate(lowered.module.function, arguments);
   }
 
   OpRegistry registry_;
@@ -48,20 +49,20 @@ class LowerGraphTest : public testing::Test {
 
 TEST_F(LowerGraphTest, ShapeArithmeticFoldsIntoConstantOperands) {
   const ArgumentSpec axis = {.kind = Kind::kConstant, .constant = TensorFromText("i32[1](0)")};
-  ASSERT_OK_AND_ASSIGN(const LoweredGraph lowered, Lower(R"(
+  ASSERT_OK_AND_ASSIGN(const Lowered lowered, Lower(R"(
       axis = _Arg() {T: i32}
       x = _Arg() {T: f32}
       shape = Shape(x)
       reversed = ReverseV2(shape, axis)
       y = Reshape(x, reversed)
       out = _Retval(y))",
-                                                         {axis, Floats({2, 3})}));
+                                                    {axis, Floats({2, 3})}));
   EXPECT_THAT(lowered.parameter_arguments, ElementsAre(1));
-  EXPECT_EQ(lowered.function.results()[0]->type.ToString(), "f32[3,2]");
+  EXPECT_EQ(lowered.module.function.results()[0]->type.ToString(), "f32[3,2]");
 }
 
 TEST_F(LowerGraphTest, OnlyNodesThatRepeatAnotherExactlyAreSkipped) {
-  ASSERT_OK_AND_ASSIGN(const LoweredGraph lowered, Lower(R"(
+  ASSERT_OK_AND_ASSIGN(const Lowered lowered, Lower(R"(
       x = _Arg() {T: f32}
       zero = Const() {value: f32[](0)}
       zero_again = Const() {value: f32[](0)}
@@ -76,8 +77,8 @@ TEST_F(LowerGraphTest, OnlyNodesThatRepeatAnotherExactlyAreSkipped) {
       out_c = _Retval(c)
       out_d = _Retval(d)
       out_e = _Retval(e))",
-                                                         {Floats({})}));
-  EXPECT_EQ(lowered.function.results()[0], lowered.function.results()[1]);
+                                                    {Floats({})}));
+  EXPECT_EQ(lowered.module.function.results()[0], lowered.module.function.results()[1]);
   ASSERT_OK_AND_ASSIGN(const std::vector<Tensor> results, Run(lowered, {"f32[](-4)"}));
   std::vector<float> values(results.size());
   std::ranges::transform(results, values.begin(),
@@ -103,18 +104,18 @@ TEST_F(LowerGraphTest, ErrorsAndChecksNameTheirNode) {
       unused = CheckNumerics(sum) {message: 'in {braces}'})";
   EXPECT_THAT(Lower(graph, {Floats({2}), Floats({3})}),
               FailsWith(kInvalid, "node 'sum' (AddV2): Incompatible shapes: [2] vs. [3]"));
-  ASSERT_OK_AND_ASSIGN(const LoweredGraph lowered, Lower(graph, {Floats({2}), Floats({})}));
+  ASSERT_OK_AND_ASSIGN(const Lowered lowered, Lower(graph, {Floats({2}), Floats({})}));
   EXPECT_THAT(Run(lowered, {"f32[2](1, nan)", "f32[](1)"}),
               FailsWith(kInvalid, "node 'unused' (CheckNumerics): in {braces}"));
 }
 
 TEST_F(LowerGraphTest, AssertShowsConstantTextAndRunTimeValues) {
-  ASSERT_OK_AND_ASSIGN(const LoweredGraph lowered, Lower(R"(
+  ASSERT_OK_AND_ASSIGN(const Lowered lowered, Lower(R"(
       x = _Arg() {T: f32}
       no = Const() {value: bool[](false)}
       text = Const() {value: string[]('x {was}')}
       check = Assert(no, text, x) {summarize: 2})",
-                                                         {Floats({3})}));
+                                                    {Floats({3})}));
   EXPECT_THAT(Run(lowered, {"f32[3](1, 2.5, 3)"}),
               FailsWith(kInvalid, "assertion failed: [x {was}] [1 2.5...]"));
 }
@@ -130,12 +131,12 @@ constexpr const char* kWriteOneReadOther = R"(
 
 TEST_F(LowerGraphTest, AnAliasSeesTheWrite) {
   ArgumentSpec alias = Floats({}, Kind::kVariable);
-  ASSERT_OK_AND_ASSIGN(const LoweredGraph distinct, Lower(kWriteOneReadOther, {alias, alias}));
+  ASSERT_OK_AND_ASSIGN(const Lowered distinct, Lower(kWriteOneReadOther, {alias, alias}));
   EXPECT_THAT(Run(distinct, {"f32[](5)", "f32[](7)"}).value(),
               ElementsAre(IsTensor("f32[](7)"), IsTensor("f32[](1)")));
 
   alias.alias_of = 0;
-  ASSERT_OK_AND_ASSIGN(const LoweredGraph aliased,
+  ASSERT_OK_AND_ASSIGN(const Lowered aliased,
                        Lower(kWriteOneReadOther, {Floats({}, Kind::kVariable), alias}));
   EXPECT_THAT(aliased.parameter_arguments, ElementsAre(0));
   EXPECT_THAT(aliased.updated_arguments, ElementsAre(0));
@@ -146,7 +147,7 @@ TEST_F(LowerGraphTest, AnAliasSeesTheWrite) {
 TEST_F(LowerGraphTest, AnUninitializedVariableCanBeWrittenButNotRead) {
   ArgumentSpec unset = Floats({}, Kind::kVariable);
   unset.initialized = false;
-  ASSERT_OK_AND_ASSIGN(const LoweredGraph lowered,
+  ASSERT_OK_AND_ASSIGN(const Lowered lowered,
                        Lower(kWriteOneReadOther, {unset, Floats({}, Kind::kVariable)}));
   EXPECT_THAT(lowered.parameter_arguments, ElementsAre(1));
   EXPECT_THAT(Lower(kWriteOneReadOther, {unset, unset}),

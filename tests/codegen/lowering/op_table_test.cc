@@ -1,4 +1,5 @@
-#include "codegen/lowering/lower_graph.h"
+#include "codegen/from_tensorflow/lowering/lower_graph.h"
+#include "codegen/from_tensorflow/ops/lowered_ops.h"
 #include "runtime/ops/op_def.h"
 #include "tests/support/runtime/graph_runner.h"
 #include "tests/support/runtime/tensor_text.h"

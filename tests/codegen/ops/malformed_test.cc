@@ -6,7 +6,8 @@
 
 #include "absl/functional/function_ref.h"
 #include "absl/strings/str_cat.h"
-#include "codegen/backend.h"
+#include "codegen/backends/cpu/cpu_backend.h"
+#include "codegen/executable/backend.h"
 #include "runtime/base/limits.h"
 #include "runtime/device/cpu_device.h"
 #include "runtime/ops/op_registry.h"

@@ -1,6 +1,7 @@
 #include <set>
 
-#include "codegen/lowering/lower_graph.h"
+#include "codegen/backends/cpu/cpu_backend.h"
+#include "codegen/from_tensorflow/ops/lowered_ops.h"
 #include "runtime/device/cpu_device.h"
 #include "runtime/ops/op_def.h"
 #include "tests/support/codegen/recorded_cases.h"

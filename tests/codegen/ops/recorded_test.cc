@@ -1,5 +1,6 @@
 #include <gmock/gmock.h>
 
+#include "codegen/backends/cpu/cpu_backend.h"
 #include "runtime/device/cpu_device.h"
 #include "tests/support/codegen/recorded_cases.h"
 #include "tests/support/status_matchers.h"

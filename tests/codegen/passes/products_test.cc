@@ -5,9 +5,9 @@
 #include <limits>
 #include <vector>
 
+#include "codegen/backends/cpu/passes/fold_scales.h"
 #include "codegen/evaluator/evaluator.h"
-#include "codegen/passes/assumptions.h"
-#include "codegen/passes/fold_scales.h"
+#include "codegen/ir/failed_check.h"
 #include "codegen/passes/merge_sibling_products.h"
 #include "codegen/passes/merge_summed_products.h"
 #include "codegen/passes/simplify.h"
@@ -262,6 +262,7 @@ TEST(FoldScalesTest, NormalisationLeavesOneBias) {
       %any = reduce %infinite combine=or axes=[0]
       %none = not %any
       check %none code=UNIMPLEMENTED message="compiled code assumes that no scale is infinite"
+        is_assumption=true
       return %z
     })"));
 }

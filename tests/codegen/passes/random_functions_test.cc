@@ -2,19 +2,19 @@
 
 #include <set>
 
+#include "codegen/backends/cpu/passes/fold_scales.h"
 #include "codegen/ir/rewrite.h"
 #include "codegen/ir/text.h"
 #include "codegen/passes/canonicalize_reductions.h"
 #include "codegen/passes/contract_fma.h"
 #include "codegen/passes/expand_conv_gradients.h"
 #include "codegen/passes/expand_sorts.h"
-#include "codegen/passes/fold_scales.h"
 #include "codegen/passes/merge_sibling_products.h"
 #include "codegen/passes/merge_summed_products.h"
 #include "codegen/passes/remove_unread_elements.h"
 #include "codegen/passes/simplify.h"
 #include "codegen/passes/split_reductions.h"
-#include "codegen/passes/widen_half_products.h"
+#include "codegen/passes/widen.h"
 #include "tests/support/codegen/differential.h"
 #include "tests/support/codegen/random_function.h"
 #include "tests/support/codegen/tensor_checks.h"
@@ -45,7 +45,8 @@ void RunAllPasses(Function& function) {
   MergeSummedProducts(function);
   StackShortProducts(function);
   JoinNarrowProducts(function);
-  WidenHalfProducts(function);
+  WidenHalfReductions(function);
+  WidenFactors(function);
   ExpandConvGradients(function);
   ExpandSorts(function);
   Simplify(function);

@@ -1,6 +1,7 @@
+#include "absl/strings/substitute.h"
 #include "codegen/passes/canonicalize_reductions.h"
 #include "codegen/passes/split_reductions.h"
-#include "codegen/passes/widen_half_products.h"
+#include "codegen/passes/widen.h"
 #include "tests/support/codegen/ir_matchers.h"
 
 namespace frit::ir {
@@ -117,30 +118,47 @@ TEST(SplitReductionsTest, KeepsShortRowsAndManyColumns) {
               IsKeptBy(SplitReductions));
 }
 
-TEST(WidenHalfProductsTest, ComputesBetweenConversions) {
+TEST(WidenTest, FactorsBecomeTheirAccumulator) {
+  for (const auto& [narrow, wide] : {std::pair("f16", "f32"), std::pair("i8", "i32")}) {
+    const auto typed = [&](const char* text) { return absl::Substitute(text, narrow, wide); };
+    EXPECT_THAT(typed(R"(
+      func(%a: $0[3,5], %b: $0[5]) {
+        %d = dot %a, %b lhs=[0,1] rhs=[1] : $1[3]
+        return %d
+      })"),
+                RewritesTo(WidenFactors, typed(R"(
+      func(%a: $0[3,5], %b: $0[5]) {
+        %wa = convert %a : $1[3,5]
+        %wb = convert %b : $1[5]
+        %d = dot %wa, %wb lhs=[0,1] rhs=[1] : $1[3]
+        return %d
+      })")));
+  }
+}
+
+TEST(WidenTest, HalvesAreSummedBetweenConversions) {
   EXPECT_THAT(R"(
-    func(%a: f16[3,5], %b: f16[5]) {
-      %d = dot %a, %b lhs=[0,1] rhs=[1] : f16[3]
-      return %d
+    func(%a: f16[3,5]) {
+      %sum = reduce %a combine=add axes=[1]
+      return %sum
     })",
-              RewritesTo(WidenHalfProducts, R"(
-    func(%a: f16[3,5], %b: f16[5]) {
-      %wa = convert %a : f32[3,5]
-      %wb = convert %b : f32[5]
-      %wd = dot %wa, %wb lhs=[0,1] rhs=[1] : f32[3]
-      %d = convert %wd : f16[3]
-      return %d
+              RewritesTo(WidenHalfReductions, R"(
+    func(%a: f16[3,5]) {
+      %wide = convert %a : f32[3,5]
+      %total = reduce %wide combine=add axes=[1]
+      %sum = convert %total : f16[3]
+      return %sum
     })"));
 }
 
-TEST(WidenHalfProductsTest, KeepsElementwiseWorkAndSorts) {
+TEST(WidenTest, KeepsElementwiseWorkAndSorts) {
   EXPECT_THAT(R"(
     func(%x: bf16[5]) {
       %e = exp %x
       %order = arg_sort %x axis=0
       return %e, %order
     })",
-              IsKeptBy(WidenHalfProducts));
+              IsKeptBy(WidenHalfReductions));
 }
 
 }  // namespace

@@ -2,8 +2,8 @@
 
 #include <functional>
 
+#include "codegen/analysis/rounding_sensitivity.h"
 #include "codegen/evaluator/evaluator.h"
-#include "codegen/passes/rounding_sensitivity.h"
 #include "codegen/passes/simplify.h"
 
 namespace frit::ir {

@@ -1,10 +1,10 @@
-#include "codegen/passes/split_into_planes.h"
+#include "codegen/backends/cpu/passes/split_into_planes.h"
 
 #include <array>
 #include <cstdint>
 
+#include "codegen/backends/cpu/passes/flatten_pixel_rows.h"
 #include "codegen/ir/builder.h"
-#include "codegen/passes/flatten_pixel_rows.h"
 #include "codegen/passes/simplify.h"
 #include "tests/support/codegen/differential.h"
 #include "tests/support/codegen/fuzz_options.h"

@@ -3,10 +3,8 @@
 #include <array>
 #include <set>
 
-#include "codegen/cpu/cpu_target.h"
-#include "codegen/plan/hoist_preparations.h"
-#include "codegen/plan/pipeline.h"
-#include "codegen/plan/planner.h"
+#include "codegen/backends/cpu/cpu_target.h"
+#include "tests/support/codegen/executables.h"
 #include "tests/support/codegen/motifs.h"
 
 namespace frit::ir {
@@ -15,12 +13,11 @@ namespace {
 using Values = std::vector<Value>;
 
 // Result 0 is the new value of parameter 0, where their types agree.
-Plan PlanOf(Function function) {
-  const Target target = *NamedCpuTarget("haswell");
-  Optimize(function, target);
-  HoistPreparations(function);
-  return *MakePlan(function, target, std::array{CompileOptions::Update{0, 0}});
+Program ProgramOf(Function function) {
+  return *Compile({std::move(function), {{0, 0}}}, *NamedCpuTarget("haswell"));
 }
+
+Plan PlanOf(Function function) { return MainPlan(ProgramOf(std::move(function))); }
 
 bool UpdatesInPlace(const std::function<Values(const Values&)>& body) {
   const Plan plan = PlanOf(BuildFunction({{37, 37}, {37, 37}}, body));
@@ -29,7 +26,8 @@ bool UpdatesInPlace(const std::function<Values(const Values&)>& body) {
 
 std::set<std::string> KernelTexts(Function function) {
   std::set<std::string> texts;
-  for (const Kernel& kernel : PlanOf(std::move(function)).kernels) texts.insert(KernelText(kernel));
+  for (const Kernel& kernel : KernelsOfSteps(ProgramOf(std::move(function))))
+    texts.insert(KernelText(kernel));
   return texts;
 }
 
@@ -93,7 +91,7 @@ TEST(PlannerTest, EqualLayersShareAKernelAndReuseMemory) {
       },
       /*first_stable=*/1));
   EXPECT_EQ(plan.waves.size(), 6);
-  EXPECT_EQ(plan.kernels.size(), 1);
+  for (const Wave& wave : plan.waves) EXPECT_EQ(wave[0].kernel, plan.waves[0][0].kernel);
   EXPECT_EQ(plan.arena_bytes, 2 * 64 * 48 * 4);
 }
 

@@ -1,8 +1,9 @@
 #include <gtest/gtest.h>
 
+#include "codegen/backends/cpu/cpu_backend.h"
 #include "codegen/evaluator/evaluator.h"
-#include "codegen/executable.h"
 #include "runtime/device/cpu_device.h"
+#include "tests/support/codegen/executables.h"
 #include "tests/support/codegen/motifs.h"
 #include "tests/support/codegen/tensor_checks.h"
 #include "tests/support/status_matchers.h"
@@ -14,8 +15,8 @@ using Values = std::vector<Value>;
 
 class RunningTest : public testing::Test {
  protected:
-  std::unique_ptr<Executable> Compile(Function function, const CompileOptions& options = {}) {
-    return *Executable::Compile(std::move(function), *backend_, options);
+  std::unique_ptr<Executable> Compile(Function function, std::vector<Module::Update> updates = {}) {
+    return *BuildExecutable({std::move(function), std::move(updates)}, *backend_);
   }
 
   static absl::StatusOr<Tensor> Run(Executable& executable, const std::vector<Tensor>& arguments) {
@@ -41,7 +42,7 @@ class RunningTest : public testing::Test {
 
   CpuDevice device_{2};
   std::unique_ptr<Backend> backend_ = *CreateCpuBackend(device_);
-  const CompileOptions update_first_{.updates = {{0, 0}}};
+  const std::vector<Module::Update> update_first_ = {{0, 0}};
 };
 
 TEST_F(RunningTest, UpdatesOnlyABufferThatNobodyElseHolds) {
@@ -79,8 +80,7 @@ TEST_F(RunningTest, NewWeightsArePreparedAgain) {
 }
 
 TEST_F(RunningTest, OtherShapesSharePreparedWeights) {
-  const CompileOptions options{.prepared = MakePreparedStore()};
-  const auto small = Compile(Dense(7), options);
+  const auto small = Compile(Dense(7));
   std::vector<Tensor> arguments = RandomArguments(Dense(7));
   ASSERT_OK(Run(*small, arguments));
 
@@ -88,7 +88,7 @@ TEST_F(RunningTest, OtherShapesSharePreparedWeights) {
   arguments[0] = RandomArguments(Dense(19))[0];
   const Tensor expected = (*Evaluate(Dense(19), arguments))[0];
   std::ranges::fill(arguments[1].mutable_elements<float>(), 0.0F);
-  EXPECT_TRUE(TensorsAgree(*Run(*Compile(Dense(19), options), arguments), expected, 1e-5));
+  EXPECT_TRUE(TensorsAgree(*Run(*Compile(Dense(19)), arguments), expected, 1e-5));
 }
 
 TEST_F(RunningTest, ResultsDoNotDependOnTheNumberOfThreads) {
@@ -103,8 +103,7 @@ TEST_F(RunningTest, ResultsDoNotDependOnTheNumberOfThreads) {
   for (const int threads : {1, 7}) {
     CpuDevice device(threads);
     const auto backend = *CreateCpuBackend(device);
-    EXPECT_TRUE(
-        Run(**Executable::Compile(model(), *backend, {}), arguments)->IsIdenticalTo(expected));
+    EXPECT_TRUE(Run(**BuildExecutable({model()}, *backend), arguments)->IsIdenticalTo(expected));
   }
 }
 

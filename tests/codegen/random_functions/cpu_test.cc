@@ -1,6 +1,7 @@
 #include <gtest/gtest.h>
 
-#include "codegen/backend.h"
+#include "codegen/backends/cpu/cpu_backend.h"
+#include "codegen/executable/backend.h"
 #include "runtime/device/cpu_device.h"
 #include "tests/support/codegen/compiled_runner.h"
 #include "tests/support/status_matchers.h"

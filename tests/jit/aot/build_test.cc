@@ -4,7 +4,7 @@
 #include <string>
 
 #include "jit/session/variables.h"
-#include "runtime/formats/file_io.h"
+#include "runtime/files/file_io.h"
 #include "tests/jit/aot/loaded_program.h"
 #include "tests/jit/aot/toolchain.h"
 #include "tests/support/codegen/tensor_checks.h"

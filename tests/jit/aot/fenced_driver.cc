@@ -36,7 +36,7 @@ int Drive(void* library, const char* arguments_path, bool fence_after, ParallelH
           std::string& output) {
   const auto* data = static_cast<const std::byte*>(dlsym(library, "fenced_data"));
   const auto* kernels = static_cast<const cpu::KernelFunction*>(dlsym(library, "fenced_kernels"));
-  const auto program = ReadDescription<Program>(data);
+  const auto program = ReadDescription<Library>(data);
   std::ifstream file(arguments_path, std::ios::binary);
   std::vector<Instance::Bytes> arguments(program.arguments.size());
   for (size_t i = 0; i < arguments.size(); ++i) {

@@ -6,10 +6,11 @@
 #include <utility>
 #include <vector>
 
-#include "codegen/cpu/cpu_compiler.h"
-#include "codegen/cpu/cpu_target.h"
-#include "codegen/cpu/object_loader.h"
-#include "jit/aot/plan_program.h"
+#include "codegen/backends/cpu/cpu_compiler.h"
+#include "codegen/backends/cpu/cpu_target.h"
+#include "codegen/backends/cpu/object_loader.h"
+#include "codegen/compile.h"
+#include "jit/aot/describe_library.h"
 #include "jit/aot/runtime/instance.h"
 #include "runtime/base/status.h"
 #include "tests/support/jit/test_session.h"
@@ -52,15 +53,15 @@ class LoadedProgram {
                                                             .targets = std::move(targets)}));
     LoadedProgram loaded;
     FRIT_ASSIGN_OR_RETURN(loaded.capture_, CaptureCall(*session, *prepared.first, prepared.second));
-    FRIT_ASSIGN_OR_RETURN(const PlannedProgram program,
-                          PlanProgram(loaded.capture_, HostCpuTarget()));
-    FRIT_ASSIGN_OR_RETURN(loaded.data_,
-                          Tensor::Allocate(DType::kUInt8, {std::ssize(program.data)}));
-    CopyBytes(loaded.data_.mutable_data(), program.data.data(), std::ssize(program.data));
+    FRIT_ASSIGN_OR_RETURN(const Program program,
+                          Compile(std::move(loaded.capture_.module), HostCpuTarget()));
+    const LibraryData data = DescribeLibrary(loaded.capture_, program, HostCpuTarget());
+    FRIT_ASSIGN_OR_RETURN(loaded.data_, Tensor::Allocate(DType::kUInt8, {std::ssize(data.bytes)}));
+    CopyBytes(loaded.data_.mutable_data(), data.bytes.data(), std::ssize(data.bytes));
     for (const Kernel& kernel : program.kernels) {
       FRIT_ASSIGN_OR_RETURN(loaded.kernels_.emplace_back(), Load(kernel));
     }
-    loaded.workspace_bytes_ = program.workspace_bytes;
+    loaded.workspace_bytes_ = data.workspace_bytes;
     return loaded;
   }
 

@@ -4,10 +4,11 @@
 #include <functional>
 #include <string>
 
-#include "codegen/cpu/winograd.h"
+#include "codegen/backends/cpu/winograd.h"
 #include "codegen/evaluator/evaluator.h"
 #include "jit/aot/archive.h"
-#include "runtime/formats/file_io.h"
+#include "jit/aot/describe_library.h"
+#include "runtime/files/file_io.h"
 #include "tests/jit/aot/loaded_program.h"
 #include "tests/jit/aot/toolchain.h"
 #include "tests/support/codegen/differential.h"
@@ -51,7 +52,7 @@ class ProcessorsTest : public testing::TestWithParam<InstructionSet> {
 
   absl::StatusOr<std::vector<Tensor>> RunFenced(const ir::Function& function,
                                                 std::span<const Tensor> arguments) {
-    Capture capture{.code = AsScript(ir::CloneFunction(function), {})};
+    Capture capture;
     std::string bytes;
     for (int i = 0; i < std::ssize(arguments); ++i) {
       capture.arguments.push_back({.value = arguments[i], .parameter = i});
@@ -63,9 +64,10 @@ class ProcessorsTest : public testing::TestWithParam<InstructionSet> {
                             Tensor::Allocate(result->type.dtype, result->type.shape));
       capture.results.push_back({.value = results.back()});
     }
-    FRIT_ASSIGN_OR_RETURN(const PlannedProgram program, PlanProgram(capture, target_));
+    FRIT_ASSIGN_OR_RETURN(const Program program, Compile({function.Clone()}, target_));
+    const LibraryData data = DescribeLibrary(capture, program, target_);
     FRIT_ASSIGN_OR_RETURN(const std::string archive,
-                          CompileArchive(program, "-", "fenced", target_, pool_));
+                          CompileArchive(program, data.bytes, "-", "fenced", target_, pool_));
     scratch_.Write("model.a", archive);
     scratch_.Write("arguments", bytes);
 

@@ -1,9 +1,12 @@
 #include <string>
 
 #include "absl/strings/str_replace.h"
-#include "jit/cache/format/plan_source.h"
-#include "jit/cache/tools/request.h"
+#include "codegen/backends/gpu/gpu_backend.h"
+#include "codegen/from_tensorflow/lowering/lower_graph.h"
+#include "jit/cache_tools/request.h"
+#include "jit/engine/entries/program_source.h"
 #include "jit/session/builtin_ops.h"
+#include "tests/support/codegen/executables.h"
 #include "tests/support/jit/gpu_session.h"
 #include "tests/support/runtime/graph_text.h"
 #include "tests/support/runtime/scratch_directory.h"
@@ -96,26 +99,27 @@ TEST_F(CodeCacheTest, CodeCompiledForAGpuElsewhereServesIt) {
   EXPECT_EQ(y, Run(Layer(), "--cache_dir=", 5, GpuSessionOptions()));
 }
 
-TEST(PlanSourceTest, AStoredPlanTakesItsNamesFromTheGraphThatFindsIt) {
+TEST(ProgramSourceTest, AStoredPlanTakesItsNamesFromTheGraphThatFindsIt) {
   const auto lower = [](const char* name) {
     const Graph body = ResolvedGraphFromText(
         absl::StrCat("x = _Arg() {T: f32}\n", name,
                      " = CheckNumerics(x) {message: 'm'}\nr = _Retval(", name, ")"),
         BuiltinOps());
     const ArgumentSpec x{.type = {DType::kFloat32, {3}}};
-    return std::move(LowerGraph(body, {&x, 1})->function);
+    return std::move(LowerGraph(body, {&x, 1})->module);
   };
   ConstantDigests digests;
-  const PlanSource writer(lower("theirs"), {}, digests);
-  const PlanSource reader(lower("ours"), {}, digests);
+  ir::Module theirs = lower("theirs");
+  const ProgramSource writer(theirs, {}, digests);
+  const ProgramSource reader(lower("ours"), {}, digests);
   const Target target{.triple = "x86_64-unknown-linux-gnu"};
   ASSERT_EQ(writer.KeyFor(target), reader.KeyFor(target));
-  const Plan found =
-      reader.Decode(writer.Encode(*MakeBlueprint(lower("theirs"), target, {})))->main;
-  const Plan fresh = MakeBlueprint(lower("ours"), target, {})->main;
-  EXPECT_THAT(PlanText(found), HasSubstr("node 'ours'"));
-  EXPECT_EQ(PlanText(found), PlanText(fresh));
-  EXPECT_EQ(found.check_errors, fresh.check_errors);
+  const Program found = *reader.Decode(writer.Encode(*Compile(std::move(theirs), target)));
+  const Program fresh = *Compile(lower("ours"), target);
+  EXPECT_THAT(PlanText(found, MainPlan(found)), HasSubstr("node 'ours'"));
+  EXPECT_EQ(PlanText(found, MainPlan(found)), PlanText(fresh, MainPlan(fresh)));
+  const uint32_t check = MainPlan(fresh).checks.at(0).number;
+  EXPECT_EQ(found.Outcome(MainPlan(found), check), fresh.Outcome(MainPlan(fresh), check));
 }
 
 }  // namespace

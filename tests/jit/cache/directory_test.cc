@@ -11,10 +11,10 @@
 #include <set>
 #include <thread>
 
-#include "jit/cache/disk/size_bound.h"
-#include "jit/cache/disk/usage_log.h"
-#include "jit/cache/format/key.h"
-#include "jit/cache/tools/request.h"
+#include "jit/cache_tools/request.h"
+#include "jit/engine/disk/size_bound.h"
+#include "jit/engine/disk/usage_log.h"
+#include "jit/engine/entries/key.h"
 #include "tests/support/runtime/scratch_directory.h"
 #include "tests/support/status_matchers.h"
 

@@ -4,15 +4,15 @@
 #include <variant>
 #include <vector>
 
-#include "codegen/cpu/cpu_target.h"
+#include "codegen/backends/cpu/cpu_target.h"
 #include "codegen/kernel/kernel.h"
-#include "jit/cache/format/codec.h"
-#include "jit/cache/format/entry.h"
-#include "jit/cache/format/kernel_source.h"
-#include "jit/cache/format/key.h"
-#include "jit/cache/stand_in_targets.h"
-#include "runtime/formats/crc32c.h"
-#include "runtime/formats/file_io.h"
+#include "jit/engine/cache/stand_in_targets.h"
+#include "jit/engine/entries/codec.h"
+#include "jit/engine/entries/entry.h"
+#include "jit/engine/entries/kernel_source.h"
+#include "jit/engine/entries/key.h"
+#include "runtime/files/crc32c.h"
+#include "runtime/files/file_io.h"
 #include "tests/support/status_matchers.h"
 
 namespace frit {
@@ -25,13 +25,13 @@ struct Sample {
   double real = 0;
   std::optional<std::string> text;
   std::variant<std::monostate, DType, std::vector<bool>> choice;
-  std::map<int, absl::Status> errors;
+  std::map<int, std::string> errors;
   std::vector<Sample> children;
   bool operator==(const Sample&) const = default;
 };
 
-const Sample kSample = {INT64_MIN,      -0.5, "a", std::vector{true, false}, {{3, NotFound("b")}},
-                        {{.number = 7}}};
+const Sample kSample = {INT64_MIN,  -0.5,           "a", std::vector{true, false},
+                        {{3, "b"}}, {{.number = 7}}};
 
 TEST(CodecTest, FindsEveryFieldOfAnAggregate) {
   Sample decoded;

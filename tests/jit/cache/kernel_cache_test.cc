@@ -3,7 +3,7 @@
 #include <map>
 #include <thread>
 
-#include "jit/cache/kernel_cache.h"
+#include "jit/engine/cache/kernel_cache.h"
 #include "runtime/device/thread_pool.h"
 #include "tests/support/status_matchers.h"
 

@@ -1,10 +1,9 @@
-#include "jit/cache/plan_cache.h"
+#include "jit/engine/cache/plan_cache.h"
 
 #include <array>
 #include <latch>
 #include <thread>
 
-#include "runtime/resources/variable.h"
 #include "tests/support/runtime/graph_text.h"
 #include "tests/support/status_matchers.h"
 
@@ -50,10 +49,9 @@ TEST(SignatureTest, TensorsCountByTypeAndShapeAndConstantsByValue) {
 }
 
 TEST(SignatureTest, VariablesCountByAliasingAndInitialisation) {
-  const auto variable = MakeRef<Variable>("v", DType::kFloat32);
   const Tensor scalar = Tensor::Scalar(1.0F);
   const Tensor nothing;
-  const ArgumentView plain{.kind = Kind::kVariable, .value = &scalar, .variable = variable.get()};
+  const ArgumentView plain{.kind = Kind::kVariable, .value = &scalar, .declared = DType::kFloat32};
   ArgumentView alias = plain;
   alias.alias_of = 0;
   ArgumentView uninitialised = plain;

@@ -9,9 +9,10 @@
 #include <vector>
 
 #include "absl/strings/str_cat.h"
-#include "codegen/plan/plan.h"
+#include "codegen/backends/cpu/cpu_backend.h"
 #include "jit/check/comparison.h"
-#include "runtime/formats/npz.h"
+#include "runtime/arrays/npz.h"
+#include "tests/support/codegen/executables.h"
 #include "tests/support/jit/test_session.h"
 #include "tests/support/runtime/graph_text.h"
 #include "tests/support/runtime/scratch_directory.h"
@@ -44,17 +45,17 @@ class FaultyBackend final : public Backend {
     return real_->Load(code);
   }
   // The fault goes in here, so that it reaches no cache.
-  absl::StatusOr<std::unique_ptr<LinkedPlan>> Link(
-      std::shared_ptr<const Plan> plan,
-      std::vector<std::shared_ptr<const LoadedKernel>> code) const override {
+  absl::StatusOr<std::unique_ptr<PlanRunner>> MakeRunner(const Program& program,
+                                                         MachineCode code) const override {
     for (size_t i = 0; i < code.size(); ++i) {
-      Kernel kernel = plan->kernels[i];
+      Kernel kernel = program.kernels[i];
       for (KernelNode& node : kernel.nodes) {
         if (node.opcode == right_) node.opcode = wrong_;
       }
-      if (KernelText(kernel) != KernelText(plan->kernels[i])) code[i] = *Load(*Compile(kernel, {}));
+      if (KernelText(kernel) != KernelText(program.kernels[i]))
+        code[i] = *Load(*Compile(kernel, {}));
     }
-    return real_->Link(std::move(plan), std::move(code));
+    return real_->MakeRunner(program, std::move(code));
   }
 
  private:

@@ -1,8 +1,8 @@
-#include "jit/flags/flags.h"
+#include "jit/engine/options/flags.h"
 
 #include <cstdlib>
 
-#include "jit/flags/flag_text.h"
+#include "jit/engine/options/flag_text.h"
 #include "tests/support/runtime/scratch_directory.h"
 #include "tests/support/status_matchers.h"
 
@@ -10,7 +10,7 @@ namespace frit {
 namespace {
 
 using ::testing::ElementsAre;
-using Mode = ClusterOptions::Mode;
+using Mode = ClusterMode;
 constexpr auto kInvalid = absl::StatusCode::kInvalidArgument;
 
 absl::StatusOr<Flags> Resolve(const std::string& environment,

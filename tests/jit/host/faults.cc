@@ -5,6 +5,7 @@
 #include <atomic>
 #include <cerrno>
 
+#include "codegen/backends/cpu/cpu_backend.h"
 #include "runtime/base/status.h"
 
 namespace frit {
@@ -32,11 +33,10 @@ class FaultyBackend final : public Backend {
     if (FailsNow(FaultKind::kCompiler)) return ResourceExhausted("injected");
     return real_->Load(code);
   }
-  absl::StatusOr<std::unique_ptr<LinkedPlan>> Link(
-      std::shared_ptr<const Plan> plan,
-      std::vector<std::shared_ptr<const LoadedKernel>> code) const override {
+  absl::StatusOr<std::unique_ptr<PlanRunner>> MakeRunner(const Program& program,
+                                                         MachineCode code) const override {
     if (FailsNow(FaultKind::kCompiler)) return Internal("injected");
-    return real_->Link(std::move(plan), std::move(code));
+    return real_->MakeRunner(program, std::move(code));
   }
 
  private:

@@ -1,4 +1,4 @@
-#include "jit/launch/background_compiler.h"
+#include "jit/engine/background_compiler.h"
 
 #include <sys/wait.h>
 #include <unistd.h>

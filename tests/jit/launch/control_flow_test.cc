@@ -6,7 +6,8 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/substitute.h"
-#include "codegen/backend.h"
+#include "codegen/backends/cpu/cpu_backend.h"
+#include "codegen/executable/backend.h"
 #include "runtime/exec/run_context.h"
 #include "tests/support/jit/test_session.h"
 #include "tests/support/runtime/graph_text.h"
@@ -223,10 +224,9 @@ class CountingBackend final : public Backend {
   absl::StatusOr<std::shared_ptr<const LoadedKernel>> Load(absl::string_view code) const override {
     return inner_->Load(code);
   }
-  absl::StatusOr<std::unique_ptr<LinkedPlan>> Link(
-      std::shared_ptr<const Plan> plan,
-      std::vector<std::shared_ptr<const LoadedKernel>> kernels) const override {
-    return inner_->Link(std::move(plan), std::move(kernels));
+  absl::StatusOr<std::unique_ptr<PlanRunner>> MakeRunner(const Program& program,
+                                                         MachineCode kernels) const override {
+    return inner_->MakeRunner(program, std::move(kernels));
   }
 
  private:

@@ -1,6 +1,7 @@
 #include <latch>
 #include <thread>
 
+#include "codegen/backends/cpu/cpu_backend.h"
 #include "jit/session/variables.h"
 #include "tests/support/jit/test_session.h"
 #include "tests/support/runtime/graph_text.h"
@@ -51,11 +52,10 @@ class HookedBackend final : public Backend {
   absl::StatusOr<std::shared_ptr<const LoadedKernel>> Load(absl::string_view code) const override {
     return real_->Load(code);
   }
-  absl::StatusOr<std::unique_ptr<LinkedPlan>> Link(
-      std::shared_ptr<const Plan> plan,
-      std::vector<std::shared_ptr<const LoadedKernel>> kernels) const override {
+  absl::StatusOr<std::unique_ptr<PlanRunner>> MakeRunner(const Program& program,
+                                                         MachineCode kernels) const override {
     FRIT_RETURN_IF_ERROR(hook_());
-    return real_->Link(std::move(plan), std::move(kernels));
+    return real_->MakeRunner(program, std::move(kernels));
   }
 
  private:

@@ -1,4 +1,4 @@
-#include "jit/launch/stability.h"
+#include "jit/engine/weights/stability.h"
 
 #include <gtest/gtest.h>
 

@@ -10,7 +10,7 @@
 #include "absl/strings/match.h"
 #include "absl/strings/str_split.h"
 #include "jit/session/builtin_ops.h"
-#include "runtime/graph/function_library.h"
+#include "runtime/functions/function_library.h"
 #include "tests/support/jit/gpu_session.h"
 #include "tests/support/runtime/graph_text.h"
 

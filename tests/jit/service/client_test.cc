@@ -1,7 +1,7 @@
 // The parts that need no server. tests/fleet has the rest.
 
-#include "jit/service/client/backoff.h"
-#include "jit/service/url.h"
+#include "jit/engine/protocol/url.h"
+#include "jit/engine/remote/backoff.h"
 #include "tests/support/status_matchers.h"
 
 namespace frit {

@@ -2,7 +2,7 @@
 
 #include <random>
 
-#include "runtime/graph/function_library.h"
+#include "runtime/functions/function_library.h"
 #include "tests/support/runtime/scratch_directory.h"
 #include "tests/support/runtime/tensor_text.h"
 #include "tests/support/status_matchers.h"

@@ -1,8 +1,8 @@
-#include "runtime/formats/npz.h"
+#include "runtime/arrays/npz.h"
 
 #include <map>
 
-#include "runtime/formats/file_io.h"
+#include "runtime/files/file_io.h"
 #include "tests/support/runtime/scratch_directory.h"
 #include "tests/support/runtime/tensor_text.h"
 #include "tests/support/status_matchers.h"

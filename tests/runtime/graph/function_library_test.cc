@@ -1,4 +1,4 @@
-#include "runtime/graph/function_library.h"
+#include "runtime/functions/function_library.h"
 
 #include "runtime/ops/op_registry.h"
 #include "tests/support/runtime/graph_text.h"

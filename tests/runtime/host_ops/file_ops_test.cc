@@ -1,4 +1,4 @@
-#include "runtime/formats/file_io.h"
+#include "runtime/files/file_io.h"
 #include "tests/support/runtime/graph_runner.h"
 #include "tests/support/runtime/results_matcher.h"
 #include "tests/support/runtime/scratch_directory.h"

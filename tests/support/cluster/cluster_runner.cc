@@ -6,8 +6,9 @@
 
 #include "absl/strings/str_join.h"
 #include "cluster/launch_node.h"
-#include "codegen/lowering/control_flow.h"
-#include "codegen/lowering/lower_graph.h"
+#include "codegen/from_tensorflow/control_flow/control_flow.h"
+#include "codegen/from_tensorflow/lowering/lower_graph.h"
+#include "codegen/from_tensorflow/ops/lowered_ops.h"
 #include "runtime/base/status.h"
 #include "runtime/host_ops/host_kernel.h"
 #include "tests/support/runtime/graph_text.h"

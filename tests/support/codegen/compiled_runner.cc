@@ -9,36 +9,17 @@
 #include <string>
 #include <vector>
 
-#include "codegen/executable.h"
 #include "runtime/base/status.h"
+#include "tests/support/codegen/executables.h"
 #include "tests/support/codegen/tensor_checks.h"
 
 namespace frit::ir {
 namespace {
 
 using Tensors = std::vector<Tensor>;
-using Code = std::shared_ptr<const LoadedKernel>;
 
-KernelProvider SharedKernels(const Backend& backend) {
-  constexpr size_t kMostKept = 2000;
-  return [&backend, cache = std::make_shared<std::map<std::string, Code>>()](
-             std::span<const Kernel* const> kernels) -> absl::StatusOr<std::vector<Code>> {
-    if (cache->size() > kMostKept) cache->clear();
-    std::vector<Code> found;
-    for (const Kernel* kernel : kernels) {
-      Code& code = (*cache)[KernelText(*kernel)];
-      if (code == nullptr) {
-        FRIT_ASSIGN_OR_RETURN(const std::string object, backend.Compile(*kernel, {}));
-        FRIT_ASSIGN_OR_RETURN(code, backend.Load(object));
-      }
-      found.push_back(code);
-    }
-    return found;
-  };
-}
-
-std::vector<CompileOptions::Update> PossibleUpdates(const Function& function) {
-  std::vector<CompileOptions::Update> updates;
+std::vector<ir::Module::Update> PossibleUpdates(const Function& function) {
+  std::vector<ir::Module::Update> updates;
   std::vector<bool> taken(function.parameters().size());
   for (int result = 0; result < std::ssize(function.results()); ++result) {
     for (int parameter = static_cast<int>(taken.size()) - 1; parameter >= 0; --parameter) {
@@ -122,12 +103,13 @@ class Trial {
 
 Runner CompiledOn(const Backend& backend) {
   return
-      [&backend, kernels = SharedKernels(backend), prepared = MakePreparedStore()](
+      [&backend, kernels = std::make_shared<KernelsByText>()](
           const Function& function, std::span<const Tensor> arguments) -> absl::StatusOr<Tensors> {
-        const CompileOptions options{
-            .updates = PossibleUpdates(function), .kernels = kernels, .prepared = prepared};
-        FRIT_ASSIGN_OR_RETURN(const auto executable,
-                              Executable::Compile(CloneFunction(function), backend, options));
+        constexpr size_t kMostKept = 2000;
+        if (kernels->size() > kMostKept) kernels->clear();
+        FRIT_ASSIGN_OR_RETURN(
+            const auto executable,
+            BuildExecutable({function.Clone(), PossibleUpdates(function)}, backend, kernels.get()));
         const Trial trial(*executable, backend.device(), function.results().size());
         // Leaves behind prepared results and scratch memory that must not be trusted.
         trial.Run(RandomArguments(function, /*seed=*/~0U), /*may_overwrite=*/true).IgnoreError();

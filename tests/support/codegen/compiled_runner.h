@@ -1,6 +1,6 @@
 #pragma once
 
-#include "codegen/backend.h"
+#include "codegen/executable/backend.h"
 #include "tests/support/codegen/differential.h"
 
 namespace frit::ir {

@@ -6,10 +6,10 @@
 #include <optional>
 
 #include "codegen/evaluator/evaluator.h"
+#include "codegen/ir/failed_check.h"
 #include "codegen/ir/rewrite.h"
 #include "codegen/ir/text.h"
 #include "codegen/ir/verifier.h"
-#include "codegen/passes/assumptions.h"
 #include "runtime/base/status.h"
 #include "tests/support/codegen/fuzz_options.h"
 #include "tests/support/codegen/random_function.h"
@@ -135,21 +135,10 @@ std::optional<Example> ShrinkOnce(const Example& example, const Runner& runner) 
 
 }  // namespace
 
-Function CloneFunction(const Function& function) {
-  Function clone;
-  for (const Instruction* op : function.instructions()) {
-    Instruction copy = *op;
-    for (const Instruction*& operand : copy.operands) operand = &clone.at(operand->id);
-    clone.Append(std::move(copy));
-  }
-  for (const Instruction* result : function.results()) clone.AddResult(&clone.at(result->id));
-  return clone;
-}
-
 Runner AfterPass(std::function<void(Function&)> pass) {
   return [pass = std::move(pass)](const Function& function,
                                   std::span<const Tensor> arguments) -> absl::StatusOr<Tensors> {
-    Function rewritten = CloneFunction(function);
+    Function rewritten = function.Clone();
     pass(rewritten);
     if (const absl::Status status = Verify(rewritten); !status.ok())
       return Internal(status.message());
@@ -189,7 +178,7 @@ std::string FindDisagreement(const Function& function, std::span<const Tensor> a
 }
 
 std::string ShrinkDisagreement(const Function& function, Tensors arguments, const Runner& runner) {
-  Example example{CloneFunction(function), std::move(arguments)};
+  Example example{function.Clone(), std::move(arguments)};
   while (std::optional<Example> smaller = ShrinkOnce(example, runner))
     example = *std::move(smaller);
   return absl::StrCat(FindDisagreement(example.function, example.arguments, runner), "\n",

@@ -14,8 +14,6 @@ namespace frit::ir {
 using Runner = std::function<absl::StatusOr<std::vector<Tensor>>(
     const Function& function, std::span<const Tensor> arguments)>;
 
-Function CloneFunction(const Function& function);
-
 // Runs `pass` on a copy, verifies the result, and evaluates it.
 Runner AfterPass(std::function<void(Function&)> pass);
 

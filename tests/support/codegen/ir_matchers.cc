@@ -43,7 +43,7 @@ class PassMatcher {
 
   bool MatchAndExplain(const std::string& text, std::ostream* explanation) const {
     const Function before = ParseOrThrow(text);
-    Function after = CloneFunction(before);
+    Function after = before.Clone();
     const bool changed = pass_(after);
     std::string complaint = judge_(before, after, changed);
     for (const Extremes extremes : {Extremes::kNo, Extremes::kYes}) {

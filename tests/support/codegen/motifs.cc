@@ -15,7 +15,7 @@ Function BuildFunction(const std::vector<Shape>& shapes,
   return function;
 }
 
-Value MatMul(Value a, Value b) { return Dot(a, b, {0, 2}, {2, 1}, 2); }
+Value MatMul(Value a, Value b) { return Convert(Dot(a, b, {0, 2}, {2, 1}, 2), a.dtype()); }
 
 Value Softmax(Value x) {
   const Value weights = Exp(x - ReduceMax(x, {x.rank() - 1}, kKeepDims));
@@ -32,8 +32,9 @@ Value Normalize(Value x) {
 
 Value SameConv(Value image, Value filter, int64_t stride, int64_t groups) {
   const Dims margin = {filter.dim(0) / 2, filter.dim(1) / 2};
-  return Conv(image, filter,
-              {{.strides = {stride, stride}, .low = margin, .high = margin}, groups});
+  const Value sum =
+      Conv(image, filter, {{.strides = {stride, stride}, .low = margin, .high = margin}, groups});
+  return Convert(sum, image.dtype());
 }
 
 Value Attention(Value q, Value k, Value v, int64_t heads) {

@@ -4,9 +4,9 @@
 #include <array>
 #include <cmath>
 
+#include "codegen/analysis/patterns.h"
 #include "codegen/ir/rewrite.h"
 #include "codegen/ir/type_inference.h"
-#include "codegen/passes/patterns.h"
 #include "tests/support/codegen/function_sampler.h"
 
 // Each step builds on `x`, or returns Value() if it does not suit it. Random choices are made in
@@ -275,7 +275,8 @@ Value Contract(Sampler& s, Value x) {
   for (const int64_t label : dot.rhs) type.shape.push_back(kept[label].extent);
   if (type.size() > 16 * s.budget()) return {};
   const Value y = s.OneIn(3) ? s.Any(type) : s.Fresh(type);
-  return s.OneIn(5) ? Dot(y, x, dot.rhs, dot.lhs, rank) : Dot(x, y, dot.lhs, dot.rhs, rank);
+  return Convert(s.OneIn(5) ? Dot(y, x, dot.rhs, dot.lhs, rank) : Dot(x, y, dot.lhs, dot.rhs, rank),
+                 x.dtype());
 }
 
 Value Convolve(Sampler& s, Value x) {
@@ -296,11 +297,12 @@ Value Convolve(Sampler& s, Value x) {
                    (conv.groups == x.dim(-1) ? s.Among({1, 1, 2}) : s.Extent(40 / conv.groups)));
   if (NumElements(filter) > 30000) return {};
   const Value weights = s.Fresh({x.dtype(), filter});
-  const Value y = Conv(x, weights, conv);
+  const Value y = Convert(Conv(x, weights, conv), x.dtype());
   if (!s.OneIn(3)) return y;
   const Value gradient = s.OneIn(2) ? y : s.Fresh(y.type());
-  return s.OneIn(2) ? ConvInputGrad(gradient, weights, x.shape(), conv)
-                    : ConvFilterGrad(x, gradient, filter, conv);
+  return Convert(s.OneIn(2) ? ConvInputGrad(gradient, weights, x.shape(), conv)
+                            : ConvFilterGrad(x, gradient, filter, conv),
+                 x.dtype());
 }
 
 Value PerChannel(Sampler& s, Value x) { return s.Fresh({x.dtype(), {x.dim(-1)}}); }
@@ -341,6 +343,7 @@ Value WideLayer(Sampler& s, Value x) {
                           conv.groups > 1 ? channels : features};
     x = Conv(input, Parameter(s.function(), {dtype, filter}, /*stable=*/!s.OneIn(3)), conv);
   }
+  x = Convert(x, dtype);
   if (s.OneIn(2)) x = x * Parameter(s.function(), {dtype, {x.dim(-1)}}, /*stable=*/true);
   x = Max(x + PerChannel(s, x), -1.0);
   s.function().AddResult(x.get());
@@ -380,9 +383,11 @@ Value Attend(Sampler& s, Value x) {
   };
   const Value keys = split(s.Any(x.type()));
   const Value values = split(s.Any(x.type()));
-  const Value scores = Dot(split(x), keys, {0, 1, 2, 4}, {0, 1, 3, 4}, 4) * 0.25;
+  const Value scores =
+      Convert(Dot(split(x), keys, {0, 1, 2, 4}, {0, 1, 3, 4}, 4), x.dtype()) * 0.25;
   const Value weights = Softmax(s, scores + s.Any(scores.type()));
-  return Reshape(Transpose(Dot(weights, values, {0, 1, 2, 4}, {0, 1, 4, 3}, 4), {0, 2, 1, 3}),
+  return Reshape(Transpose(Convert(Dot(weights, values, {0, 1, 2, 4}, {0, 1, 4, 3}, 4), x.dtype()),
+                           {0, 2, 1, 3}),
                  x.shape());
 }
 

@@ -1,15 +1,16 @@
 #include <algorithm>
 
 #include "absl/strings/str_cat.h"
-#include "codegen/executable.h"
-#include "codegen/lowering/lower_graph.h"
-#include "runtime/base/float_mode.h"
+#include "codegen/from_tensorflow/lowering/lower_graph.h"
+#include "codegen/from_tensorflow/ops/lowered_ops.h"
 #include "runtime/base/status.h"
 #include "runtime/device/cpu_device.h"
 #include "runtime/host_ops/host_ops.h"
 #include "runtime/ops/op_kernel.h"
 #include "runtime/ops/op_registry.h"
+#include "runtime/program/float_mode.h"
 #include "runtime/resources/variable.h"
+#include "tests/support/codegen/executables.h"
 #include "tests/support/codegen/recorded_cases.h"
 
 namespace frit {
@@ -78,16 +79,16 @@ bool MayStayUncompiled(const RecordedCase& recorded, const OpRegistry& registry)
 // One launch, which leaves the variables' new values in `inputs`.
 absl::StatusOr<std::vector<Tensor>> Launch(const Graph& graph,
                                            std::vector<RecordedCase::Input>& inputs,
-                                           const Backend& backend, const CompileOptions& options) {
+                                           const Backend& backend, KernelsByText& kernels) {
   const Node& node = *graph.FindNode("node");
   std::vector<ArgumentSpec> specs;
   specs.reserve(inputs.size());
   for (int i = 0; i < std::ssize(inputs); ++i)
     specs.push_back(Describe(inputs[i], node.def->InputArg(node, i).use));
-  FRIT_ASSIGN_OR_RETURN(LoweredGraph lowered, LowerGraph(graph, specs));
-  std::vector<Tensor> results(lowered.function.results().size());
+  FRIT_ASSIGN_OR_RETURN(Lowered lowered, LowerGraph(graph, specs));
+  std::vector<Tensor> results(lowered.module.function.results().size());
   FRIT_ASSIGN_OR_RETURN(const auto executable,
-                        Executable::Compile(std::move(lowered.function), backend, options));
+                        BuildExecutable({std::move(lowered.module.function)}, backend, &kernels));
 
   std::vector<Tensor> arguments(lowered.parameter_arguments.size());
   std::vector<const Tensor*> pointers;
@@ -176,27 +177,12 @@ void RecordedCaseRunner::ExpectCompiledToAgree(const std::filesystem::path& file
 
 absl::StatusOr<Outcome> RecordedCaseRunner::RunCompiled(const RecordedCase& recorded,
                                                         const Backend& backend) {
-  CompileOptions options;
-  options.kernels = [&](std::span<const Kernel* const> kernels)
-      -> absl::StatusOr<std::vector<std::shared_ptr<const LoadedKernel>>> {
-    std::vector<std::shared_ptr<const LoadedKernel>> loaded;
-    for (const Kernel* kernel : kernels) {
-      std::shared_ptr<const LoadedKernel>& code = kernels_[KernelText(*kernel)];
-      if (code == nullptr) {
-        FRIT_ASSIGN_OR_RETURN(const std::string object, backend.Compile(*kernel, {}));
-        FRIT_ASSIGN_OR_RETURN(code, backend.Load(object));
-      }
-      loaded.push_back(code);
-    }
-    return loaded;
-  };
-
   FRIT_ASSIGN_OR_RETURN(const Graph graph, MakeGraph(recorded, *registry_));
   const ScopedFloatMode float_mode;
   std::vector<RecordedCase::Input> inputs = recorded.inputs;
   Outcome outcome;
   for (int step = 0; step < recorded.steps; ++step) {
-    absl::StatusOr<std::vector<Tensor>> outputs = Launch(graph, inputs, backend, options);
+    absl::StatusOr<std::vector<Tensor>> outputs = Launch(graph, inputs, backend, kernels_);
     // As a launch does, this leaves the case to the uncompiled kernel.
     if (absl::IsAborted(outputs.status())) return RunUncompiled(recorded);
     FRIT_ASSIGN_OR_RETURN(outcome.outputs, std::move(outputs));

@@ -11,7 +11,7 @@
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_split.h"
 #include "absl/strings/strip.h"
-#include "codegen/lowering/lower_graph.h"
+#include "codegen/from_tensorflow/lowering/lower_graph.h"
 #include "tests/support/runtime/graph_text.h"
 
 namespace frit {

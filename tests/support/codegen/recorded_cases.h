@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
-#include "codegen/backend.h"
+#include "codegen/executable/backend.h"
 #include "runtime/graph/graph.h"
 
 namespace frit {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "codegen/backends/gpu/gpu_backend.h"
 #include "tests/support/jit/test_session.h"
 #include "tests/support/runtime/test_gpu.h"
 

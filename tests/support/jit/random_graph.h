@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "runtime/formats/npz.h"
+#include "runtime/arrays/npz.h"
 
 namespace frit::random_graphs {
 

@@ -8,7 +8,7 @@
 #include "jit/session/builtin_ops.h"
 #include "jit/session/variables.h"
 #include "runtime/base/status.h"
-#include "runtime/formats/file_access.h"
+#include "runtime/files/file_access.h"
 #include "runtime/formats/graph_def.h"
 #include "tests/support/runtime/graph_text.h"
 

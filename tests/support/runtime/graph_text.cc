@@ -10,7 +10,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "absl/strings/strip.h"
-#include "runtime/graph/function_library.h"
+#include "runtime/functions/function_library.h"
 #include "runtime/ops/op_registry.h"
 
 namespace frit {

@@ -1,0 +1,33 @@
+#include "codegen/backends/cpu/cpu_policy.h"
+
+#include "codegen/backends/cpu/chains.h"
+#include "codegen/backends/cpu/pack_operands.h"
+#include "codegen/backends/cpu/passes/flatten_pixel_rows.h"
+#include "codegen/backends/cpu/passes/fold_scales.h"
+#include "codegen/backends/cpu/passes/split_into_planes.h"
+#include "codegen/backends/cpu/schedule.h"
+#include "codegen/backends/cpu/winograd.h"
+#include "codegen/passes/widen.h"
+
+namespace frit {
+
+const Policy& CpuPolicy() {
+  // A GPU hides the scale in its epilogue, and would have to wait for the assumption's outcome.
+  static constexpr Pass kBeforeMerging[] = {
+      {"fold_scales", OnAnyTarget<ir::FoldScales>, /*may_assume=*/true}};
+  static constexpr Pass kBeforeExpanding[] = {{"widen_factors", OnAnyTarget<ir::WidenFactors>},
+                                              {"winograd", UseWinograd}};
+  static constexpr Pass kBeforeSplitting[] = {
+      {"split_into_planes", OnAnyTarget<ir::SplitIntoPlanes>}};
+  static constexpr Pass kLast[] = {{"lay_out", PackOperands},
+                                   {"flatten_pixel_rows", OnAnyTarget<ir::FlattenPixelRows>}};
+  static constexpr Policy kPolicy{.before_merging = kBeforeMerging,
+                                  .before_expanding = kBeforeExpanding,
+                                  .before_splitting = kBeforeSplitting,
+                                  .last = kLast,
+                                  .schedule = ScheduleForCpu,
+                                  .form_chains = cpu::FormChains};
+  return kPolicy;
+}
+
+}  // namespace frit

@@ -1,0 +1,9 @@
+#pragma once
+
+#include "codegen/plan/policy.h"
+
+namespace frit {
+
+const Policy& CpuPolicy();
+
+}  // namespace frit

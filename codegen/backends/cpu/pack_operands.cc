@@ -1,0 +1,183 @@
+#include "codegen/backends/cpu/pack_operands.h"
+
+#include <algorithm>
+#include <tuple>
+
+#include "absl/container/flat_hash_map.h"
+#include "codegen/analysis/patterns.h"
+#include "codegen/backends/cpu/tuning.h"
+#include "codegen/ir/rewrite.h"
+#include "codegen/kernel/access.h"
+
+namespace frit {
+namespace {
+
+using ir::Instruction;
+using ir::Opcode;
+using ir::Value;
+
+// With fewer rows than this, packing would cost more than the product.
+constexpr int64_t kMinRowsToPack = 4;
+// A strided panel is as good as a packed one if few tiles read it, if it is short, or if the
+// rows of the operand are.
+constexpr int64_t kMaxRowsUnpacked = 48;
+constexpr int64_t kMaxDepthUnpacked = 256;
+constexpr int64_t kMaxPanelsUnpacked = 4;
+// With fewer input channels, a tile would spend its time on addresses. Once the input is padded,
+// each row of the window is one run.
+constexpr int64_t kMinChannelsPerTap = 16;
+constexpr int64_t kMinStrideToPackRows = 64;
+constexpr int64_t kMinPanelsToPackRows = 4;
+
+// Whether the view reads a stored value in order.
+bool IsDense(Value view) {
+  Dims dense = RowMajorStrides(view.shape());
+  for (int axis = 0; axis < view.rank(); ++axis) {
+    if (view.dim(axis) == 1) dense[axis] = 0;
+  }
+  return ViewStrides(*view.get()) == dense;
+}
+
+// `summed` lists the axes that run along a panel, slowest first.
+Value MakePanels(Value operand, int column_axis, const Dims& summed, int64_t width) {
+  const int rank = operand.rank();
+  const int64_t columns = operand.dim(column_axis);
+  Dims high(rank);
+  high[column_axis] = RoundUp(columns, width) - columns;
+  const Value padded = Pad(operand, 0.0, Dims(rank), high);
+
+  Shape split = padded.shape();
+  split[column_axis] /= width;
+  split.insert(split.begin() + column_axis + 1, width);
+  const auto moved = [&](int64_t axis) { return axis > column_axis ? axis + 1 : axis; };
+  Dims order;
+  for (int axis = 0; axis < rank; ++axis) {
+    if (axis != column_axis && std::ranges::count(summed, axis) == 0) order.push_back(moved(axis));
+  }
+  order.push_back(column_axis);
+  for (const int64_t axis : summed) order.push_back(moved(axis));
+  order.push_back(column_axis + 1);
+  Dims back(order.size());
+  for (int64_t i = 0; i < std::ssize(order); ++i) back[order[i]] = i;
+
+  const Value view = Transpose(Reshape(padded, split), order);
+  if (IsDense(view) && padded == operand) return operand;
+  return SliceAxis(Reshape(Transpose(Copy(view), back), padded.shape()), column_axis, 0, columns);
+}
+
+// Packs each operand once, however many products read it.
+class Packer {
+ public:
+  Value operator()(Value operand, int column_axis, const Dims& summed, int64_t width) {
+    Value& packed = packed_[{operand.get(), column_axis, summed, width}];
+    if (!packed) packed = MakePanels(operand, column_axis, summed, width);
+    return packed;
+  }
+
+ private:
+  absl::flat_hash_map<std::tuple<const Instruction*, int, Dims, int64_t>, Value> packed_;
+};
+
+// In the order of their labels.
+Dims SummedAxes(const Dims& labels, int result_rank) {
+  Dims axes(std::ranges::count_if(labels, [&](int64_t label) { return label >= result_rank; }));
+  for (int64_t axis = 0; axis < std::ssize(labels); ++axis) {
+    if (labels[axis] >= result_rank) axes[labels[axis] - result_rank] = axis;
+  }
+  return axes;
+}
+
+// A transposed left operand would cost each tile a cache line for every step of the depth, again
+// for every panel. Packed, those lines follow one another.
+Value PackRows(Value lhs, const Dims& labels, const Dims& rhs_labels, const Instruction& dot,
+               int64_t width, const Target& target, Packer& pack) {
+  const std::optional<Dims> strides = ViewStrides(*lhs.get());
+  if (!strides) return Copy(lhs);
+  const Dims summed = SummedAxes(labels, dot.type.rank());
+  const int bytes = ByteWidth(lhs.dtype());
+  const int64_t span = TermCount(dot) * (*strides)[summed.back()] * bytes;
+  if ((*strides)[summed.back()] < kMinStrideToPackRows || span <= target.l1_bytes ||
+      dot.type.shape.back() < kMinPanelsToPackRows * width) {
+    return lhs;
+  }
+  int row_axis = -1;
+  for (int axis = 0; axis < lhs.rank(); ++axis) {
+    const bool is_row = lhs.dim(axis) > 1 && std::ranges::count(rhs_labels, labels[axis]) == 0;
+    if (is_row && (row_axis < 0 || labels[axis] > labels[row_axis])) row_axis = axis;
+  }
+  if (row_axis < 0) return lhs;
+  return pack(lhs, row_axis, summed, cpu::NativeLanes(target, bytes));
+}
+
+Value PackDot(const Instruction& dot, std::span<const Value> operands,
+              const std::vector<bool>& stable, const Target& target, Packer& pack) {
+  const int rank = dot.type.rank();
+  if (rank == 0 || dot.type.shape.back() == 1) return {};
+  auto [lhs_labels, rhs_labels] = dot.attrs<ir::DotAttrs>();
+  // The right operand is the one that the result's last axis comes from.
+  const bool swapped = std::ranges::count(lhs_labels, rank - 1) > 0;
+  if (swapped) std::swap(lhs_labels, rhs_labels);
+  if (std::ranges::count(lhs_labels, rank - 1) > 0) return {};
+  Value lhs = operands[swapped ? 1 : 0];
+  Value rhs = operands[swapped ? 0 : 1];
+
+  const Dims summed = SummedAxes(rhs_labels, rank);
+  const auto column_axis =
+      static_cast<int>(std::ranges::find(rhs_labels, rank - 1) - rhs_labels.begin());
+  if (column_axis == rhs.rank()) return {};
+  const int64_t depth = TermCount(dot);
+  const int64_t rows = dot.type.size() / (rhs.size() / depth);
+  const int64_t width = cpu::PanelColumns(target, dot.type.dtype, dot.type.shape.back());
+  const std::optional<Dims> strides = ViewStrides(*rhs.get());
+  const bool is_contiguous =
+      strides && (*strides)[column_axis] == 1 && rhs.dim(column_axis) % width == 0;
+  const bool is_good_enough =
+      rows < kMinRowsToPack ||
+      (is_contiguous && (rows <= kMaxRowsUnpacked || depth <= kMaxDepthUnpacked ||
+                         (*strides)[summed.back()] <= kMaxPanelsUnpacked * width));
+  if (stable[dot.operand(swapped ? 0 : 1).id] || !is_good_enough) {
+    rhs = pack(rhs, column_axis, summed, width);
+  }
+  return Dot(PackRows(lhs, lhs_labels, rhs_labels, dot, width, target, pack), rhs, lhs_labels,
+             rhs_labels, rank);
+}
+
+Value PackConv(const Instruction& conv, std::span<const Value> operands, const Target& target,
+               Packer& pack) {
+  ir::ConvAttrs attrs = conv.attrs<ir::ConvAttrs>();
+  const int64_t outputs = conv.type.shape.back();
+  if (attrs.groups != 1 || outputs == 1) return {};
+  Value input = operands[0];
+  const int rank = input.rank();
+  const int64_t channels = input.dim(-1);
+  if (channels < kMinChannelsPerTap || channels * ByteWidth(input.dtype()) > cpu::kZeroBytes) {
+    Dims low(rank);
+    Dims high(rank);
+    for (int axis = 1; axis < rank - 1; ++axis) {
+      low[axis] = std::exchange(attrs.window.low[axis - 1], 0);
+      high[axis] = std::exchange(attrs.window.high[axis - 1], 0);
+    }
+    input = Pad(input, 0.0, low, high);
+  }
+  if (IsStridedView(WithoutReshapes(*input.get()))) input = Copy(input);
+
+  const Dims summed = ir::AxisRange(0, rank - 1);
+  const int64_t width = cpu::PanelColumns(target, conv.type.dtype, outputs);
+  return Conv(input, pack(operands[1], rank - 1, summed, width), attrs);
+}
+
+}  // namespace
+
+bool PackOperands(ir::Function& function, const Target& target) {
+  const std::vector<bool> stable = FindStableValues(function);
+  Packer pack;
+  return Rewrite(function, [&](ir::Function&, const Instruction& old,
+                               std::span<const Value> operands) {
+    const bool is_tiled = old.type.dtype == DType::kFloat32 || old.type.dtype == DType::kFloat64;
+    if (!is_tiled || !IsContraction(old)) return Value();
+    return old.opcode == Opcode::kDot ? PackDot(old, operands, stable, target, pack)
+                                      : PackConv(old, operands, target, pack);
+  });
+}
+
+}  // namespace frit

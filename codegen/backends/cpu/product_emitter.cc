@@ -1,0 +1,361 @@
+#include <llvm/IR/InlineAsm.h>
+
+#include <algorithm>
+#include <array>
+#include <string>
+
+#include "codegen/backends/cpu/emitters.h"
+#include "codegen/backends/cpu/product_schedule.h"
+#include "codegen/backends/cpu/tuning.h"
+#include "codegen/kernel/product.h"
+#include "codegen/kernel/stages.h"
+
+namespace frit::cpu {
+namespace {
+
+constexpr size_t kMaxPrefetchedStreams = 6;
+
+// The epilogue's plain accesses that move on with both the row and the column.
+std::vector<NodeId> FindStreams(const Kernel& kernel, const ProductLoops& loops) {
+  std::vector<NodeId> streams;
+  if (loops.rows.empty()) return streams;
+  for (NodeId id = 0; id < kernel.size() && streams.size() < kMaxPrefetchedStreams; ++id) {
+    const KernelNode& node = kernel[id];
+    if (!node.IsAccess() || node.guard() >= 0 || !kernel.HasUnitStride(node, loops.columns[0]))
+      continue;
+    const KernelNode& index = kernel[node.operands[0]];
+    const auto is_loop = [&](NodeId term) { return kernel[term].kind == KernelNode::Kind::kLoop; };
+    if ((index.loops & kernel.RowLoopSet()) == 0 &&
+        (index.loops & LoopBit(loops.rows.back())) != 0 &&
+        std::ranges::all_of(index.operands, is_loop)) {
+      streams.push_back(id);
+    }
+  }
+  return streams;
+}
+
+// A tile of sums stays in registers over the whole depth. Each step loads one row of the panel,
+// and broadcasts one element from each of the tile's rows. Rows have an address each, so a
+// convolution needs no im2col buffer: a padded tap points at zeros.
+//
+// The tiles of one strip share their rows, and leave their sums on the stack. The epilogue then
+// runs along those rows, in the order of memory and with every register free.
+class ProductEmitter {
+ public:
+  ProductEmitter(Builder& builder, const Kernel& kernel, NodeEmitter& nodes)
+      : builder_(builder),
+        kernel_(kernel),
+        schedule_(kernel.schedule),
+        nodes_(nodes),
+        product_(*FindProduct(kernel)),
+        dtype_(kernel[product_.sum].dtype),
+        element_(nodes.elementwise().RegisterType(dtype_, 1)),
+        lanes_(NativeLanes(nodes.target(), ByteWidth(dtype_))),
+        vector_(nodes.elementwise().RegisterType(dtype_, lanes_)),
+        vectors_(schedule_.tile_columns / lanes_),
+        short_rows_(ShortTileRows(nodes.target(), dtype_, schedule_)),
+        loops_(kernel),
+        streams_(FindStreams(kernel, loops_)),
+        column_loop_(kernel.outer_loops.back()),
+        row_extents_(nodes.Extents(loops_.rows)),
+        strip_(EmitStackArray(builder, element_, schedule_.tile_rows * kStripPitch)) {
+    nodes.set_zero_bytes(kZeroBytes);
+  }
+
+  void Emit(const LoopRange& items) {
+    llvm::Value* group = Block(kGroupStrips);
+    Values extents = nodes_.Extents(loops_.batches);
+    extents.push_back(EmitCeilDiv(builder_, Block(kStrips), group));
+    extents.push_back(EmitCeilDiv(builder_, nodes_.Extent(column_loop_), Block(kBlockColumns)));
+
+    const LoopRange runs{builder_.CreateUDiv(items.begin, group),
+                         EmitCeilDiv(builder_, items.end, group)};
+    Values position = EmitCoordinates(builder_, runs.begin, extents);
+    EmitLoop(builder_, runs, position, [&](llvm::Value* run) {
+      const NodeEmitter::Scope scope(nodes_);
+      nodes_.BindAll(loops_.batches, position);
+      llvm::Value* first_item = Times(run, group);
+      llvm::Value* first_strip = Times(position[loops_.batches.size()], group);
+      llvm::Value* begin = EmitMax(builder_, Minus(items.begin, first_item), Int(0));
+      llvm::Value* end = EmitMin(builder_, EmitMin(builder_, group, Minus(items.end, first_item)),
+                                 Minus(Block(kStrips), first_strip));
+      EmitRun(first_strip, {begin, end, 1, true}, Times(position.back(), Block(kBlockColumns)));
+      EmitIncrement(builder_, position, extents);
+    });
+  }
+
+ private:
+  struct Strip {
+    std::vector<Values> rows;  // The coordinates of each.
+    LoopRange columns;
+    Values prefetchers;
+  };
+
+  // Consecutive strips of one group, over one block of columns.
+  void EmitRun(llvm::Value* first_strip, const LoopRange& strips, llvm::Value* column) {
+    llvm::Value* end_column =
+        EmitMin(builder_, Plus(column, Block(kBlockColumns)), nodes_.Extent(column_loop_));
+    const LoopRange columns{column, end_column, schedule_.tile_columns};
+    const Values starts = PrefetchStarts(column);
+    llvm::Value* rows = EmitProductOf(builder_, row_extents_);
+
+    Values next_row =
+        EmitCoordinates(builder_, FirstRow(Plus(first_strip, strips.begin)), row_extents_);
+    EmitLoop(builder_, strips, next_row, [&](llvm::Value* turn) {
+      llvm::Value* number = Plus(first_strip, turn);
+      llvm::Value* is_tall = short_rows_ == 0 ? builder_.getTrue()
+                                              : builder_.CreateICmpSLT(number, Block(kTallStrips));
+      llvm::Value* count =
+          EmitMin(builder_, Minus(rows, FirstRow(number)),
+                  builder_.CreateSelect(is_tall, Int(schedule_.tile_rows), Int(short_rows_)));
+      Strip strip{TakeRows(next_row, count, is_tall), columns};
+      for (int i = 0; i < std::ssize(starts); ++i) {
+        strip.prefetchers.push_back(
+            builder_.CreatePtrAdd(starts[i], Times(turn, Prefetcher(i, kPrefetchShare))));
+      }
+      if (short_rows_ == 0) {
+        EmitTiles(strip, schedule_.tile_rows);
+      } else {
+        EmitIf(
+            builder_, is_tall, [&] { EmitTiles(strip, schedule_.tile_rows); },
+            [&] { EmitTiles(strip, short_rows_); });
+      }
+      EmitEpilogue(strip, count);
+    });
+  }
+
+  llvm::Value* FirstRow(llvm::Value* strip) {
+    if (short_rows_ == 0) return Times(strip, Int(schedule_.tile_rows));
+    llvm::Value* tall = EmitMin(builder_, strip, Block(kTallStrips));
+    return Plus(Times(strip, Int(short_rows_)),
+                Times(tall, Int(schedule_.tile_rows - short_rows_)));
+  }
+
+  // Rows past the end repeat the first, and are not stored.
+  std::vector<Values> TakeRows(Values& next_row, llvm::Value* count, llvm::Value* is_tall) {
+    const auto choose = [&](llvm::Value* condition, Values if_true, const Values& if_false) {
+      for (size_t i = 0; i < if_true.size(); ++i) {
+        if_true[i] = builder_.CreateSelect(condition, if_true[i], if_false[i]);
+      }
+      return if_true;
+    };
+    std::vector<Values> rows = {next_row};
+    Values after_short;
+    for (int i = 1; i <= schedule_.tile_rows; ++i) {
+      EmitIncrement(builder_, next_row, row_extents_);
+      if (i == short_rows_) after_short = next_row;
+      if (i == schedule_.tile_rows) break;
+      rows.push_back(choose(builder_.CreateICmpSLT(Int(i), count), next_row, rows[0]));
+    }
+    if (short_rows_ > 0) next_row = choose(is_tall, next_row, after_short);
+    return rows;
+  }
+
+  // One row is as fast as memory without help.
+  Values PrefetchStarts(llvm::Value* column) {
+    if (schedule_.tile_rows == 1) return {};
+    const NodeEmitter::Scope scope(nodes_);
+    for (const NodeId loop : kernel_.row_loops) nodes_.Bind(loop, Int(0));
+    for (const NodeId loop : loops_.rows) nodes_.Bind(loop, Int(0));
+    nodes_.Bind(column_loop_, column);
+    llvm::Value* right = nodes_.Address(product_.rhs);
+    llvm::Value* second = builder_.CreateSelect(builder_.CreateIsNull(Block(kSecondIsLeft)), right,
+                                                nodes_.Address(product_.lhs));
+    return {builder_.CreatePtrAdd(right, Prefetcher(0, kPrefetchStart)),
+            builder_.CreatePtrAdd(second, Prefetcher(1, kPrefetchStart))};
+  }
+
+  void EmitTiles(const Strip& strip, int height) {
+    const auto rows = std::span(strip.rows).first(height);
+    const int sums = height * vectors_;
+    Values prefetchers = strip.prefetchers;
+    EmitLoop(builder_, strip.columns, prefetchers, [&](llvm::Value* column) {
+      const NodeEmitter::Scope scope(nodes_);
+      nodes_.Bind(column_loop_, column);
+      PrefetchEpilogue(rows);
+      Values state(sums, llvm::Constant::getNullValue(vector_));
+      state.append(prefetchers);
+      nodes_.EmitNest(std::span(kernel_.row_loops).first(kernel_.row_loops.size() - 1), state,
+                      [&] { EmitInnerLoops(rows, state); });
+      prefetchers.assign(state.begin() + sums, state.end());
+      for (int i = 0; i < sums; ++i) {
+        builder_.CreateAlignedStore(
+            state[i], VectorAt(SumsAt(strip, Int(i / vectors_), column), i % vectors_),
+            ElementAlignment());
+      }
+    });
+  }
+
+  // A strip's rows lie too far apart in memory for the hardware to foresee.
+  void PrefetchEpilogue(std::span<const Values> rows) {
+    for (const Values& row : rows) {
+      const NodeEmitter::Scope scope(nodes_);
+      nodes_.BindAll(loops_.rows, row);
+      for (const NodeId id : streams_)
+        EmitPrefetch(builder_, nodes_.Address(id), CacheLevel::kFirst);
+    }
+  }
+
+  // `state` holds the sums, and then the prefetchers.
+  void EmitInnerLoops(std::span<const Values> rows, Values& state) {
+    const NodeId loop = kernel_.row_loops.back();
+    const NodeEmitter::Scope scope(nodes_);
+    nodes_.Bind(loop, Int(0));
+    Values lhs;
+    for (const Values& row : rows) {
+      const NodeEmitter::Scope row_scope(nodes_);
+      nodes_.BindAll(loops_.rows, row);
+      lhs.push_back(nodes_.Address(product_.lhs));
+    }
+    // All rows share one offset, so that each step advances it and the panel's pointer alone.
+    const size_t carried = state.size();
+    state.append({Int(0), nodes_.Address(product_.rhs)});
+    const auto stride = [&](NodeId load) {
+      return nodes_.NumberValue(*kernel_.StrideAlong(kernel_[load].operands[0], loop));
+    };
+    const auto emit_steps = [&](int count) {
+      llvm::Value*& along = state[carried];
+      llvm::Value*& panel = state[carried + 1];
+      for (int step = 0; step < count; ++step) {
+        if (step > 0) Settle(std::span(state).first(rows.size() * vectors_));
+        EmitStep(lhs, along, panel, state);
+        along = Plus(along, stride(product_.lhs));
+        panel = builder_.CreateGEP(element_, panel, stride(product_.rhs));
+      }
+    };
+    llvm::Value* depth = nodes_.Extent(loop);
+    // Short tiles are too few to be worth the code.
+    const int unroll = std::ssize(rows) == schedule_.tile_rows ? kDepthUnroll : 1;
+    llvm::Value* whole = builder_.CreateAnd(depth, -unroll);
+    const auto prefetchers = std::span(state).first(carried).subspan(rows.size() * vectors_);
+    EmitLoop(builder_, {Int(0), whole, unroll, unroll > 1}, state, [&](llvm::Value*) {
+      for (int i = 0; i < std::ssize(prefetchers); ++i) {
+        EmitPrefetch(builder_, prefetchers[i], CacheLevel::kSecond);
+        llvm::Value* step =
+            builder_.CreateUDiv(Prefetcher(i, kPrefetchStep), Int(kDepthUnroll / unroll));
+        prefetchers[i] = builder_.CreatePtrAdd(prefetchers[i], step);
+      }
+      emit_steps(unroll);
+    });
+    if (unroll > 1) {
+      EmitLoop(builder_, {whole, depth, 1, true}, state, [&](llvm::Value*) { emit_steps(1); });
+    }
+    state.resize(carried);
+  }
+
+  // Emits no instruction, but the sums must be complete here and no load may move above it. Left to
+  // itself, LLVM loads ahead into registers that it does not have.
+  void Settle(std::span<llvm::Value*> sums) {
+    const std::string output = nodes_.target().triple.starts_with("x86") ? "=v," : "=w,";
+    std::string outputs;
+    std::string inputs;
+    for (size_t i = 0; i < sums.size(); ++i) {
+      outputs += output;
+      inputs += std::to_string(i) + ",";
+    }
+    const std::vector<llvm::Type*> types(sums.size(), vector_);
+    llvm::Type* result =
+        sums.size() == 1 ? vector_ : llvm::StructType::get(builder_.getContext(), types);
+    auto* barrier = llvm::InlineAsm::get(llvm::FunctionType::get(result, types, false), "",
+                                         outputs + inputs + "~{memory}", /*hasSideEffects=*/true);
+    llvm::Value* settled = builder_.CreateCall(barrier, {sums.data(), sums.size()});
+    for (unsigned i = 0; i < sums.size(); ++i) {
+      sums[i] = sums.size() == 1 ? settled : builder_.CreateExtractValue(settled, i);
+    }
+  }
+
+  void EmitStep(const Values& lhs, llvm::Value* along, llvm::Value* panel, Values& sums) {
+    Values weights;
+    for (int v = 0; v < vectors_; ++v) weights.push_back(LoadVector(VectorAt(panel, v)));
+    for (size_t i = 0; i < lhs.size(); ++i) {
+      llvm::Value* input = builder_.CreateVectorSplat(
+          lanes_, builder_.CreateLoad(element_, builder_.CreateGEP(element_, lhs[i], along)));
+      for (int v = 0; v < vectors_; ++v) {
+        llvm::Value*& sum = sums[(i * vectors_) + v];
+        sum = nodes_.elementwise().Emit(ir::Opcode::kFma, dtype_, dtype_,
+                                        std::array{input, weights[v], sum});
+      }
+    }
+  }
+
+  void EmitEpilogue(const Strip& strip, llvm::Value* row_count) {
+    const std::vector<NodeId> sinks = Stages(kernel_, 0, 0).final_sinks;
+    const int lanes = schedule_.lanes;
+    const bool has_tail = schedule_.cpu().tail_lanes > 0;
+    llvm::Value* end = strip.columns.end;
+    llvm::Value* whole_end = has_tail ? builder_.CreateAnd(end, -int64_t{lanes}) : end;
+
+    Values row = strip.rows[0];
+    EmitLoop(builder_, {Int(0), row_count}, row, [&](llvm::Value* i) {
+      const NodeEmitter::Scope row_scope(nodes_);
+      nodes_.BindAll(loops_.rows, row);
+      nodes_.Hoist();
+      const auto emit_vector = [&](llvm::Value* column, llvm::Value* mask) {
+        const NodeEmitter::Scope scope(nodes_);
+        nodes_.BindVector(column_loop_, column, lanes, mask);
+        nodes_.Bind(product_.sum,
+                    builder_.CreateAlignedLoad(nodes_.elementwise().RegisterType(dtype_, lanes),
+                                               SumsAt(strip, i, column), ElementAlignment()));
+        nodes_.EmitSinks(sinks);
+      };
+      EmitLoop(builder_, {strip.columns.begin, whole_end, lanes, has_tail},
+               [&](llvm::Value* column) { emit_vector(column, nullptr); });
+      if (has_tail) {
+        EmitIf(builder_, builder_.CreateICmpSLT(whole_end, end),
+               [&] { emit_vector(whole_end, nodes_.MaskBelow(whole_end, end, lanes)); });
+      }
+      EmitIncrement(builder_, row, row_extents_);
+    });
+  }
+
+  llvm::Value* Block(ProductBlock which) { return nodes_.NumberValue(schedule_.blocks[which]); }
+  llvm::Value* Prefetcher(int which, PrefetcherPart part) {
+    return nodes_.NumberValue(
+        schedule_.blocks[int{kPrefetchers} + (which * kPrefetcherParts) + part]);
+  }
+  llvm::Value* Int(int64_t value) { return builder_.getInt64(value); }
+  llvm::Value* Plus(llvm::Value* a, llvm::Value* b) { return builder_.CreateNSWAdd(a, b); }
+  llvm::Value* Minus(llvm::Value* a, llvm::Value* b) { return builder_.CreateNSWSub(a, b); }
+  llvm::Value* Times(llvm::Value* a, llvm::Value* b) { return builder_.CreateNSWMul(a, b); }
+
+  llvm::Value* SumsAt(const Strip& strip, llvm::Value* row, llvm::Value* column) {
+    llvm::Value* top = builder_.CreateGEP(element_, strip_, Minus(column, strip.columns.begin));
+    return builder_.CreateGEP(element_, top, Times(row, Int(kStripPitch)));
+  }
+
+  llvm::Value* VectorAt(llvm::Value* address, int vector) {
+    return builder_.CreateConstGEP1_32(element_, address, vector * lanes_);
+  }
+
+  llvm::Value* LoadVector(llvm::Value* address) {
+    return builder_.CreateAlignedLoad(vector_, address, ElementAlignment());
+  }
+
+  llvm::Align ElementAlignment() const { return llvm::Align(ByteWidth(dtype_)); }
+
+  Builder& builder_;
+  const Kernel& kernel_;
+  const Schedule& schedule_;
+  NodeEmitter& nodes_;
+  Product product_;
+  DType dtype_;
+  llvm::Type* element_;
+  int lanes_;  // Of one register. The epilogue has the schedule's.
+  llvm::Type* vector_;
+  int vectors_;     // In each row of the tile.
+  int short_rows_;  // 0 if all tiles are tall.
+  ProductLoops loops_;
+  std::vector<NodeId> streams_;
+  NodeId column_loop_;
+  Values row_extents_;
+  llvm::Value* strip_;  // On the stack.
+};
+
+}  // namespace
+
+void EmitProduct(Builder& builder, const Kernel& kernel, NodeEmitter& nodes,
+                 const LoopRange& items) {
+  ProductEmitter(builder, kernel, nodes).Emit(items);
+}
+
+}  // namespace frit::cpu

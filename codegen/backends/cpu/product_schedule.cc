@@ -1,0 +1,214 @@
+#include "codegen/backends/cpu/product_schedule.h"
+
+#include <algorithm>
+#include <bit>
+
+#include "codegen/backends/cpu/tuning.h"
+#include "codegen/kernel/product.h"
+
+namespace frit::cpu {
+namespace {
+
+using Kind = KernelNode::Kind;
+
+// Two pipes of latency four.
+constexpr int kSumsInFlight = 8;
+constexpr int64_t kTileOverheadCycles = 40;
+constexpr int64_t kMaskedRowCycles = 24;
+constexpr int64_t kMinGroupStrips = 32;
+constexpr int64_t kMinStripsToHalve = 16;
+
+// Whether a whole panel can be read with vector loads, its unused columns included.
+bool IsPanel(const Kernel& kernel, const KernelNode& load, NodeId column_loop, int width) {
+  const KernelNode& index = kernel[load.operands[0]];
+  int64_t last = index.number.value;
+  bool has_lanes = false;
+  for (size_t i = 0; i < index.operands.size(); ++i) {
+    const KernelNode& term = kernel[index.operands[i]];
+    const int64_t factor = index.factors[i].value;
+    int64_t extent = term.number.value;
+    if (index.operands[i] == column_loop) {
+      if (factor != 1) return false;
+      has_lanes = true;
+      extent = RoundUp(extent, width);
+    } else if (term.kind != Kind::kLoop) {
+      // Only the column's quotient and remainder by the panel's width, which packing gives.
+      if (term.loops != LoopBit(column_loop) || term.operands.size() != 2) return false;
+      const KernelNode& column = kernel[term.operands[0]];
+      if (column.kind != Kind::kIndex || column.number.value != 0 ||
+          column.operands[0] != column_loop || column.operands.size() != 1 ||
+          column.factors[0].value != 1 || kernel[term.operands[1]].number.value != width) {
+        return false;
+      }
+      const bool is_lane = term.opcode == ir::Opcode::kRem;
+      if (is_lane && factor != 1) return false;
+      has_lanes = has_lanes || is_lane;
+      extent = is_lane ? width : CeilDiv(kernel.Extent(column_loop), width);
+    }
+    last += std::max<int64_t>(factor, 0) * (extent - 1);
+  }
+  return has_lanes && load.guard() < 0 && last < kernel.buffers[load.buffer].elements;
+}
+
+// Whether the tile's innermost loop need only step two pointers.
+bool CanTile(const Kernel& kernel, const Product& product, int width) {
+  const NodeId depth_loop = kernel.row_loops.back();
+  const KernelNode& lhs = kernel[product.lhs];
+  const Number* stride = kernel.StrideAlong(lhs.operands[0], depth_loop);
+  if (stride == nullptr) return false;
+  if (lhs.guard() >= 0) {
+    const int64_t run = kernel.Extent(depth_loop) * stride->value * ByteWidth(lhs.dtype);
+    if ((kernel[lhs.guard()].loops & LoopBit(depth_loop)) != 0 || run < 0 || run > kZeroBytes) {
+      return false;
+    }
+  }
+  return IsPanel(kernel, kernel[product.rhs], kernel.outer_loops.back(), width);
+}
+
+// A vector times a wide matrix that is not packed. Reading that row by row is much faster.
+bool WalksColumnsOnce(const Kernel& kernel, const Product& product) {
+  constexpr int64_t kLeapBytes = 512;
+  const KernelNode& rhs = kernel[product.rhs];
+  const Number* leap = kernel.StrideAlong(rhs.operands[0], kernel.row_loops.back());
+  return leap != nullptr && leap->value * ByteWidth(rhs.dtype) >= kLeapBytes &&
+         std::ranges::all_of(kernel.outer_loops,
+                             [&](NodeId loop) { return (rhs.loops & LoopBit(loop)) != 0; });
+}
+
+struct Strips {
+  int64_t count;
+  int64_t tall;
+};
+
+// Covers the rows with the least to spare, and then with the fewest short strips.
+Strips CoverRows(int64_t rows, int tall_rows, int short_rows) {
+  Strips best{CeilDiv(rows, tall_rows), CeilDiv(rows, tall_rows)};
+  int64_t least = best.count * tall_rows;
+  for (int64_t shorts = 1; short_rows > 0 && shorts < tall_rows; ++shorts) {
+    const int64_t tall = CeilDiv(std::max<int64_t>(rows - (shorts * short_rows), 0), tall_rows);
+    const int64_t covered = (tall * tall_rows) + (shorts * short_rows);
+    if (covered >= least) continue;
+    least = covered;
+    best = {tall + shorts, tall};
+  }
+  return best;
+}
+
+// The size of the fewest equal parts of `total` that are at most `most`.
+int64_t EvenPart(int64_t total, int64_t most) { return CeilDiv(total, CeilDiv(total, most)); }
+
+void ChooseTile(Schedule& schedule, const ProductShape& shape, int width, int vectors,
+                const Target& target) {
+  schedule.tile_columns = width;
+  // LLVM splits only powers of two into whole registers.
+  schedule.lanes = std::has_single_bit<unsigned>(width) ? width : width / vectors;
+  // The columns of a batch of products are often a sequence, whose next length would need a tail.
+  schedule.cpu().tail_lanes = shape.columns % width == 0 && shape.batches == 1 ? 0 : schedule.lanes;
+  schedule.tile_rows = shape.rows * vectors < kSumsInFlight ? static_cast<int>(shape.rows)
+                                                            : MaxTileRows(target, vectors);
+}
+
+struct Region {
+  int64_t start = 0;
+  int64_t bytes = 0;
+};
+
+// The next batch's part of an operand, if that is dense and would stay in L2.
+Region NextBatch(const Kernel& kernel, const KernelNode& load, int64_t elements,
+                 const Target& target) {
+  if (kernel.schedule.batch_loops == 0) return {};
+  const Number* stride =
+      kernel.StrideAlong(load.operands[0], kernel.outer_loops[kernel.schedule.batch_loops - 1]);
+  const int64_t bytes = elements * ByteWidth(load.dtype);
+  if (stride == nullptr || !stride->Is(elements) || bytes > target.l2_bytes / 3) return {};
+  return {bytes, bytes};
+}
+
+void AddPrefetchers(Kernel& kernel, const Product& product, const ProductShape& shape,
+                    const Target& target) {
+  std::vector<Number>& blocks = kernel.schedule.blocks;
+  const int64_t columns = blocks[kBlockColumns].value;
+  const KernelNode& rhs = kernel[product.rhs];
+  const bool is_packed = kernel.StrideAlong(rhs.operands[0], kernel.row_loops.back())
+                             ->Is(kernel.schedule.tile_columns);
+  Region right;
+  if (is_packed && (shape.batches > 1 || columns < shape.columns)) {
+    right.start = right.bytes = columns * shape.depth * ByteWidth(rhs.dtype);
+  } else if (columns == shape.columns) {
+    right = NextBatch(kernel, rhs, columns * shape.depth, target);
+  }
+  Region left;
+  if (columns >= shape.columns && blocks[kGroupStrips].value >= kDepthUnroll) {
+    left = NextBatch(kernel, kernel[product.lhs], shape.rows * shape.depth, target);
+  }
+  blocks.push_back({left.bytes > 0 ? 1 : 0});
+  if (left.bytes == 0) {
+    right.bytes /= 2;
+    left = {right.start + right.bytes, right.bytes};
+  }
+  const int64_t turns = columns / kernel.schedule.tile_columns * CeilDiv(shape.depth, kDepthUnroll);
+  for (const Region& region : {right, left}) {
+    const int64_t share = region.bytes / blocks[kGroupStrips].value;
+    blocks.insert(blocks.end(), {{region.start}, {share}, {CeilDiv(share, turns)}});
+  }
+}
+
+}  // namespace
+
+int ShortTileRows(const Target& target, DType dtype, const Schedule& schedule) {
+  const int vectors = schedule.tile_columns / NativeLanes(target, ByteWidth(dtype));
+  const auto rows = static_cast<int>(CeilDiv(kSumsInFlight, vectors));
+  return rows < schedule.tile_rows ? rows : 0;
+}
+
+void PutStripsOutermost(Schedule& schedule, int64_t columns) {
+  if (columns <= schedule.blocks[kBlockColumns].value) return;
+  schedule.blocks[kGroupStrips] = {1};
+  std::ranges::fill(std::span(schedule.blocks).subspan(kPrefetchers), Number{0});
+}
+
+std::optional<Work> ScheduleProduct(Kernel& kernel, const Target& target) {
+  const std::optional<Product> product = FindProduct(kernel);
+  if (!product) return std::nullopt;
+  const DType dtype = kernel[product->sum].dtype;
+  const int width = PanelColumns(target, dtype, kernel.Extent(kernel.outer_loops.back()));
+  if (!CanTile(kernel, *product, width)) return std::nullopt;
+
+  if (WalksColumnsOnce(kernel, *product)) return std::nullopt;
+
+  const ProductShape shape = ArrangeProduct(kernel, *product);
+  const int bytes = ByteWidth(dtype);
+  const int vectors = width / NativeLanes(target, bytes);
+  Schedule& schedule = kernel.schedule;
+  ChooseTile(schedule, shape, width, vectors, target);
+  const Strips strips =
+      CoverRows(shape.rows, schedule.tile_rows, ShortTileRows(target, dtype, schedule));
+
+  // L2 holds a block, the next one as it arrives, and a group's rows.
+  const int64_t panels = CeilDiv(shape.columns, width);
+  const int64_t panel_bytes = shape.depth * width * bytes;
+  const int64_t block_panels = EvenPart(
+      panels, std::clamp<int64_t>(target.l2_bytes / 4 / panel_bytes, 1, kMaxBlockColumns / width));
+  const int64_t blocks = CeilDiv(panels, block_panels);
+  // Overlapping windows share memory.
+  const int64_t lhs_elements = kernel.buffers[kernel[product->lhs].buffer].elements;
+  const int64_t strip_bytes =
+      std::min(shape.depth, CeilDiv(lhs_elements, shape.rows)) * bytes * schedule.tile_rows;
+  int64_t groups =
+      CeilDiv(strips.count, std::max(target.l2_bytes / 2 / strip_bytes, kMinGroupStrips));
+  // Threads that divide the rows rather than the columns keep their activations to themselves.
+  if (strips.count >= kMinStripsToHalve) groups = RoundUp(groups, 2);
+  const int64_t group = blocks == 1 ? strips.count : CeilDiv(strips.count, groups);
+
+  schedule.blocks = {{strips.count}, {strips.tall}, {group}, {block_panels * width}};
+  AddPrefetchers(kernel, *product, shape, target);
+
+  const int64_t tile_cycles =
+      (shape.depth * std::max(kSumsInFlight, schedule.tile_rows * vectors) / 2) +
+      kTileOverheadCycles + (shape.columns < width ? schedule.tile_rows * kMaskedRowCycles : 0);
+  return Work{.items = shape.batches * CeilDiv(strips.count, group) * blocks * group,
+              .cycles = shape.batches * panels *
+                        ((strips.count * tile_cycles) + (panel_bytes / kMemoryBytesPerCycle))};
+}
+
+}  // namespace frit::cpu

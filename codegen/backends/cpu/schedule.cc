@@ -1,0 +1,253 @@
+#include "codegen/backends/cpu/schedule.h"
+
+#include <algorithm>
+#include <bit>
+
+#include "codegen/backends/cpu/product_schedule.h"
+#include "codegen/backends/cpu/tuning.h"
+#include "codegen/backends/cpu/window_schedule.h"
+#include "codegen/kernel/stages.h"
+#include "codegen/kernel/tile_transform.h"
+
+namespace frit {
+namespace {
+
+using Kind = KernelNode::Kind;
+using Style = Schedule::Style;
+
+// Enough for a work item to repay finding its place.
+constexpr int64_t kCyclesPerItem = 2048;
+// In instructions: starting a loop, and combining a vector's lanes.
+constexpr double kLoopCost = 6;
+constexpr double kCombineLanesCost = 10;
+// A body this small needs more vectors in flight to hide the latency of its sums.
+constexpr int kSmallBodyCost = 12;
+
+int KernelLanes(const Kernel& kernel, const Target& target) {
+  int widest = 1;
+  for (const KernelNode& node : kernel.nodes) {
+    if (node.IsAccess() || IsFloat(node.dtype)) widest = std::max(widest, ByteWidth(node.dtype));
+  }
+  const bool has_floats =
+      std::ranges::any_of(kernel.nodes, [](const KernelNode& node) { return IsFloat(node.dtype); });
+  // Wide indices beside floats are few, and should not halve the floats' vectors.
+  const bool has_doubles = std::ranges::any_of(
+      kernel.nodes, [](const KernelNode& node) { return node.dtype == DType::kFloat64; });
+  return cpu::NativeLanes(target, has_floats && !has_doubles ? 4 : std::max(widest, 2));
+}
+
+// The instructions that a kernel would run, if its lanes ran along `loop`; -1 for none.
+double VectorCost(const Kernel& kernel, NodeId loop, int lanes) {
+  const LoopSet row_loops = kernel.RowLoopSet();
+  const LoopSet bit = loop < 0 ? 0 : LoopBit(loop);
+  const bool along_row = (row_loops & bit) != 0;
+  const int64_t extent = loop < 0 ? 1 : kernel.Extent(loop);
+  const double per_lane = static_cast<double>(CeilDiv(extent, lanes)) / static_cast<double>(extent);
+  const auto outer = static_cast<double>(kernel.Points(kernel.outer_loops));
+  const double all = outer * static_cast<double>(kernel.Points(kernel.row_loops));
+
+  double cost = (along_row ? all : outer) / static_cast<double>(extent) * kLoopCost;
+  for (const KernelNode& node : kernel.nodes) {
+    const bool in_row = (node.loops & row_loops) != 0 || node.kind == Kind::kReduce;
+    const bool varies = (node.loops & bit) != 0;
+    double runs = in_row ? all : outer;
+    if (in_row || !along_row) runs *= varies || in_row ? per_lane : 1 / static_cast<double>(extent);
+    if (node.IsAccess() && varies && !kernel.HasUnitStride(node, loop)) {
+      // Lane by lane, and a store that leaps also wastes most of each cache line.
+      runs *= (node.kind == Kind::kStore ? 3 : 2) / per_lane;
+    }
+    cost += runs * NodeCost(node);
+    if (node.kind == Kind::kReduce && along_row) cost += outer * kCombineLanesCost;
+  }
+  return cost;
+}
+
+// Moves the cheapest loop to the end of its nest, and returns its cost.
+double ChooseVectorLoop(Kernel& kernel, int lanes) {
+  NodeId best = -1;
+  double best_cost = VectorCost(kernel, -1, lanes);
+  std::vector<NodeId> candidates(kernel.outer_loops.rbegin(), kernel.outer_loops.rend());
+  if (!kernel.HasOrderedRows()) {
+    candidates.insert(candidates.end(), kernel.row_loops.rbegin(), kernel.row_loops.rend());
+  }
+  for (const NodeId loop : candidates) {
+    const double cost = VectorCost(kernel, loop, lanes);
+    // A loop further out must be clearly better, since it also disturbs the order of memory.
+    if (best < 0 || cost < 0.75 * best_cost) {
+      best = loop;
+      best_cost = cost;
+    }
+  }
+  if (best >= 0) kernel.VectorizeAlong(best);
+  return best_cost;
+}
+
+void ChooseLanes(Kernel& kernel, int native) {
+  Schedule& schedule = kernel.schedule;
+  const NodeId loop = kernel.VectorLoop();
+  if (loop < 0) return;
+  const int64_t extent = kernel.Extent(loop);
+  if (extent <= cpu::kMaxFixedLanes) {
+    schedule.lanes = static_cast<int>(extent);
+    return;
+  }
+  int body = 0;
+  bool goes_lane_by_lane = false;
+  for (const KernelNode& node : kernel.nodes) {
+    if ((node.loops & LoopBit(loop)) == 0) continue;
+    body += NodeCost(node);
+    if (node.IsAccess() && !kernel.HasUnitStride(node, loop)) goes_lane_by_lane = true;
+  }
+  // Several vectors at a time hide latency, but lane-by-lane accesses would only grow the code.
+  schedule.lanes = goes_lane_by_lane ? native : 2 * native;
+  if (!goes_lane_by_lane && kernel.Has(Kind::kReduce) && body <= kSmallBodyCost)
+    schedule.lanes *= 2;
+  if (extent % native == 0 && extent <= 8 * schedule.lanes) {
+    while (extent % schedule.lanes != 0) schedule.lanes /= 2;
+  }
+  schedule.cpu().tail_lanes = extent % schedule.lanes == 0 ? 0 : native;
+}
+
+// Whether following one vector down the rows would leap too far for the prefetchers and the cache.
+bool WantsStrips(const Kernel& kernel) {
+  constexpr int64_t kLeapBytes = 512;
+  constexpr int64_t kFewRows = 16;
+  const NodeId loop = kernel.VectorLoop();
+  if (kernel.Points(kernel.row_loops) < kFewRows ||
+      kernel.Extent(loop) <= 2 * kernel.schedule.lanes)
+    return false;
+  return std::ranges::any_of(kernel.nodes, [&](const KernelNode& node) {
+    if (!node.IsAccess() || !kernel.HasUnitStride(node, loop)) return false;
+    const Number* leap = kernel.StrideAlong(node.operands[0], kernel.row_loops.back());
+    return leap == nullptr || std::abs(leap->value) * ByteWidth(node.dtype) >= kLeapBytes;
+  });
+}
+
+// A loop along which an access is contiguous, if along the lanes it touches more lines than the
+// cache would keep; otherwise -1.
+NodeId FindTransposedLoop(const Kernel& kernel, const Target& target) {
+  constexpr int64_t kLineBytes = 64;
+  const NodeId lanes = kernel.VectorLoop();
+  for (const KernelNode& node : kernel.nodes) {
+    const Number* leap = node.IsAccess() ? kernel.StrideAlong(node.operands[0], lanes) : nullptr;
+    const auto bytes =
+        static_cast<uint64_t>(leap == nullptr ? 0 : std::abs(leap->value)) * ByteWidth(node.dtype);
+    if (bytes < kLineBytes) continue;
+    // A stride that a large power of two divides lands in few of the cache's sets.
+    const int64_t room_per_line =
+        std::max(kLineBytes, int64_t{1} << std::min(std::countr_zero(bytes), 16));
+    if (kernel.Extent(lanes) * room_per_line <= target.l2_bytes) continue;
+    for (const NodeId loop : kernel.outer_loops) {
+      if (kernel.HasUnitStride(node, loop)) return loop;
+    }
+  }
+  return -1;
+}
+
+// A map that moves whole cache lines, as packing does, takes them in the order that it reads them:
+// stores that leap hold up nothing.
+void FollowLoads(Kernel& kernel) {
+  const NodeId lanes = kernel.VectorLoop();
+  const auto load = std::ranges::find(kernel.nodes, Kind::kLoad, &KernelNode::kind);
+  if (std::ranges::count(kernel.nodes, Kind::kLoad, &KernelNode::kind) != 1 ||
+      !kernel.row_loops.empty() || !kernel.HasUnitStride(*load, lanes) ||
+      kernel.schedule.lanes * ByteWidth(load->dtype) < 32) {
+    return;
+  }
+  const auto next = std::ranges::find_if(kernel.outer_loops, [&](NodeId loop) {
+    const Number* stride = kernel.StrideAlong(load->operands[0], loop);
+    return stride != nullptr && stride->Is(kernel.schedule.lanes);
+  });
+  if (next == kernel.outer_loops.end()) return;
+  kernel.VectorizeAlong(*next);
+  kernel.VectorizeAlong(lanes);
+}
+
+Work ScheduleLoops(Kernel& kernel, const Target& target) {
+  const int native = KernelLanes(kernel, target);
+  const double instructions = ChooseVectorLoop(kernel, native);
+  ChooseLanes(kernel, native);
+
+  const int64_t points = kernel.Points(kernel.outer_loops);
+  const int64_t row_length = kernel.Points(kernel.row_loops);
+  int64_t bytes = 0;
+  for (const KernelBuffer& buffer : kernel.buffers) {
+    bytes += std::min(buffer.elements, points * row_length) * ByteWidth(buffer.dtype);
+  }
+  Work work{.items = points,
+            .cycles = static_cast<int64_t>(instructions / 2) + (bytes / cpu::kMemoryBytesPerCycle)};
+
+  Schedule& schedule = kernel.schedule;
+  if (schedule.style == Style::kRows) {
+    const bool saves = row_length <= cpu::kMaxSavedRowLength &&
+                       !Stages(kernel, cpu::kSaveAboveCost, cpu::kMaxSavedValues).saved.empty();
+    if (saves)
+      schedule.saved_turns = static_cast<int>(CeilDiv(cpu::kMaxSavedRowLength, schedule.lanes));
+  } else if (const NodeId loop = kernel.VectorLoop();
+             loop >= 0 && kernel.Extent(loop) != schedule.lanes) {
+    const int64_t extent = kernel.Extent(loop);
+    int64_t wanted = CeilDiv(kCyclesPerItem * points, std::max<int64_t>(work.cycles, 1));
+    if (WantsStrips(kernel)) {
+      const int64_t widest = std::clamp<int64_t>(points / 8, 128, cpu::kMaxStripColumns);
+      wanted = CeilDiv(extent, CeilDiv(extent, widest));
+      schedule.saved_turns = cpu::kMaxStripColumns / schedule.lanes;
+    } else if (const NodeId across = FindTransposedLoop(kernel, target);
+               across >= 0 && kernel.row_loops.empty()) {
+      // A narrow band at a time, so that the lines it reads are still in L1 for the next row.
+      kernel.VectorizeAlong(across);
+      kernel.VectorizeAlong(loop);
+      schedule.transposed = true;
+      wanted = cpu::kTransposedBand;
+    }
+    const int64_t block = RoundUp(std::min(wanted, extent), schedule.lanes);
+    schedule.blocks = {{block}};
+    work.items = points / extent * CeilDiv(extent, block);
+  } else if (loop >= 0) {
+    FollowLoads(kernel);
+    work.items = points / schedule.lanes;
+  }
+  return work;
+}
+
+// A product of a few columns leaves most of a tile's lanes idle, and may do better as plain loops.
+std::optional<Work> ScheduleContraction(Kernel& kernel, const Target& target) {
+  constexpr int64_t kFewColumns = 4;
+  if (kernel.outer_loops.empty() || kernel.Extent(kernel.outer_loops.back()) > kFewColumns) {
+    return cpu::ScheduleProduct(kernel, target);
+  }
+  Kernel tiled = kernel;
+  const std::optional<Work> as_tiles = cpu::ScheduleProduct(tiled, target);
+  if (!as_tiles) return std::nullopt;
+  const Work as_loops = ScheduleLoops(kernel, target);
+  if (as_loops.cycles < as_tiles->cycles) return as_loops;
+  kernel = std::move(tiled);
+  return as_tiles;
+}
+
+Work ScheduleTransform(Kernel& kernel, const Target& target) {
+  constexpr int64_t kCyclesPerTap = 5;
+  const TileTransform transform(kernel);
+  const int native = cpu::NativeLanes(target, sizeof(float));
+  const int64_t channels = kernel.Extent(kernel.outer_loops.back());
+  // A whole cache line at a time, if the registers allow.
+  const bool takes_two = target.vector_bytes < 64 && channels % (2 * native) == 0;
+  kernel.schedule.style = Schedule::Style::kTransform;
+  kernel.schedule.lanes = takes_two ? 2 * native : native;
+  const int64_t tiles = kernel.Points({transform.tile_loops.begin(), transform.tile_loops.end()});
+  const int64_t side = std::max(transform.side, transform.taps());
+  return {.items = tiles, .cycles = tiles * channels / native * side * side * kCyclesPerTap};
+}
+
+}  // namespace
+
+Work ScheduleForCpu(BuiltKernel& built, const Target& target) {
+  Kernel& kernel = built.kernel;
+  if (kernel.Has(Kind::kTransform)) return ScheduleTransform(kernel, target);
+  if (built.is_contraction) {
+    if (const std::optional<Work> work = ScheduleContraction(kernel, target)) return *work;
+    if (const std::optional<Work> work = cpu::ScheduleWindow(kernel, target)) return *work;
+  }
+  return ScheduleLoops(kernel, target);
+}
+
+}  // namespace frit

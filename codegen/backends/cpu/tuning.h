@@ -1,0 +1,49 @@
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+
+#include "codegen/target/target.h"
+
+// What the CPU's layouts, schedules and emitters agree on. Only these choices depend on the
+// instruction set.
+namespace frit::cpu {
+
+inline constexpr int64_t kMemoryBytesPerCycle = 16;
+
+// A loop this short becomes one vector of exactly its length.
+inline constexpr int64_t kMaxFixedLanes = 16;
+
+// A row keeps values for its later stages on the stack, so there are limits.
+inline constexpr int kMaxSavedRowLength = 8192;
+inline constexpr int kMaxSavedValues = 4;
+inline constexpr int kSaveAboveCost = 4;
+
+// The most columns whose sums a sweep down the rows keeps on the stack.
+inline constexpr int kMaxStripColumns = 1024;
+
+inline constexpr int kTransposedBand = 16;
+
+// A convolution's padding is read from a block of zeros, which must cover all input channels.
+inline constexpr int64_t kZeroBytes = 16384;
+
+inline int NativeLanes(const Target& target, int element_bytes) {
+  return std::max(1, target.vector_bytes / element_bytes);
+}
+
+// The width of a product's tile, and of the panels that its right operand is packed in. It does not
+// depend on the number of rows, so that every batch size shares one packed copy.
+inline int PanelColumns(const Target& target, DType dtype, int64_t columns) {
+  const int lanes = NativeLanes(target, ByteWidth(dtype));
+  if (columns <= lanes) return lanes;
+  return columns == 3 * lanes ? 3 * lanes : 2 * lanes;
+}
+
+// As many as leave registers for one row of the panel, one broadcast, and a product if there is
+// no FMA. Each row also takes a general register for its address.
+inline int MaxTileRows(const Target& target, int vectors_per_row) {
+  const int free = target.vector_registers - vectors_per_row - (target.has_fma ? 1 : 2);
+  return std::min(free / vectors_per_row, vectors_per_row == 1 ? 8 : 7);
+}
+
+}  // namespace frit::cpu

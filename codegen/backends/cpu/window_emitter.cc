@@ -1,0 +1,153 @@
+#include <algorithm>
+#include <array>
+
+#include "codegen/backends/cpu/emitters.h"
+#include "codegen/backends/cpu/tuning.h"
+#include "codegen/backends/cpu/window_schedule.h"
+#include "codegen/kernel/stages.h"
+
+namespace frit::cpu {
+namespace {
+
+// Each tile first lists the address of every pixel that it reads, with padding pointing at zeros.
+// The loop over the channels then has no tests, and loads each of those pixels once.
+class WindowEmitter {
+ public:
+  WindowEmitter(Builder& builder, const Kernel& kernel, NodeEmitter& nodes)
+      : builder_(builder),
+        kernel_(kernel),
+        schedule_(kernel.schedule),
+        nodes_(nodes),
+        window_(*FindWindowSum(kernel)),
+        dtype_(kernel[window_.sum].dtype),
+        element_(nodes.elementwise().RegisterType(dtype_, 1)),
+        vector_(nodes.elementwise().RegisterType(dtype_, schedule_.lanes)),
+        channel_loop_(kernel.outer_loops.back()),
+        pixel_loop_(kernel.outer_loops.end()[-2]),
+        tap_loop_(kernel.row_loops.back()),
+        line_loops_(kernel.row_loops.begin(), kernel.row_loops.end() - 1),
+        addresses_(EmitStackArray(builder, builder.getPtrTy(), kMaxWindowAddresses)),
+        sums_(EmitStackArray(builder, vector_, schedule_.tile_rows)) {
+    nodes.set_zero_bytes(kZeroBytes);
+  }
+
+  void Emit(const LoopRange& items) {
+    const auto loops = std::span(kernel_.outer_loops).first(kernel_.outer_loops.size() - 2);
+    llvm::Value* pixels = nodes_.Extent(pixel_loop_);
+    Values extents = nodes_.Extents(loops);
+    extents.push_back(EmitCeilDiv(builder_, pixels, Int(schedule_.tile_rows)));
+    nodes_.Hoist();
+    Values position = EmitCoordinates(builder_, items.begin, extents);
+    EmitLoop(builder_, items, position, [&](llvm::Value*) {
+      const NodeEmitter::Scope scope(nodes_);
+      nodes_.BindAll(loops, position);
+      llvm::Value* first = builder_.CreateNSWMul(position.back(), Int(schedule_.tile_rows));
+      llvm::Value* count =
+          EmitMin(builder_, builder_.CreateNSWSub(pixels, first), Int(schedule_.tile_rows));
+      ListAddresses(first, count);
+      EmitLoop(builder_, {Int(0), nodes_.Extent(channel_loop_), schedule_.lanes},
+               [&](llvm::Value* channel) {
+                 const NodeEmitter::Scope channel_scope(nodes_);
+                 nodes_.BindVector(channel_loop_, channel, schedule_.lanes);
+                 EmitSums(channel);
+                 EmitEpilogue(first, count);
+               });
+      EmitIncrement(builder_, position, extents);
+    });
+  }
+
+ private:
+  // Each row of the window, with the place of its addresses in the list.
+  void ForEachLine(Values& state, llvm::function_ref<void(llvm::Value* addresses)> body) {
+    state.push_back(addresses_);
+    nodes_.EmitNest(line_loops_, state, [&] {
+      llvm::Value* addresses = state.back();
+      body(addresses);
+      state.back() = AddressAt(addresses, WindowSpan(schedule_));
+    });
+    state.pop_back();
+  }
+
+  void ListAddresses(llvm::Value* first, llvm::Value* count) {
+    llvm::Value* last = builder_.CreateNSWSub(count, Int(1));
+    Values no_state;
+    ForEachLine(no_state, [&](llvm::Value* addresses) {
+      for (int place = 0; place < WindowSpan(schedule_); ++place) {
+        // The first pixel to read that place. If it is past the end, so are the others.
+        const auto pixel = static_cast<int>(
+            CeilDiv(std::max(place - schedule_.tile_depth + 1, 0), schedule_.tile_columns));
+        const NodeEmitter::Scope scope(nodes_);
+        nodes_.Bind(pixel_loop_, builder_.CreateNSWAdd(first, EmitMin(builder_, Int(pixel), last)));
+        nodes_.Bind(tap_loop_, Int(place - (pixel * schedule_.tile_columns)));
+        nodes_.Bind(channel_loop_, Int(0));
+        builder_.CreateStore(nodes_.Address(window_.image), AddressAt(addresses, place));
+      }
+    });
+  }
+
+  void EmitSums(llvm::Value* channel) {
+    Values sums(schedule_.tile_rows, llvm::Constant::getNullValue(vector_));
+    ForEachLine(sums, [&](llvm::Value* addresses) {
+      Values weights;
+      for (int tap = 0; tap < schedule_.tile_depth; ++tap) {
+        const NodeEmitter::Scope scope(nodes_);
+        nodes_.Bind(tap_loop_, Int(tap));
+        weights.push_back(nodes_.GetWide(window_.filter));
+      }
+      for (int place = 0; place < WindowSpan(schedule_); ++place) {
+        llvm::Value* start = builder_.CreateLoad(builder_.getPtrTy(), AddressAt(addresses, place));
+        llvm::Value* input = builder_.CreateAlignedLoad(
+            vector_, builder_.CreateGEP(element_, start, channel), llvm::Align(ByteWidth(dtype_)));
+        for (int pixel = 0; pixel < schedule_.tile_rows; ++pixel) {
+          const int tap = place - (pixel * schedule_.tile_columns);
+          if (tap < 0 || tap >= schedule_.tile_depth) continue;
+          sums[pixel] = nodes_.elementwise().Emit(ir::Opcode::kFma, dtype_, dtype_,
+                                                  std::array{input, weights[tap], sums[pixel]});
+        }
+      }
+    });
+    for (int pixel = 0; pixel < schedule_.tile_rows; ++pixel) {
+      builder_.CreateStore(sums[pixel], builder_.CreateConstGEP1_32(vector_, sums_, pixel));
+    }
+  }
+
+  void EmitEpilogue(llvm::Value* first, llvm::Value* count) {
+    nodes_.Hoist();
+    nodes_.PrefetchAlong(pixel_loop_, schedule_.tile_rows);
+    EmitLoop(builder_, {Int(0), count}, [&](llvm::Value* i) {
+      const NodeEmitter::Scope scope(nodes_);
+      nodes_.Bind(pixel_loop_, builder_.CreateNSWAdd(first, i));
+      nodes_.Bind(window_.sum, builder_.CreateLoad(vector_, builder_.CreateGEP(vector_, sums_, i)));
+      nodes_.EmitSinks(Stages(kernel_, 0, 0).final_sinks);
+    });
+  }
+
+  llvm::Value* AddressAt(llvm::Value* addresses, int place) {
+    return builder_.CreateConstGEP1_32(builder_.getPtrTy(), addresses, place);
+  }
+  llvm::Value* Int(int64_t value) { return builder_.getInt64(value); }
+
+  Builder& builder_;
+  const Kernel& kernel_;
+  const Schedule& schedule_;
+  NodeEmitter& nodes_;
+  WindowSum window_;
+  DType dtype_;
+  llvm::Type* element_;
+  llvm::Type* vector_;
+  NodeId channel_loop_;
+  NodeId pixel_loop_;
+  NodeId tap_loop_;
+  std::span<const NodeId> line_loops_;  // Over the rows of the window.
+  llvm::Value* addresses_;              // On the stack, as are the sums.
+  llvm::Value* sums_;
+};
+
+}  // namespace
+
+void EmitWindow(Builder& builder, const Kernel& kernel, NodeEmitter& nodes,
+                const LoopRange& items) {
+  WindowEmitter(builder, kernel, nodes).Emit(items);
+}
+
+}  // namespace frit::cpu

@@ -1,0 +1,260 @@
+#include "codegen/backends/cpu/winograd.h"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+
+#include "codegen/analysis/patterns.h"
+#include "codegen/analysis/rounding_sensitivity.h"
+#include "codegen/backends/cpu/tuning.h"
+#include "codegen/ir/rewrite.h"
+
+namespace frit {
+namespace {
+
+using ir::ConvAttrs;
+using ir::Instruction;
+using ir::Opcode;
+using ir::Value;
+using Matrix = std::vector<std::vector<double>>;
+
+constexpr int kTaps = 3;
+
+// The cost model's rates, for one core.
+constexpr double kCyclesPerTransformedVector = 5;
+constexpr double kTileOverheadDepth = 8;
+constexpr double kDistantBytesPerCycle = 4;
+constexpr double kLargestCachedBytes = 24 << 20;
+// The model is rough, and the direct sum is more accurate and keeps less in memory. So is a small
+// tile beside a large one, whose weights take over twice the room.
+constexpr double kLeastGain = 1.2;
+
+// The Toom-Cook algorithm on a few points and infinity, as three matrices with a row for each
+// point. For outputs y, filter w and inputs x, sum(y[k] * w[r] * x[k + r]) = sum((A y) * (G w) *
+// (B' x)).
+struct ToomCook {
+  explicit ToomCook(int side) {
+    // The larger set rounds several times less than 1 and 2 would, and is still exact in binary.
+    const std::vector<double> points = side == 2 ? std::vector<double>{0, 1, -1}
+                                                 : std::vector<double>{0, 0.625, -0.625, 1.5, -1.5};
+    for (size_t i = 0; i <= points.size(); ++i) {
+      const bool is_infinity = i == points.size();
+      std::vector<double>& polynomial = inputs.emplace_back(points.size() + 1);
+      polynomial[0] = 1;
+      double scale = 1;
+      for (size_t other = 0; other < points.size(); ++other) {
+        if (other == i) continue;
+        for (size_t power = points.size(); power > 0; --power) {
+          polynomial[power] = polynomial[power - 1] - (points[other] * polynomial[power]);
+        }
+        polynomial[0] *= -points[other];
+        if (!is_infinity) scale *= points[i] - points[other];
+      }
+      const auto powers = [&](int count, double divisor) {
+        std::vector<double> row(count);
+        for (int k = 0; k < count; ++k) {
+          row[k] =
+              is_infinity ? double{k == count - 1 ? 1.0 : 0.0} : std::pow(points[i], k) / divisor;
+        }
+        return row;
+      };
+      outputs.push_back(powers(side, 1));
+      filter.push_back(powers(kTaps, scale));
+    }
+  }
+
+  Matrix outputs;  // A.
+  Matrix filter;   // G.
+  Matrix inputs;   // B'.
+};
+
+Value MatrixConstant(ir::Function& function, const Matrix& matrix, bool transposed) {
+  const int64_t rows = transposed ? std::ssize(matrix[0]) : std::ssize(matrix);
+  const int64_t columns = transposed ? std::ssize(matrix) : std::ssize(matrix[0]);
+  std::vector<float> elements(rows * columns);
+  for (int64_t i = 0; i < rows * columns; ++i) {
+    const int64_t row = i / columns;
+    const int64_t column = i % columns;
+    elements[i] = static_cast<float>(transposed ? matrix[column][row] : matrix[row][column]);
+  }
+  return Constant(function, Tensor::Of({rows, columns}, elements));
+}
+
+// One forward convolution, cut into tiles. Between the transforms there is one matrix product
+// for each point of a tile.
+class Tiling {
+ public:
+  Tiling(const Shape& output, const ir::Window& window, int side, bool may_be_exact)
+      : may_be_exact_(may_be_exact),
+        side_(side),
+        points_(side + kTaps - 1),
+        tiles_({CeilDiv(output[1], side), CeilDiv(output[2], side)}),
+        window_(window),
+        matrices_(side) {}
+
+  Value Forward(Value input, Value filter, int64_t panel_columns) const {
+    const Value weights = TransformFilter(Guarded(filter), panel_columns);
+    const Value products = Dot(TransformInput(input), weights, {0, 1, 3}, {0, 3, 2}, 3);
+    const Shape shape = {points_, points_, input.dim(0), tiles_[0], tiles_[1], filter.dim(3)};
+    return Finish(input, filter, window_, Reshape(products, shape), matrices_.outputs);
+  }
+
+  // It is a convolution too, of the input by the gradient, with the batch as channels.
+  Value FilterGradient(Value input, Value gradient) const {
+    const Value tiles = AsMatrices(Transform(Guarded(gradient), matrices_.outputs, tiles_, {0, 0}));
+    const Value products = Reshape(Dot(TransformInput(input), tiles, {0, 3, 1}, {0, 3, 2}, 3),
+                                   {points_, points_, input.dim(3), 1, 1, gradient.dim(3)});
+    ir::Window window = window_;
+    window.sizes = {gradient.dim(1), gradient.dim(2)};
+    return Transpose(Finish(Transpose(input, {3, 1, 2, 0}), Transpose(gradient, {1, 2, 0, 3}),
+                            window, products, matrices_.filter),
+                     {1, 2, 0, 3});
+  }
+
+ private:
+  // The transforms have fractions that would spoil a sum of whole numbers. NaN in the place of such
+  // a factor makes the last step sum directly.
+  Value Guarded(Value factor) const {
+    return may_be_exact_ ? Select(IsCoarse(factor), NAN, factor) : factor;
+  }
+
+  Value Transform(Value image, const Matrix& matrix, const Dims& tiles, const Dims& low) const {
+    const int64_t taps = std::ssize(matrix[0]);
+    ir::Window window{{taps, taps}, {side_, side_}, {1, 1}, low, {}};
+    for (const int axis : {0, 1}) {
+      window.high.push_back(((tiles[axis] - 1) * side_) + taps - low[axis] - image.dim(axis + 1));
+    }
+    return ir::Emit(Opcode::kTileTransform,
+                    std::array{image, MatrixConstant(image.function(), matrix, false)},
+                    ConvAttrs{window});
+  }
+
+  // A panel at a time, so that the result is packed as it is made.
+  Value TransformFilter(Value filter, int64_t width) const {
+    const int64_t inputs = filter.dim(2);
+    const int64_t outputs = filter.dim(3);
+    const int64_t panels = CeilDiv(outputs, width);
+    Value x = Pad(filter, 0.0, {0, 0, 0, 0}, {0, 0, 0, (panels * width) - outputs});
+    x = Transpose(Reshape(x, {kTaps, kTaps, inputs, panels, width}), {3, 2, 0, 1, 4});
+    x = Transform(Reshape(x, {panels * inputs, kTaps, kTaps, width}), matrices_.filter, {1, 1},
+                  {0, 0});
+    x = Transpose(Reshape(x, {points_ * points_, panels, inputs, width}), {0, 2, 1, 3});
+    return SliceAxis(Reshape(x, {points_ * points_, inputs, panels * width}), 2, 0, outputs);
+  }
+
+  Value TransformInput(Value input) const {
+    return AsMatrices(Transform(input, matrices_.inputs, tiles_, window_.low));
+  }
+
+  Value AsMatrices(Value tiles) const {
+    return Reshape(tiles,
+                   {points_ * points_, tiles.dim(2) * tiles.dim(3) * tiles.dim(4), tiles.dim(5)});
+  }
+
+  static Value Finish(Value input, Value filter, const ir::Window& window, Value products,
+                      const Matrix& matrix) {
+    const Value transposed = MatrixConstant(input.function(), matrix, true);
+    return ir::Emit(Opcode::kWinogradConv, std::array{input, filter, products, transposed},
+                    ConvAttrs{window});
+  }
+
+  bool may_be_exact_;
+  int64_t side_;
+  int64_t points_;
+  Dims tiles_;
+  ir::Window window_;
+  ToomCook matrices_;
+};
+
+// The side of the cheapest tile; 0 for the direct sum.
+int ChooseSide(const Shape& output, int64_t input_channels, bool filter_is_stable,
+               const Target& target) {
+  const int lanes = cpu::NativeLanes(target, sizeof(float));
+  if (input_channels % lanes != 0 || output[3] % lanes != 0) return 0;
+  const auto inputs = static_cast<double>(input_channels);
+  const auto outputs = static_cast<double>(output[3]);
+  // A model's weights seldom fit in cache. Fetching them mostly overlaps the arithmetic.
+  const auto product_cycles = [&](double matrices, double rows, double depth) {
+    const double arithmetic = matrices * std::max(rows, 4.0) * depth * outputs / (2 * lanes);
+    const double fetching = matrices * inputs * outputs * sizeof(float) / kDistantBytesPerCycle;
+    return std::max(arithmetic, fetching) + (std::min(arithmetic, fetching) / 4);
+  };
+  const auto pixels = static_cast<double>(output[0] * output[1] * output[2]);
+  double least = product_cycles(kTaps * kTaps, pixels, inputs) / kLeastGain;
+  int best = 0;
+  for (const int side : {2, 4}) {
+    const double points = std::pow(side + kTaps - 1, 2);
+    const auto tiles =
+        static_cast<double>(output[0] * CeilDiv(output[1], side) * CeilDiv(output[2], side));
+    const double transformed =
+        points * ((tiles * (inputs + outputs)) + (filter_is_stable ? 0 : 2 * inputs * outputs));
+    const double bytes = transformed * sizeof(float);
+    const double cycles = product_cycles(points, tiles, inputs + kTileOverheadDepth) +
+                          (transformed / lanes * kCyclesPerTransformedVector) +
+                          (bytes > kLargestCachedBytes ? 2 * bytes / kDistantBytesPerCycle : 0);
+    if (cycles >= least) continue;
+    least = filter_is_stable ? cycles / kLeastGain : cycles;
+    best = side;
+  }
+  return best;
+}
+
+bool HasWinogradForm(const Instruction& op) {
+  if (op.opcode < Opcode::kConv || op.opcode > Opcode::kConvFilterGrad) return false;
+  const auto& [window, groups] = op.attrs<ConvAttrs>();
+  const auto is_narrow = [](int64_t padding) { return padding >= 0 && padding < kTaps; };
+  return op.type.dtype == DType::kFloat32 && op.type.size() > 0 && op.operand(0).type.size() > 0 &&
+         op.operand(1).type.size() > 0 && groups == 1 && window.sizes == Dims{kTaps, kTaps} &&
+         ir::AllEqual(window.strides, 1) && ir::AllEqual(window.dilations, 1) &&
+         std::ranges::all_of(window.low, is_narrow) && std::ranges::all_of(window.high, is_narrow);
+}
+
+Value ByWinograd(const Instruction& op, std::span<const Value> operands, bool filter_is_stable,
+                 bool may_be_exact, const Target& target) {
+  ir::Window window = op.attrs<ConvAttrs>().window;
+  const Shape& output = op.opcode == Opcode::kConvFilterGrad ? operands[1].shape() : op.type.shape;
+  const int side = ChooseSide(output, operands[0].dim(3), filter_is_stable, target);
+  if (side == 0) return {};
+  if (op.opcode == Opcode::kConvFilterGrad) {
+    return Tiling(output, window, side, may_be_exact).FilterGradient(operands[0], operands[1]);
+  }
+  Value filter = operands[1];
+  if (op.opcode == Opcode::kConvInputGrad) {
+    // Copied, so that the transform finds the new output channels side by side.
+    filter = Copy(Transpose(Reverse(filter, {0, 1}), {0, 1, 3, 2}));
+    for (Dims* padding : {&window.low, &window.high}) {
+      for (int64_t& amount : *padding) amount = kTaps - 1 - amount;
+    }
+  }
+  const auto convolve = [&](Value weights) {
+    return Tiling(output, window, side, may_be_exact)
+        .Forward(operands[0], weights, cpu::PanelColumns(target, DType::kFloat32, output[3]));
+  };
+  // The direct sum needs the filter too. Scaling the result instead saves storing a scaled copy.
+  const Value scales = filter.opcode() == Opcode::kMul ? filter.operand(1) : filter;
+  if (!filter_is_stable || scales == filter || scales.opcode() != Opcode::kBroadcast ||
+      scales->attrs<ir::AxesAttrs>().axes != Dims{3}) {
+    return convolve(filter);
+  }
+  return convolve(filter.operand(0)) * scales.operand(0);
+}
+
+}  // namespace
+
+bool UseWinograd(ir::Function& function, const Target& target) {
+  const auto has_form = [](const auto& op) { return HasWinogradForm(*op); };
+  if (!target.allows_winograd || std::ranges::none_of(function.instructions(), has_form)) {
+    return false;
+  }
+  const std::vector<bool> stable = FindStableValues(function);
+  const ir::RoundingSensitivity sensitivity(function);
+  return RewriteWhere(
+      function,
+      [&](const Instruction& op) { return HasWinogradForm(op) && !sensitivity.IsRounded(op); },
+      [&](ir::Function&, const Instruction& old, std::span<const Value> operands) {
+        return ByWinograd(old, operands, stable[old.operand(1).id], sensitivity.MayBeExact(old),
+                          target);
+      });
+}
+
+}  // namespace frit

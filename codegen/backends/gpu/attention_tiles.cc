@@ -1,0 +1,190 @@
+#include "codegen/backends/gpu/attention_tiles.h"
+
+#include <array>
+
+#include "codegen/backends/gpu/matrix_instructions.h"
+#include "codegen/backends/gpu/schedule.h"
+
+namespace frit::gpu {
+
+AttentionTiles::AttentionTiles(Builder& builder, const Kernel& kernel, const Attention& attention,
+                               NodeEmitter& nodes, ThreadBlock& block)
+    : builder_(builder),
+      kernel_(kernel),
+      attention_(attention),
+      nodes_(nodes),
+      block_(block),
+      dtype_(kernel[attention.value].dtype),
+      chunk_(kChunkBytes / ByteWidth(dtype_)),
+      queries_(MakeTile(attention.query, kernel.schedule.tile_rows, kernel.schedule.tile_depth)),
+      keys_(MakeTile(attention.key, KeysPerTile(kernel.schedule), kernel.schedule.tile_depth)),
+      values_(MakeTile(attention.value, keys_.lines, kernel.schedule.tile_columns)) {}
+
+AttentionTiles::Tile AttentionTiles::MakeTile(NodeId load, int lines, int width) {
+  return {load, lines, width,
+          block_.SharedArray(nodes_.elementwise().MemoryType(dtype_, 1),
+                             int64_t{lines} * (width + chunk_))};
+}
+
+// The offsets come last, so that they can be the instruction's own.
+llvm::Value* AttentionTiles::Place(const Tile& tile, llvm::Value* line, llvm::Value* column,
+                                   int line_offset, int column_offset) {
+  const int64_t pitch = tile.width + chunk_;
+  llvm::Type* element = nodes_.elementwise().MemoryType(dtype_, 1);
+  llvm::Value* position =
+      builder_.CreateNSWAdd(builder_.CreateNSWMul(line, builder_.getInt64(pitch)), column);
+  return builder_.CreateConstGEP1_64(element, builder_.CreateGEP(element, tile.memory, position),
+                                     (line_offset * pitch) + column_offset);
+}
+
+void AttentionTiles::Load(const Tile& tile, std::span<const NodeId> line_loops, llvm::Value* first,
+                          NodeId across) {
+  const int lanes = kernel_[tile.load].aligned ? chunk_ : 1;
+  const bool runs_down = kernel_.HasUnitStride(kernel_[tile.load], line_loops.back());
+  const int vectors = tile.width / lanes;
+  const Values extents = nodes_.Extents(line_loops);
+  const LoopRange range{block_.thread(), builder_.getInt64(int64_t{tile.lines} * vectors),
+                        kernel_.schedule.gpu().block_threads, true};
+  EmitLoop(builder_, range, [&](llvm::Value* position) {
+    const NodeEmitter::Scope scope(nodes_);
+    llvm::Value* fast_extent = builder_.getInt64(runs_down ? tile.lines : vectors);
+    const Values point = EmitCoordinates(builder_, position, std::array{fast_extent, fast_extent});
+    llvm::Value* line = point[runs_down ? 1 : 0];
+    llvm::Value* column = builder_.CreateNSWMul(point[runs_down ? 0 : 1], builder_.getInt64(lanes));
+    llvm::Value* source_line = builder_.CreateNSWAdd(first, line);
+    llvm::Value* exists =
+        builder_.CreateAnd(builder_.CreateICmpSLT(source_line, EmitProductOf(builder_, extents)),
+                           builder_.CreateICmpSLT(column, nodes_.Extent(across)));
+    // An address may depend on other loads, which must stay in bounds too.
+    llvm::Value* zero = builder_.getInt64(0);
+    nodes_.BindAll(
+        line_loops,
+        EmitCoordinates(builder_, builder_.CreateSelect(exists, source_line, zero), extents));
+    nodes_.BindVector(across, builder_.CreateSelect(exists, column, zero), lanes);
+    llvm::Value* address = nodes_.Address(tile.load);
+    if (lanes > 1) {
+      EmitAsynchronousCopy(
+          builder_, builder_.CreatePtrToInt(Place(tile, line, column), builder_.getInt32Ty()),
+          address, exists);
+      return;
+    }
+    llvm::Type* element = nodes_.elementwise().MemoryType(dtype_, 1);
+    builder_.CreateStore(builder_.CreateLoad(element, nodes_.OrZeros(exists, address)),
+                         Place(tile, line, column));
+  });
+}
+
+void AttentionTiles::LoadQueries(llvm::Value* first) {
+  Load(queries_, ProductLoops(kernel_).rows, first, attention_.depth);
+}
+
+void AttentionTiles::LoadKeysAndValues(llvm::Value* first) {
+  Load(keys_, kernel_.row_loops, first, attention_.depth);
+  Load(values_, kernel_.row_loops, first, kernel_.outer_loops.back());
+  EmitPtx(builder_, "cp.async.wait_all;", "~{memory}");
+}
+
+Values AttentionTiles::ReadMatrices(llvm::Value* place, bool transposes) {
+  return EmitLoadMatrices(builder_, builder_.CreatePtrToInt(place, builder_.getInt32Ty()),
+                          transposes);
+}
+
+llvm::Value* AttentionTiles::ReadFloats(llvm::Value* place, int count) {
+  return builder_.CreateAlignedLoad(nodes_.elementwise().RegisterType(dtype_, count), place,
+                                    llvm::Align(sizeof(float) * count));
+}
+
+llvm::Value* AttentionTiles::MultiplyAdd(llvm::Value* a, llvm::Value* b, llvm::Value* sum) {
+  return nodes_.elementwise().Emit(ir::Opcode::kFma, dtype_, dtype_, std::array{a, b, sum});
+}
+
+Values AttentionTiles::Scores() {
+  Values scores(keys_.lines / 2, llvm::Constant::getNullValue(builder_.getFloatTy()));
+  kernel_.schedule.gpu().tensor_cores ? ScoreOnTensorCores(scores) : ScoreInRegisters(scores);
+  return scores;
+}
+
+void AttentionTiles::AddWeightedValues(const Values& weights, std::span<llvm::Value*> sums) {
+  kernel_.schedule.gpu().tensor_cores ? WeighOnTensorCores(weights, sums)
+                                      : WeighInRegisters(weights, sums);
+}
+
+void AttentionTiles::ScoreOnTensorCores(Values& scores) {
+  llvm::Value* query = builder_.CreateNSWAdd(block_.ThreadBits(5, 2, 16), block_.ThreadBits(0, 4));
+  llvm::Value* key = builder_.CreateNSWAdd(block_.ThreadBits(4, 1, 8), block_.ThreadBits(0, 3));
+  for (int depth = 0; depth < queries_.width; depth += 16) {
+    const Values rows =
+        ReadMatrices(Place(queries_, query, block_.ThreadBits(4, 1, 8), 0, depth), false);
+    for (int first = 0; first < keys_.lines; first += 16) {
+      const Values columns =
+          ReadMatrices(Place(keys_, key, block_.ThreadBits(3, 1, 8), first, depth), false);
+      for (size_t half = 0; half < 2; ++half) {
+        EmitMatrixProduct(builder_, dtype_, rows, std::span(columns).subspan(2 * half),
+                          std::span(scores).subspan((first / 2) + (4 * half)));
+      }
+    }
+  }
+}
+
+// The scores of 16 keys are just what a lane needs of the left factor.
+void AttentionTiles::WeighOnTensorCores(const Values& weights, std::span<llvm::Value*> sums) {
+  for (int first = 0; first < values_.lines; first += 16) {
+    Values rows;
+    for (int i = first / 2; i < (first / 2) + 8; i += 2) {
+      llvm::Value* pair = builder_.CreateInsertElement(builder_.CreateVectorSplat(2, weights[i]),
+                                                       weights[i + 1], 1);
+      rows.push_back(builder_.CreateBitCast(pair, builder_.getInt32Ty()));
+    }
+    for (int column = 0; column < values_.width; column += 16) {
+      const Values columns = ReadMatrices(
+          Place(values_, block_.ThreadBits(0, 4), block_.ThreadBits(4, 1, 8), first, column), true);
+      for (size_t half = 0; half < 2; ++half) {
+        EmitMatrixProduct(builder_, dtype_, rows, std::span(columns).subspan(2 * half),
+                          sums.subspan((column / 2) + (4 * half)));
+      }
+    }
+  }
+}
+
+void AttentionTiles::ScoreInRegisters(Values& scores) {
+  llvm::Value* query = builder_.CreateNSWAdd(block_.ThreadBits(5, 2, 16), block_.ThreadBits(2, 3));
+  const LoopRange range{builder_.getInt64(0), builder_.getInt64(queries_.width), chunk_};
+  EmitLoop(builder_, range, scores, [&](llvm::Value* depth) {
+    const std::array rows = {ReadFloats(Place(queries_, query, depth), chunk_),
+                             ReadFloats(Place(queries_, query, depth, 8), chunk_)};
+    for (int i = 0; i < keys_.lines / 4; ++i) {
+      llvm::Value* key = ReadFloats(
+          Place(keys_, block_.ThreadBits(0, 2, 2), depth, (i / 2 * 8) + (i % 2)), chunk_);
+      for (int row = 0; row < 2; ++row) {
+        llvm::Value*& score = scores[(i / 2 * 4) + (2 * row) + (i % 2)];
+        for (int k = 0; k < chunk_; ++k) {
+          score = MultiplyAdd(builder_.CreateExtractElement(rows[row], k),
+                              builder_.CreateExtractElement(key, k), score);
+        }
+      }
+    }
+  });
+}
+
+// Four lanes hold a query's weights between them. Each takes its own first, and then each other's.
+void AttentionTiles::WeighInRegisters(const Values& weights, std::span<llvm::Value*> sums) {
+  llvm::Value* column = block_.ThreadBits(0, 2, 2);
+  for (int distance = 0; distance < 4; ++distance) {
+    llvm::Value* key = builder_.CreateXor(column, uint64_t{2} * distance);
+    for (int i = 0; i < values_.lines / 4; ++i) {
+      std::array rows = {weights[(i / 2 * 4) + (i % 2)], weights[(i / 2 * 4) + (i % 2) + 2]};
+      for (llvm::Value*& weight : rows)
+        weight = distance == 0 ? weight : block_.ExchangeInWarp(weight, distance);
+      for (int run = 0; run < values_.width / 8; ++run) {
+        llvm::Value* pair =
+            ReadFloats(Place(values_, key, column, (i / 2 * 8) + (i % 2), 8 * run), 2);
+        for (int j = 0; j < 4; ++j) {
+          llvm::Value*& sum = sums[(4 * run) + j];
+          sum = MultiplyAdd(rows[j / 2], builder_.CreateExtractElement(pair, j % 2), sum);
+        }
+      }
+    }
+  }
+}
+
+}  // namespace frit::gpu

@@ -1,0 +1,62 @@
+#pragma once
+
+#include <span>
+
+#include "codegen/backends/gpu/attention.h"
+#include "codegen/backends/gpu/emitters.h"
+
+namespace frit::gpu {
+
+// A block's queries, keys and values in shared memory, and the two products that a warp takes of
+// them. Results are laid out as EmitMatrixProduct's sums are, whether or not they come from it: the
+// warp has 16 queries, and each lane four values for every eight keys or columns.
+class AttentionTiles {
+ public:
+  // The batch loops must be bound.
+  AttentionTiles(Builder& builder, const Kernel& kernel, const Attention& attention,
+                 NodeEmitter& nodes, ThreadBlock& block);
+
+  // The whole block takes part in these, and a barrier must follow. What lies past an edge is zero.
+  void LoadQueries(llvm::Value* first);
+  void LoadKeysAndValues(llvm::Value* first);
+
+  Values Scores();
+  // `weights` are in the values' type.
+  void AddWeightedValues(const Values& weights, std::span<llvm::Value*> sums);
+
+ private:
+  // Lines are padded by a chunk, so that eight of them at one column fill all the banks.
+  struct Tile {
+    NodeId load;
+    int lines;
+    int width;
+    llvm::Value* memory;
+  };
+
+  Tile MakeTile(NodeId load, int lines, int width);
+  llvm::Value* Place(const Tile& tile, llvm::Value* line, llvm::Value* column, int line_offset = 0,
+                     int column_offset = 0);
+  void Load(const Tile& tile, std::span<const NodeId> line_loops, llvm::Value* first,
+            NodeId across);
+  Values ReadMatrices(llvm::Value* place, bool transposes);
+  llvm::Value* ReadFloats(llvm::Value* place, int count);
+  llvm::Value* MultiplyAdd(llvm::Value* a, llvm::Value* b, llvm::Value* sum);
+
+  void ScoreOnTensorCores(Values& scores);
+  void ScoreInRegisters(Values& scores);
+  void WeighOnTensorCores(const Values& weights, std::span<llvm::Value*> sums);
+  void WeighInRegisters(const Values& weights, std::span<llvm::Value*> sums);
+
+  Builder& builder_;
+  const Kernel& kernel_;
+  const Attention& attention_;
+  NodeEmitter& nodes_;
+  ThreadBlock& block_;
+  DType dtype_;
+  int chunk_;  // The elements in 16 bytes.
+  Tile queries_;
+  Tile keys_;
+  Tile values_;
+};
+
+}  // namespace frit::gpu

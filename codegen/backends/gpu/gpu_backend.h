@@ -1,0 +1,13 @@
+#pragma once
+
+#include <memory>
+
+#include "codegen/executable/backend.h"
+
+namespace frit {
+
+class GpuDevice;
+
+absl::StatusOr<std::unique_ptr<Backend>> CreateGpuBackend(GpuDevice& device);
+
+}  // namespace frit

@@ -1,0 +1,324 @@
+#include "codegen/backends/gpu/schedule.h"
+
+#include <algorithm>
+#include <bit>
+#include <cstdlib>
+#include <numeric>
+
+#include "codegen/backends/gpu/attention.h"
+#include "codegen/kernel/product.h"
+
+namespace frit {
+namespace {
+
+using Kind = KernelNode::Kind;
+using Style = Schedule::Style;
+
+constexpr int kWarp = 32;
+constexpr int kBlockThreads = 256;
+// About what a large device needs to hide the latency of memory, and to give each of its
+// multiprocessors a tile.
+constexpr int64_t kWantedThreads = int64_t{1} << 17;
+constexpr int64_t kWantedTiles = 128;
+constexpr int kVectorBytes = 16;
+// Memory is read in sectors of this many words, so a longer stride costs no more.
+constexpr int64_t kSectorWords = 8;
+// A row stays in registers if each of its threads takes no more turns than this.
+constexpr int kMaxSavedTurns = 8;
+// With fewer rows or columns, a tile would be mostly empty.
+constexpr int64_t kMinTileSide = 8;
+// A transpose's tile, and how many of them fit in shared memory.
+constexpr int kTransposedElements = 1024;
+constexpr size_t kMaxTransposedLoads = 4;
+// The warps that a large device runs at once, and the updates that make one more worth its while.
+constexpr int64_t kWantedWarps = kWantedThreads / kWarp;
+constexpr int64_t kUpdatesPerWarp = 4;
+
+int PowerOfTwoAtLeast(int64_t value, int most) {
+  return static_cast<int>(std::bit_ceil<uint64_t>(std::clamp<int64_t>(value, 1, most)));
+}
+
+bool IsAligned(const Kernel& kernel, const KernelNode& access, NodeId loop, int lanes) {
+  if (!kernel.HasUnitStride(access, loop) || kernel.Extent(loop) % lanes != 0) return false;
+  if (access.guard() >= 0 && (kernel[access.guard()].loops & LoopBit(loop)) != 0) return false;
+  const KernelNode& index = kernel[access.operands[0]];
+  for (size_t i = 0; i < index.operands.size(); ++i) {
+    if (index.operands[i] != loop && index.factors[i].value % lanes != 0) return false;
+  }
+  return index.number.value % lanes == 0;
+}
+
+// Returns whether any access is.
+bool MarkAligned(Kernel& kernel, NodeId loop, int lanes) {
+  bool any = false;
+  for (KernelNode& node : kernel.nodes) {
+    node.aligned = lanes > 1 && node.IsAccess() && IsAligned(kernel, node, loop, lanes);
+    any = any || node.aligned;
+  }
+  return any;
+}
+
+int64_t TileCount(const ProductShape& shape, int side) {
+  return shape.batches * CeilDiv(shape.rows, side) * CeilDiv(shape.columns, side);
+}
+
+// The largest side, up to `side`, that makes enough tiles and wastes little of them.
+int ChooseSide(const ProductShape& shape, int side, int64_t wanted_tiles) {
+  while (side > 32 && (TileCount(shape, side) < wanted_tiles ||
+                       std::min(shape.rows, shape.columns) <= side / 2)) {
+    side /= 2;
+  }
+  return side;
+}
+
+// Whether a factor can be read in vectors, along the depth if its memory runs that way.
+bool IsFactorAligned(const Kernel& kernel, const Product& product, NodeId load, int lanes) {
+  const NodeId depth = kernel.row_loops.back();
+  const NodeId across =
+      kernel.outer_loops[kernel.outer_loops.size() - (load == product.lhs ? 2 : 1)];
+  return IsAligned(kernel, kernel[load], kernel.HasUnitStride(kernel[load], depth) ? depth : across,
+                   lanes);
+}
+
+void ShapeFmaTiles(Schedule& schedule, const ProductShape& shape, DType dtype) {
+  const int side = ChooseSide(shape, dtype == DType::kFloat64 ? 64 : 128, kWantedTiles);
+  schedule.gpu().block_threads = kBlockThreads;
+  schedule.tile_rows = schedule.tile_columns = side;
+  // A small tile has little arithmetic to hide each fetch behind, so it fetches more at once.
+  schedule.tile_depth = side == 128 ? 16 : (side == 64 || shape.depth <= 32 ? 32 : 64);
+  const int lanes = std::min(kFmaLoadLanes, side / 16);
+  schedule.lanes = shape.columns % lanes == 0 ? lanes : 1;
+}
+
+// Three slabs of each factor must fit in 48 KiB. Unaligned factors pass through registers, so their
+// slabs are smaller, and a warp's row of results is at most one vector for each of its lanes.
+void ShapeTensorCoreTiles(Schedule& schedule, const ProductShape& shape, bool are_aligned,
+                          int element_bytes) {
+  schedule.lanes = static_cast<int>(std::gcd<int64_t>(shape.columns, kChunkBytes / element_bytes));
+  // Blocks have half the threads, so a multiprocessor should have more than one.
+  int side = ChooseSide(shape, are_aligned && schedule.lanes > 1 ? 128 : 64, 3 * kWantedTiles / 2);
+  if (side == 32) side = ChooseSide(shape, 64, kWantedTiles / 2);
+  schedule.gpu().block_threads = 4 * kWarp;
+  schedule.tile_rows = schedule.tile_columns = side;
+  const int shallow = 4 * kChunkBytes / element_bytes;
+  schedule.tile_depth =
+      side == 128 || !are_aligned || shape.depth <= shallow ? shallow : 2 * shallow;
+}
+
+std::optional<Work> ScheduleProduct(Kernel& kernel, const Product& product, const Target& target) {
+  Kernel tiled = kernel;
+  const ProductShape shape = ArrangeProduct(tiled, product);
+  if (shape.rows < kMinTileSide || shape.columns < kMinTileSide) return std::nullopt;
+  kernel = std::move(tiled);
+
+  const DType dtype = kernel[product.lhs].dtype;
+  kernel.schedule.gpu().tensor_cores =
+      HasNarrowFactors(kernel, product) || (target.allows_tf32 && dtype == DType::kFloat32);
+  const int load_lanes =
+      kernel.schedule.gpu().tensor_cores ? kChunkBytes / ByteWidth(dtype) : kFmaLoadLanes;
+  const bool lhs_is_aligned = IsFactorAligned(kernel, product, product.lhs, load_lanes);
+  const bool rhs_is_aligned = IsFactorAligned(kernel, product, product.rhs, load_lanes);
+  if (kernel.schedule.gpu().tensor_cores) {
+    ShapeTensorCoreTiles(kernel.schedule, shape, lhs_is_aligned && rhs_is_aligned,
+                         ByteWidth(dtype));
+  } else {
+    ShapeFmaTiles(kernel.schedule, shape, kernel[product.sum].dtype);
+  }
+  MarkAligned(kernel, kernel.outer_loops.back(), kernel.schedule.lanes);
+  kernel.nodes[product.lhs].aligned = lhs_is_aligned;
+  kernel.nodes[product.rhs].aligned = rhs_is_aligned;
+  return Work{.items = TileCount(shape, kernel.schedule.tile_rows)};
+}
+
+Work ScheduleAttention(Kernel& kernel, const gpu::Attention& attention) {
+  const ProductShape shape = gpu::ArrangeAttention(kernel, attention);
+  MarkAligned(kernel, kernel.outer_loops.back(), kernel.schedule.lanes);
+  for (const NodeId load : {attention.query, attention.key, attention.value}) {
+    const NodeId along = load == attention.value ? kernel.outer_loops.back() : attention.depth;
+    kernel.nodes[load].aligned =
+        IsAligned(kernel, kernel[load], along, kChunkBytes / ByteWidth(kernel[load].dtype));
+  }
+  return {.items = shape.batches * CeilDiv(shape.rows, kernel.schedule.tile_rows)};
+}
+
+// The sectors that accesses of `kind` would touch, if threads ran along `loop`.
+double SectorCost(const Kernel& kernel, NodeId loop, Kind kind) {
+  const LoopSet row_loops = kernel.RowLoopSet();
+  const auto row_length = static_cast<double>(kernel.Points(kernel.row_loops));
+  double cost = 0;
+  for (const KernelNode& node : kernel.nodes) {
+    if (node.kind != kind) continue;
+    const Number* stride = kernel.StrideAlong(node.operands[0], loop);
+    const int64_t words = stride == nullptr ? kSectorWords : std::abs(stride->value);
+    cost += static_cast<double>(std::clamp<int64_t>(words, 1, kSectorWords)) *
+            ((node.loops & row_loops) != 0 ? row_length : 1);
+  }
+  return cost;
+}
+
+// The loop with the least `cost`. Ties go to a row's, and then to the innermost.
+template <typename Cost>
+NodeId CheapestLoop(const Kernel& kernel, const Cost& cost) {
+  std::vector<NodeId> loops;
+  if (!kernel.HasOrderedRows()) loops.assign(kernel.row_loops.rbegin(), kernel.row_loops.rend());
+  loops.insert(loops.end(), kernel.outer_loops.rbegin(), kernel.outer_loops.rend());
+  return loops.empty() ? -1 : *std::ranges::min_element(loops, {}, cost);
+}
+
+int WidestLanes(const Kernel& kernel) {
+  int widest = 2;
+  for (const KernelNode& node : kernel.nodes) {
+    if (node.IsAccess()) widest = std::max(widest, ByteWidth(node.dtype));
+  }
+  return std::max(kVectorBytes / widest, 2);
+}
+
+// When loads and stores disagree, a tile's threads run along one loop to load it, and along the
+// other to store it. Those become the last two outer loops.
+std::optional<Work> ScheduleTranspose(Kernel& kernel) {
+  if (!kernel.row_loops.empty() || kernel.outer_loops.size() < 2) return std::nullopt;
+  const NodeId writes =
+      CheapestLoop(kernel, [&](NodeId loop) { return SectorCost(kernel, loop, Kind::kStore); });
+  for (const NodeId reads : kernel.outer_loops) {
+    if (reads == writes || kernel.Extent(reads) < kSectorWords) continue;
+    Kernel tiled = kernel;
+    tiled.VectorizeAlong(reads);
+    tiled.VectorizeAlong(writes);
+    Schedule& schedule = tiled.schedule;
+    schedule.tile_columns = PowerOfTwoAtLeast(
+        kernel.Extent(writes),
+        std::max(kWarp, kTransposedElements / PowerOfTwoAtLeast(kernel.Extent(reads), kWarp)));
+    schedule.tile_rows = kTransposedElements / schedule.tile_columns;
+    const int64_t plane = kernel.Extent(reads) * kernel.Extent(writes);
+    const int64_t tiles = CeilDiv(kernel.Extent(reads), schedule.tile_rows) *
+                          CeilDiv(kernel.Extent(writes), schedule.tile_columns);
+    if (TransposedLoads(tiled).empty() || tiles * kTransposedElements > 8 * plane) continue;
+    schedule.transposed = true;
+    schedule.gpu().block_threads = kBlockThreads;
+    kernel = std::move(tiled);
+    return Work{.items = kernel.Points(kernel.outer_loops) / plane * tiles};
+  }
+  return std::nullopt;
+}
+
+// The rows are dealt out among warps, which each take 32 columns.
+std::optional<Work> ScheduleScatter(Kernel& kernel) {
+  if (ScatteredRow(kernel) < 0) return std::nullopt;
+  const int64_t columns = kernel.Points(kernel.outer_loops);
+  const int64_t rows =
+      kernel.buffers[std::ranges::find(kernel.nodes, Kind::kStore, &KernelNode::kind)->buffer]
+          .elements /
+      columns;
+  const int64_t groups = CeilDiv(columns, kWarp);
+  // Some hands get several rows and others none, so there are more hands than rows.
+  const int hands = PowerOfTwoAtLeast(std::min({kernel.Points(kernel.row_loops) / kUpdatesPerWarp,
+                                                2 * rows, kWantedWarps / groups}),
+                                      kWantedWarps);
+  if (hands == 1) return std::nullopt;
+  kernel.schedule.gpu().block_threads = kBlockThreads;
+  kernel.schedule.blocks = {{hands}};
+  return Work{.items = CeilDiv(groups * hands, kBlockThreads / kWarp)};
+}
+
+void ChooseRowThreads(Kernel& kernel, int64_t points) {
+  Schedule& schedule = kernel.schedule;
+  const bool along_rows = schedule.style == Style::kRows;
+  const int64_t turns = kernel.Points(kernel.row_loops) / (along_rows ? schedule.lanes : 1);
+  const int to_fill_device = PowerOfTwoAtLeast(kWantedThreads / points, 1024);
+  if (!along_rows) {
+    // A block is a warp wide if that leaves enough blocks, and otherwise a sector.
+    const int64_t width = points >= 2 * kWantedTiles * kWarp ? kWarp : kSectorWords;
+    schedule.gpu().row_threads =
+        PowerOfTwoAtLeast(std::min<int64_t>(turns / 4, to_fill_device), kBlockThreads / width);
+    return;
+  }
+  const bool returns_to_row = std::ranges::any_of(kernel.nodes, [&](const KernelNode& node) {
+    return node.IsSink() && (node.loops & kernel.RowLoopSet()) != 0;
+  });
+  if (!returns_to_row) {
+    // Few choices, so that sums of different lengths can share a launch.
+    const bool is_short = turns <= 4 * kWarp && points > 1;
+    const bool are_many = to_fill_device <= kWarp;
+    schedule.gpu().row_threads =
+        is_short || are_many ? PowerOfTwoAtLeast(turns / 2, kWarp) : kBlockThreads;
+    return;
+  }
+  const int fewest =
+      PowerOfTwoAtLeast(std::max(CeilDiv(turns, 4), std::min<int64_t>(turns, kSectorWords)), 512);
+  schedule.gpu().row_threads =
+      std::max(fewest, std::min(to_fill_device, PowerOfTwoAtLeast(turns, kBlockThreads)));
+  schedule.gpu().block_threads = std::max(kBlockThreads / 2, schedule.gpu().row_threads);
+  const int64_t each = CeilDiv(turns, schedule.gpu().row_threads);
+  if (each <= kMaxSavedTurns)
+    schedule.saved_turns = each <= 4 ? static_cast<int>(each) : kMaxSavedTurns;
+}
+
+Work ScheduleLoops(Kernel& kernel) {
+  Schedule& schedule = kernel.schedule;
+  schedule.gpu().block_threads = kBlockThreads;
+  schedule.gpu().row_threads = 1;
+  const NodeId loop = CheapestLoop(kernel, [&](NodeId candidate) {
+    return SectorCost(kernel, candidate, Kind::kLoad) + SectorCost(kernel, candidate, Kind::kStore);
+  });
+  if (loop >= 0) {
+    kernel.VectorizeAlong(loop);
+    // Columns that are summed need all the threads that they can get.
+    const bool needs_threads = schedule.style == Style::kMap && !kernel.row_loops.empty() &&
+                               kernel.Points(kernel.outer_loops) < kWantedThreads / kSectorWords;
+    const int lanes = needs_threads ? 1 : WidestLanes(kernel);
+    if (MarkAligned(kernel, loop, lanes)) schedule.lanes = lanes;
+  }
+  const int64_t points =
+      kernel.Points(kernel.outer_loops) / (schedule.style == Style::kMap ? schedule.lanes : 1);
+  if (!kernel.row_loops.empty() && !kernel.HasOrderedRows()) ChooseRowThreads(kernel, points);
+  return {.items = CeilDiv(points, schedule.gpu().block_threads / schedule.gpu().row_threads)};
+}
+
+}  // namespace
+
+Work ScheduleForGpu(BuiltKernel& built, const Target& target) {
+  built.kernel.schedule.device = GpuSchedule();
+  if (const std::optional<gpu::Attention> attention = gpu::FindAttention(built.kernel)) {
+    return ScheduleAttention(built.kernel, *attention);
+  }
+  if (const std::optional<Product> product = FindProduct(built.kernel);
+      product && built.is_contraction) {
+    if (const std::optional<Work> work = ScheduleProduct(built.kernel, *product, target))
+      return *work;
+  }
+  if (const std::optional<Work> work = ScheduleTranspose(built.kernel)) return *work;
+  if (const std::optional<Work> work = ScheduleScatter(built.kernel)) return *work;
+  return ScheduleLoops(built.kernel);
+}
+
+std::vector<NodeId> TransposedLoads(const Kernel& kernel) {
+  const NodeId reads = kernel.outer_loops.end()[-2];
+  std::vector<NodeId> loads;
+  for (NodeId id = 0; id < kernel.size() && loads.size() < kMaxTransposedLoads; ++id) {
+    if (kernel[id].kind != Kind::kLoad || !kernel.HasUnitStride(kernel[id], reads)) continue;
+    // A stride that has become a parameter was long.
+    const Number* stride = kernel.StrideAlong(kernel[id].operands[0], kernel.outer_loops.back());
+    if (stride != nullptr && (!stride->IsFixed() || std::abs(stride->value) > kSectorWords / 2))
+      loads.push_back(id);
+  }
+  return loads;
+}
+
+NodeId ScatteredRow(const Kernel& kernel) {
+  const LoopSet updates = kernel.RowLoopSet();
+  NodeId row = -1;
+  for (const KernelNode& node : kernel.nodes) {
+    if (node.kind == Kind::kScan || node.kind == Kind::kReduce) return -1;
+    if (node.IsSink() && (node.loops & updates) == 0) return -1;
+    if (node.kind != Kind::kStore) continue;
+    if (node.guard() < 0 || row >= 0) return -1;
+    for (const NodeId term : kernel[node.operands[0]].operands) {
+      if ((kernel[term].loops & updates) == 0) continue;
+      if (row >= 0 || (kernel[term].loops & ~updates) != 0) return -1;
+      row = term;
+    }
+  }
+  return row;
+}
+
+}  // namespace frit

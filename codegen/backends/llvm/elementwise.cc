@@ -1,0 +1,173 @@
+#include "codegen/backends/llvm/elementwise.h"
+
+#include <vector>
+
+#include "codegen/backends/llvm/conversions.h"
+#include "codegen/backends/llvm/math_functions.h"
+#include "llvm/IR/IRBuilder.h"
+#include "runtime/base/check.h"
+
+namespace frit {
+namespace {
+
+using ir::Opcode;
+using math::Expr;
+
+Expr EmitFloat(Opcode opcode, std::span<const Expr> x) {
+  // clang-format off
+  switch (opcode) {
+    case Opcode::kNeg: return -x[0];
+    case Opcode::kAbs: return Abs(x[0]);
+    case Opcode::kFloor: return Floor(x[0]);
+    case Opcode::kCeil: return Ceil(x[0]);
+    case Opcode::kRound: return RoundToEven(x[0]);
+    case Opcode::kSqrt: return Sqrt(x[0]);
+    case Opcode::kRsqrt: return Rsqrt(x[0]);
+    case Opcode::kExp: return Exp(x[0]);
+    case Opcode::kExpm1: return Expm1(x[0]);
+    case Opcode::kLog: return Log(x[0]);
+    case Opcode::kLog1p: return Log1p(x[0]);
+    case Opcode::kTanh: return Tanh(x[0]);
+    case Opcode::kLogistic: return Logistic(x[0]);
+    case Opcode::kErf: return Erf(x[0]);
+    case Opcode::kErfc: return Erfc(x[0]);
+    case Opcode::kSin: return Sin(x[0]);
+    case Opcode::kCos: return Cos(x[0]);
+    case Opcode::kTan: return Tan(x[0]);
+    case Opcode::kAdd: return x[0] + x[1];
+    case Opcode::kSub: return x[0] - x[1];
+    case Opcode::kMul: return x[0] * x[1];
+    case Opcode::kDiv: return x[0] / x[1];
+    case Opcode::kRem: return Fmod(x[0], x[1]);
+    case Opcode::kPow: return Pow(x[0], x[1]);
+    case Opcode::kAtan2: return Atan2(x[0], x[1]);
+    case Opcode::kMin: return Minimum(x[0], x[1]);
+    case Opcode::kMax: return Maximum(x[0], x[1]);
+    case Opcode::kEq: return x[0] == x[1];
+    case Opcode::kNe: return x[0] != x[1];
+    case Opcode::kLt: return x[0] < x[1];
+    case Opcode::kLe: return x[0] <= x[1];
+    case Opcode::kFma: return Fma(x[0], x[1], x[2]);
+    default: FRIT_UNREACHABLE();
+  }
+  // clang-format on
+}
+
+Expr EmitNarrowFloat(Opcode opcode, DType dtype, std::vector<Expr> x) {
+  if (opcode == Opcode::kNeg) return x[0] ^ 0x8000;
+  if (opcode == Opcode::kAbs) return x[0] & 0x7fff;
+  for (Expr& operand : x) operand = Convert(operand, dtype, DType::kFloat32);
+  const Expr result = EmitFloat(opcode, x);
+  return ir::IsComparison(opcode) ? result : Convert(result, DType::kFloat32, dtype);
+}
+
+// The divisor is not zero, and the quotient does not overflow.
+Expr DivideSafely(Expr a, Expr b, bool is_signed) {
+  llvm::IRBuilderBase& builder = a.builder();
+  // No CPU divides vectors of integers, but floats with twice the bits give the same quotients.
+  // LLVM turns division by a constant into multiplication.
+  if (a.lanes() > 1 && a.width() <= 32 && !a.on_gpu() && !llvm::isa<llvm::Constant>(b.value())) {
+    using llvm::Instruction;
+    llvm::Type* real = a.FloatType(a.width() == 32 ? 64 : 32);
+    const auto widen = is_signed ? Instruction::SIToFP : Instruction::UIToFP;
+    const auto narrow = is_signed ? Instruction::FPToSI : Instruction::FPToUI;
+    const Expr dividend = a.With(builder.CreateCast(widen, a.value(), real));
+    const Expr quotient = dividend / a.With(builder.CreateCast(widen, b.value(), real));
+    return a.With(builder.CreateCast(narrow, quotient.value(), a.type()));
+  }
+  return a.With(is_signed ? builder.CreateSDiv(a.value(), b.value())
+                          : builder.CreateUDiv(a.value(), b.value()));
+}
+
+Expr EmitIntegerDivision(Opcode opcode, Expr a, Expr b, bool is_signed) {
+  // The divisors that can trap are replaced by one.
+  const Expr is_special = is_signed ? (b == 0) | (b == -1) : b == 0;
+  const Expr divisor = Select(is_special, 1, b);
+  const Expr quotient = DivideSafely(a, divisor, is_signed);
+  if (opcode == Opcode::kRem) return a - quotient * divisor;
+  // Multiplying by 0 or -1 gives what dividing by it should.
+  return Select(is_special, a * b, quotient);
+}
+
+// Bool counts as an unsigned integer of one bit.
+Expr EmitInteger(Opcode opcode, bool is_signed, std::span<const Expr> x) {
+  llvm::IRBuilderBase& builder = x[0].builder();
+  const auto call = [&](llvm::Intrinsic::ID intrinsic) {
+    return x[0].With(builder.CreateBinaryIntrinsic(intrinsic, x[0].value(), x[1].value()));
+  };
+  const auto compare = [&](llvm::CmpInst::Predicate predicate) {
+    return x[0].With(builder.CreateICmp(predicate, x[0].value(), x[1].value()));
+  };
+  const auto count = [&] { return x[1] & (x[1].width() - 1); };
+  // clang-format off
+  switch (opcode) {
+    case Opcode::kNeg: return -x[0];
+    case Opcode::kAbs: return is_signed ? AtLeast(x[0], -x[0]) : x[0];
+    case Opcode::kNot: return ~x[0];
+    case Opcode::kPopCount:
+      return x[0].With(builder.CreateUnaryIntrinsic(llvm::Intrinsic::ctpop, x[0].value()));
+    case Opcode::kFloor:
+    case Opcode::kCeil:
+    case Opcode::kRound: return x[0];
+    case Opcode::kAdd: return x[0] + x[1];
+    case Opcode::kSub: return x[0] - x[1];
+    case Opcode::kMul: return x[0] * x[1];
+    case Opcode::kDiv:
+    case Opcode::kRem: return EmitIntegerDivision(opcode, x[0], x[1], is_signed);
+    case Opcode::kMin: return call(is_signed ? llvm::Intrinsic::smin : llvm::Intrinsic::umin);
+    case Opcode::kMax: return call(is_signed ? llvm::Intrinsic::smax : llvm::Intrinsic::umax);
+    case Opcode::kAnd: return x[0] & x[1];
+    case Opcode::kOr: return x[0] | x[1];
+    case Opcode::kXor: return x[0] ^ x[1];
+    case Opcode::kShiftLeft: return x[0] << count();
+    case Opcode::kShiftRight: return is_signed ? x[0] >> count() : ShiftRightLogical(x[0], count());
+    case Opcode::kEq: return x[0] == x[1];
+    case Opcode::kNe: return x[0] != x[1];
+    case Opcode::kLt: return is_signed ? x[0] < x[1] : compare(llvm::CmpInst::ICMP_ULT);
+    case Opcode::kLe: return is_signed ? x[0] <= x[1] : compare(llvm::CmpInst::ICMP_ULE);
+    case Opcode::kFma: return x[0] * x[1] + x[2];
+    default: FRIT_UNREACHABLE();
+  }
+  // clang-format on
+}
+
+}  // namespace
+
+llvm::Type* ElementwiseEmitter::RegisterType(DType dtype, int lanes) const {
+  llvm::Type* scalar = builder_.getIntNTy(dtype == DType::kBool ? 1 : 8 * ByteWidth(dtype));
+  if (dtype == DType::kFloat32) scalar = builder_.getFloatTy();
+  if (dtype == DType::kFloat64) scalar = builder_.getDoubleTy();
+  return lanes == 1 ? scalar : llvm::FixedVectorType::get(scalar, lanes);
+}
+
+llvm::Type* ElementwiseEmitter::MemoryType(DType dtype, int lanes) const {
+  return RegisterType(dtype == DType::kBool ? DType::kUInt8 : dtype, lanes);
+}
+
+llvm::Value* ElementwiseEmitter::FromMemory(llvm::Value* value, DType dtype) {
+  return dtype == DType::kBool ? builder_.CreateIsNotNull(value) : value;
+}
+
+llvm::Value* ElementwiseEmitter::ToMemory(llvm::Value* value, DType dtype) {
+  return dtype == DType::kBool ? ResizeUnsigned(Expr(builder_, target_, value), 8).value() : value;
+}
+
+llvm::Value* ElementwiseEmitter::Emit(Opcode opcode, DType result_type, DType operand_type,
+                                      std::span<llvm::Value* const> operands) {
+  std::vector<Expr> x;
+  for (llvm::Value* operand : operands) x.emplace_back(builder_, target_, operand);
+  if (opcode == Opcode::kSelect) return Select(x[0], x[1], x[2]).value();
+  if (opcode == Opcode::kConvert) return Convert(x[0], operand_type, result_type).value();
+  if (opcode == Opcode::kBitcast) {
+    llvm::Type* type = MemoryType(result_type, x[0].lanes());
+    return FromMemory(builder_.CreateBitCast(ToMemory(operands[0], operand_type), type),
+                      result_type);
+  }
+  if (math::IsNarrowFloat(operand_type)) {
+    return EmitNarrowFloat(opcode, operand_type, std::move(x)).value();
+  }
+  if (IsFloat(operand_type)) return EmitFloat(opcode, x).value();
+  return EmitInteger(opcode, IsSignedInteger(operand_type), x).value();
+}
+
+}  // namespace frit

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <variant>
+
+// What each back end adds to a kernel's Schedule. `Fields` tells its text what to show.
+
+namespace frit {
+
+struct CpuSchedule {
+  int tail_lanes = 0;  // For what is left of the vector loop; 0 if `lanes` divides it.
+
+  void Fields(const auto& show) const { show("tail_lanes", tail_lanes); }
+  bool operator==(const CpuSchedule&) const = default;
+};
+
+struct GpuSchedule {
+  int block_threads = 0;
+  int row_threads = 0;  // Those of a block that share one row.
+  bool tensor_cores = false;
+  int max_steps = 1;  // That one launch can do.
+
+  void Fields(const auto& show) const {
+    show("block_threads", block_threads);
+    show("row_threads", row_threads);
+    show("tensor_cores", tensor_cores ? 1 : 0);
+    if (max_steps > 1) show("max_steps", max_steps);
+  }
+  bool operator==(const GpuSchedule&) const = default;
+};
+
+using DeviceSchedule = std::variant<CpuSchedule, GpuSchedule>;
+
+}  // namespace frit

@@ -1,0 +1,105 @@
+#include "codegen/composites/arrays.h"
+
+#include <cmath>
+#include <limits>
+#include <utility>
+#include <vector>
+#include "absl/strings/str_cat.h"
+
+namespace frit::ir {
+
+int64_t AddExtents(int64_t a, int64_t b) {
+  int64_t sum = 0;
+  if (__builtin_add_overflow(a, b, &sum)) {
+    throw TypeError(absl::StrCat("the extent ", a, " + ", b, " is too large"));
+  }
+  return sum;
+}
+
+int64_t MultiplyExtents(int64_t a, int64_t b) {
+  int64_t product = 0;
+  if (__builtin_mul_overflow(a, b, &product)) {
+    throw TypeError(absl::StrCat("the extent ", a, " * ", b, " is too large"));
+  }
+  return product;
+}
+
+Value Full(Function& function, DType dtype, const Shape& shape, double value) {
+  return BroadcastTo(Scalar(function, dtype, value), shape);
+}
+
+Value IntegerConstant(Function& function, DType dtype, Shape shape,
+                      std::span<const int64_t> values) {
+  return Constant(function, Tensor::FromIntegers(dtype, std::move(shape), values));
+}
+
+Value IntegerVector(Function& function, DType dtype, const Dims& values) {
+  return IntegerConstant(function, dtype, {std::ssize(values)}, values);
+}
+
+DType IndexTypeFor(int64_t limit) {
+  return limit <= std::numeric_limits<int32_t>::max() ? DType::kInt32 : DType::kInt64;
+}
+
+Value Coordinates(Function& function, const Shape& shape, int axis) {
+  return Iota(function, {IndexTypeFor(shape[axis]), shape}, axis);
+}
+
+Value Widen(Value x) { return Convert(x, AccumulatorType(x.dtype())); }
+Value IsNan(Value x) { return Ne(x, x); }
+Value IsFinite(Value x) { return Lt(Abs(x), INFINITY); }
+Value Square(Value x) { return x * x; }
+Value Sign(Value x) { return Select(Gt(x, 0), 1, Select(Lt(x, 0), -1, x)); }
+Value Clamp(Value x, Term low, Term high) { return Max(Min(x, high), low); }
+
+Value WithSignOf(Value magnitude, Value sign) {
+  const DType bits = ByteWidth(sign.dtype()) == 8 ? DType::kInt64 : DType::kInt32;
+  return Select(Lt(Bitcast(Widen(sign), bits), 0), -magnitude, magnitude);
+}
+
+Value Flatten(Value x) { return Reshape(x, {x.size()}); }
+
+Value InsertAxis(Value x, int axis) {
+  Shape shape = x.shape();
+  shape.insert(shape.begin() + axis, 1);
+  return Reshape(x, std::move(shape));
+}
+
+Value TakeAt(Value x, int axis, int64_t index) {
+  Shape shape = x.shape();
+  shape.erase(shape.begin() + axis);
+  return Reshape(SliceAxis(x, axis, index, 1), std::move(shape));
+}
+
+Value Stack(std::span<const Value> pieces, int axis) {
+  std::vector<Value> expanded;
+  for (const Value piece : pieces) {
+    if (piece.shape() != pieces[0].shape()) {
+      throw TypeError(absl::StrCat("cannot stack the shapes ", DimsToString(pieces[0].shape()),
+                                   " and ", DimsToString(piece.shape())));
+    }
+    expanded.push_back(InsertAxis(piece, axis));
+  }
+  return Concat(expanded, axis);
+}
+
+Value MoveAxis(Value x, int from, int to) {
+  Dims permutation = AxisRange(0, x.rank());
+  permutation.erase(permutation.begin() + from);
+  permutation.insert(permutation.begin() + to, from);
+  return Transpose(x, std::move(permutation));
+}
+
+Value PadAxis(Value x, Term fill, int axis, int64_t low, int64_t high) {
+  Dims lows(x.rank(), 0);
+  Dims highs(x.rank(), 0);
+  lows[axis] = low;
+  highs[axis] = high;
+  return Pad(x, fill, std::move(lows), std::move(highs));
+}
+
+Value AlongAxis(Value vector, const Shape& shape, int axis) {
+  return Broadcast(vector, shape, {axis});
+}
+
+}  // namespace frit::ir

@@ -1,0 +1,74 @@
+#include "codegen/from_tensorflow/ops/helpers.h"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <limits>
+
+#include "absl/strings/str_cat.h"
+
+namespace frit::ops {
+
+int NormalizeAxis(int64_t axis, int rank) {
+  Require(axis >= -rank && axis < rank, "axis ", axis, " is not in [", -rank, ", ", rank, ")");
+  return static_cast<int>(axis < 0 ? axis + rank : axis);
+}
+
+Dims NormalizeAxes(Dims axes, int rank) {
+  for (int64_t& axis : axes) axis = NormalizeAxis(axis, rank);
+  std::ranges::sort(axes);
+  Require(std::ranges::adjacent_find(axes) == axes.end(), "an axis is repeated in ", axes);
+  return axes;
+}
+
+void RequireSameShape(Value a, Value b) {
+  Require(a.shape() == b.shape(), "shapes must be equal: ", a.shape(), " vs. ", b.shape());
+}
+
+Shape CommonShape(const Shape& a, const Shape& b) {
+  std::optional<Shape> shape = BroadcastShapes(a, b);
+  Require(shape.has_value(), "Incompatible shapes: ", a, " vs. ", b);
+  return *std::move(shape);
+}
+
+std::pair<Dims, Dims> PaddingsInput(const OpContext& op, int input, int rows) {
+  const Shape expected = {rows, 2};
+  Require(op.input(input).shape() == expected, op.InputName(input), " must have the shape ",
+          expected, ", got ", op.input(input).shape());
+  const Dims flat = op.ConstantInput(input).ToDims();
+  std::pair<Dims, Dims> columns;
+  for (size_t i = 0; i < flat.size(); ++i) {
+    Require(flat[i] >= 0, op.InputName(input), " must not be negative, got ", flat);
+    (i % 2 == 0 ? columns.first : columns.second).push_back(flat[i]);
+  }
+  return columns;
+}
+
+Value LowestLike(Value x) {
+  switch (x.dtype()) {
+    case DType::kFloat16: return FullLike(x, -0x1.ffcp15);
+    case DType::kBFloat16: return FullLike(x, -0x1.fep127);
+    case DType::kFloat32: return FullLike(x, std::numeric_limits<float>::lowest());
+    case DType::kFloat64: return FullLike(x, std::numeric_limits<double>::lowest());
+    default:
+      return BroadcastTo(Constant(x.function(), IdentityOf(Opcode::kMax, x.dtype())), x.shape());
+  }
+}
+
+Value AtLeastLowest(Value x) {
+  if (!IsFloat(x.dtype())) return x;
+  const Value lowest = LowestLike(x);
+  return Select(Gt(x, lowest), x, lowest);
+}
+
+Value InRange(Value indices, int64_t limit) {
+  if (ByteWidth(indices.dtype()) < 8) indices = Convert(indices, IndexTypeFor(limit));
+  return Ge(indices, 0) & Lt(indices, IntegerScalar(indices.function(), indices.dtype(), limit));
+}
+
+void CheckInRange(Value indices, int64_t limit, const std::string& name) {
+  Check(InRange(indices, limit), absl::StatusCode::kInvalidArgument,
+        absl::StrCat(name, "[{index}] = {1} is not in [0, ", limit, ")"), std::array{indices});
+}
+
+}  // namespace frit::ops

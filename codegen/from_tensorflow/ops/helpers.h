@@ -1,0 +1,34 @@
+#pragma once
+
+#include <span>
+#include <string>
+
+#include "codegen/composites/arrays.h"
+#include "codegen/from_tensorflow/lowering/op_context.h"
+
+// Small formulas and validations that many lowerings share.
+namespace frit::ops {
+
+// An axis in [-rank, rank), counted from the front.
+int NormalizeAxis(int64_t axis, int rank);
+// Likewise for several, which must differ. The result ascends.
+Dims NormalizeAxes(Dims axes, int rank);
+
+void RequireSameShape(Value a, Value b);
+// The shape that NumPy would broadcast both to.
+Shape CommonShape(const Shape& a, const Shape& b);
+// The two columns of a constant [rows, 2] input, none of whose elements may be negative.
+std::pair<Dims, Dims> PaddingsInput(const OpContext& op, int input, int rows);
+
+// The least finite value of x's type.
+Value LowestLike(Value x);
+// x, but that where x is NaN or minus infinity. TensorFlow's searches for a maximum start from it,
+// and pass over both.
+Value AtLeastLowest(Value x);
+
+// Whether each index is in [0, limit).
+Value InRange(Value indices, int64_t limit);
+// Fails the run unless all are. The message calls them `name`.
+void CheckInRange(Value indices, int64_t limit, const std::string& name);
+
+}  // namespace frit::ops

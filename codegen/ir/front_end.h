@@ -1,0 +1,43 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "codegen/ir/ir.h"
+
+// What any front end is given, and what it gives back.
+
+namespace frit {
+
+// What one argument of a launch is taken to be.
+struct ArgumentSpec {
+  enum class Kind : uint8_t { kConstant, kTensor, kVariable };
+
+  Kind kind = Kind::kTensor;
+  ir::Type type;        // For a variable, its value's.
+  Tensor constant;      // For kConstant.
+  bool stable = false;  // See ir::ParameterAttrs.
+
+  // For kVariable.
+  std::string variable_name;  // For errors.
+  bool initialized = true;
+  int alias_of = -1;  // An earlier argument that is the same variable.
+};
+
+// All that compiled code may depend on: each argument's type and shape, the contents of constants,
+// which variables are the same or uninitialised, and which arguments are stable.
+using Signature = std::vector<ArgumentSpec>;
+
+// The IR has no complex types. A complex argument or result is the same buffer seen as reals, with
+// a last axis of extent 2.
+struct Lowered {
+  // Its results are the program's, followed by the new value of each updated variable.
+  ir::Module module;
+  // The argument that each parameter stands for. Constants, aliases and uninitialised variables
+  // have no parameter.
+  std::vector<int> parameter_arguments;
+  std::vector<int> updated_arguments;
+  std::vector<int> complex_results;
+};
+
+}  // namespace frit

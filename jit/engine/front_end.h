@@ -1,0 +1,29 @@
+#pragma once
+
+#include <functional>
+#include <string>
+
+#include "absl/status/statusor.h"
+#include "codegen/ir/front_end.h"
+
+namespace frit {
+
+struct Program;
+
+// All that the engine knows of a piece of some framework's program. The functions may be called on
+// any thread, and all but the first may be empty.
+struct FrontEnd {
+  std::string name;  // For messages, dumps and the cache's labels.
+  std::function<absl::StatusOr<Lowered>(const Signature&)> lower;
+
+  bool must_compile = false;  // Its launches wait for the compiler, whatever the compile mode.
+  bool has_loop = false;      // Its launches may be long, so they stay ready to stop and give way.
+
+  // For advice to the user: "its input 'x'".
+  std::function<std::string(int input)> describe_input;
+  // Bytes that are equal for pieces that differ only in names and sizes, for `frit cache why`.
+  std::function<std::string()> structure;
+  std::function<void(const Program&)> on_compiled;
+};
+
+}  // namespace frit

@@ -1,0 +1,71 @@
+#include "jit/launch/cluster_front_end.h"
+
+#include <algorithm>
+#include <memory>
+#include <mutex>
+#include <utility>
+
+#include "codegen/from_tensorflow/lowering/lower_graph.h"
+#include "codegen/from_tensorflow/lowering/lowering_order.h"
+#include "jit/explain/exit_report.h"
+#include "runtime/base/status.h"
+#include "runtime/files/bytes.h"
+
+namespace frit {
+namespace {
+
+// Lowers a graph for any number of signatures.
+class BodyLowering {
+ public:
+  explicit BodyLowering(const Graph& body) : body_(body) {}
+
+  absl::StatusOr<Lowered> Lower(const Signature& signature) {
+    std::call_once(once_, [&] { order_ = LoweringOrder::Of(body_); });
+    FRIT_RETURN_IF_ERROR(order_.status());
+    return LowerGraph(body_, *order_, signature);
+  }
+
+ private:
+  const Graph& body_;
+  std::once_flag once_;
+  absl::StatusOr<LoweringOrder> order_;
+};
+
+std::string DescribeInput(const Graph& body, const std::vector<std::string>& inputs, int input) {
+  std::string name = input < std::ssize(inputs) ? absl::StrCat("its input '", inputs[input], "'")
+                                                : absl::StrCat("its input ", input);
+  const auto is_input = [&](const Output& source) {
+    return source.node->op == kArgOp && source.node->attr<int64_t>("index") == input;
+  };
+  for (const Node* node : body.nodes()) {
+    if (std::ranges::any_of(node->inputs, is_input)) {
+      return absl::StrCat(name, ", which ", node->Describe(), " reads,");
+    }
+  }
+  return name;
+}
+
+std::string StructureOf(const Graph& body) {
+  std::string structure;
+  for (const Node* node : body.nodes()) {
+    structure += node->op;
+    AppendVarint(structure, node->inputs.size());
+    for (const Output& input : node->inputs) AppendVarint(structure, input.node->id);
+  }
+  return structure;
+}
+
+}  // namespace
+
+FrontEnd FrontEndOf(std::string name, const Cluster& cluster, std::vector<std::string> inputs) {
+  const Graph& body = cluster.body;
+  return {.name = std::move(name),
+          .lower = std::bind_front(&BodyLowering::Lower, std::make_shared<BodyLowering>(body)),
+          .must_compile = cluster.must_compile,
+          .has_loop = cluster.has_loop,
+          .describe_input = std::bind_front(DescribeInput, std::cref(body), std::move(inputs)),
+          .structure = std::bind_front(StructureOf, std::cref(body)),
+          .on_compiled = std::bind_front(ReportProgram, std::cref(cluster))};
+}
+
+}  // namespace frit

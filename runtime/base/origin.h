@@ -1,0 +1,28 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "absl/status/status.h"
+
+namespace frit {
+
+// The part of a user's program that something was made from.
+struct Origin {
+  std::string node;
+  std::string op;
+
+  std::string ToString() const;  // "node 'x' (Relu)".
+};
+
+using OriginRef = std::shared_ptr<const Origin>;
+
+// Names the origin in an error's message, and records its node for BlamedNode. Without an origin,
+// the error stays as it is.
+absl::Status Blame(const absl::Status& error, const OriginRef& origin);
+
+// Of the last origin that the error was blamed on.
+std::optional<std::string> BlamedNode(const absl::Status& error);
+
+}  // namespace frit
