@@ -1,8 +1,5 @@
 #pragma once
 
-#include <string>
-#include <vector>
-
 #include "absl/status/statusor.h"
 #include "cluster/analysis/graph_facts.h"
 #include "cluster/analysis/options.h"

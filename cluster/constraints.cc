@@ -1,6 +1,5 @@
 #include "cluster/constraints.h"
 
-#include <algorithm>
 #include <array>
 #include <map>
 
@@ -10,7 +9,6 @@
 #include "cluster/loop_sides.h"
 #include "cluster/waiting.h"
 #include "runtime/base/status.h"
-#include "runtime/ops/op_def.h"
 
 namespace frit {
 namespace {

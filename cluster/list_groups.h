@@ -1,7 +1,6 @@
 #pragma once
 
 #include <span>
-#include <vector>
 
 #include "cluster/analysis/graph_facts.h"
 #include "cluster/candidates.h"

@@ -7,7 +7,7 @@ target_link_libraries(frit_llvm INTERFACE ${llvm_libraries})
 frit_add_floor(frit_compiler EXCLUDE "^from_tensorflow/")
 # The macros of <elf.h> have the names of LLVM's constants.
 set_source_files_properties(backends/cpu/code_name.cc PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
-target_link_libraries(frit_compiler PUBLIC frit_runtime_core PRIVATE frit_llvm Eigen3::Eigen)
+target_link_libraries(frit_compiler PUBLIC frit_runtime_core PRIVATE frit_llvm Eigen3::Eigen frit::re2)
 
 frit_add_floor(frit_codegen ONLY "^from_tensorflow/")
 target_link_libraries(frit_codegen PUBLIC frit_compiler frit_runtime)

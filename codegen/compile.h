@@ -2,7 +2,6 @@
 
 #include "absl/status/statusor.h"
 #include "codegen/plan/program.h"
-#include "codegen/target/dump_sink.h"
 #include "codegen/target/target.h"
 
 namespace frit {

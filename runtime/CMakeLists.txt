@@ -2,7 +2,8 @@ set(core "^(base|device|files|gpu|program|tensor)/")
 frit_add_floor(frit_runtime_core ONLY ${core})
 target_link_libraries(frit_runtime_core
   PUBLIC absl::btree absl::cord absl::flat_hash_map absl::flat_hash_set absl::inlined_vector
-         absl::statusor absl::str_format absl::strings absl::synchronization Threads::Threads
+         absl::statusor absl::str_format absl::strings absl::synchronization frit::isal
+         Threads::Threads
   PRIVATE Eigen3::Eigen frit::re2 frit::unistring TBB::tbb)
 
 frit_add_floor(frit_runtime EXCLUDE ${core})

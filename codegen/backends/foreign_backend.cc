@@ -1,4 +1,4 @@
-#include "codegen/backends/foreign_backend.h"
+#include "codegen/backends/backends.h"
 
 #include <optional>
 

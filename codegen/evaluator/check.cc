@@ -4,7 +4,7 @@
 #include "absl/strings/str_join.h"
 #include "codegen/evaluator/kernels.h"
 #include "codegen/ir/check_message.h"
-#include "codegen/ir/failed_check.h"
+#include "runtime/base/origin.h"
 
 namespace frit::ir::eval {
 namespace {

@@ -10,7 +10,6 @@
 #include "absl/status/statusor.h"
 #include "absl/strings/string_view.h"
 #include "codegen/plan/program.h"
-#include "codegen/target/dump_sink.h"
 #include "codegen/target/target.h"
 
 namespace frit {

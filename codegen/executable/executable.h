@@ -31,8 +31,6 @@ class Executable final : private PreparedKeeper {
   Executable(const Executable&) = delete;
   Executable& operator=(const Executable&) = delete;
 
-  const Program& program() const { return program_; }
-
   // Takes a tensor on the device for each parameter, and sets each result. An argument among the
   // module's updates is overwritten, and becomes that result, if the plan allows and it
   // IsExclusive(). After an error, no argument has changed. A failed check gives its code and

@@ -374,11 +374,6 @@ class Parser {
 
 }  // namespace
 
-absl::StatusOr<Function> Parse(absl::string_view text) {
-  FRIT_ASSIGN_OR_RETURN(Module module, ParseModule(text));
-  return std::move(module.function);
-}
-
 absl::StatusOr<Module> ParseModule(absl::string_view text) {
   try {
     return Parser(text).ParseModule();

@@ -1,33 +1,22 @@
 #include "codegen/ir/rewrite.h"
+#include "absl/container/inlined_vector.h"
 
 #include <algorithm>
 
 namespace frit::ir {
 
 bool Rewrite(Function& function, RewriteRule rule) {
-  Function out;
-  std::vector<Value> replacements(function.size());
+  Rebuilder rebuilder(function);
   std::vector<Value> operands;
   bool changed = false;
-  for (const Instruction* old : function.instructions()) {
+  rebuilder.Visit([&](const Instruction& old) {
     operands.clear();
-    for (const Instruction* operand : old->operands) operands.push_back(replacements[operand->id]);
-    out.SetOrigin(old->origin);
-    Value replacement = old->opcode == Opcode::kParameter ? Value() : rule(out, *old, operands);
-    if (replacement) {
-      FRIT_CHECK(old->opcode == Opcode::kCheck || replacement.type() == old->type);
-      changed = true;
-    } else {
-      replacement = CloneWith(out, *old, operands);
-    }
-    replacements[old->id] = replacement;
-  }
-  for (const Instruction* result : function.results()) {
-    out.AddResult(replacements[result->id].get());
-  }
-  out.SetOrigin(nullptr);
-  RemoveDeadCode(out);
-  function = std::move(out);
+    for (const Instruction* operand : old.operands) operands.push_back(rebuilder[*operand]);
+    const Value replacement = rule(rebuilder.out(), old, operands);
+    changed = changed || replacement;
+    return replacement ? replacement : CloneWith(rebuilder.out(), old, operands);
+  });
+  std::move(rebuilder).Finish();
   return changed;
 }
 
@@ -66,17 +55,6 @@ bool RemoveDeadCode(Function& function) {
   return found;
 }
 
-std::vector<std::vector<const Instruction*>> FindUsers(const Function& function) {
-  std::vector<std::vector<const Instruction*>> users(function.size());
-  for (const Instruction* user : function.instructions()) {
-    for (const Instruction* operand : user->operands) {
-      auto& list = users[operand->id];
-      if (list.empty() || list.back() != user) list.push_back(user);
-    }
-  }
-  return users;
-}
-
 std::vector<int> CountUses(const Function& function) {
   std::vector<int> uses(function.size());
   for (const Instruction* user : function.instructions()) {
@@ -84,6 +62,49 @@ std::vector<int> CountUses(const Function& function) {
   }
   for (const Instruction* result : function.results()) ++uses[result->id];
   return uses;
+}
+
+Rebuilder::Rebuilder(Function& function) : function_(function), values_(function.size()) {
+  for (const Instruction* parameter : function.parameters()) {
+    values_[parameter->id] = CloneWith(out_, *parameter, {});
+  }
+}
+
+void Rebuilder::Visit(absl::FunctionRef<Value(const Instruction& old)> rule) {
+  for (const Instruction* old : function_.instructions()) {
+    if (values_[old->id]) continue;
+    out_.SetOrigin(old->origin);
+    const Value replacement = rule(*old);
+    FRIT_CHECK(!replacement || old->opcode == Opcode::kCheck || replacement.type() == old->type);
+    values_[old->id] = replacement ? replacement : (*this)[*old];
+  }
+}
+
+Value Rebuilder::operator[](const Instruction& old) {
+  if (Has(old)) return values_[old.id];
+  // No recursion, since an unrolled loop makes chains of any length.
+  absl::InlinedVector<const Instruction*, 8> pending = {&old};
+  while (!pending.empty()) {
+    const Instruction& next = *pending.back();
+    if (values_[next.id]) {
+      pending.pop_back();
+      continue;
+    }
+    absl::InlinedVector<Value, 3> operands;
+    for (const Instruction* operand : next.operands) {
+      operands.push_back(values_[operand->id]);
+      if (!operands.back()) pending.push_back(operand);
+    }
+    if (pending.back() == &next) values_[next.id] = CloneWith(out_, next, operands);
+  }
+  return values_[old.id];
+}
+
+void Rebuilder::Finish() && {
+  for (const Instruction* result : function_.results()) out_.AddResult((*this)[*result].get());
+  out_.SetOrigin(nullptr);
+  RemoveDeadCode(out_);
+  function_ = std::move(out_);
 }
 
 }  // namespace frit::ir

@@ -45,7 +45,5 @@ std::string Print(const Module& module, const PrintOptions& options = {});
 
 // The result is verified. Errors give the line and column.
 absl::StatusOr<Module> ParseModule(absl::string_view text);
-// Only its function.
-absl::StatusOr<Function> Parse(absl::string_view text);
 
 }  // namespace frit::ir

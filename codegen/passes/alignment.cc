@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "absl/algorithm/container.h"
-#include "codegen/analysis/patterns.h"
 
 namespace frit::ir {
 namespace {

@@ -1,7 +1,6 @@
 #include "codegen/passes/canonicalize_reductions.h"
 
 #include "absl/algorithm/container.h"
-#include "codegen/analysis/patterns.h"
 #include "codegen/ir/rewrite.h"
 
 namespace frit::ir {

@@ -4,7 +4,7 @@
 #include <numeric>
 #include <vector>
 
-#include "codegen/analysis/patterns.h"
+#include "codegen/composites/arrays.h"
 #include "codegen/ir/rewrite.h"
 #include "codegen/ir/type_inference.h"
 
@@ -26,9 +26,7 @@ Value Zeros(Value factor, const Shape& shape) {
 // negative.
 Value CropOrPad(Value x, int axis, int64_t start, int64_t size) {
   const int64_t present = std::clamp<int64_t>(x.dim(axis) - start, 0, size);
-  Dims high(x.rank(), 0);
-  high[axis] = size - present;
-  return Pad(SliceAxis(x, axis, start, present), 0.0, Dims(x.rank(), 0), high);
+  return PadAxis(SliceAxis(x, axis, start, present), 0.0, axis, 0, size - present);
 }
 
 // Builds conv_input_grad with one convolution for each phase.

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <bit>
 
-#include "codegen/analysis/patterns.h"
 #include "codegen/ir/rewrite.h"
 
 // Every value here is [rows, n], and is sorted along its last axis.

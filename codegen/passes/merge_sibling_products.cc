@@ -3,17 +3,15 @@
 #include <algorithm>
 #include <array>
 #include <cstdint>
-#include <optional>
 #include <span>
 #include <tuple>
 #include <utility>
 #include <vector>
 
-#include "absl/algorithm/container.h"
 #include "absl/container/flat_hash_map.h"
 #include "codegen/analysis/patterns.h"
+#include "codegen/ir/rewrite.h"
 #include "codegen/kernel/access.h"
-#include "codegen/passes/rebuilder.h"
 #include "codegen/passes/stacking.h"
 
 namespace frit::ir {

@@ -1,6 +1,5 @@
 #include "codegen/passes/merge_summed_products.h"
 
-#include <algorithm>
 #include <array>
 #include <tuple>
 #include <utility>
@@ -9,7 +8,6 @@
 #include "absl/algorithm/container.h"
 #include "absl/container/flat_hash_map.h"
 #include "codegen/ir/rewrite.h"
-#include "codegen/passes/rebuilder.h"
 #include "codegen/passes/stacking.h"
 
 namespace frit::ir {

@@ -9,9 +9,9 @@
 
 #include "absl/algorithm/container.h"
 #include "codegen/analysis/patterns.h"
+#include "codegen/ir/rewrite.h"
 #include "codegen/passes/alignment.h"
 #include "codegen/passes/lattice.h"
-#include "codegen/passes/rebuilder.h"
 
 namespace frit::ir {
 namespace {

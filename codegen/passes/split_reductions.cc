@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "codegen/analysis/patterns.h"
 #include "codegen/ir/rewrite.h"
 
 namespace frit::ir {

@@ -27,6 +27,5 @@ struct SplitPolicy {
 //
 // Run after CanonicalizeReductions; Simplify does not undo it. Returns whether `function` changed.
 bool SplitReductions(Function& function, const SplitPolicy& policy);
-inline bool SplitReductions(Function& function) { return SplitReductions(function, {}); }
 
 }  // namespace frit::ir

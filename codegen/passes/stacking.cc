@@ -1,9 +1,8 @@
 #include "codegen/passes/stacking.h"
+#include "codegen/composites/arrays.h"
 
 #include <algorithm>
 #include <vector>
-
-#include "codegen/analysis/patterns.h"
 
 namespace frit::ir {
 namespace {
@@ -53,11 +52,7 @@ Value Stack(std::span<const Value> values) {
   Shape shape = values[0].shape();
   shape.insert(shape.begin(), std::ssize(values));
   if (const Value view = StackSlices(values)) return Reshape(view, shape);
-  shape[0] = 1;
-  std::vector<Value> pieces;
-  pieces.reserve(values.size());
-  for (const Value value : values) pieces.push_back(Reshape(value, shape));
-  return Concat(pieces, 0);
+  return Stack(values, 0);
 }
 
 }  // namespace frit::ir

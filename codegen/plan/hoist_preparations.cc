@@ -93,25 +93,14 @@ std::vector<Preparation> HoistPreparations(ir::Function& function) {
   const std::vector<bool> hoistable = FindHoistable(function);
   const std::vector<bool> needed = FindNeeded(function, hoistable);
   std::vector<Preparation> preparations;
-  ir::Function rest;
-  std::vector<ir::Value> copies(function.size());
-  for (const Instruction* parameter : function.parameters()) {
-    copies[parameter->id] = CloneWith(rest, *parameter, {});
-  }
+  ir::Rebuilder rest(function);
   for (const Instruction* old : function.instructions()) {
-    if (!needed[old->id] || old->opcode == Opcode::kParameter) continue;
-    if (hoistable[old->id]) {
-      preparations.push_back(Extract(function, *old));
-      copies[old->id] = Parameter(rest, old->type, /*stable=*/true);
-      continue;
-    }
-    std::vector<ir::Value> operands;
-    for (const Instruction* operand : old->operands) operands.push_back(copies[operand->id]);
-    rest.SetOrigin(old->origin);
-    copies[old->id] = CloneWith(rest, *old, operands);
+    if (!needed[old->id]) continue;
+    if (hoistable[old->id]) preparations.push_back(Extract(function, *old));
+    rest.Replace(
+        *old, hoistable[old->id] ? Parameter(rest.out(), old->type, /*stable=*/true) : rest[*old]);
   }
-  for (const Instruction* result : function.results()) rest.AddResult(copies[result->id].get());
-  function = std::move(rest);
+  std::move(rest).Finish();
   return preparations;
 }
 

@@ -2,11 +2,9 @@
 
 #include <algorithm>
 
-#include "absl/container/flat_hash_map.h"
 #include "codegen/fusion/fusion.h"
 #include "codegen/kernel/access.h"
 #include "codegen/plan/arena.h"
-#include "codegen/plan/step_summary.h"
 #include "codegen/plan/waves.h"
 #include "runtime/base/contractible_dag.h"
 #include "runtime/base/limits.h"

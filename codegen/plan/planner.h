@@ -14,4 +14,7 @@ absl::StatusOr<Plan> MakePlan(const ir::Function& function,
                               std::span<const ir::Module::Update> updates, const Target& target,
                               const Policy& policy, Linker& linker);
 
+// A step that has only what profiles and dumps say of a kernel.
+PlanStep SummarizeStep(const FusedKernel& fused, Linker& linker);
+
 }  // namespace frit

@@ -6,8 +6,8 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
-#include "codegen/ir/failed_check.h"
 #include "runtime/base/check.h"
+#include "runtime/base/origin.h"
 
 namespace frit {
 namespace {

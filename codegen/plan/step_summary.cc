@@ -1,10 +1,11 @@
-#include "codegen/plan/step_summary.h"
 
 #include <algorithm>
 #include <vector>
 
 #include "absl/strings/str_cat.h"
+#include "codegen/fusion/fusion.h"
 #include "codegen/kernel/access.h"
+#include "codegen/plan/planner.h"
 
 namespace frit {
 namespace {

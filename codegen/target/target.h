@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <string>
 
 #include "runtime/device/device.h"
@@ -25,5 +26,9 @@ struct Target {
   // Covers everything here that machine code depends on.
   std::string Key() const { return triple + " " + processor + " " + features; }
 };
+
+// Receives one stage of a compilation under a file name, such as "3_simplify.ir". Empty when
+// nobody asked for dumps.
+using DumpSink = std::function<void(const std::string& name, const std::string& text)>;
 
 }  // namespace frit

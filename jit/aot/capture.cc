@@ -1,6 +1,5 @@
 #include "jit/aot/capture.h"
 
-#include <algorithm>
 #include <utility>
 
 #include "codegen/from_tensorflow/lowering/lower_graph.h"

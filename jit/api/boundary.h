@@ -9,7 +9,6 @@
 #include "frit/frit.h"
 #include "runtime/base/exceptions.h"
 #include "runtime/base/status.h"
-#include "runtime/tensor/named_tensors.h"
 #include "runtime/tensor/tensor.h"
 
 // What all of the C API's functions share: errors, sized structs and tensors.

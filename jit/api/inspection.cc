@@ -2,12 +2,10 @@
 
 #include <cmath>
 #include <map>
-#include <memory>
 #include <string>
 
 #include "jit/api/boundary.h"
 #include "jit/api/handles.h"
-#include "jit/check/check_json.h"
 #include "jit/check/narrowing.h"
 #include "jit/explain/explanation.h"
 #include "jit/explain/json.h"

@@ -1,7 +1,6 @@
 #include <chrono>
 #include <memory>
 #include <optional>
-#include <span>
 #include <string>
 #include <utility>
 #include <vector>
@@ -10,7 +9,6 @@
 #include "absl/container/inlined_vector.h"
 #include "frit/launch.h"
 #include "jit/api/boundary.h"
-#include "jit/api/handles.h"
 #include "jit/api/run_results.h"
 #include "jit/embed/embedded_launch.h"
 #include "jit/embed/embedded_rewrite.h"
@@ -222,7 +220,7 @@ FritError* frit_launch_run(FritLaunch* launch, const FritLaunchRun* run, int32_t
     }
     RunResults results(count);
     const Retainer retainer{given.retain, given.release, given.user_data, given.is_abandoned};
-    LaunchStop stop{given.cancellation != nullptr ? &given.cancellation->cancellation : nullptr};
+    LaunchOptions stop{given.cancellation != nullptr ? &given.cancellation->cancellation : nullptr};
     if (given.timeout_seconds > 0) {
       constexpr double kForEver = 1e9;
       stop.timeout = std::chrono::duration_cast<std::chrono::nanoseconds>(

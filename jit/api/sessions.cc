@@ -5,7 +5,7 @@
 #include "jit/api/handles.h"
 #include "jit/api/host_ops.h"
 #include "jit/explain/exit_report.h"
-#include "jit/launch/clustering.h"
+#include "jit/launch/cluster_adapter.h"
 #include "jit/session/builtin_ops.h"
 #include "jit/session/model_note.h"
 #include "jit/session/rewrite.h"

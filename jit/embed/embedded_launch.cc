@@ -9,7 +9,7 @@
 #include "absl/container/inlined_vector.h"
 #include "cluster/analysis/input_uses.h"
 #include "jit/embed/prepared_ops.h"
-#include "jit/launch/cluster_front_end.h"
+#include "jit/launch/cluster_adapter.h"
 #include "runtime/base/status.h"
 #include "runtime/program/float_mode.h"
 
@@ -128,15 +128,13 @@ class EmbeddedLaunch::Arguments final : public LaunchArguments {
 
 absl::StatusOr<bool> EmbeddedLaunch::Run(std::span<const CallerArray> inputs,
                                          const Retainer& retainer, std::span<Tensor> outputs,
-                                         const LaunchStop& stop) {
+                                         LaunchOptions options) {
   LaunchOutcome outcome{LaunchOutcome::Kind::kNoCode};
   if (std::ranges::none_of(inputs.subspan(embedded_.first_variable()), &CallerArray::is_missing)) {
     const ScopedFloatMode float_mode;
     Arguments arguments(*this, inputs, retainer);
-    const LaunchOptions options{.cancellation = stop.cancellation,
-                                .timeout = stop.timeout,
-                                .patience = PatienceFor(embedded_.cluster),
-                                .is_on_host = true};
+    options.patience = PatienceFor(embedded_.cluster);
+    options.is_on_host = true;
     FRIT_ASSIGN_OR_RETURN(outcome, launcher_.Launch(arguments, outputs, options));
   }
   switch (outcome.kind) {

@@ -1,8 +1,6 @@
 #pragma once
 
-#include <chrono>
 #include <memory>
-#include <optional>
 #include <span>
 #include <string>
 #include <vector>
@@ -12,12 +10,6 @@
 #include "jit/engine/weights/retained_inputs.h"
 
 namespace frit {
-
-// What may end a launch early. The timeout counts from when its plan is ready.
-struct LaunchStop {
-  const Cancellation* cancellation = nullptr;
-  std::optional<std::chrono::nanoseconds> timeout;
-};
 
 // A launch node in another executor, which owns the tensors, locks the variables, and runs the
 // cluster's original nodes whenever this declines. Thread-safe.
@@ -35,9 +27,9 @@ class EmbeddedLaunch {
 
   // Takes checked inputs, and returns whether it ran. If it did, the outputs are on the host and
   // the variables' memory holds their new values; otherwise nothing has changed, as after an
-  // error that comes from `stop`.
+  // error that comes from the options' cancellation or timeout.
   absl::StatusOr<bool> Run(std::span<const CallerArray> inputs, const Retainer& retainer,
-                           std::span<Tensor> outputs, const LaunchStop& stop = {});
+                           std::span<Tensor> outputs, LaunchOptions options = {});
 
  private:
   class Arguments;

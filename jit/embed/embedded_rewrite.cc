@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <cstdlib>
 #include <functional>
-#include <ranges>
 #include <span>
 #include <string_view>
 #include <utility>
@@ -21,7 +20,7 @@
 #include "jit/embed/unfuse.h"
 #include "jit/engine/reporting/dump.h"
 #include "jit/explain/exit_report.h"
-#include "jit/launch/clustering.h"
+#include "jit/launch/cluster_adapter.h"
 #include "runtime/base/status.h"
 #include "runtime/exec/control_flow.h"
 #include "runtime/formats/graph_def.h"

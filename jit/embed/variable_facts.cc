@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cstdint>
-#include <ranges>
 
 #include "absl/container/flat_hash_set.h"
 #include "absl/strings/match.h"

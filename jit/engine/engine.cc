@@ -2,9 +2,7 @@
 
 #include <utility>
 
-#include "codegen/backends/cpu/cpu_backend.h"
-#include "codegen/backends/foreign_backend.h"
-#include "codegen/backends/gpu/gpu_backend.h"
+#include "codegen/backends/backends.h"
 #include "jit/engine/reporting/dump.h"
 #include "runtime/base/status.h"
 #include "runtime/gpu/gpu_device.h"

@@ -4,7 +4,7 @@
 #include <string>
 
 #include "absl/status/statusor.h"
-#include "codegen/ir/front_end.h"
+#include "codegen/ir/signature.h"
 
 namespace frit {
 

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "absl/container/inlined_vector.h"
-#include "codegen/ir/failed_check.h"
+#include "runtime/base/origin.h"
 #include "runtime/base/status.h"
 #include "runtime/base/warning.h"
 

@@ -6,9 +6,8 @@
 #include <utility>
 
 #include "absl/strings/str_cat.h"
-#include "codegen/ir/failed_check.h"
 #include "jit/engine/background_compiler.h"
-#include "runtime/base/status.h"
+#include "runtime/base/origin.h"
 #include "runtime/base/warning.h"
 
 namespace frit {

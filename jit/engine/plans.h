@@ -3,7 +3,6 @@
 #include <atomic>
 #include <chrono>
 #include <span>
-#include <string>
 
 #include "jit/engine/engine.h"
 #include "jit/engine/signature_churn.h"

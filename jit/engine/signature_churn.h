@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "jit/engine/cache/signature.h"
+#include "codegen/ir/signature.h"
 
 namespace frit {
 

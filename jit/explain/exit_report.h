@@ -1,7 +1,5 @@
 #pragma once
 
-#include <span>
-
 #include "cluster/launch_node.h"
 #include "cluster/report.h"
 #include "jit/engine/options/flags.h"

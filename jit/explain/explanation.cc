@@ -1,6 +1,5 @@
 #include "jit/explain/explanation.h"
 
-#include <algorithm>
 #include <functional>
 
 #include "absl/container/flat_hash_map.h"

@@ -2,7 +2,7 @@
 
 #include <mutex>
 
-#include "jit/launch/cluster_front_end.h"
+#include "jit/launch/cluster_adapter.h"
 #include "jit/launch/launch_observer.h"
 #include "jit/launch/node_arguments.h"
 #include "runtime/base/status.h"

@@ -1,6 +1,5 @@
 #include "jit/launch/node_arguments.h"
 
-#include "jit/launch/stored_values.h"
 #include "runtime/base/status.h"
 
 namespace frit {

@@ -1,7 +1,5 @@
 #pragma once
 
-#include <memory>
-
 #include "absl/status/statusor.h"
 #include "jit/engine/engine.h"
 #include "runtime/ops/op_registry.h"

@@ -5,7 +5,7 @@
 #include "absl/container/flat_hash_map.h"
 #include "cluster/analysis/placement.h"
 #include "cluster/launch_node.h"
-#include "jit/launch/stored_values.h"
+#include "jit/launch/node_arguments.h"
 #include "runtime/base/status.h"
 #include "runtime/exec/control_flow.h"
 #include "runtime/host_ops/host_kernel.h"

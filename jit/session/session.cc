@@ -4,7 +4,7 @@
 #include "codegen/from_tensorflow/ops/lowered_ops.h"
 #include "jit/engine/reporting/dump.h"
 #include "jit/explain/exit_report.h"
-#include "jit/launch/clustering.h"
+#include "jit/launch/cluster_adapter.h"
 #include "jit/placement/transfers.h"
 #include "jit/session/builtin_ops.h"
 #include "runtime/base/status.h"

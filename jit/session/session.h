@@ -6,7 +6,6 @@
 #include <optional>
 #include <shared_mutex>
 #include <string>
-#include <vector>
 
 #include "absl/container/flat_hash_map.h"
 #include "absl/status/statusor.h"

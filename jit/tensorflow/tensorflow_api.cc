@@ -3,7 +3,6 @@
 #include <dlfcn.h>
 
 #include <cstdlib>
-#include <string>
 
 #include "jit/tensorflow/failure.h"
 

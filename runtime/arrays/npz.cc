@@ -184,13 +184,4 @@ absl::StatusOr<Tensor> ReadNpy(const std::string& path) {
   return array;
 }
 
-absl::Status WriteNpy(const Tensor& array, const std::string& path) {
-  const absl::StatusOr<NpyParts> parts = EncodeNpy(array);
-  if (!parts.ok()) return Annotate(parts.status(), "cannot write '", path, "'");
-  FRIT_ASSIGN_OR_RETURN(AtomicFile file, AtomicFile::Create(path));
-  FRIT_RETURN_IF_ERROR(file.Append(parts->header));
-  FRIT_RETURN_IF_ERROR(file.Append(RawBytes(parts->data)));
-  return file.Commit();
-}
-
 }  // namespace frit

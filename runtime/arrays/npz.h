@@ -3,7 +3,7 @@
 #include <string>
 
 #include "absl/status/statusor.h"
-#include "runtime/tensor/named_tensors.h"
+#include "runtime/tensor/tensor.h"
 
 namespace frit {
 
@@ -20,6 +20,5 @@ absl::Status WriteNpz(const NamedTensors& arrays, const std::string& path, bool 
 // A single array.
 bool IsNpyFile(const std::string& path);
 absl::StatusOr<Tensor> ReadNpy(const std::string& path);
-absl::Status WriteNpy(const Tensor& array, const std::string& path);
 
 }  // namespace frit

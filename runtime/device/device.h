@@ -1,7 +1,6 @@
 #pragma once
 
 #include <cstdint>
-#include <memory>
 #include <string>
 
 #include "absl/status/statusor.h"
@@ -11,14 +10,6 @@ namespace frit {
 
 enum class DeviceKind : uint8_t { kCpu, kGpu };
 
-// A point in a stream's work.
-class Event {
- public:
-  virtual ~Event() = default;
-  // Blocks the caller until the point is reached.
-  virtual absl::Status Await() = 0;
-};
-
 // Work that runs in order, possibly after the call that queued it has returned.
 class Stream {
  public:
@@ -26,9 +17,6 @@ class Stream {
   // Either buffer may be the host's. The stream keeps both alive until it has copied.
   virtual absl::Status Copy(const RefPtr<Buffer>& from, const RefPtr<Buffer>& to,
                             int64_t bytes) = 0;
-  virtual absl::StatusOr<std::unique_ptr<Event>> Record() = 0;
-  // Holds back later work until another stream of the same device has reached `event`.
-  virtual absl::Status WaitFor(Event& event) = 0;
   virtual absl::Status Synchronize() = 0;
 };
 

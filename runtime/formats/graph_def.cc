@@ -3,7 +3,6 @@
 #include "runtime/base/status.h"
 #include "runtime/files/file_io.h"
 #include "runtime/formats/graph_proto.h"
-#include "runtime/formats/model_message.h"
 #include "runtime/formats/proto_io.h"
 #include "runtime/formats/tensor_proto.h"
 
@@ -13,15 +12,6 @@ absl::StatusOr<Graph> ParseGraphDef(absl::string_view bytes, Encoding encoding) 
   wire::Graph proto;
   FRIT_RETURN_IF_ERROR(Annotate(ParseWithinLimits(bytes, encoding, proto), "not a GraphDef"));
   return DecodeGraph(proto);
-}
-
-absl::StatusOr<Graph> ReadGraphDef(const std::string& path) {
-  FRIT_ASSIGN_OR_RETURN(ModelMessage message, ReadModelMessage(path));
-  wire::Graph* proto = std::get_if<wire::Graph>(&message);
-  if (proto == nullptr) return InvalidArgument("'", path, "' is a whole model, not a GraphDef");
-  absl::StatusOr<Graph> graph = DecodeGraph(*proto);
-  if (!graph.ok()) return Annotate(graph.status(), "'", path, "'");
-  return graph;
 }
 
 absl::StatusOr<std::string> SerializeGraphDef(const Graph& graph, Encoding encoding) {

@@ -12,8 +12,6 @@ enum class Encoding : uint8_t { kBinary, kText };
 // Reads a GraphDef. Nodes keep their order and stay unresolved. Ops, attributes and binary fields
 // that Frit does not know are kept for writing; unknown fields of a text are skipped.
 absl::StatusOr<Graph> ParseGraphDef(absl::string_view bytes, Encoding encoding);
-// Tells the encoding from the contents. Errors name the file.
-absl::StatusOr<Graph> ReadGraphDef(const std::string& path);
 
 // Equal graphs give equal bytes. Fails on a binary graph of 2 GiB or more, which no reader takes.
 absl::StatusOr<std::string> SerializeGraphDef(const Graph& graph, Encoding encoding);

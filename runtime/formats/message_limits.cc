@@ -4,7 +4,6 @@
 
 #include "absl/strings/ascii.h"
 #include "runtime/base/limits.h"
-#include "runtime/base/status.h"
 #include "runtime/files/bytes.h"
 #include "runtime/formats/frit_wire.pb.h"
 

@@ -8,7 +8,7 @@
 #include "absl/status/statusor.h"
 #include "runtime/base/limits.h"
 #include "runtime/graph/graph.h"
-#include "runtime/tensor/named_tensors.h"
+#include "runtime/tensor/tensor.h"
 
 namespace frit {
 

@@ -127,10 +127,6 @@ absl::StatusOr<RefPtr<Buffer>> GpuDevice::Allocate(int64_t bytes) {
   return RefPtr<Buffer>(new DeviceBuffer(*this, address, bytes));
 }
 
-absl::StatusOr<RefPtr<Buffer>> GpuDevice::AllocatePinned(int64_t bytes) {
-  return transfers_->pinned_pool().Allocate(bytes);
-}
-
 absl::StatusOr<std::unique_ptr<GpuStream>> GpuDevice::CreateStream() {
   cuda::Stream handle = nullptr;
   FRIT_RETURN_IF_ERROR(

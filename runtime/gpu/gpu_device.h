@@ -49,9 +49,6 @@ class GpuDevice final : public Device {
   absl::StatusOr<RefPtr<Buffer>> Allocate(int64_t bytes) override;
   GpuStream& stream() override { return *stream_; }
 
-  // Page-locked host memory. Kernels can read and write it at its host address, across the bus, and
-  // copies to and from it are not staged.
-  absl::StatusOr<RefPtr<Buffer>> AllocatePinned(int64_t bytes);
   // It must wait for an event of stream() before it uses memory from Allocate.
   absl::StatusOr<std::unique_ptr<GpuStream>> CreateStream();
 

@@ -2,7 +2,6 @@
 
 #include <utility>
 
-#include "runtime/base/status.h"
 #include "runtime/gpu/gpu_device.h"
 
 namespace frit {

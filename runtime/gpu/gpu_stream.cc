@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <atomic>
+#include <memory>
+#include <type_traits>
 
 #include "runtime/base/status.h"
 #include "runtime/gpu/gpu_device.h"
@@ -12,34 +14,18 @@
 namespace frit {
 namespace {
 
-class GpuEvent final : public Event {
- public:
-  static absl::StatusOr<std::unique_ptr<GpuEvent>> Record(const cuda::Connection& connection,
-                                                          HostTransfers& transfers,
-                                                          cuda::Stream stream, unsigned flags) {
-    cuda::Event handle = nullptr;
-    FRIT_RETURN_IF_ERROR(FRIT_CUDA_CALL(connection, cuEventCreate, &handle, flags));
-    std::unique_ptr<GpuEvent> event(new GpuEvent(connection, transfers, handle));
-    FRIT_RETURN_IF_ERROR(FRIT_CUDA_CALL(connection, cuEventRecord, handle, stream));
-    return event;
-  }
-  ~GpuEvent() override { cuda::ScopedContext(connection_)->cuEventDestroy(handle_); }
+// A point in a stream's work.
+using Event = std::shared_ptr<std::remove_pointer_t<cuda::Event>>;
 
-  absl::Status Await() override {
-    absl::Status status = FRIT_CUDA_CALL(connection_, cuEventSynchronize, handle_);
-    status.Update(transfers_.FinishCompleted());
-    return status;
-  }
-  cuda::Event handle() const { return handle_; }
-
- private:
-  GpuEvent(const cuda::Connection& connection, HostTransfers& transfers, cuda::Event handle)
-      : connection_(connection), transfers_(transfers), handle_(handle) {}
-
-  const cuda::Connection& connection_;
-  HostTransfers& transfers_;
-  cuda::Event handle_;
-};
+absl::StatusOr<Event> Record(const cuda::Connection& connection, cuda::Stream stream,
+                             unsigned flags) {
+  cuda::Event handle = nullptr;
+  FRIT_RETURN_IF_ERROR(FRIT_CUDA_CALL(connection, cuEventCreate, &handle, flags));
+  Event event(handle,
+              [&](cuda::Event old) { cuda::ScopedContext(connection)->cuEventDestroy(old); });
+  FRIT_RETURN_IF_ERROR(FRIT_CUDA_CALL(connection, cuEventRecord, handle, stream));
+  return event;
+}
 
 }  // namespace
 
@@ -110,16 +96,6 @@ absl::Status GpuStream::Copy(const RefPtr<Buffer>& from, const RefPtr<Buffer>& t
   return KeepAlive(to);
 }
 
-absl::StatusOr<std::unique_ptr<Event>> GpuStream::Record() {
-  return GpuEvent::Record(connection_, *device_.transfers_, handle_, cuda::kEventDisableTiming);
-}
-
-absl::Status GpuStream::WaitFor(Event& event) {
-  const auto* gpu_event = dynamic_cast<const GpuEvent*>(&event);
-  if (gpu_event == nullptr) return event.Await();
-  return FRIT_CUDA_CALL(connection_, cuStreamWaitEvent, handle_, gpu_event->handle(), 0);
-}
-
 absl::Status GpuStream::Synchronize() {
   device_.Count(&GpuCounters::synchronizations);
   absl::Status status = FRIT_CUDA_CALL(connection_, cuStreamSynchronize, handle_);
@@ -147,22 +123,18 @@ absl::Status GpuStream::HandOverTo(cuda::Stream consumer) { return Order(handle_
 absl::Status GpuStream::TakeOverFrom(cuda::Stream producer) { return Order(producer, handle_); }
 
 absl::Status GpuStream::Order(cuda::Stream first, cuda::Stream second) {
-  FRIT_ASSIGN_OR_RETURN(const auto event, GpuEvent::Record(connection_, *device_.transfers_, first,
-                                                           cuda::kEventDisableTiming));
-  return FRIT_CUDA_CALL(connection_, cuStreamWaitEvent, second, event->handle(), 0);
+  FRIT_ASSIGN_OR_RETURN(const Event event, Record(connection_, first, cuda::kEventDisableTiming));
+  return FRIT_CUDA_CALL(connection_, cuStreamWaitEvent, second, event.get(), 0);
 }
 
 absl::StatusOr<double> GpuStream::MeasureSeconds(absl::FunctionRef<absl::Status()> enqueue) {
-  const auto record = [&] {
-    return GpuEvent::Record(connection_, *device_.transfers_, handle_, 0);
-  };
-  FRIT_ASSIGN_OR_RETURN(const auto start, record());
+  FRIT_ASSIGN_OR_RETURN(const auto start, Record(connection_, handle_, 0));
   FRIT_RETURN_IF_ERROR(enqueue());
-  FRIT_ASSIGN_OR_RETURN(const auto end, record());
-  FRIT_RETURN_IF_ERROR(end->Await());
+  FRIT_ASSIGN_OR_RETURN(const auto end, Record(connection_, handle_, 0));
+  FRIT_RETURN_IF_ERROR(Synchronize());
   float milliseconds = 0;
-  FRIT_RETURN_IF_ERROR(FRIT_CUDA_CALL(connection_, cuEventElapsedTime, &milliseconds,
-                                      start->handle(), end->handle()));
+  FRIT_RETURN_IF_ERROR(
+      FRIT_CUDA_CALL(connection_, cuEventElapsedTime, &milliseconds, start.get(), end.get()));
   return milliseconds * 1e-3;
 }
 

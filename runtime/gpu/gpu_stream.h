@@ -3,7 +3,6 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
-#include <memory>
 #include <span>
 
 #include "absl/functional/function_ref.h"
@@ -50,11 +49,8 @@ class GpuStream final : public Stream, public GpuQueue {
  public:
   ~GpuStream() override;
 
-  // Ordinary host memory has been read on return. It has been written once Synchronize, or Await
-  // on a later event, returns.
+  // Ordinary host memory has been read on return. It has been written once Synchronize returns.
   absl::Status Copy(const RefPtr<Buffer>& from, const RefPtr<Buffer>& to, int64_t bytes) override;
-  absl::StatusOr<std::unique_ptr<Event>> Record() override;
-  absl::Status WaitFor(Event& event) override;
   absl::Status Synchronize() override;
 
   absl::Status Replay(const GpuGraph& graph);

@@ -23,11 +23,6 @@ HostTransfers::~HostTransfers() {
 absl::Status HostTransfers::Upload(cuda::Stream stream, const RefPtr<Buffer>& from, void* to,
                                    int64_t bytes) {
   Session session(mutex_);
-  if (PinnedPool::IsPinned(*from)) {
-    FRIT_RETURN_IF_ERROR(FRIT_CUDA_CALL(connection_, cuMemcpyHtoDAsync, cuda::AddressOf(to),
-                                        from->data(), bytes, stream));
-    return Add({.stream = stream, .held = from});
-  }
   FRIT_RETURN_IF_ERROR(AwaitDownloadsInto(session, *from));
   for (int64_t offset = 0; offset < bytes; offset += kChunkBytes) {
     const int64_t size = std::min(kChunkBytes, bytes - offset);
@@ -44,11 +39,6 @@ absl::Status HostTransfers::Upload(cuda::Stream stream, const RefPtr<Buffer>& fr
 absl::Status HostTransfers::Download(cuda::Stream stream, const void* from,
                                      const RefPtr<Buffer>& to, int64_t bytes) {
   Session session(mutex_);
-  if (PinnedPool::IsPinned(*to)) {
-    FRIT_RETURN_IF_ERROR(FRIT_CUDA_CALL(connection_, cuMemcpyDtoHAsync, to->data(),
-                                        cuda::AddressOf(from), bytes, stream));
-    return Add({.stream = stream, .held = to});
-  }
   FRIT_RETURN_IF_ERROR(AwaitDownloadsInto(session, *to));
   for (int64_t offset = 0; offset < bytes; offset += kChunkBytes) {
     const int64_t size = std::min(kChunkBytes, bytes - offset);

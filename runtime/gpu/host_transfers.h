@@ -25,8 +25,6 @@ class HostTransfers {
   // Delivers the downloads that have arrived, and lets go of what the device no longer needs.
   absl::Status FinishCompleted();
 
-  PinnedPool& pinned_pool() { return pinned_pool_; }
-
  private:
   // What to do once a stream reaches `event`.
   struct Pending {

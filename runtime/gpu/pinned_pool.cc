@@ -11,7 +11,6 @@ namespace {
 constexpr int64_t kMaxIdleBytes = int64_t{128} << 20;
 
 int64_t CapacityFor(int64_t bytes) {
-  if (bytes > kMaxIdleBytes) return bytes;
   return static_cast<int64_t>(std::bit_ceil<uint64_t>(std::max<int64_t>(bytes, 4096)));
 }
 
@@ -32,7 +31,6 @@ PinnedPool::~PinnedPool() {
 }
 
 absl::StatusOr<RefPtr<Buffer>> PinnedPool::Allocate(int64_t bytes) {
-  if (bytes < 0) return InvalidArgument("cannot pin ", bytes, " bytes of host memory");
   const int64_t capacity = CapacityFor(bytes);
   void* data = nullptr;
   {
@@ -47,10 +45,6 @@ absl::StatusOr<RefPtr<Buffer>> PinnedPool::Allocate(int64_t bytes) {
                                   "cannot pin ", bytes, " bytes of host memory"));
   }
   return RefPtr<Buffer>(new Block(*this, data, bytes));
-}
-
-bool PinnedPool::IsPinned(const Buffer& buffer) {
-  return dynamic_cast<const Block*>(&buffer) != nullptr;
 }
 
 void PinnedPool::Recycle(void* data, int64_t capacity) {

@@ -17,7 +17,6 @@ class PinnedPool {
   ~PinnedPool();
 
   absl::StatusOr<RefPtr<Buffer>> Allocate(int64_t bytes);
-  static bool IsPinned(const Buffer& buffer);
 
  private:
   class Block;

@@ -1,7 +1,6 @@
 #include "runtime/host_ops/arrays.h"
 
 #include <algorithm>
-#include <cstring>
 
 #include "runtime/device/cpu_device.h"
 

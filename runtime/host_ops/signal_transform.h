@@ -3,7 +3,6 @@
 #include <complex>
 #include <cstdint>
 #include <memory>
-#include <span>
 #include <vector>
 
 template <typename Scalar>

@@ -1,7 +1,6 @@
 // Ops on sparse tensors.
 
 #include <algorithm>
-#include <numeric>
 
 #include "runtime/host_ops/families.h"
 #include "runtime/host_ops/sparse_tensor.h"

@@ -1,7 +1,5 @@
 // Strings as encodings of other things: raw bytes, Base64 and UTF-8.
 
-#include <algorithm>
-
 #include "absl/strings/escaping.h"
 #include "runtime/base/utf8.h"
 #include "runtime/files/bytes.h"

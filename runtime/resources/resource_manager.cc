@@ -78,12 +78,4 @@ ResourceHandle ResourceManager::Slot(const std::string& container, const std::st
   return slot;
 }
 
-std::vector<ResourceHandle> ResourceManager::Slots() const {
-  const std::lock_guard lock(mutex_);
-  std::vector<ResourceHandle> slots;
-  slots.reserve(slots_.size());
-  for (const auto& [key, slot] : slots_) slots.push_back(slot);
-  return slots;
-}
-
 }  // namespace frit

@@ -1,11 +1,9 @@
 #pragma once
 
 #include <map>
-#include <memory>
 #include <mutex>
 #include <string>
 #include <utility>
-#include <vector>
 
 #include "absl/functional/function_ref.h"
 #include "absl/status/statusor.h"
@@ -83,8 +81,6 @@ class ResourceManager {
  public:
   // Equal names give the same slot. An empty container is the default one, "localhost".
   ResourceHandle Slot(const std::string& container, const std::string& name);
-  // In order of container and name.
-  std::vector<ResourceHandle> Slots() const;
 
  private:
   mutable std::mutex mutex_;

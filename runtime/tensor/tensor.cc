@@ -2,7 +2,6 @@
 
 #include <atomic>
 #include <cstring>
-#include <limits>
 #include <new>
 
 #include "runtime/base/exceptions.h"

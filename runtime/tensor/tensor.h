@@ -7,6 +7,7 @@
 #include <span>
 #include <string>
 #include <type_traits>
+#include <utility>
 #include <vector>
 
 #include "absl/status/statusor.h"
@@ -153,5 +154,7 @@ decltype(auto) VisitPlainType(DType dtype, const Visitor& visit) {
     default: FRIT_UNREACHABLE();
   }
 }
+
+using NamedTensors = std::vector<std::pair<std::string, Tensor>>;
 
 }  // namespace frit

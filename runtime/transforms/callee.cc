@@ -23,7 +23,10 @@ bool ResultsFollowEffects(const Callee& callee) {
   if (results.size() > 64) return callee.effects.empty();
   std::vector<uint64_t> feeds(callee.order.size());
   uint64_t all = 0;
-  for (size_t i = 0; i < results.size(); ++i) all |= feeds[results[i]->id] = uint64_t{1} << i;
+  for (size_t i = 0; i < results.size(); ++i) {
+    feeds[results[i]->id] = uint64_t{1} << i;
+    all |= feeds[results[i]->id];
+  }
   for (auto node = callee.order.rbegin(); node != callee.order.rend(); ++node) {
     const uint64_t reached = feeds[(*node)->id];
     for (const Node* input : (*node)->control_inputs) feeds[input->id] |= reached;

@@ -1,7 +1,5 @@
 #include "runtime/transforms/inline_calls.h"
 
-#include <algorithm>
-
 #include "absl/container/flat_hash_set.h"
 #include "runtime/base/status.h"
 #include "runtime/ops/op_registry.h"

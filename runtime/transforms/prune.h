@@ -2,7 +2,6 @@
 
 #include <span>
 #include <string>
-#include <vector>
 
 #include "absl/status/status.h"
 #include "runtime/graph/graph.h"

@@ -1,6 +1,5 @@
 #include "runtime/transforms/unknown_variables.h"
 
-#include <algorithm>
 #include <vector>
 
 #include "absl/container/flat_hash_map.h"

@@ -11,6 +11,7 @@
 #include "codegen/ir/text.h"
 #include "jit/engine/cache/kernel_cache.h"
 #include "runtime/base/status.h"
+#include "tests/support/codegen/parse.h"
 #include "tests/support/status_matchers.h"
 
 namespace frit {

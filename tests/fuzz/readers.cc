@@ -8,13 +8,16 @@
 #include "jit/engine/options/flag_text.h"
 #include "jit/engine/protocol/protocol.h"
 #include "jit/session/model_note.h"
+#include "runtime/arrays/npy.h"
 #include "runtime/arrays/npz.h"
 #include "runtime/base/status.h"
 #include "runtime/checkpoints/checkpoint.h"
 #include "runtime/checkpoints/sorted_table.h"
+#include "runtime/files/bytes.h"
 #include "runtime/files/file_io.h"
 #include "runtime/formats/graph_def.h"
 #include "tests/fuzz/targets.h"
+#include "tests/support/codegen/parse.h"
 #include "tests/support/codegen/random_function.h"
 #include "tests/support/runtime/scratch_directory.h"
 
@@ -90,8 +93,8 @@ Seeds ArraySeeds() {
   Seeds seeds = {FormatSample("compressed.npz"), FormatSample("zip64.npz")};
   const NamedTensors arrays = ReadNpz(Scratch().Write("arrays", seeds[0])).value();
   for (const auto& [name, array] : arrays) {
-    FRIT_CHECK(WriteNpy(array, Scratch().Path("arrays")).ok());
-    seeds.push_back(ReadFile(Scratch().Path("arrays")).value());
+    const NpyParts parts = EncodeNpy(array).value();
+    seeds.push_back(parts.header + std::string(RawBytes(parts.data)));
   }
   return seeds;
 }

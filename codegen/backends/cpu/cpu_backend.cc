@@ -4,7 +4,6 @@
 #include "codegen/backends/cpu/cpu_target.h"
 #include "codegen/backends/cpu/object_loader.h"
 #include "runtime/base/cancellation.h"
-#include "runtime/base/status.h"
 #include "runtime/device/cpu_device.h"
 #include "runtime/program/float_mode.h"
 #include "runtime/program/runner.h"

@@ -7,7 +7,9 @@
 namespace frit {
 
 class CpuDevice;
+struct Policy;
 
+const Policy& CpuPolicy();
 absl::StatusOr<std::unique_ptr<Backend>> CreateCpuBackend(CpuDevice& device);
 
 }  // namespace frit

@@ -1,6 +1,5 @@
-#include "codegen/backends/cpu/cpu_policy.h"
-
 #include "codegen/backends/cpu/chains.h"
+#include "codegen/backends/cpu/cpu_backend.h"
 #include "codegen/backends/cpu/pack_operands.h"
 #include "codegen/backends/cpu/passes/flatten_pixel_rows.h"
 #include "codegen/backends/cpu/passes/fold_scales.h"
@@ -8,6 +7,7 @@
 #include "codegen/backends/cpu/schedule.h"
 #include "codegen/backends/cpu/winograd.h"
 #include "codegen/passes/widen.h"
+#include "codegen/plan/policy.h"
 
 namespace frit {
 

@@ -7,7 +7,9 @@
 namespace frit {
 
 class GpuDevice;
+struct Policy;
 
+const Policy& GpuPolicy();
 absl::StatusOr<std::unique_ptr<Backend>> CreateGpuBackend(GpuDevice& device);
 
 }  // namespace frit

@@ -5,7 +5,6 @@
 
 #include "absl/status/statusor.h"
 #include "codegen/kernel/kernel.h"
-#include "codegen/target/dump_sink.h"
 #include "codegen/target/target.h"
 
 namespace frit::gpu {

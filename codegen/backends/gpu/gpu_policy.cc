@@ -1,9 +1,9 @@
-#include "codegen/backends/gpu/gpu_policy.h"
-
 #include "codegen/backends/gpu/attention.h"
+#include "codegen/backends/gpu/gpu_backend.h"
 #include "codegen/backends/gpu/launches.h"
 #include "codegen/backends/gpu/schedule.h"
 #include "codegen/backends/gpu/split_scans.h"
+#include "codegen/plan/policy.h"
 
 namespace frit {
 

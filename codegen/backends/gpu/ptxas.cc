@@ -1,85 +1,65 @@
 #include "codegen/backends/gpu/ptxas.h"
 
-#include <fcntl.h>
-#include <spawn.h>
-#include <sys/wait.h>
-#include <unistd.h>
+#include <llvm/Support/FileSystem.h>
+#include <llvm/Support/Program.h>
 
-#include <cerrno>
+#include <llvm/ADT/SmallString.h>
+#include <re2/re2.h>
+#include <algorithm>
 #include <cstdlib>
-#include <cstring>
-#include <filesystem>
 #include <fstream>
-#include <sstream>
+#include <tuple>
 #include <vector>
 
-#include "absl/cleanup/cleanup.h"
-#include "absl/strings/numbers.h"
 #include "runtime/base/status.h"
+#include "runtime/files/file_io.h"
 
 namespace frit {
 namespace {
 
-std::string Environment(const char* name) {
-  const char* value = std::getenv(name);
-  return value != nullptr ? value : "";
-}
-
-std::string ReadToEnd(int descriptor) {
-  std::string text;
-  char block[4096];
-  for (ssize_t size = 0; (size = read(descriptor, block, sizeof(block))) != 0;) {
-    if (size > 0) text.append(block, size);
-    if (size < 0 && errno != EINTR) break;
+class TemporaryFile {
+ public:
+  // If it cannot be made, its first use fails.
+  explicit TemporaryFile(const char* suffix) {
+    std::ignore = llvm::sys::fs::createTemporaryFile("frit-ptxas", suffix, path_);
   }
-  return text;
-}
+  ~TemporaryFile() { std::ignore = llvm::sys::fs::remove(path_); }
+
+  std::string path() const { return std::string(path_); }
+
+ private:
+  llvm::SmallString<128> path_;
+};
 
 // Gives all that the program prints.
-absl::StatusOr<std::string> RunProgram(std::vector<std::string> arguments) {
-  int ends[2];
-  if (pipe2(ends, O_CLOEXEC) != 0) return Unavailable("cannot make a pipe: ", std::strerror(errno));
-  posix_spawn_file_actions_t actions;
-  posix_spawn_file_actions_init(&actions);
-  posix_spawn_file_actions_adddup2(&actions, ends[1], STDOUT_FILENO);
-  posix_spawn_file_actions_adddup2(&actions, ends[1], STDERR_FILENO);
-  std::vector<char*> argv(arguments.size() + 1);
-  for (size_t i = 0; i < arguments.size(); ++i) argv[i] = arguments[i].data();
-  pid_t child = 0;
-  const int error = posix_spawnp(&child, argv[0], &actions, nullptr, argv.data(), environ);
-  posix_spawn_file_actions_destroy(&actions);
-  close(ends[1]);
-  std::string output = ReadToEnd(ends[0]);
-  close(ends[0]);
-  if (error != 0) return NotFound("cannot run ", arguments[0], ": ", std::strerror(error));
-
+absl::StatusOr<std::string> RunProgram(const std::vector<llvm::StringRef>& arguments) {
+  const llvm::ErrorOr<std::string> program = llvm::sys::findProgramByName(arguments[0]);
+  if (!program || !llvm::sys::fs::can_execute(*program))
+    return NotFound("cannot run ", arguments[0].str());
+  const TemporaryFile file("txt");
+  const std::string log = file.path();
+  const int status = llvm::sys::ExecuteAndWait(*program, arguments, std::nullopt, {"", log, log});
+  FRIT_ASSIGN_OR_RETURN(std::string output, ReadFile(log));
   // If the host program ignores SIGCHLD there is no exit status, and the output has to tell.
-  int status = 0;
-  while (waitpid(child, &status, 0) < 0 && errno == EINTR) {
-  }
-  if (status != 0) return Internal(arguments[0], " failed: ", output);
+  if (status > 0) return Internal(*program, " failed: ", output);
   return output;
 }
 
 // The largest number that comes just before `unit` in ptxas's report.
 int64_t LargestFigure(absl::string_view report, absl::string_view unit) {
   int64_t largest = 0;
-  for (size_t end = report.find(unit); end != absl::string_view::npos;
-       end = report.find(unit, end + 1)) {
-    const size_t start = report.find_last_not_of("0123456789", end - 1) + 1;
-    int64_t figure = 0;
-    if (absl::SimpleAtoi(report.substr(start, end - start), &figure)) {
-      largest = std::max(largest, figure);
-    }
-  }
+  re2::StringPiece rest(report.data(), report.size());
+  const RE2 pattern(absl::StrCat("(\\d+)", unit));
+  for (int64_t figure = 0; RE2::FindAndConsume(&rest, pattern, &figure);)
+    largest = std::max(largest, figure);
   return largest;
 }
 
 }  // namespace
 
 absl::StatusOr<Ptxas> Ptxas::Find() {
-  const std::string chosen = Environment("FRIT_PTXAS");
-  absl::StatusOr<Ptxas> ptxas = At(chosen.empty() ? "ptxas" : chosen);
+  const char* chosen = std::getenv("FRIT_PTXAS");
+  absl::StatusOr<Ptxas> ptxas = At(chosen == nullptr || *chosen == 0 ? "ptxas" : chosen);
   if (ptxas.ok()) return ptxas;
   return NotFound(ptxas.status().message(),
                   ": put the ptxas of CUDA 12 or later on the PATH, or name it in FRIT_PTXAS");
@@ -87,37 +67,26 @@ absl::StatusOr<Ptxas> Ptxas::Find() {
 
 absl::StatusOr<Ptxas> Ptxas::At(const std::string& path) {
   FRIT_ASSIGN_OR_RETURN(const std::string banner, RunProgram({path, "--version"}));
-  constexpr absl::string_view kLabel = "release ";
-  const size_t label = banner.find(kLabel.data());
-  if (label == std::string::npos) return NotFound(path, " does not give its version as ptxas does");
-  char* end = nullptr;
-  const int64_t major = std::strtol(banner.c_str() + label + kLabel.size(), &end, 10);
-  const int64_t minor = *end == '.' ? std::strtol(end + 1, nullptr, 10) : 0;
+  int major = 0;
+  int minor = 0;
+  if (!RE2::PartialMatch(banner, R"(release (\d{1,3})\.(\d{1,2}))", &major, &minor)) {
+    return NotFound(path, " does not give its version as ptxas does");
+  }
   if (major < 12) return NotFound(path, " is from CUDA ", major, ".", minor, ", which is too old");
-  return Ptxas(path, static_cast<int>(1000 * major + 10 * minor));
+  return Ptxas(path, 1000 * major + 10 * minor);
 }
 
 absl::StatusOr<Cubin> Ptxas::Assemble(absl::string_view ptx, const Target& target) const {
-  const std::string temporary = Environment("TMPDIR");
-  std::string directory = (temporary.empty() ? "/tmp" : temporary) + "/frit-ptxas-XXXXXX";
-  if (mkdtemp(directory.data()) == nullptr) {
-    return Unavailable("cannot create ", directory, " for ptxas: ", std::strerror(errno));
-  }
-  const absl::Cleanup remove_directory = [&] {
-    std::error_code ignored;
-    std::filesystem::remove_all(directory, ignored);
-  };
-  const std::string input = directory + "/kernel.ptx";
-  const std::string output = directory + "/kernel.cubin";
-  if (!(std::ofstream(input) << ptx << std::flush)) return Unavailable("cannot write ", input);
+  const TemporaryFile input("ptx");
+  const TemporaryFile output("cubin");
+  if (!(std::ofstream(input.path()) << ptx << std::flush))
+    return Unavailable("cannot write a temporary file for ptxas");
   FRIT_ASSIGN_OR_RETURN(
       const std::string report,
-      RunProgram({path_, "-v", "-arch=" + target.processor, "-o", output, input}));
-  std::ostringstream bytes;
-  if (!(bytes << std::ifstream(output, std::ios::binary).rdbuf())) {
-    return Internal(path_, " wrote no cubin: ", report);
-  }
-  return Cubin{.bytes = std::move(bytes).str(),
+      RunProgram({path_, "-v", "-arch=" + target.processor, "-o", output.path(), input.path()}));
+  FRIT_ASSIGN_OR_RETURN(std::string bytes, ReadFile(output.path()));
+  if (bytes.empty()) return Internal(path_, " wrote no cubin: ", report);
+  return Cubin{.bytes = std::move(bytes),
                .registers = LargestFigure(report, " registers"),
                .spill_bytes = LargestFigure(report, " bytes spill stores") +
                               LargestFigure(report, " bytes spill loads"),

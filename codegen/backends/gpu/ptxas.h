@@ -28,7 +28,6 @@ class Ptxas {
   // Thread-safe.
   absl::StatusOr<Cubin> Assemble(absl::string_view ptx, const Target& target) const;
 
-  const std::string& path() const { return path_; }
   int version() const { return version_; }  // 12040 for CUDA 12.4, as the driver counts.
 
  private:

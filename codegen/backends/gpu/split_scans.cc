@@ -1,7 +1,6 @@
 #include "codegen/backends/gpu/split_scans.h"
 
 #include "codegen/ir/rewrite.h"
-#include "codegen/kernel/access.h"
 
 namespace frit::gpu {
 namespace {

@@ -4,7 +4,6 @@
 #include <string>
 
 #include "absl/status/statusor.h"
-#include "codegen/target/dump_sink.h"
 #include "codegen/target/target.h"
 
 namespace llvm {

@@ -7,9 +7,9 @@
 #include "absl/cleanup/cleanup.h"
 #include "absl/container/flat_hash_set.h"
 #include "codegen/from_tensorflow/control_flow/control_flow.h"
-#include "codegen/from_tensorflow/lowering/graph_function.h"
 #include "codegen/from_tensorflow/lowering/list.h"
 #include "codegen/from_tensorflow/lowering/lowering.h"
+#include "codegen/from_tensorflow/lowering/op_context.h"
 #include "runtime/base/limits.h"
 
 namespace frit::ops {

@@ -60,4 +60,6 @@ Operand WithComponents(const Operand& model, std::span<const Value>& values);
 // What is known of an operand that is either of these, which must have the same types.
 Operand EitherOf(const Operand& a, const Operand& b);
 
+OperandList LowerWhile(OpContext& op, const OpRegistry& registry);
+
 }  // namespace frit::ops

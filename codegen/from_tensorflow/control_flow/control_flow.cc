@@ -9,7 +9,6 @@
 
 #include "codegen/analysis/known_values.h"
 #include "codegen/from_tensorflow/control_flow/call_state.h"
-#include "codegen/from_tensorflow/control_flow/loops.h"
 #include "codegen/from_tensorflow/lowering/list_ops.h"
 #include "codegen/from_tensorflow/ops/prepare.h"
 #include "runtime/base/status.h"

@@ -1,4 +1,3 @@
-#include "codegen/from_tensorflow/control_flow/loops.h"
 
 #include <algorithm>
 #include <iterator>
@@ -6,6 +5,7 @@
 #include <utility>
 
 #include "codegen/analysis/known_values.h"
+#include "codegen/from_tensorflow/control_flow/call_state.h"
 #include "codegen/from_tensorflow/lowering/list.h"
 
 namespace frit::ops {

@@ -4,9 +4,9 @@
 #include <utility>
 
 #include "codegen/analysis/known_values.h"
-#include "codegen/from_tensorflow/lowering/graph_function.h"
 #include "codegen/from_tensorflow/lowering/list.h"
 #include "codegen/from_tensorflow/lowering/list_ops.h"
+#include "codegen/from_tensorflow/lowering/op_context.h"
 
 namespace frit::ops {
 namespace {

@@ -7,7 +7,6 @@
 #include <utility>
 
 #include "absl/status/status.h"
-#include "absl/strings/string_view.h"
 #include "codegen/ir/ir.h"
 
 // How a lowering refuses a node. Like the IR builder it throws, so that lowerings read as formulas;

@@ -2,7 +2,6 @@
 
 #include <mutex>
 #include <optional>
-#include <string>
 #include <vector>
 
 #include "codegen/evaluator/evaluator.h"
@@ -47,38 +46,20 @@ class Arguments {
     return transaction_->Assign(AccessOf(i), std::move(value));
   }
 
-  // All that the lowered function depends on.
-  Dims Signature() const {
-    Dims signature;
+  absl::InlinedVector<ArgumentView, 4> Views() const {
+    absl::InlinedVector<ArgumentView, 4> views(size());
     for (int i = 0; i < size(); ++i) {
-      const Tensor& tensor = value(i);
-      if (IsVariable(uses_[i])) {
-        signature.insert(signature.end(), {AliasOf(i), static_cast<int>(dtype(i)), tensor.valid()});
-      }
-      signature.push_back(tensor.rank());
-      signature.insert(signature.end(), tensor.shape().begin(), tensor.shape().end());
-      if (uses_[i] != InputUse::kConstant) continue;
-      for (int64_t k = 0; k < tensor.size(); ++k) {
-        signature.push_back(IsFloat(tensor.dtype()) ? std::bit_cast<int64_t>(tensor.DoubleAt(k))
-                                                    : tensor.IntegerAt(k));
-      }
+      views[i].value = &value(i);
+      if (uses_[i] == InputUse::kConstant) views[i].kind = ArgumentSpec::Kind::kConstant;
+      if (!IsVariable(uses_[i])) continue;
+      views[i] = {ArgumentSpec::Kind::kVariable,
+                  /*stable=*/false,
+                  AliasOf(i),
+                  &value(i),
+                  dtype(i),
+                  &variables_[AccessOf(i)].variable->name()};
     }
-    return signature;
-  }
-
-  absl::StatusOr<ArgumentSpec> Describe(int i) const {
-    ArgumentSpec spec{.type = {dtype(i), value(i).shape()}};
-    if (uses_[i] == InputUse::kConstant) {
-      spec.kind = ArgumentSpec::Kind::kConstant;
-      // The function outlives this run, and a fed buffer may not.
-      FRIT_ASSIGN_OR_RETURN(spec.constant, value(i).Clone());
-    } else if (IsVariable(uses_[i])) {
-      spec.kind = ArgumentSpec::Kind::kVariable;
-      spec.variable_name = variables_[AccessOf(i)].variable->name();
-      spec.initialized = value(i).valid();
-      spec.alias_of = AliasOf(i);
-    }
-    return spec;
+    return views;
   }
 
  private:
@@ -101,35 +82,6 @@ class Arguments {
   std::optional<VariableTransaction> transaction_;
 };
 
-// The functions of a node's last few signatures.
-class RecentFunctions {
- public:
-  std::shared_ptr<const Lowered> Find(const Dims& signature) const {
-    const std::lock_guard lock(mutex_);
-    for (const Entry& entry : entries_) {
-      if (entry.signature == signature) return entry.lowered;
-    }
-    return nullptr;
-  }
-
-  void Insert(Dims signature, std::shared_ptr<const Lowered> lowered) {
-    const std::lock_guard lock(mutex_);
-    if (entries_.size() == kCapacity) entries_.erase(entries_.begin());
-    entries_.push_back({std::move(signature), std::move(lowered)});
-  }
-
- private:
-  static constexpr size_t kCapacity = 8;
-
-  struct Entry {
-    Dims signature;
-    std::shared_ptr<const Lowered> lowered;
-  };
-
-  mutable std::mutex mutex_;
-  std::vector<Entry> entries_;
-};
-
 class EvaluatorKernel final : public OpKernel {
  public:
   EvaluatorKernel(const Node& node, ThreadPool* pool) : node_(node), pool_(pool) {
@@ -141,7 +93,7 @@ class EvaluatorKernel final : public OpKernel {
   absl::Status Compute(KernelContext& context) override {
     Arguments arguments(uses_, context.inputs);
     FRIT_RETURN_IF_ERROR(arguments.AcquireVariables());
-    FRIT_ASSIGN_OR_RETURN(const auto lowered, LowerFor(arguments));
+    FRIT_ASSIGN_OR_RETURN(const auto lowered, LowerFor(arguments.Views()));
 
     OpaqueElements opaque(node_.def->lowering->compares_elements);
     absl::InlinedVector<Tensor, 4> parameters;
@@ -171,23 +123,26 @@ class EvaluatorKernel final : public OpKernel {
   bool IsCheap() const override { return node_.def->lowering->cheap; }
 
  private:
-  absl::StatusOr<std::shared_ptr<const Lowered>> LowerFor(const Arguments& arguments) {
-    Dims signature = arguments.Signature();
-    if (auto found = recent_.Find(signature)) return found;
-    std::vector<ArgumentSpec> specs(arguments.size());
-    for (int i = 0; i < arguments.size(); ++i) {
-      FRIT_ASSIGN_OR_RETURN(specs[i], arguments.Describe(i));
+  absl::StatusOr<std::shared_ptr<const Lowered>> LowerFor(std::span<const ArgumentView> arguments) {
+    constexpr size_t kMostRecent = 8;
+    std::unique_lock lock(mutex_);
+    for (const auto& [signature, lowered] : recent_) {
+      if (Matches(signature, arguments)) return lowered;
     }
-    FRIT_ASSIGN_OR_RETURN(Lowered lowered, LowerAlone(node_, specs));
-    auto shared = std::make_shared<const Lowered>(std::move(lowered));
-    recent_.Insert(std::move(signature), shared);
-    return shared;
+    lock.unlock();
+    FRIT_ASSIGN_OR_RETURN(Signature signature, MakeSignature(arguments));
+    FRIT_ASSIGN_OR_RETURN(Lowered lowered, LowerAlone(node_, signature));
+    lock.lock();
+    if (recent_.size() == kMostRecent) recent_.erase(recent_.begin());
+    return recent_.emplace_back(std::move(signature), std::make_shared<Lowered>(std::move(lowered)))
+        .second;
   }
 
   const Node& node_;
   ThreadPool* pool_;
   std::vector<InputUse> uses_;
-  RecentFunctions recent_;
+  std::mutex mutex_;
+  std::vector<std::pair<Signature, std::shared_ptr<const Lowered>>> recent_;
 };
 
 }  // namespace

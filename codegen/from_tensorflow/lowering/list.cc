@@ -3,7 +3,6 @@
 #include <array>
 #include <memory>
 #include <utility>
-#include <vector>
 
 #include "codegen/ir/statements.h"
 #include "runtime/host_ops/tensor_rows.h"

@@ -5,12 +5,13 @@
 #include <optional>
 #include <utility>
 
-#include "codegen/from_tensorflow/lowering/graph_function.h"
 #include "codegen/from_tensorflow/lowering/list.h"
 #include "codegen/from_tensorflow/lowering/list_ops.h"
 #include "codegen/from_tensorflow/lowering/lowering.h"
 #include "codegen/from_tensorflow/lowering/lowering_order.h"
+#include "codegen/from_tensorflow/lowering/op_context.h"
 #include "codegen/from_tensorflow/lowering/tensorflow_limits.h"
+#include "runtime/base/exceptions.h"
 #include "runtime/base/status.h"
 #include "runtime/ops/op_def.h"
 #include "runtime/tensor/tensor_limits.h"
@@ -133,17 +134,15 @@ absl::StatusOr<int64_t> PositionOf(const Node& node, int64_t limit) {
 // Runs `build`, and returns what it throws as a status.
 template <typename Build>
 auto Guarded(const Build& build) -> decltype(build()) {
-  try {
-    return build();
-  } catch (const LoweringError& error) {
-    return error.status();
-  } catch (const TypeError& error) {
-    return absl::Status(error.code(), error.what());
-  } catch (const std::bad_alloc&) {
-    return absl::ResourceExhaustedError("out of memory");
-  } catch (const std::length_error&) {
-    return absl::ResourceExhaustedError("out of memory");
-  }
+  return CatchExceptions([&]() -> decltype(build()) {
+    try {
+      return build();
+    } catch (const LoweringError& error) {
+      return error.status();
+    } catch (const TypeError& error) {
+      return absl::Status(error.code(), error.what());
+    }
+  });
 }
 
 // The error does not name the node.

@@ -1,12 +1,9 @@
 #pragma once
 
-#include <memory>
 #include <span>
-#include <string>
-#include <vector>
 
 #include "absl/status/statusor.h"
-#include "codegen/ir/front_end.h"
+#include "codegen/ir/signature.h"
 #include "runtime/graph/graph.h"
 
 namespace frit {

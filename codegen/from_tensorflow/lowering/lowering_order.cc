@@ -5,7 +5,6 @@
 #include <utility>
 
 #include "absl/container/flat_hash_map.h"
-#include "codegen/from_tensorflow/lowering/lowering.h"
 #include "runtime/base/status.h"
 #include "runtime/ops/op_def.h"
 

@@ -6,7 +6,6 @@
 #include "codegen/evaluator/evaluator.h"
 #include "codegen/from_tensorflow/lowering/evaluator_kernel.h"
 #include "codegen/from_tensorflow/lowering/lowering.h"
-#include "runtime/base/status.h"
 #include "runtime/host_ops/host_kernel.h"
 #include "runtime/ops/op_registry.h"
 

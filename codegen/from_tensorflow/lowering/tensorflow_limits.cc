@@ -1,13 +1,11 @@
 #include "codegen/from_tensorflow/lowering/tensorflow_limits.h"
 
-#include <algorithm>
 #include <array>
 #include <optional>
 #include <string>
 #include <utility>
 
 #include "absl/strings/strip.h"
-#include "runtime/ops/op_def.h"
 
 namespace frit::ops {
 namespace {

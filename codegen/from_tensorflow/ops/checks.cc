@@ -4,8 +4,8 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
+#include "codegen/composites/arrays.h"
 #include "codegen/from_tensorflow/ops/families.h"
-#include "codegen/from_tensorflow/ops/helpers.h"
 #include "codegen/ir/check_message.h"
 #include "runtime/base/status.h"
 

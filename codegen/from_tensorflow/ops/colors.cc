@@ -2,8 +2,8 @@
 
 #include <array>
 
+#include "codegen/composites/arrays.h"
 #include "codegen/from_tensorflow/ops/families.h"
-#include "codegen/from_tensorflow/ops/helpers.h"
 
 namespace frit::ops {
 namespace {

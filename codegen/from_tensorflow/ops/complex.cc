@@ -7,7 +7,6 @@
 #include "absl/functional/function_ref.h"
 #include "codegen/from_tensorflow/lowering/lowering.h"
 #include "codegen/from_tensorflow/lowering/tensorflow_limits.h"
-#include "codegen/from_tensorflow/ops/complex_operands.h"
 #include "codegen/from_tensorflow/ops/elementwise.h"
 #include "codegen/from_tensorflow/ops/families.h"
 #include "codegen/from_tensorflow/ops/helpers.h"

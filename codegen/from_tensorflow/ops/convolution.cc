@@ -1,8 +1,8 @@
 #include "codegen/from_tensorflow/ops/convolution.h"
 
 #include "absl/strings/str_cat.h"
+#include "codegen/composites/arrays.h"
 #include "codegen/from_tensorflow/ops/families.h"
-#include "codegen/from_tensorflow/ops/helpers.h"
 #include "codegen/from_tensorflow/ops/windows.h"
 
 namespace frit::ops {

@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "absl/strings/match.h"
+#include "codegen/composites/arrays.h"
 #include "codegen/from_tensorflow/ops/families.h"
-#include "codegen/from_tensorflow/ops/helpers.h"
 
 namespace frit::ops {
 namespace {

@@ -1,9 +1,9 @@
 #pragma once
 
-#include <span>
 #include <string>
 
 #include "codegen/composites/arrays.h"
+#include "codegen/composites/complex.h"
 #include "codegen/from_tensorflow/lowering/op_context.h"
 
 // Small formulas and validations that many lowerings share.
@@ -30,5 +30,11 @@ Value AtLeastLowest(Value x);
 Value InRange(Value indices, int64_t limit);
 // Fails the run unless all are. The message calls them `name`.
 void CheckInRange(Value indices, int64_t limit, const std::string& name);
+
+inline Operand ToOperand(Complex z) { return {z.real, z.imaginary}; }
+Complex ComplexInput(const OpContext& op, int i);
+// As OpContext's ReadVariable and AssignVariable, with both parts if `dtype` is complex.
+Operand ReadParts(const OpContext& op, int i, DType dtype);
+void AssignParts(const OpContext& op, int i, DType dtype, const Operand& value);
 
 }  // namespace frit::ops

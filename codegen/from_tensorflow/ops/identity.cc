@@ -1,7 +1,7 @@
 // Constants, and ops that compute nothing.
 
+#include "codegen/composites/arrays.h"
 #include "codegen/from_tensorflow/ops/families.h"
-#include "codegen/from_tensorflow/ops/helpers.h"
 #include "runtime/base/status.h"
 
 namespace frit::ops {

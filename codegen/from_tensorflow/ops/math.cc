@@ -1,9 +1,9 @@
 // Elementwise functions of one variable, and their gradients.
 
+#include "codegen/composites/arrays.h"
 #include "codegen/composites/special_functions.h"
 #include "codegen/from_tensorflow/ops/elementwise.h"
 #include "codegen/from_tensorflow/ops/families.h"
-#include "codegen/from_tensorflow/ops/helpers.h"
 
 namespace frit::ops {
 namespace {

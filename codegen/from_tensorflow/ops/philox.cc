@@ -1,9 +1,8 @@
 #include "codegen/from_tensorflow/ops/philox.h"
+#include "codegen/composites/arrays.h"
 
 #include <array>
 #include <numbers>
-
-#include "codegen/from_tensorflow/ops/helpers.h"
 
 namespace frit::ops {
 namespace {

@@ -5,8 +5,8 @@
 #include <cmath>
 
 #include "absl/functional/function_ref.h"
+#include "codegen/composites/arrays.h"
 #include "codegen/from_tensorflow/ops/families.h"
-#include "codegen/from_tensorflow/ops/helpers.h"
 #include "runtime/tensor/tensor_limits.h"
 
 namespace frit::ops {

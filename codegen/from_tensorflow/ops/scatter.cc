@@ -4,7 +4,6 @@
 #include <array>
 
 #include "absl/strings/str_cat.h"
-#include "codegen/from_tensorflow/ops/complex_operands.h"
 #include "codegen/from_tensorflow/ops/families.h"
 #include "codegen/from_tensorflow/ops/helpers.h"
 #include "codegen/from_tensorflow/ops/indexing.h"

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <type_traits>
 
-#include "codegen/from_tensorflow/ops/helpers.h"
+#include "codegen/composites/arrays.h"
 #include "runtime/ops/op_def.h"
 
 namespace frit::ops {

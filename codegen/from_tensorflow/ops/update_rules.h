@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "absl/strings/string_view.h"
-#include "codegen/from_tensorflow/ops/complex_operands.h"
+#include "codegen/from_tensorflow/ops/helpers.h"
 
 // The formulas of TensorFlow's optimisers.
 namespace frit::ops {

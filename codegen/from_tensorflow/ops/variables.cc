@@ -1,7 +1,7 @@
 // Reading and assigning whole resource variables.
 
+#include "codegen/composites/arrays.h"
 #include "codegen/from_tensorflow/ops/families.h"
-#include "codegen/from_tensorflow/ops/helpers.h"
 #include "runtime/base/status.h"
 #include "runtime/host_ops/host_kernel.h"
 #include "runtime/resources/variable.h"

@@ -1,8 +1,7 @@
 #include "codegen/from_tensorflow/ops/windows.h"
+#include "codegen/composites/arrays.h"
 
 #include <algorithm>
-
-#include "codegen/from_tensorflow/ops/helpers.h"
 
 namespace frit::ops {
 namespace {

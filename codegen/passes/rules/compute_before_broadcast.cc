@@ -1,4 +1,3 @@
-#include <algorithm>
 
 #include "absl/algorithm/container.h"
 #include "codegen/analysis/patterns.h"

@@ -1,7 +1,5 @@
-#include <algorithm>
 
 #include "absl/algorithm/container.h"
-#include "codegen/analysis/patterns.h"
 #include "codegen/passes/rules/rules.h"
 
 namespace frit::ir::rules {

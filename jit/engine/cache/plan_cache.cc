@@ -49,18 +49,6 @@ std::vector<PlanBudget::Holding> PlanBudget::FindHoldings() const {
   return holdings;
 }
 
-int64_t PlanBudget::byte_size() const {
-  const std::scoped_lock lock(mutex_);
-  absl::flat_hash_set<const void*> counted;
-  int64_t bytes = bytes_;
-  for (const Holding& holding : FindHoldings()) {
-    for (const auto& [address, size] : holding.weights) {
-      if (counted.insert(address).second) bytes += size;
-    }
-  }
-  return bytes;
-}
-
 void PlanBudget::NoteWeights(int64_t bytes) {
   Evicted evicted;  // Freed after the lock is released.
   const std::scoped_lock lock(mutex_);

@@ -13,7 +13,7 @@
 #include "absl/functional/function_ref.h"
 #include "absl/status/statusor.h"
 #include "codegen/executable/executable.h"
-#include "jit/engine/cache/signature.h"
+#include "codegen/ir/signature.h"
 #include "runtime/program/ref_ptr.h"
 
 namespace frit {
@@ -84,7 +84,6 @@ class PlanBudget {
  public:
   explicit PlanBudget(int64_t max_bytes) : max_bytes_(max_bytes) {}
 
-  int64_t byte_size() const;
   // To be called when a plan has taken on weights of this size.
   void NoteWeights(int64_t bytes);
 

@@ -3,11 +3,10 @@
 #include <cstdint>
 #include <span>
 #include <string>
-#include <vector>
 
+#include "codegen/ir/signature.h"
 #include "codegen/plan/program.h"
 #include "codegen/target/target.h"
-#include "jit/engine/cache/signature.h"
 #include "jit/engine/entries/entry.h"
 #include "jit/engine/options/flags.h"
 

@@ -1,9 +1,7 @@
 #pragma once
 
-#include <bit>
 #include <boost/pfr/core.hpp>
 #include <cstdint>
-#include <memory>
 #include <ranges>
 #include <string>
 #include <tuple>
@@ -21,12 +19,6 @@
 namespace frit {
 namespace codec {
 
-// std::optional, and the smart pointers.
-template <typename T>
-concept Nullable = requires(T value) {
-  *value;
-  value.reset();
-};
 template <typename T>
 concept Choice = requires(T value) { value.valueless_by_exception(); };
 template <typename T>
@@ -82,8 +74,6 @@ class Decoder {
 
   template <typename Range>
   void TakeRange(Range& range);
-  template <typename T>
-  void TakeNullable(T& nullable);
   template <typename... Types>
   void TakeChoice(std::variant<Types...>& choice);
 
@@ -97,8 +87,6 @@ void Encoder::Put(const T& value) {
   const auto put_all = [this](const auto&... parts) { (this->Put(parts), ...); };
   if constexpr (std::is_integral_v<T> || std::is_enum_v<T>) {
     PutNumber(static_cast<int64_t>(value));
-  } else if constexpr (std::is_floating_point_v<T>) {
-    PutNumber(std::bit_cast<int64_t>(static_cast<double>(value)));
   } else if constexpr (std::is_same_v<T, std::string>) {
     PutBytes(value);
   } else if constexpr (std::is_same_v<T, Tensor>) {
@@ -109,9 +97,6 @@ void Encoder::Put(const T& value) {
     PutNumber(value == nullptr ? -1 : value->id);
   } else if constexpr (std::is_same_v<T, ir::Function>) {
     PutFunction(value);
-  } else if constexpr (codec::Nullable<T>) {
-    PutNumber(value ? 1 : 0);
-    if (value) Put(*value);
   } else if constexpr (codec::Choice<T>) {
     Put(value.index());
     std::visit(put_all, value);
@@ -132,16 +117,12 @@ void Decoder::Take(T& value) {
   ++depth_;
   if constexpr (std::is_integral_v<T> || std::is_enum_v<T>) {
     value = static_cast<T>(TakeNumber());
-  } else if constexpr (std::is_floating_point_v<T>) {
-    value = static_cast<T>(std::bit_cast<double>(TakeNumber()));
   } else if constexpr (std::is_same_v<T, std::string>) {
     value = std::string(TakeSizedBytes());
   } else if constexpr (std::is_same_v<T, Tensor>) {
     TakeTensor(value);
   } else if constexpr (std::is_same_v<T, OriginRef>) {
     TakeOrigin(value);
-  } else if constexpr (codec::Nullable<T>) {
-    TakeNullable(value);
   } else if constexpr (codec::Choice<T>) {
     TakeChoice(value);
   } else if constexpr (codec::FixedSize<T>) {
@@ -159,28 +140,9 @@ void Decoder::TakeRange(Range& range) {
   range.clear();
   // It grows as the elements come, so that a false size allocates nothing.
   for (int64_t left = TakeIndex(bytes_.size() + 1); left > 0 && ok_; --left) {
-    if constexpr (requires { typename Range::mapped_type; }) {
-      typename Range::key_type key{};
-      Take(key);
-      Take(range[key]);
-    } else {
-      typename Range::value_type element{};
-      Take(element);
-      range.insert(range.end(), std::move(element));
-    }
-  }
-}
-
-template <typename T>
-void Decoder::TakeNullable(T& nullable) {
-  nullable.reset();
-  if (TakeIndex(2) != 1) return;
-  auto value = std::make_unique<std::remove_cvref_t<decltype(*nullable)>>();
-  Take(*value);
-  if constexpr (requires { nullable.get(); }) {
-    nullable = std::move(value);
-  } else {
-    nullable = std::move(*value);
+    typename Range::value_type element{};
+    Take(element);
+    range.push_back(std::move(element));
   }
 }
 

@@ -2,8 +2,6 @@
 
 #include <dlfcn.h>
 
-#include <string>
-
 #include "absl/status/status.h"
 #include "runtime/base/status.h"
 

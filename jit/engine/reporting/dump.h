@@ -4,7 +4,7 @@
 
 #include "absl/status/status.h"
 #include "absl/strings/string_view.h"
-#include "codegen/target/dump_sink.h"
+#include "codegen/target/target.h"
 
 namespace frit {
 

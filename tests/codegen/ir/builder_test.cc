@@ -101,7 +101,7 @@ TEST(RewriteTest, KeepsParametersChecksAndOriginsButNotDeadCode) {
 }
 )");
   EXPECT_FALSE(RemoveDeadCode(f));
-  EXPECT_EQ(FindUsers(f)[0], (std::vector{&f.at(2), &f.at(4)}));
+  EXPECT_EQ(CountUses(f)[0], 3);
   EXPECT_EQ(CountUses(f), (std::vector{3, 0, 1, 0, 1}));
 }
 

@@ -8,6 +8,7 @@
 #include "codegen/ir/verifier.h"
 #include "codegen/plan/program.h"
 #include "codegen/plan/split.h"
+#include "tests/support/codegen/parse.h"
 #include "tests/support/status_matchers.h"
 
 namespace frit::ir {

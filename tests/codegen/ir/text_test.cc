@@ -2,6 +2,7 @@
 
 #include "codegen/ir/builder.h"
 #include "tests/support/codegen/ir_matchers.h"
+#include "tests/support/codegen/parse.h"
 #include "tests/support/codegen/random_function.h"
 #include "tests/support/status_matchers.h"
 

@@ -2,6 +2,7 @@
 
 #include "codegen/ir/builder.h"
 #include "codegen/ir/text.h"
+#include "tests/support/codegen/parse.h"
 #include "tests/support/status_matchers.h"
 
 namespace frit::ir {

@@ -7,10 +7,10 @@
 
 #include "codegen/backends/cpu/passes/fold_scales.h"
 #include "codegen/evaluator/evaluator.h"
-#include "codegen/ir/failed_check.h"
 #include "codegen/passes/merge_sibling_products.h"
 #include "codegen/passes/merge_summed_products.h"
 #include "codegen/passes/simplify.h"
+#include "runtime/base/origin.h"
 #include "tests/support/codegen/differential.h"
 #include "tests/support/codegen/ir_matchers.h"
 #include "tests/support/codegen/tensor_checks.h"

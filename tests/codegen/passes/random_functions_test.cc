@@ -16,6 +16,7 @@
 #include "codegen/passes/split_reductions.h"
 #include "codegen/passes/widen.h"
 #include "tests/support/codegen/differential.h"
+#include "tests/support/codegen/parse.h"
 #include "tests/support/codegen/random_function.h"
 #include "tests/support/codegen/tensor_checks.h"
 

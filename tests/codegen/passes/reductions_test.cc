@@ -60,13 +60,15 @@ TEST(CanonicalizeReductionsTest, KeepsOneLongRun) {
               IsKeptBy(CanonicalizeReductions));
 }
 
+bool SplitByDefault(Function& function) { return SplitReductions(function, {}); }
+
 TEST(SplitReductionsTest, SplitsByADivisor) {
   EXPECT_THAT(R"(
     func(%x: i32[35000]) {
       %r = reduce %x axes=[0]
       return %r
     })",
-              RewritesTo(SplitReductions, R"(
+              RewritesTo(SplitByDefault, R"(
     func(%x: i32[35000]) {
       %blocks = reshape %x : i32[4,8750]
       %partial = reduce %blocks axes=[1]
@@ -81,7 +83,7 @@ TEST(SplitReductionsTest, ReducesATailApart) {
       %r = reduce %x axes=[0]
       return %r
     })",
-              RewritesTo(SplitReductions, R"(
+              RewritesTo(SplitByDefault, R"(
     func(%x: i32[1009,33]) {
       %main = slice %x starts=[0,0] : i32[759,33]
       %blocks = reshape %main : i32[3,253,33]
@@ -100,7 +102,7 @@ TEST(SplitReductionsTest, UsesALeadingAxisAsItIs) {
       %r = reduce %x axes=[0,1]
       return %r
     })",
-              RewritesTo(SplitReductions, R"(
+              RewritesTo(SplitByDefault, R"(
     func(%x: i32[3,11001]) {
       %partial = reduce %x axes=[1]
       %r = reduce %partial axes=[0]
@@ -115,7 +117,7 @@ TEST(SplitReductionsTest, KeepsShortRowsAndManyColumns) {
       %columns = reduce %x axes=[0]
       return %rows, %columns
     })",
-              IsKeptBy(SplitReductions));
+              IsKeptBy(SplitByDefault));
 }
 
 TEST(WidenTest, FactorsBecomeTheirAccumulator) {

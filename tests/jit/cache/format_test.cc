@@ -22,16 +22,13 @@ using ::testing::ElementsAre;
 
 struct Sample {
   int64_t number = 0;
-  double real = 0;
-  std::optional<std::string> text;
+  std::string text;
   std::variant<std::monostate, DType, std::vector<bool>> choice;
-  std::map<int, std::string> errors;
   std::vector<Sample> children;
   bool operator==(const Sample&) const = default;
 };
 
-const Sample kSample = {INT64_MIN,  -0.5,           "a", std::vector{true, false},
-                        {{3, "b"}}, {{.number = 7}}};
+const Sample kSample = {INT64_MIN, "a", std::vector{true, false}, {{.number = 7}}};
 
 TEST(CodecTest, FindsEveryFieldOfAnAggregate) {
   Sample decoded;

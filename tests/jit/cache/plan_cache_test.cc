@@ -98,7 +98,6 @@ TEST(PlanCacheTest, TheLeastRecentlyUsedPlanOfAnyClusterGoes) {
   Use(second, 2);
   Use(first, 1);
   Use(first, 3);
-  EXPECT_LE(budget.byte_size(), 5 * kPlanBytes / 2);
   EXPECT_TRUE(Use(first, 1));
   EXPECT_TRUE(Use(first, 3));
   EXPECT_FALSE(Use(second, 2));
@@ -125,12 +124,9 @@ TEST(PlanCacheTest, SharedWeightsCountOnceAndPlansGoOnlyIfThatFreesSome) {
                               std::make_shared<int>()};
   UseWeights(budget, cache, 1, {weights[0]});
   UseWeights(budget, cache, 2, {weights[0]});
-  EXPECT_EQ(budget.byte_size() / kPlanBytes, 1);
   UseWeights(budget, other_cluster, 1, {weights[1]});
-  EXPECT_EQ(budget.byte_size() / kPlanBytes, 2);
   EXPECT_TRUE(Use(cache, 1) && Use(cache, 2));
   UseWeights(budget, other_cluster, 2, {weights[2]});
-  EXPECT_EQ(budget.byte_size() / kPlanBytes, 2);
   EXPECT_FALSE(Use(other_cluster, 1));
 }
 
@@ -142,14 +138,14 @@ TEST(PlanCacheTest, KeepsTheNewestPlanWhateverItsSize) {
 }
 
 TEST(PlanCacheTest, BoundsTheEntriesOfOneClusterAndReturnsItsBytes) {
-  PlanBudget budget(INT64_MAX);
-  {
+  // With room for one such cache and not two, the second keeps as many only if the first has gone.
+  PlanBudget budget(3 * PlanCache::kMaxEntries * kPlanBytes / 2);
+  for (int round = 0; round < 2; ++round) {
     PlanCache cache(budget);
     for (size_t i = 0; i <= PlanCache::kMaxEntries; ++i) Use(cache, static_cast<int32_t>(i));
     EXPECT_TRUE(Use(cache, 1));
     EXPECT_FALSE(Use(cache, 0));
   }
-  EXPECT_EQ(budget.byte_size(), 0);
 }
 
 }  // namespace

@@ -2,6 +2,7 @@
 
 #include <random>
 
+#include "runtime/formats/model.h"
 #include "runtime/functions/function_library.h"
 #include "tests/support/runtime/scratch_directory.h"
 #include "tests/support/runtime/tensor_text.h"
@@ -158,10 +159,10 @@ TEST(GraphDefTest, FilesAreRecognisedByContent) {
   for (const char* name : {"g.pb", "g.pbtxt"}) {
     ASSERT_OK(WriteGraphDef(graph, scratch.Path(name)));
     std::filesystem::rename(scratch.Path(name), scratch.Path("g"));
-    EXPECT_EQ(Binary(ReadGraphDef(scratch.Path("g")).value()), Binary(graph));
+    EXPECT_EQ(Binary(LoadModel(scratch.Path("g"))->graph), Binary(graph));
   }
   const auto read = [&](const std::string& bytes) {
-    return ReadGraphDef(scratch.Write("bad.pb", bytes));
+    return LoadModel(scratch.Write("bad.pb", bytes));
   };
   EXPECT_THAT(read(""), FailsWith(StatusCode::kInvalidArgument,
                                   "bad.pb' is not a GraphDef: it has no nodes"));

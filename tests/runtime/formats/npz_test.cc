@@ -2,6 +2,8 @@
 
 #include <map>
 
+#include "runtime/arrays/npy.h"
+#include "runtime/files/bytes.h"
 #include "runtime/files/file_io.h"
 #include "tests/support/runtime/scratch_directory.h"
 #include "tests/support/runtime/tensor_text.h"
@@ -52,8 +54,9 @@ TEST(NpzTest, WrittenArraysReadBack) {
     ASSERT_EQ(read.size(), texts.size());
     for (const auto& [text, tensor] : read) EXPECT_THAT(tensor, IsTensor(text));
   }
-  ASSERT_OK(WriteNpy(arrays[0].second, scratch.Path("a.npy")));
-  EXPECT_THAT(ReadNpy(scratch.Path("a.npy")).value(), IsTensor(texts[0]));
+  ASSERT_OK_AND_ASSIGN(const NpyParts parts, EncodeNpy(arrays[0].second));
+  const std::string bytes = parts.header + std::string(RawBytes(parts.data));
+  EXPECT_THAT(ReadNpy(scratch.Write("a.npy", bytes)).value(), IsTensor(texts[0]));
 }
 
 TEST(NpzTest, ArchiveMayBeEmpty) {

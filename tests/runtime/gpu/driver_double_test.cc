@@ -74,8 +74,7 @@ TEST_F(DriverDoubleTest, CatchesAMissingStreamWait) {
     ASSERT_OK_AND_ASSIGN(const Tensor data, Upload(Iota(4)));
     ASSERT_OK(gpu_->stream().Synchronize());
     ASSERT_OK(Launch(*side, *kernel, data));
-    ASSERT_OK_AND_ASSIGN(const auto done, side->Record());
-    if (waits) ASSERT_OK(gpu_->stream().WaitFor(*done));
+    if (waits) ASSERT_OK(gpu_->stream().TakeOverFrom(side->handle()));
     EXPECT_OK_AND_EQ(Download(data), Iota(4, waits ? 1 : 0));
     ASSERT_OK(side->Synchronize());
   }

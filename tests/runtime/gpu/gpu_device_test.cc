@@ -58,25 +58,14 @@ TEST_F(GpuRuntimeTest, UploadSeesAnEarlierDownloadIntoItsSource) {
   EXPECT_OK_AND_EQ(Download(second), Iota(4, 10));
 }
 
-TEST_F(GpuRuntimeTest, AwaitingAnEventDeliversEarlierDownloads) {
+TEST_F(GpuRuntimeTest, ADownloadOutlivesItsSource) {
   ASSERT_OK_AND_ASSIGN(Tensor data, Upload(Iota(2)));
   ASSERT_OK(gpu_->stream().Fill(data.mutable_data(), 1, 4));
   const Tensor host = Tensor::Of({2}, Iota(2, 7));
   ASSERT_OK(gpu_->stream().Copy(data.buffer(), host.buffer(), 8));
   data = {};
-  ASSERT_OK_AND_ASSIGN(const auto event, gpu_->stream().Record());
-  ASSERT_OK(event->Await());
-  EXPECT_EQ(host.ToDims(), Dims({0x01010101, 1}));
-}
-
-TEST_F(GpuRuntimeTest, KernelsWritePinnedMemory) {
-  ASSERT_OK_AND_ASSIGN(const auto kernel, GpuKernel::Load(*gpu_, "k", Kernel(kIncrement)));
-  ASSERT_OK_AND_ASSIGN(const RefPtr<Buffer> pinned, gpu_->AllocatePinned(4));
-  Tensor flag(DType::kInt32, {1}, pinned);
-  flag.mutable_elements<int32_t>()[0] = 41;
-  ASSERT_OK(Launch(gpu_->stream(), *kernel, flag));
   ASSERT_OK(gpu_->stream().Synchronize());
-  EXPECT_EQ(flag.IntegerAt(0), 42);
+  EXPECT_EQ(host.ToDims(), Dims({0x01010101, 1}));
 }
 
 TEST_F(GpuRuntimeTest, CopyBeyondABufferIsRefused) {

@@ -6,10 +6,10 @@
 #include <optional>
 
 #include "codegen/evaluator/evaluator.h"
-#include "codegen/ir/failed_check.h"
 #include "codegen/ir/rewrite.h"
 #include "codegen/ir/text.h"
 #include "codegen/ir/verifier.h"
+#include "runtime/base/origin.h"
 #include "runtime/base/status.h"
 #include "tests/support/codegen/fuzz_options.h"
 #include "tests/support/codegen/random_function.h"

@@ -6,6 +6,7 @@
 #include "codegen/ir/rewrite.h"
 #include "codegen/ir/text.h"
 #include "tests/support/codegen/differential.h"
+#include "tests/support/codegen/parse.h"
 #include "tests/support/codegen/tensor_checks.h"
 
 namespace frit::ir {

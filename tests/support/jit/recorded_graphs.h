@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "runtime/tensor/named_tensors.h"
+#include "runtime/tensor/tensor.h"
 #include "tests/support/codegen/recorded_cases.h"
 
 namespace frit {

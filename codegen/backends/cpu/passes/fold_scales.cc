@@ -10,7 +10,6 @@
 #include "codegen/analysis/rounding_sensitivity.h"
 #include "codegen/ir/rewrite.h"
 #include "codegen/kernel/access.h"
-#include "codegen/passes/rebuilder.h"
 
 namespace frit::ir {
 namespace {

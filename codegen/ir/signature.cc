@@ -1,4 +1,4 @@
-#include "jit/engine/cache/signature.h"
+#include "codegen/ir/signature.h"
 
 #include <algorithm>
 
