@@ -8,7 +8,7 @@ option(FRIT_BUILD_TESTS "Build the tests and benchmarks" ${PROJECT_IS_TOP_LEVEL}
 option(FRIT_WERROR "Treat compiler warnings as errors" OFF)
 option(FRIT_COVERAGE "Count the lines that run, into profiles/. Needs clang" OFF)
 option(FRIT_UNITY "Compile neighbouring sources together, with precompiled headers" ON)
-set(FRIT_UNITY_BATCH 12 CACHE STRING "How many sources at most")
+set(FRIT_UNITY_BATCH 22 CACHE STRING "How many sources at most")
 set(FRIT_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
 
 if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)

@@ -20,6 +20,8 @@ UNITTEST = env -u FRIT_FLAGS FRIT=$(abspath $(BUILD))/bin/frit FRIT_BUILD=$(absp
   XDG_CACHE_HOME=$(abspath $(BUILD))/tests/cache $(1) -m unittest discover -s tests/$(2) -p '*_test.py'
 
 export PYTHON
+# More jobs than cores only push each other out of the caches.
+export CMAKE_BUILD_PARALLEL_LEVEL ?= $(shell nproc)
 
 .PHONY: build demo test test-all test-fleet test-tools test-python test-tensorflow wheel bench gpu-bundle sanitize docs clean \
   fuzz bench-scale bench-fleet bench-kernels bench-models bench-venv configure configure-tests configure-sanitize emulators venv \

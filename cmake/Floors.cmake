@@ -20,21 +20,30 @@ function(frit_add_precompiled name options)
       mutex numeric optional ranges set span string utility variant vector
       absl/container/flat_hash_map.h absl/container/flat_hash_set.h absl/container/inlined_vector.h
       absl/functional/function_ref.h absl/status/statusor.h absl/strings/str_cat.h
-      absl/strings/str_format.h absl/strings/str_join.h absl/strings/str_split.h ${ARGN})
+      absl/strings/str_format.h absl/strings/str_join.h absl/strings/str_split.h
+      filesystem ${ARGN})
     target_precompile_headers(${name} PRIVATE <${header}>)
   endforeach()
 endfunction()
 frit_add_precompiled(frit_precompiled frit_options)
 
-# frit_compile_together(<target> <source>...): with FRIT_UNITY, neighbours in a folder share one
-# translation unit, as most of a file's time goes on headers that they all include. So the names in
-# a folder's anonymous namespaces must differ. Batches are small, to keep a one-file change quick.
+# frit_compile_together(<target> <source>... [JOIN <folder>+<folder>...]): with FRIT_UNITY, the
+# sources of a folder share a translation unit, as most of a file's time goes on headers and templates
+# that they all use. So the names in their anonymous namespaces must differ. Small folders are joined,
+# and large ones cut into batches, which keeps a one-file change quick.
 function(frit_compile_together target)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" JOIN)
   target_precompile_headers(${target} REUSE_FROM frit_precompiled)
   set_target_properties(${target} PROPERTIES UNITY_BUILD ${FRIT_UNITY} UNITY_BUILD_MODE GROUP)
-  list(FILTER ARGN INCLUDE REGEX "\\.cc$")
-  foreach(source ${ARGN})
+  list(FILTER arg_UNPARSED_ARGUMENTS INCLUDE REGEX "\\.cc$")
+  foreach(source ${arg_UNPARSED_ARGUMENTS})
     cmake_path(GET source PARENT_PATH folder)
+    foreach(joined ${arg_JOIN})
+      string(REPLACE + ";" folders ${joined})
+      if(folder IN_LIST folders)
+        list(GET folders 0 folder)
+      endif()
+    endforeach()
     string(MAKE_C_IDENTIFIER "in_${folder}" folder)
     list(LENGTH ${folder} position)
     list(APPEND ${folder} ${source})
@@ -43,10 +52,10 @@ function(frit_compile_together target)
   endforeach()
 endfunction()
 
-# frit_add_floor(<target> [ONLY <regex>] [EXCLUDE <regex>]): a static library of the sources under
-# this directory. Each floor but cluster has one for its part that knows no framework.
+# frit_add_floor(<target> [ONLY <regex>] [EXCLUDE <regex>] [JOIN ...]): a static library of the
+# sources under this directory. Each floor but cluster has one for its part that knows no framework.
 function(frit_add_floor target)
-  cmake_parse_arguments(PARSE_ARGV 1 arg "" "ONLY;EXCLUDE" "")
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "ONLY;EXCLUDE" JOIN)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *.cc *.h)
   if(arg_ONLY)
     list(FILTER sources INCLUDE REGEX ${arg_ONLY})
@@ -56,7 +65,7 @@ function(frit_add_floor target)
   endif()
   add_library(${target} STATIC ${sources})
   target_link_libraries(${target} PUBLIC frit_options)
-  frit_compile_together(${target} ${sources})
+  frit_compile_together(${target} ${sources} JOIN ${arg_JOIN})
 endfunction()
 
 # frit_add_protocol(<target> <name>): adds the code that protoc makes from <name>.proto.

@@ -16,9 +16,10 @@ endif()
 
 # ccache hashes paths relative to the build directory, so any checkout hits as long as that
 # directory lies directly inside it. It ignores the locale, which Python sets where there is none.
+# It takes a file's headers from the compiler, so a miss does not run the preprocessor twice.
 find_program(FRIT_CCACHE ccache)
 if(FRIT_CCACHE)
   cmake_path(GET CMAKE_CURRENT_LIST_DIR PARENT_PATH checkout)
-  set(CMAKE_CXX_COMPILER_LAUNCHER env "CCACHE_BASEDIR=${checkout}" CCACHE_NOHASHDIR=1
+  set(CMAKE_CXX_COMPILER_LAUNCHER env "CCACHE_BASEDIR=${checkout}" CCACHE_NOHASHDIR=1 CCACHE_DEPEND=1
       CCACHE_SLOPPINESS=locale,pch_defines,time_macros ccache CACHE STRING "")
 endif()

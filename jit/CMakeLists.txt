@@ -1,4 +1,6 @@
-frit_add_floor(frit_engine ONLY "^engine/")
+frit_add_floor(frit_engine ONLY "^engine/"
+  JOIN engine+engine/cache+engine/entries+engine/weights
+       engine/disk+engine/options+engine/protocol+engine/remote+engine/reporting)
 target_link_libraries(frit_engine PUBLIC frit_compiler Boost::headers
   PRIVATE frit::farmhash frit::libhiredis.a frit::sodium protobuf::libprotobuf Snappy::snappy)
 # The headers only, of libcurl and libmicrohttpd: they are loaded when first needed.
@@ -9,7 +11,8 @@ set_source_files_properties(engine/entries/key.cc PROPERTIES
   COMPILE_DEFINITIONS FRIT_VERSION="${PROJECT_VERSION}")
 target_link_options(frit_engine INTERFACE LINKER:--build-id)
 
-frit_add_floor(frit_jit EXCLUDE "^(api|cli|engine|python|tensorflow)/")
+frit_add_floor(frit_jit EXCLUDE "^(api|cli|engine|python|tensorflow)/"
+  JOIN session+launch+placement explain+profile+check)
 target_link_libraries(frit_jit PUBLIC frit_cluster frit_engine
   PRIVATE frit::sodium nlohmann_json::nlohmann_json protobuf::libprotobuf)
 target_include_directories(frit_jit SYSTEM PRIVATE ${FRIT_microhttpd_INCLUDE_DIR} ${PROJECT_BINARY_DIR})

@@ -1,12 +1,13 @@
 set(core "^(base|device|files|gpu|program|tensor)/")
-frit_add_floor(frit_runtime_core ONLY ${core})
+frit_add_floor(frit_runtime_core ONLY ${core} JOIN base+files+tensor device+gpu)
 target_link_libraries(frit_runtime_core
   PUBLIC absl::btree absl::cord absl::flat_hash_map absl::flat_hash_set absl::inlined_vector
          absl::statusor absl::str_format absl::strings absl::synchronization frit::isal
          Threads::Threads
   PRIVATE Eigen3::Eigen frit::re2 frit::unistring TBB::tbb)
 
-frit_add_floor(frit_runtime EXCLUDE ${core})
+frit_add_floor(frit_runtime EXCLUDE ${core}
+  JOIN arrays+checkpoints graph+ops+resources+functions exec+transforms)
 frit_add_protocol(frit_runtime formats/frit_wire)
 # Of KISS FFT, only the template in its header is used.
 target_include_directories(frit_runtime SYSTEM PRIVATE ${FRIT_kissfft-float_INCLUDE_DIR})

@@ -3,7 +3,7 @@ add_library(frit_test_options INTERFACE)
 target_compile_options(frit_test_options INTERFACE -O0)
 target_compile_definitions(frit_test_options INTERFACE FRIT_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 target_link_libraries(frit_test_options INTERFACE frit_options GTest::gmock)
-frit_add_precompiled(frit_tests_precompiled frit_test_options filesystem gmock/gmock.h)
+frit_add_precompiled(frit_tests_precompiled frit_test_options gmock/gmock.h)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
 
 # frit_add_test(<name> <command>...): a test that the user's own flags and cache cannot affect.

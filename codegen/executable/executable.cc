@@ -11,13 +11,13 @@
 
 namespace frit {
 
+// With these, a launch of most programs allocates nothing but its results.
+template <typename T>
+using OnStack = absl::InlinedVector<T, std::is_pointer_v<T> ? 128 : 16>;
+
 // What the interpreter needs for one run on a device.
 class Executable::Host : public DeviceMemory {
  public:
-  // A launch of most programs then allocates nothing but its results.
-  template <typename T>
-  using Scratch = absl::InlinedVector<T, std::is_pointer_v<T> ? 128 : 16>;
-
   Host(const Executable& executable, const Weights* weights, const StepObserver* observer,
        const Cancellation* cancellation)
       : DeviceMemory(&executable.device_),
@@ -122,21 +122,20 @@ absl::Status Executable::Run(std::span<const Tensor* const> arguments, std::span
 }
 
 // Straight-line code needs no registers.
-absl::Status Executable::RunOneBlock(std::span<const Tensor* const> arguments,
-                                     std::span<Tensor> results, Host& host) {
+inline absl::Status Executable::RunOneBlock(std::span<const Tensor* const> arguments,
+                                            std::span<Tensor> results, Host& host) {
   const Script& script = program_.script;
   const Block& block = script.blocks[0];
-  SlotBinder<Host> slots(script, host);
-  for (const Tensor* argument : arguments) slots.AddParameter(argument->buffer().get());
-  for (const Block::Prepared& prepared : block.prepared)
-    slots.AddParameter(host.Weight(prepared.step));
+  SlotBinder<Host, OnStack> slots(script, host);
+  for (const Tensor* argument : arguments) slots.Add(argument->buffer().get());
+  for (const Block::Prepared& prepared : block.prepared) slots.Add(host.Weight(prepared.step));
   FRIT_ASSIGN_OR_RETURN(void* const arena, host.MakeArena(script.arena_bytes));
   FRIT_RETURN_IF_ERROR(slots.Run(block.plan, arena, /*is_final=*/true, [&](int parameter) {
     return arguments[parameter]->IsExclusive();
   }));
   for (size_t i = 0; i < results.size(); ++i) {
     const ir::Type& type = program_.result_types[i];
-    results[i] = Tensor(type.dtype, type.shape, slots[script.plans[block.plan].results[i]]);
+    results[i] = Tensor(type.dtype, type.shape, slots.Take(script.plans[block.plan].results[i]));
   }
   return absl::OkStatus();
 }
@@ -199,10 +198,10 @@ absl::StatusOr<Tensor> Executable::RunRecipe(int plan, std::span<const Tensor> s
   const Plan& recipe = program_.script.plans[plan];
   Host host(*this, nullptr, nullptr, nullptr);
   SlotBinder<Host> slots(program_.script, host);
-  for (const Tensor& source : sources) slots.AddParameter(source.buffer().get());
+  for (const Tensor& source : sources) slots.Add(source.buffer().get());
   FRIT_ASSIGN_OR_RETURN(void* const arena, host.MakeArena(recipe.arena_bytes));
   FRIT_RETURN_IF_ERROR(slots.Run(plan, arena, /*is_final=*/false, [](int) { return false; }));
-  RefPtr<Buffer> value = slots[recipe.results[0]];
+  RefPtr<Buffer> value = slots.Take(recipe.results[0]);
   const int64_t bytes = value->size();
   return Tensor(DType::kUInt8, {bytes}, std::move(value));
 }

@@ -135,11 +135,12 @@ absl::StatusOr<bool> EmbeddedLaunch::Run(std::span<const CallerArray> inputs,
     Arguments arguments(*this, inputs, retainer);
     options.patience = PatienceFor(embedded_.cluster);
     options.is_on_host = true;
-    FRIT_ASSIGN_OR_RETURN(outcome, launcher_.Launch(arguments, outputs, options));
+    outcome = launcher_.Launch(arguments, outputs, options);
   }
   switch (outcome.kind) {
     using enum LaunchOutcome::Kind;
     case kRan: return true;
+    case kFailed: return outcome.cause;
     case kCannotCompile:
       if (embedded_.cluster.must_compile)
         return Annotate(outcome.cause, "'", name_, "' must be compiled");

@@ -18,9 +18,11 @@ using Ending = LaunchOutcome::Kind;
 // cancelled. Its loops might end only once that thread has had its turn.
 class GivingWay final : public Cancellation {
  public:
-  GivingWay(const LaunchArguments& arguments, std::optional<Clock::time_point> deadline,
-            const Cancellation* parent)
-      : Cancellation(deadline, parent), arguments_(arguments) {}
+  GivingWay(const LaunchArguments& arguments, const LaunchOptions& options)
+      : Cancellation(
+            options.timeout ? std::optional(Clock::now() + *options.timeout) : std::nullopt,
+            options.cancellation),
+        arguments_(arguments) {}
 
   bool has_given_way() const { return has_given_way_; }
 
@@ -71,48 +73,43 @@ Launcher::Launcher(Engine& engine, Compiler& compiler, FrontEnd front_end)
       front_end_(std::move(front_end)),
       plans_(front_end_, engine, compiler) {}
 
-absl::StatusOr<LaunchOutcome> Launcher::Launch(LaunchArguments& arguments,
-                                               std::span<Tensor> outputs,
-                                               const LaunchOptions& options) {
-  absl::StatusOr<LaunchOutcome> outcome = TryLaunch(arguments, outputs, options);
-  if (!outcome.ok() || outcome->kind != Ending::kRan) arguments.Release();
+LaunchOutcome Launcher::Launch(LaunchArguments& arguments, std::span<Tensor> outputs,
+                               const LaunchOptions& options) {
+  LaunchOutcome outcome = TryLaunch(arguments, outputs, options);
+  if (outcome.kind != Ending::kRan) arguments.Release();
   return outcome;
 }
 
-absl::StatusOr<LaunchOutcome> Launcher::TryLaunch(LaunchArguments& arguments,
-                                                  std::span<Tensor> outputs,
-                                                  const LaunchOptions& options) {
+inline LaunchOutcome Launcher::TryLaunch(LaunchArguments& arguments, std::span<Tensor> outputs,
+                                         const LaunchOptions& options) {
   for (RefPtr<PlanEntry> plan;; arguments.Release()) {
-    if (plan && !plans_.HandleMiss(plan, options.patience)) return LaunchOutcome{Ending::kNoCode};
+    if (plan && !plans_.HandleMiss(plan, options.patience)) return {Ending::kNoCode};
 
     const absl::StatusOr<std::span<const ArgumentView>> views = arguments.Acquire();
-    if (!views.ok()) return LaunchOutcome{Ending::kMishap, views.status()};
+    if (!views.ok()) return {Ending::kMishap, views.status()};
     // While they were released, the variables may have been given other shapes.
     if (!plan || !Matches(plan->signature(), *views)) {
       absl::StatusOr<RefPtr<PlanEntry>> found = plans_.FindOrInsert(*views);
-      if (!found.ok()) return LaunchOutcome{Ending::kMishap, found.status()};
+      if (!found.ok()) return {Ending::kMishap, found.status()};
       plan = *std::move(found);
     }
 
     const PlanEntry::Result* compiled = plan->result();
     if (compiled == nullptr) continue;
-    if (!compiled->ok()) return LaunchOutcome{Ending::kCannotCompile, compiled->status()};
-    if (!engine_.flags().arch.empty()) return LaunchOutcome{Ending::kNoCode};
+    if (!compiled->ok()) return {Ending::kCannotCompile, compiled->status()};
+    if (!engine_.flags().arch.empty()) return {Ending::kNoCode};
 
-    absl::StatusOr<LaunchOutcome> outcome = Run(**compiled, arguments, *views, outputs, options);
-    if (!outcome.ok() || outcome->kind != Ending::kCheckFailed ||
-        !IsBrokenAssumption(outcome->cause)) {
+    LaunchOutcome outcome = Run(**compiled, arguments, *views, outputs, options);
+    if (outcome.kind != Ending::kCheckFailed || !IsBrokenAssumption(outcome.cause)) {
       return outcome;
     }
     plans_.StopAssuming(*std::exchange(plan, {}));
   }
 }
 
-absl::StatusOr<LaunchOutcome> Launcher::Run(const CompiledCluster& compiled,
-                                            LaunchArguments& arguments,
-                                            std::span<const ArgumentView> views,
-                                            std::span<Tensor> outputs,
-                                            const LaunchOptions& options) {
+inline LaunchOutcome Launcher::Run(const CompiledCluster& compiled, LaunchArguments& arguments,
+                                   std::span<const ArgumentView> views, std::span<Tensor> outputs,
+                                   const LaunchOptions& options) {
   absl::InlinedVector<const Tensor*, 16> parameters(compiled.parameter_arguments.size());
   for (size_t i = 0; i < parameters.size(); ++i) {
     parameters[i] = views[compiled.parameter_arguments[i]].value;
@@ -122,11 +119,9 @@ absl::StatusOr<LaunchOutcome> Launcher::Run(const CompiledCluster& compiled,
                                                               : outputs.size() + updated.size());
   const std::span<Tensor> results = updated.empty() ? outputs : std::span(with_updates);
 
-  std::optional<Cancellation::Clock::time_point> deadline;
-  if (options.timeout) deadline = Cancellation::Clock::now() + *options.timeout;
-  const GivingWay giving_way(arguments, deadline, options.cancellation);
-  const Cancellation* cancellation =
-      front_end_.has_loop || deadline ? &giving_way : options.cancellation;
+  std::optional<GivingWay> giving_way;
+  if (front_end_.has_loop || options.timeout) giving_way.emplace(arguments, options);
+  const Cancellation* cancellation = giving_way ? &*giving_way : options.cancellation;
 
   engine_.stats().Add(Counter::kLaunches);
   Executable& executable = *compiled.executable;
@@ -135,17 +130,19 @@ absl::StatusOr<LaunchOutcome> Launcher::Run(const CompiledCluster& compiled,
           ? RunFromHost(executable, device(), parameters, results, options.observer, cancellation)
           : executable.Run(parameters, results, options.observer, cancellation);
   // One that ran out of its own time is about to be made again, and counts then.
-  if (deadline && absl::IsDeadlineExceeded(status)) engine_.stats().Add(Counter::kLaunches, -1);
+  if (options.timeout && absl::IsDeadlineExceeded(status))
+    engine_.stats().Add(Counter::kLaunches, -1);
 
   if (status.ok()) {
-    FRIT_RETURN_IF_ERROR(arguments.Commit(updated, results));
+    status = arguments.Commit(updated, results);
+    if (!status.ok()) return {Ending::kFailed, status};
     if (!updated.empty()) std::ranges::move(results.first(outputs.size()), outputs.begin());
-    return LaunchOutcome{Ending::kRan};
+    return {Ending::kRan};
   }
-  if (giving_way.has_given_way()) return LaunchOutcome{Ending::kGaveWay, status};
-  if (!IsCircumstantial(status)) return LaunchOutcome{Ending::kCheckFailed, status};
-  if (absl::IsCancelled(status) || absl::IsDeadlineExceeded(status)) return status;
-  return LaunchOutcome{Ending::kMishap, status};
+  if (giving_way && giving_way->has_given_way()) return {Ending::kGaveWay, status};
+  if (!IsCircumstantial(status)) return {Ending::kCheckFailed, status};
+  const bool was_stopped = absl::IsCancelled(status) || absl::IsDeadlineExceeded(status);
+  return {was_stopped ? Ending::kFailed : Ending::kMishap, status};
 }
 
 void Launcher::WarnOfFallback(const absl::Status& cause) {

@@ -36,8 +36,8 @@ struct LaunchOptions {
   bool is_on_host = false;
 };
 
-// How a launch ended. Unless it ran, nothing has changed and the arguments are released, so its
-// adapter may run the original program instead.
+// How a launch ended. Unless it ran or failed, nothing has changed and the arguments are released,
+// so its adapter may run the original program instead.
 struct LaunchOutcome {
   enum class Kind : uint8_t {
     kRan,
@@ -45,6 +45,7 @@ struct LaunchOutcome {
     kCannotCompile,  // Whether the program or the compiler is at fault, only running it can tell.
     kCheckFailed,    // The program would fail too, with more to say.
     kGaveWay,        // It kept another thread waiting for too long.
+    kFailed,         // It was told to stop, or could not commit. There is nothing to fall back to.
     kMishap,         // Such as a want of memory.
   };
 
@@ -66,20 +67,19 @@ class Launcher {
   const std::string& name() const { return front_end_.name; }
   Device& device() const { return compiler_.device(); }
 
-  // Fails only if it is told to stop, or committing fails.
-  absl::StatusOr<LaunchOutcome> Launch(LaunchArguments& arguments, std::span<Tensor> outputs,
-                                       const LaunchOptions& options = {});
+  LaunchOutcome Launch(LaunchArguments& arguments, std::span<Tensor> outputs,
+                       const LaunchOptions& options = {});
 
   // For the adapter, when it runs the original program.
   void CountFallback() { engine_.stats().Add(Counter::kFallbackRuns); }
   void WarnOfFallback(const absl::Status& cause);  // Once.
 
  private:
-  absl::StatusOr<LaunchOutcome> TryLaunch(LaunchArguments& arguments, std::span<Tensor> outputs,
-                                          const LaunchOptions& options);
-  absl::StatusOr<LaunchOutcome> Run(const CompiledCluster& compiled, LaunchArguments& arguments,
-                                    std::span<const ArgumentView> views, std::span<Tensor> outputs,
-                                    const LaunchOptions& options);
+  LaunchOutcome TryLaunch(LaunchArguments& arguments, std::span<Tensor> outputs,
+                          const LaunchOptions& options);
+  LaunchOutcome Run(const CompiledCluster& compiled, LaunchArguments& arguments,
+                    std::span<const ArgumentView> views, std::span<Tensor> outputs,
+                    const LaunchOptions& options);
 
   Engine& engine_;
   Compiler& compiler_;

@@ -51,11 +51,11 @@ class LaunchKernel final : public OpKernel {
     // The body will say which node has the bad handle.
     if (!arguments.FindVariables().ok()) return RunUncompiled(context);
     const LaunchOptions options{.cancellation = CancellationOf(context.run), .observer = observer};
-    FRIT_ASSIGN_OR_RETURN(const LaunchOutcome outcome,
-                          launcher_.Launch(arguments, context.outputs, options));
+    const LaunchOutcome outcome = launcher_.Launch(arguments, context.outputs, options);
     switch (outcome.kind) {
       using enum LaunchOutcome::Kind;
       case kRan:
+      case kFailed:
       case kMishap: return outcome.cause;
       case kNoCode:
       case kCheckFailed: return RunUncompiled(context);

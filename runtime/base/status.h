@@ -5,14 +5,21 @@
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
 
 namespace frit {
 
+// Not inlined, as there are thousands of errors and none needs to be quick.
+[[gnu::cold, gnu::noinline]] inline absl::Status JoinIntoError(
+    absl::StatusCode code, std::initializer_list<absl::string_view> pieces) {
+  return {code, absl::StrJoin(pieces, "")};
+}
+
 // Errors whose message is the concatenation of the arguments.
-#define FRIT_DEFINE_ERROR(Name)                                             \
-  template <typename... Parts>                                              \
-  absl::Status Name(const Parts&... parts) {                                \
-    return absl::Status(absl::StatusCode::k##Name, absl::StrCat(parts...)); \
+#define FRIT_DEFINE_ERROR(Name)                                                          \
+  template <typename... Parts>                                                           \
+  absl::Status Name(const Parts&... parts) {                                             \
+    return JoinIntoError(absl::StatusCode::k##Name, {absl::AlphaNum(parts).Piece()...}); \
   }
 FRIT_DEFINE_ERROR(InvalidArgument)
 FRIT_DEFINE_ERROR(NotFound)
@@ -29,7 +36,7 @@ FRIT_DEFINE_ERROR(Internal)
 template <typename... Parts>
 absl::Status Annotate(const absl::Status& status, const Parts&... context) {
   if (status.ok()) return status;
-  return {status.code(), absl::StrCat(context..., ": ", status.message())};
+  return JoinIntoError(status.code(), {absl::AlphaNum(context).Piece()..., ": ", status.message()});
 }
 
 }  // namespace frit

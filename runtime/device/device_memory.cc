@@ -19,7 +19,7 @@ class BufferPart final : public Buffer {
 }  // namespace
 
 absl::Status DeviceMemory::Take(int64_t bytes, RefPtr<Buffer>& buffer) {
-  const auto found = spare_.find(bytes);
+  const auto found = spare_.empty() ? spare_.end() : spare_.find(bytes);
   if (found == spare_.end() || found->second.empty()) {
     FRIT_ASSIGN_OR_RETURN(
         buffer, device_ == nullptr ? AllocateHostBuffer(bytes) : device_->Allocate(bytes));

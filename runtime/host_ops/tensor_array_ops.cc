@@ -164,7 +164,7 @@ absl::Status ArrayConcat(const Node& node, KernelContext& context, TensorArray& 
   return absl::OkStatus();
 }
 
-absl::Status Close(const Node&, KernelContext& context) {
+absl::Status ArrayClose(const Node&, KernelContext& context) {
   FRIT_ASSIGN_OR_RETURN(ResourceSlot * slot, SlotFromHandle(context.inputs[0]));
   slot->Clear();
   return absl::OkStatus();
@@ -242,7 +242,7 @@ void AddArrayOps(OpRegistry& registry, absl::string_view version, absl::string_v
   add("Concat$0($1, flow: f32) -> (value: dtype, lengths: i64) "
       "{dtype: type, element_shape_except0: shape = unknown}",
       HostKernel(OnArray(ArrayConcat)));
-  add("Close$0($1) -> ()", CheapHostKernel(Close));
+  add("Close$0($1) -> ()", CheapHostKernel(ArrayClose));
   if (!version.empty()) return;
   add("Unpack($1, value: T, flow: f32) -> (flow_out: f32) {T: type}", HostKernel(OnArray(Unpack)));
   add("Pack($1, flow: f32) -> (value: dtype) {dtype: type, element_shape: shape = unknown}",
@@ -258,7 +258,7 @@ void AddStackOps(OpRegistry& registry, absl::string_view version, absl::string_v
       NewStack);
   add("Push$0($1, elem: T) -> (output: T) {T: type}", Push);
   add("Pop$0($1) -> (elem: elem_type) {elem_type: type}", Pop);
-  add("Close$0($1) -> ()", Close);
+  add("Close$0($1) -> ()", ArrayClose);
 }
 
 }  // namespace

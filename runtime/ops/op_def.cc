@@ -10,7 +10,7 @@ namespace frit {
 namespace {
 
 // Keeps a damaged length attribute from exhausting memory.
-constexpr int64_t kMaxListLength = 1 << 20;
+constexpr int64_t kMostListedTensors = 1 << 20;
 
 std::string KindName(size_t kind) {
   if (kind < kScalarAttrKinds) return std::string(kScalarAttrKindNames[kind]);
@@ -68,9 +68,9 @@ absl::Status CheckLengths(const Node& node, const std::vector<ArgDef>& args) {
   for (const ArgDef& arg : args) {
     if (arg.number_attr.empty()) continue;
     const int64_t length = node.attr<int64_t>(arg.number_attr);
-    if (length < 0 || length > kMaxListLength) {
+    if (length < 0 || length > kMostListedTensors) {
       return InvalidArgument("attribute '", arg.number_attr, "' is ", length,
-                             ", but must be between 0 and ", kMaxListLength);
+                             ", but must be between 0 and ", kMostListedTensors);
     }
   }
   return absl::OkStatus();

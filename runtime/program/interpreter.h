@@ -14,7 +14,6 @@ namespace frit {
 
 // `Host` is like DeviceMemory, and also has:
 //
-//   Scratch<T>                       a vector, which lasts from one plan to the next
 //   Constant(number), Weight(step)   buffers that outlive the run
 //   TakeOutput(plan, output, buffer), RunOnSlots(plan, slots, may_stop), CheckCancellation()
 template <typename Host>
@@ -58,9 +57,9 @@ class ScriptInterpreter {
 
   // Does a prepare step on what the registers hold now.
   Status Prepare(const PrepareStep& step, void* arena, RefPtr<Buffer>& value) {
-    for (const PrepareStep::Source& source : step.sources) slots_.AddParameter(BufferOf(source));
+    for (const PrepareStep::Source& source : step.sources) slots_.Add(BufferOf(source));
     FRIT_TRY(slots_.Run(step.plan, arena, /*is_final=*/false, [](int) { return false; }));
-    value = slots_[script_.plans[step.plan].results[0]];
+    value = slots_.Take(script_.plans[step.plan].results[0]);
     slots_.Clear();
     return {};
   }
@@ -99,10 +98,10 @@ class ScriptInterpreter {
       if (!is_of_weights) FRIT_TRY(Refresh(script_.loop_steps[step], arena, remembered_[step]));
     }
     for (const Command::Input& input : command.inputs) {
-      slots_.AddParameter(registers_[input.source].buffer.get());
+      slots_.Add(registers_[input.source].buffer.get());
     }
     for (const auto& [is_of_weights, step] : block.prepared) {
-      slots_.AddParameter(is_of_weights ? host_.Weight(step) : remembered_[step].value.get());
+      slots_.Add(is_of_weights ? host_.Weight(step) : remembered_[step].value.get());
     }
     const auto may_overwrite = [&](int parameter) {
       const auto [source, is_last] = command.inputs[parameter];
@@ -113,7 +112,7 @@ class ScriptInterpreter {
     };
     FRIT_TRY(slots_.Run(block.plan, arena, is_final, may_overwrite));
     results_.clear();
-    for (const int slot : script_.plans[block.plan].results) results_.push_back(slots_[slot]);
+    for (const int slot : script_.plans[block.plan].results) results_.push_back(slots_.Take(slot));
     slots_.Clear();
     registers_.ClearLastUses(command);
     for (size_t i = 0; i < results_.size(); ++i) {

@@ -15,7 +15,8 @@ class RefCounted {
 
   void Retain() const { count_.fetch_add(1, std::memory_order_relaxed); }
   void Release() const {
-    if (count_.fetch_sub(1, std::memory_order_acq_rel) == 1) delete this;
+    // The last owner need not write, which takes longer than all the rest.
+    if (IsUnique() || count_.fetch_sub(1, std::memory_order_acq_rel) == 1) delete this;
   }
   bool IsUnique() const { return count_.load(std::memory_order_acquire) == 1; }
 

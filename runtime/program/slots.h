@@ -1,6 +1,8 @@
 #pragma once
 
 #include <cstddef>
+#include <utility>
+#include <vector>
 
 #include "runtime/program/ref_ptr.h"
 #include "runtime/program/script.h"
@@ -9,7 +11,7 @@
 namespace frit {
 
 // Finds memory for a plan's slots, and runs it. See ScriptInterpreter for `Host`.
-template <typename Host>
+template <typename Host, template <typename...> class Vector = std::vector>
 class SlotBinder {
  public:
   using Buffer = typename Host::Buffer;
@@ -20,18 +22,24 @@ class SlotBinder {
   // Lets go of the last run's outputs.
   void Clear() {
     buffers_.clear();
+    addresses_.clear();
     outputs_.clear();
   }
 
-  void AddParameter(Buffer* buffer) { buffers_.push_back(buffer); }
+  void Add(Buffer* buffer) {
+    buffers_.push_back(buffer);
+    addresses_.push_back(buffer->data());
+  }
+
   const Buffer& parameter(int index) const { return *buffers_[index]; }
 
-  // `may_overwrite(parameter)` says whether that one's memory can be an output's. After a plan that
-  // `is_final` the caller sees such a parameter, so that run is not stopped half way.
+  // Once the parameters are added. `may_overwrite(parameter)` says whether that one's memory can be
+  // an output's. After a plan that `is_final` the caller sees such a parameter, so that run is not
+  // stopped half way.
   template <typename Predicate>
   Status Run(int number, void* arena, bool is_final, const Predicate& may_overwrite) {
     const Plan& plan = script_.plans[number];
-    for (const int constant : plan.constants) buffers_.push_back(host_.Constant(constant));
+    for (const int constant : plan.constants) Add(host_.Constant(constant));
     bool may_stop = true;
     for (size_t i = 0; i < plan.outputs.size(); ++i) {
       const int parameter = plan.outputs[i].may_overwrite;
@@ -41,22 +49,25 @@ class SlotBinder {
       } else {
         FRIT_TRY(host_.TakeOutput(number, i, outputs_.emplace_back()));
       }
-      buffers_.push_back(outputs_.back().get());
+      Add(outputs_.back().get());
     }
-    addresses_.resize(buffers_.size() + 1);
-    for (size_t slot = 0; slot < buffers_.size(); ++slot) addresses_[slot] = buffers_[slot]->data();
-    addresses_.back() = arena;
+    addresses_.push_back(arena);
     return host_.RunOnSlots(number, addresses_, may_stop);
   }
 
-  RefPtr<Buffer> operator[](int slot) const { return RefPtr<Buffer>(buffers_[slot]); }
+  // Hands an output over the first time, as counting references takes much of a small loop's turn.
+  RefPtr<Buffer> Take(int slot) {
+    const auto output = slot - (std::ssize(buffers_) - std::ssize(outputs_));
+    if (output >= 0 && outputs_[output]) return std::move(outputs_[output]);
+    return RefPtr<Buffer>(buffers_[slot]);
+  }
 
  private:
   const Script& script_;
   Host& host_;
-  typename Host::template Scratch<Buffer*> buffers_;  // By slot.
-  typename Host::template Scratch<void*> addresses_;
-  typename Host::template Scratch<RefPtr<Buffer>> outputs_;
+  Vector<Buffer*> buffers_;  // By slot.
+  Vector<void*> addresses_;
+  Vector<RefPtr<Buffer>> outputs_;
 };
 
 }  // namespace frit

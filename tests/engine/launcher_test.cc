@@ -91,7 +91,7 @@ class LauncherTest : public testing::TestWithParam<DeviceKind> {
     launcher_.emplace(*engine_, *engine_->compiler().value(), std::move(front_end));
   }
 
-  absl::StatusOr<LaunchOutcome> Launch(Tensors& arguments, LaunchOptions options = {}) {
+  LaunchOutcome Launch(Tensors& arguments, LaunchOptions options = {}) {
     options.is_on_host = true;
     return launcher_->Launch(arguments, {&output_, 1}, options);
   }
@@ -100,7 +100,7 @@ class LauncherTest : public testing::TestWithParam<DeviceKind> {
     Tensors arguments(LoopArguments(turns, size));
     const std::vector<Tensor> expected =
         *ir::Evaluate(*ir::Parse(absl::Substitute(kLoop, size)), LoopArguments(turns, size));
-    ASSERT_OK_AND_ASSIGN(const LaunchOutcome outcome, Launch(arguments));
+    const LaunchOutcome outcome = Launch(arguments);
     ASSERT_EQ(outcome.kind, Ending::kRan) << outcome.cause;
     EXPECT_NEAR(output_.DoubleAt(0), expected[0].DoubleAt(0), 1e-3);
     EXPECT_NEAR(arguments.values[1].DoubleAt(size - 1), expected[1].DoubleAt(size - 1), 1e-5);
@@ -133,13 +133,13 @@ TEST_P(LauncherTest, RunsALoopAndKeepsItInMemoryAndOnDisk) {
 TEST_P(LauncherTest, AFailedCheckAndADeadlineLeaveTheVariableAlone) {
   StartEngine(LoopFrontEnd());
   Tensors negative(LoopArguments(-1, 5));
-  ASSERT_OK_AND_ASSIGN(const LaunchOutcome outcome, Launch(negative));
+  const LaunchOutcome outcome = Launch(negative);
   EXPECT_EQ(outcome.kind, Ending::kCheckFailed);
   EXPECT_THAT(outcome.cause, FailsWith(absl::StatusCode::kOutOfRange, "turns is negative"));
 
   Tensors endless(LoopArguments(INT32_MAX, 5));
-  EXPECT_TRUE(absl::IsDeadlineExceeded(
-      Launch(endless, {.timeout = std::chrono::milliseconds(5)}).status()));
+  EXPECT_TRUE(
+      absl::IsDeadlineExceeded(Launch(endless, {.timeout = std::chrono::milliseconds(5)}).cause));
   EXPECT_TRUE(endless.values[1].IsIdenticalTo(LoopArguments(0, 5)[1]));
 }
 
@@ -150,14 +150,14 @@ TEST_P(LauncherTest, AnObserverHearsOfEachKernel) {
     for (const PlanStep* step : run.steps) turns += step->label == "tanh f32[37]" ? 1 : 0;
   };
   Tensors arguments(LoopArguments(3, 37));
-  ASSERT_OK(Launch(arguments, {.observer = &observer}));
+  ASSERT_OK(Launch(arguments, {.observer = &observer}).cause);
   EXPECT_EQ(turns, 3);
 }
 
 TEST_P(LauncherTest, AFrontEndsErrorIsItsOwn) {
   StartEngine({.name = "refused", .lower = [](const Signature&) { return Unimplemented("no"); }});
   Tensors arguments(LoopArguments(1, 1));
-  ASSERT_OK_AND_ASSIGN(const LaunchOutcome outcome, Launch(arguments));
+  const LaunchOutcome outcome = Launch(arguments);
   EXPECT_EQ(outcome.kind, Ending::kCannotCompile);
   EXPECT_EQ(outcome.cause, Unimplemented("no"));
 }
@@ -182,7 +182,7 @@ TEST_P(LauncherTest, ABrokenAssumptionNeedsNothingToFallBackOn) {
        Tensor::Of<float>({16}, std::vector(16, INFINITY))},
       /*first_stable=*/1);
   for (int launch = 0; launch < 2; ++launch) {
-    ASSERT_OK_AND_ASSIGN(const LaunchOutcome outcome, Launch(arguments));
+    const LaunchOutcome outcome = Launch(arguments);
     ASSERT_EQ(outcome.kind, Ending::kRan);
     EXPECT_EQ(output_.DoubleAt(0), INFINITY);
   }

@@ -45,6 +45,7 @@ class CpuPlanRunner final : public PlanRunner {
     const uint32_t word = observer == nullptr
                               ? runners_[number].Run(slots.data(), {RunOnPool, &pool_}, interrupt)
                               : RunStepByStep(plan, slots, *observer, interrupt);
+    if (word == kNoFailedCheck) return absl::OkStatus();
     return word == kInterrupted && cancellation != nullptr ? cancellation->Check()
                                                            : program_.Outcome(plan, word);
   }

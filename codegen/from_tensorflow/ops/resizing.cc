@@ -114,7 +114,7 @@ Value LowerNearestGrad(OpContext& op) {
   return Convert(dy, op.output_type());
 }
 
-Value LowerBilinear(OpContext& op) {
+Value LowerResizeBilinear(OpContext& op) {
   Value x = Convert(op.input(0, 4), DType::kFloat32);
   const Shape shape = AskedShape(op, x);
   const Sampling samplings[] = {{op, x.dim(kHeight), shape[kHeight]},
@@ -152,7 +152,7 @@ void AddResizingOps(OpTable& table) {
   table.Add("ResizeNearestNeighborGrad(grads: T, const size: i32) -> (output: T)" + attrs,
             LowerNearestGrad);
   table.Add("ResizeBilinear(images: T, const size: i32) -> (resized_images: f32)" + attrs,
-            LowerBilinear);
+            LowerResizeBilinear);
   table.Add("ResizeBilinearGrad(grads: f32, shape original_image: T) -> (output: T)" + attrs,
             LowerBilinearGrad);
 }

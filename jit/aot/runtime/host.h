@@ -19,9 +19,6 @@ namespace frit::aot {
 // What a ScriptInterpreter needs to run a library's library.
 class LibraryHost : public MemoryPool {
  public:
-  template <typename T>
-  using Scratch = std::vector<T>;
-
   // All must outlive it. `hook` and `cancelled` may be null.
   LibraryHost(const Library& library, const std::byte* data, const cpu::KernelFunction* kernels,
               ParallelHook* hook, const std::atomic<bool>* cancelled)
