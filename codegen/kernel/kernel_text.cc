@@ -1,4 +1,5 @@
 #include <array>
+#include <span>
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "absl/algorithm/container.h"
+#include "codegen/ir/dims.h"
 
 namespace frit::ir {
 namespace {

@@ -262,10 +262,10 @@ std::string SampleData(const Interface& interface) {
     }
     return values;
   };
-  SampleRun run = {store(interface.arguments, &Capture::Port::value),
-                   store(interface.results, &Capture::Port::value),
-                   store(UpdatedVariables(interface), &Capture::Port::new_value)};
-  return std::move(data).Finish(std::move(run));
+  const SampleRun run = {store(interface.arguments, &Capture::Port::value),
+                         store(interface.results, &Capture::Port::value),
+                         store(UpdatedVariables(interface), &Capture::Port::new_value)};
+  return std::move(data).Finish(run);
 }
 
 }  // namespace frit::aot

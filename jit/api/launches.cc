@@ -9,6 +9,7 @@
 #include "absl/container/inlined_vector.h"
 #include "frit/launch.h"
 #include "jit/api/boundary.h"
+#include "jit/api/handles.h"
 #include "jit/api/run_results.h"
 #include "jit/embed/embedded_launch.h"
 #include "jit/embed/embedded_rewrite.h"

@@ -14,6 +14,7 @@
 #include "absl/strings/str_join.h"
 #include "cluster/analysis/placement.h"
 #include "cluster/cluster_graph.h"
+#include "jit/embed/embedded_node.h"
 #include "jit/embed/graph_contract.h"
 #include "jit/embed/launch_wiring.h"
 #include "jit/embed/prepared_ops.h"

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "jit/engine/engine.h"
+#include "runtime/graph/graph.h"
 #include "runtime/ops/op_kernel.h"
 
 namespace frit {

@@ -37,7 +37,7 @@ std::optional<uint32_t> TakeUtf8(absl::string_view& text) {
   const int available = static_cast<int>(std::min<size_t>(text.size(), U8_MAX_LENGTH));
   int size = 0;
   UChar32 code = 0;
-  U8_NEXT(text, size, available, code);
+  U8_NEXT(text, size, available, code);  // NOLINT(bugprone-inc-dec-in-conditions): ICU's macro.
   text.remove_prefix(size);
   if (code < 0) return std::nullopt;
   return code;

@@ -153,7 +153,7 @@ struct Bench {
                  gpu.counters().kernel_launches - launches_before, rate, seconds * 1e6);
     const StepObserver print = [](const StepRun& run) {
       absl::PrintF("  %8.1f us  %s\n", static_cast<double>(run.elapsed.count()) * 1e-3,
-                   run.Describe());
+                   run.program.DescribeRun(run.steps));
     };
     return options.profiles ? instance.Step(&print) : absl::OkStatus();
   }

@@ -54,6 +54,7 @@ class DescriptionReader {
     } else {
       T elements;
       const uint64_t size = *this;
+      elements.reserve(size);
       for (uint64_t i = 0; i < size; ++i) elements.push_back(operator typename T::value_type());
       return elements;
     }
