@@ -121,9 +121,9 @@ absl::Status Executable::Run(std::span<const Tensor* const> arguments, std::span
   return is_one_block ? RunOneBlock(arguments, results, host) : Interpret(arguments, results, host);
 }
 
-// Straight-line code needs no registers.
-inline absl::Status Executable::RunOneBlock(std::span<const Tensor* const> arguments,
-                                            std::span<Tensor> results, Host& host) {
+// Straight-line code needs no registers. Flattened, as calls would be a tenth of a small launch.
+[[gnu::flatten]] absl::Status Executable::RunOneBlock(std::span<const Tensor* const> arguments,
+                                                      std::span<Tensor> results, Host& host) {
   const Script& script = program_.script;
   const Block& block = script.blocks[0];
   SlotBinder<Host, OnStack> slots(script, host);

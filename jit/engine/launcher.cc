@@ -107,9 +107,11 @@ inline LaunchOutcome Launcher::TryLaunch(LaunchArguments& arguments, std::span<T
   }
 }
 
-inline LaunchOutcome Launcher::Run(const CompiledCluster& compiled, LaunchArguments& arguments,
-                                   std::span<const ArgumentView> views, std::span<Tensor> outputs,
-                                   const LaunchOptions& options) {
+[[gnu::flatten]] LaunchOutcome Launcher::Run(const CompiledCluster& compiled,
+                                             LaunchArguments& arguments,
+                                             std::span<const ArgumentView> views,
+                                             std::span<Tensor> outputs,
+                                             const LaunchOptions& options) {
   absl::InlinedVector<const Tensor*, 16> parameters(compiled.parameter_arguments.size());
   for (size_t i = 0; i < parameters.size(); ++i) {
     parameters[i] = views[compiled.parameter_arguments[i]].value;
