@@ -201,9 +201,8 @@ absl::StatusOr<Tensor> Executable::RunRecipe(int plan, std::span<const Tensor> s
   for (const Tensor& source : sources) slots.Add(source.buffer().get());
   FRIT_ASSIGN_OR_RETURN(void* const arena, host.MakeArena(recipe.arena_bytes));
   FRIT_RETURN_IF_ERROR(slots.Run(plan, arena, /*is_final=*/false, [](int) { return false; }));
-  RefPtr<Buffer> value = slots.Take(recipe.results[0]);
-  const int64_t bytes = value->size();
-  return Tensor(DType::kUInt8, {bytes}, std::move(value));
+  const RefPtr<Buffer> value = slots.Take(recipe.results[0]);
+  return Tensor(DType::kUInt8, {value->size()}, value);
 }
 
 void Executable::Release(const absl::flat_hash_set<const Buffer*>& sources) {

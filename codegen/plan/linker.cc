@@ -32,9 +32,7 @@ int Linker::AddPlan(Plan plan, std::string recipe) {
 
 void Linker::AddBlock(Plan plan) {
   Script& script = program_.script;
-  do {
-    ++command_;
-  } while (script.commands[command_].op != Command::Op::kRun);
+  for (++command_; script.commands[command_].op != Command::Op::kRun;) ++command_;
   script.arena_bytes = std::max(script.arena_bytes, plan.arena_bytes);
   script.blocks.push_back({AddPlan(std::move(plan), "")});
 }
