@@ -12,6 +12,7 @@
 #include "cluster/analysis/placement.h"
 #include "cluster/tensorflow_kernels.h"
 #include "codegen/from_tensorflow/control_flow/control_flow.h"
+#include "codegen/from_tensorflow/lowering/list_ops.h"
 #include "runtime/base/status.h"
 
 namespace frit {
@@ -39,7 +40,8 @@ bool IsContainer(DType type) { return type == DType::kVariant || type == DType::
 bool IsBoundary(const Node& node) { return node.op == kArgOp || node.op == kRetvalOp; }
 
 bool CarriesLists(const Node& node) {
-  return IsIdentity(node) || IsCall(node) || absl::StrContains(node.op, "TensorList");
+  return IsIdentity(node) || IsCall(node) || absl::StrContains(node.op, "TensorList") ||
+         ops::IsArithmeticOnLists(node);
 }
 
 // Loops, branches, their lists and the handles of variables are structure, which the executor
@@ -49,6 +51,25 @@ bool IsStructure(const Node& node) {
          (node.op == "Const" || IsBoundary(node) || CarriesLists(node) ||
           ControlOpOf(node) != ControlOp::kNone || absl::StartsWith(node.op, "TensorArray") ||
           std::ranges::any_of(node.output_types, IsContainer));
+}
+
+// TensorFlow has folded the shapes that it knows, so one that is still read is open.
+bool IsCountedByShape(const Node& loop, std::span<const InputUse> uses,
+                      const CallAnalysis& analysis) {
+  if (!analysis.unplanned.ok()) return false;
+  std::vector<const Node*> pending;
+  for (size_t i = 0; i < uses.size(); ++i) {
+    if (uses[i] != (*analysis.unplanned)[i]) pending.push_back(loop.inputs[i].node);
+  }
+  absl::flat_hash_set<const Node*> seen;
+  while (!pending.empty()) {
+    const Node* node = pending.back();
+    pending.pop_back();
+    if (node->op.starts_with("Shape") || node->op == "Size") return true;
+    if (!seen.insert(node).second) continue;
+    for (const Output& input : node->inputs) pending.push_back(input.node);
+  }
+  return false;
 }
 
 class CandidateFinder {
@@ -106,7 +127,8 @@ class CandidateFinder {
     if (facts_.IsLiteral(node)) return "no cluster uses this constant";
     if (facts_.references.IsForwardedBy(node)) return "it passes on a reference to a variable";
     const bool forwards_containers =
-        IsIdentity(node) && std::ranges::any_of(node.output_types, IsContainer);
+        (IsIdentity(node) && std::ranges::any_of(node.output_types, IsContainer)) ||
+        ops::IsArithmeticOnLists(node);
     if (node.def->refuse_compilation && !forwards_containers) {
       if (auto reason = node.def->refuse_compilation(node)) return *std::move(reason);
     }
@@ -186,6 +208,9 @@ class CandidateFinder {
       if (use >= InputUse::kReadsVariable) variables_.insert(OriginOf(call.inputs[i]));
       numbers.push_back(static_cast<int64_t>(use));
     }
+    if (options_.foreign_executor && IsLoop(call) && IsCountedByShape(call, *uses, *analysis)) {
+      call.attrs[kStaysRolledAttr] = true;
+    }
     call.attrs[kInputUsesAttr] = std::move(numbers);
     call.attrs[kResizedListsAttr] = analysis->resized_lists;
     return "";
@@ -233,10 +258,10 @@ class CandidateFinder {
       if (std::string difference = DifferenceFromTensorFlow(node); !difference.empty())
         return difference;
       if (IsCall(node) && !HasFlag(node, kRaisedAttr)) {
-        return "its functions belong to the other executor";
+        return "TensorFlow does not show its functions to plugins";
       }
       if (node.def->is_stateful && node.attrs.contains("seed")) {
-        return "its random state belongs to the other executor";
+        return "TensorFlow keeps its random state";
       }
     }
     return MustCompile(node) ? "" : ObjectionOfOptions(node);

@@ -8,6 +8,7 @@
 #include "cluster/constraints.h"
 #include "cluster/grouping.h"
 #include "cluster/list_groups.h"
+#include "cluster/payoff.h"
 #include "runtime/base/status.h"
 #include "runtime/ops/op_def.h"
 
@@ -28,7 +29,9 @@ class Refiner {
         constraints_(constraints),
         options_(options),
         grouping_(std::move(grouping)),
-        refusals_(std::move(refusals)) {}
+        refusals_(std::move(refusals)) {
+    if (options.foreign_executor && options.min_cluster_size > 1) payoff_.emplace(facts);
+  }
 
   Marking Run() && {
     SinkWeights();
@@ -85,8 +88,11 @@ class Refiner {
       const auto is_passed = [&](const Output& input) {
         return passes[input.node->id] || GroupOf(*input.node) != GroupOf(*node);
       };
+      // A launch would copy a slice too. Its shape operands are no matter.
+      const bool is_view = payoff_ && IsUsuallyView(*node) && !node->inputs.empty();
       passes[node->id] = node->op == "ReadVariableOp" ||
-                         (IsIdentity(*node) && std::ranges::all_of(node->inputs, is_passed));
+                         (IsIdentity(*node) ? std::ranges::all_of(node->inputs, is_passed)
+                                            : is_view && is_passed(node->inputs[0]));
     }
     for (Node* node : std::views::reverse(facts_.order)) {
       const int id = node->id;
@@ -105,7 +111,13 @@ class Refiner {
         std::ranges::count_if(members, [](const Node* node) { return !DoesNoArithmetic(*node); });
     const bool waives_minimum = std::ranges::any_of(
         members, [](const Node* node) { return RequestsCompilation(*node) || IsCall(*node); });
-    if (size > 0 && (waives_minimum || size >= options_.min_cluster_size)) return true;
+    if (size > 0 && waives_minimum) return true;
+    if (size > 0 && size >= options_.min_cluster_size) {
+      if (!payoff_ || payoff_->RepaysLaunch(members)) return true;
+      for (const Node* node : members)
+        refusals_[node->id] = "its cluster would do too little to repay a launch";
+      return false;
+    }
     for (const Node* node : members) {
       refusals_[node->id] =
           size == 0 ? "its cluster would compute nothing"
@@ -120,6 +132,7 @@ class Refiner {
   const ClusterOptions& options_;
   Grouping grouping_;
   Refusals refusals_;
+  std::optional<Payoff> payoff_;
 };
 
 absl::StatusOr<Marking> GroupCandidates(const Graph& graph, const GraphFacts& facts,

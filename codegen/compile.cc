@@ -32,11 +32,11 @@ constexpr ir::PrintOptions kForDumps{.max_constant_elements = 16, .origins = tru
 bool TakesLong(const ir::Function& function) {
   constexpr double kQuickOperations = 2e8;
   constexpr double kTermsPerOperation = 16;  // Products run nearer the machine's peak.
-  double operations = 0;
+  Estimate operations = 0;
   for (const ir::Instruction* op : function.instructions()) {
-    const double terms = static_cast<double>(TermCount(*op)) / kTermsPerOperation;
+    const Estimate terms = Estimate(TermCount(*op)) / kTermsPerOperation;
     if (op->operands.empty() || IsStridedView(*op)) continue;
-    operations += static_cast<double>(op->type.size()) * std::max(terms, 1.0);
+    operations += Estimate(op->type.size()) * Larger(terms, 1.0);
   }
   return operations > kQuickOperations;
 }
@@ -96,12 +96,13 @@ absl::Status CompileBlock(ir::Module block, const Target& target, const CompileO
   }
   std::vector<Preparation> preparations = HoistPreparations(block.function);
   const Policy& policy = PolicyFor(target);
-  FRIT_ASSIGN_OR_RETURN(Plan plan, MakePlan(block.function, block.updates, target, policy, linker));
+  FRIT_ASSIGN_OR_RETURN(PlanOutline plan,
+                        OutlinePlan(block.function, block.updates, policy, linker));
   linker.AddBlock(std::move(plan));
   for (Preparation& preparation : preparations) {
     FRIT_RETURN_IF_ERROR(linker.AddPreparation(
         std::move(preparation),
-        [&](const ir::Function& recipe) { return MakePlan(recipe, {}, target, policy, linker); }));
+        [&](const ir::Function& recipe) { return OutlinePlan(recipe, {}, policy, linker); }));
   }
   return absl::OkStatus();
 }
@@ -116,8 +117,8 @@ DumpSink DumpOfBlock(const DumpSink& dump, bool has_statements, size_t block) {
 
 }  // namespace
 
-absl::StatusOr<Program> Compile(ir::Module module, const Target& target,
-                                const CompileOptions& options, const DumpSink& dump) {
+absl::StatusOr<ProgramOutline> MakeOutline(ir::Module module, const Target& target,
+                                           const CompileOptions& options, const DumpSink& dump) {
   const bool has_statements = module.function.HasStatements();
   if (dump && has_statements) dump("module.ir", Print(module, kForDumps));
 
@@ -131,11 +132,24 @@ absl::StatusOr<Program> Compile(ir::Module module, const Target& target,
     FRIT_RETURN_IF_ERROR(CompileBlock(std::move(blocks[i]), target, options,
                                       DumpOfBlock(dump, has_statements, i), linker));
   }
-  Program program = std::move(linker).Finish();
+  return std::move(linker).Finish();
+}
+
+Program FillIn(const ProgramOutline& outline, std::span<const int64_t> values,
+               const Target& target) {
+  return FillIn(outline, values, target, PolicyFor(target));
+}
+
+absl::StatusOr<Program> Compile(ir::Module module, const Target& target,
+                                const CompileOptions& options, const DumpSink& dump) {
+  const bool has_statements = module.function.HasStatements();
+  FRIT_ASSIGN_OR_RETURN(const ProgramOutline outline,
+                        MakeOutline(std::move(module), target, options, dump));
+  Program program = FillIn(outline, {}, target);
 
   if (!dump) return program;
   if (has_statements) dump("script.txt", ScriptText(program.script));
-  for (size_t i = 0; i < blocks.size(); ++i) {
+  for (size_t i = 0; i < program.script.blocks.size(); ++i) {
     const Plan& plan = program.script.plans[program.script.blocks[i].plan];
     DumpOfBlock(dump, has_statements, i)("plan.txt", PlanText(program, plan));
   }

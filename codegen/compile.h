@@ -1,7 +1,7 @@
 #pragma once
 
 #include "absl/status/statusor.h"
-#include "codegen/plan/program.h"
+#include "codegen/plan/outline.h"
 #include "codegen/target/target.h"
 
 namespace frit {
@@ -17,5 +17,13 @@ struct CompileOptions {
 // touches no cache. Unimplemented if the target's back end cannot compile the module.
 absl::StatusOr<Program> Compile(ir::Module module, const Target& target,
                                 const CompileOptions& options = {}, const DumpSink& dump = {});
+
+// Its two halves. The first takes nearly all the time, and under a Trace it serves a family of
+// shapes. The second gives the member whose formulas have these values.
+absl::StatusOr<ProgramOutline> MakeOutline(ir::Module module, const Target& target,
+                                           const CompileOptions& options = {},
+                                           const DumpSink& dump = {});
+Program FillIn(const ProgramOutline& outline, std::span<const int64_t> values,
+               const Target& target);
 
 }  // namespace frit

@@ -14,7 +14,7 @@ target_link_options(frit_engine INTERFACE LINKER:--build-id)
 frit_add_floor(frit_jit EXCLUDE "^(api|cli|engine|python|tensorflow)/"
   JOIN session+launch+placement explain+profile+check)
 target_link_libraries(frit_jit PUBLIC frit_cluster frit_engine
-  PRIVATE frit::sodium nlohmann_json::nlohmann_json protobuf::libprotobuf)
+  PRIVATE frit::farmhash frit::sodium nlohmann_json::nlohmann_json protobuf::libprotobuf)
 target_include_directories(frit_jit SYSTEM PRIVATE ${FRIT_microhttpd_INCLUDE_DIR} ${PROJECT_BINARY_DIR})
 include(explain/page/embed.cmake)
 include(aot/embed_runtime.cmake)

@@ -103,6 +103,10 @@ absl::Status AddUses(const FunctionBody& body, std::span<const Output> wanted,
     for (int i = 0; i < std::ssize(node->output_types); ++i) {
       if (!needed.contains(Output{node, i})) continue;
       if (!IsPlain(node->output_types[i]) || (node->op != kArgOp && !IsPure(*node))) {
+        if (node->op == kArgOp) {
+          return Unimplemented("which way it goes, or a shape in it, depends on a ",
+                               DTypeName(node->output_types[i]), " that it is given");
+        }
         return Unimplemented("which way it goes, or a shape in it, depends on ", node->Describe());
       }
       raise(*node, InputUse::kConstant);

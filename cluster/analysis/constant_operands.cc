@@ -36,6 +36,9 @@ std::vector<Output> ConstantOperands(const Node& node) {
 std::vector<Output> ValueInputs(Output output) {
   const Node& node = *output.node;
   if (node.op == "IdentityN") return {node.inputs[output.index]};
+  // The gradient of a loop pops the shapes that the loop pushed, which planning remembers.
+  if (node.op == "TensorListPopBack" && output.index == 1 && IsInteger(node.output_types[1]))
+    return {};
   std::vector<Output> inputs;
   for (int i = 0; i < std::ssize(node.inputs); ++i) {
     if (UseOf(node, i) <= InputUse::kConstant) inputs.push_back(node.inputs[i]);
@@ -85,7 +88,7 @@ class SeparationFinder {
   // Whether a small `output` is computed from inputs that could be in a signature.
   absl::StatusOr<bool> IsSmallArithmetic(Output output) {
     const Node& node = *output.node;
-    if (!IsPure(node)) return false;
+    if (!IsPure(node) || node.op == "TensorListPopBack") return false;
     // As before a raised conditional, whose predicate is a bool.
     if (node.op == "EnsureShape" && node.output_types[0] == DType::kBool) {
       return node.attr<PartialShape>("shape").dims == Shape();
@@ -121,7 +124,7 @@ bool IsPure(const Node& node) {
 }
 
 void KnownValues::Add(Node& node) {
-  if (!IsPure(node)) return;
+  if (!IsPure(node) || node.op == "TensorListPopBack") return;
   for (int i = 0; i < std::ssize(node.output_types); ++i) {
     if (IsPlain(node.output_types[i]) &&
         std::ranges::all_of(ValueInputs({&node, i}), [&](Output input) { return Has(input); })) {

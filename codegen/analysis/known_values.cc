@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "codegen/evaluator/evaluator.h"
+#include "codegen/evaluator/fold.h"
 
 namespace frit::ir {
 namespace {

@@ -4,49 +4,59 @@
 #include <cstring>
 
 #include "absl/algorithm/container.h"
-#include "codegen/evaluator/evaluator.h"
+#include "codegen/evaluator/fold.h"
 
 namespace frit::ir {
 
-const Tensor* ConstantOf(Value value) {
-  return value.opcode() == Opcode::kConstant ? &value->attrs<ConstantAttrs>().value : nullptr;
+const ConstantAttrs* ConstantOf(Value value) {
+  return std::get_if<ConstantAttrs>(&value->attributes);
 }
 
-const Tensor* SplatOf(Value value) {
+const ConstantAttrs* SplatOf(Value value) {
   if (value.opcode() == Opcode::kBroadcast) value = value.operand(0);
-  return value.size() == 1 ? ConstantOf(value) : nullptr;
+  const ConstantAttrs* constant = ConstantOf(value);
+  return constant != nullptr && constant->sample.size() == 1 ? constant : nullptr;
 }
 
 bool IsSplatOf(Value value, double number) {
-  const Tensor* splat = SplatOf(value);
-  return splat != nullptr && splat->DoubleAt(0) == number;
+  const ConstantAttrs* splat = SplatOf(value);
+  if (splat == nullptr) return false;
+  if (splat->traced.empty()) return splat->sample.DoubleAt(0) == number;
+  const auto is = [&](double candidate) {
+    const Tensor scalar = Tensor::FromDoubles(value.dtype(), {}, {&candidate, 1});
+    return scalar.DoubleAt(0) == candidate && IsSplatOf(value, scalar);
+  };
+  return is(number) || (number == 0 && is(-number));
 }
 
 bool IsSplatOf(Value value, const Tensor& scalar) {
-  const Tensor* splat = SplatOf(value);
-  return splat != nullptr && splat->dtype() == scalar.dtype() &&
-         std::memcmp(splat->data(), scalar.data(), scalar.byte_size()) == 0;
+  const ConstantAttrs* splat = SplatOf(value);
+  return splat != nullptr && value.dtype() == scalar.dtype() &&
+         splat->element(0) == ElementOf(scalar);
 }
 
-Value Splat(Function& function, const Tensor& scalar, const Shape& shape) {
-  return Broadcast(Constant(function, scalar.Reshaped({})), shape, {});
+Value Splat(Function& function, ConstantAttrs scalar, const Shape& shape) {
+  scalar.sample = scalar.sample.Reshaped({});
+  return Broadcast(Constant(function, std::move(scalar)), shape, {});
 }
 
-std::optional<Tensor> TryEvaluate(Value value) {
+std::optional<ConstantAttrs> TryEvaluate(Value value) {
   constexpr size_t kMaxInstructions = 24;
   constexpr int64_t kMaxElements = 1 << 14;
+  constexpr int64_t kMaxIotaElements = 16;
   absl::InlinedVector<const Instruction*, kMaxInstructions> needed = {value.get()};
   for (size_t i = 0; i < needed.size(); ++i) {
     const Instruction& op = *needed[i];
     if (op.opcode == Opcode::kParameter || op.opcode == Opcode::kCopy ||
-        op.type.size() > kMaxElements || needed.size() > kMaxInstructions) {
+        op.type.size() > (op.opcode == Opcode::kIota ? kMaxIotaElements : kMaxElements) ||
+        needed.size() > kMaxInstructions) {
       return std::nullopt;
     }
     for (const Instruction* operand : op.operands) {
       if (!absl::c_linear_search(needed, operand)) needed.push_back(operand);
     }
   }
-  absl::StatusOr<Tensor> result = EvaluateConstant(*value.get());
+  absl::StatusOr<ConstantAttrs> result = Fold(*value.get());
   if (!result.ok()) return std::nullopt;
   return *std::move(result);
 }

@@ -1,4 +1,5 @@
 #include "codegen/analysis/rounding_sensitivity.h"
+#include "codegen/analysis/patterns.h"
 
 #include <algorithm>
 #include <cmath>
@@ -26,7 +27,7 @@ bool GivesWholeNumbers(const Instruction& op) {
 bool IsTrainedConstant(const Instruction* value) {
   constexpr int64_t kSample = 16;
   if (value->opcode != Opcode::kConstant || value->type.size() < kSample) return false;
-  const Tensor& weights = value->attrs<ConstantAttrs>().value;
+  const Tensor& weights = value->attrs<ConstantAttrs>().value();
   return std::ranges::all_of(std::views::iota(int64_t{0}, kSample), [&](int64_t i) {
     const double steps = weights.DoubleAt(i) * kCoarseSteps;
     return steps != std::round(steps);
@@ -37,7 +38,7 @@ bool IsWholeAndPositive(const Instruction& exponent) {
   const Instruction& source =
       exponent.opcode == Opcode::kBroadcast ? exponent.operand(0) : exponent;
   if (source.opcode != Opcode::kConstant || source.type.size() != 1) return false;
-  const double n = source.attrs<ConstantAttrs>().value.DoubleAt(0);
+  const double n = source.attrs<ConstantAttrs>().value().DoubleAt(0);
   return n > 0 && n == std::round(n);
 }
 
@@ -46,7 +47,8 @@ bool IsNonnegative(const Instruction& op, const std::vector<bool>& known) {
   const auto is_known = [&](const Instruction* operand) { return known[operand->id]; };
   switch (op.opcode) {
     case Opcode::kConstant:
-      return op.type.size() == 1 && op.attrs<ConstantAttrs>().value.DoubleAt(0) >= 0;
+      return op.type.size() == 1 &&
+             HoldsForAll(op.attrs<ConstantAttrs>(), [](double c) { return c >= 0; });
     case Opcode::kAbs:
     case Opcode::kSqrt:
     case Opcode::kRsqrt:

@@ -8,36 +8,27 @@
 
 namespace frit::ir {
 
-int64_t AddExtents(int64_t a, int64_t b) {
-  int64_t sum = 0;
-  if (__builtin_add_overflow(a, b, &sum)) {
-    throw TypeError(absl::StrCat("the extent ", a, " + ", b, " is too large"));
-  }
-  return sum;
+namespace {
+
+Extent Exactly(Arithmetic op, Extent a, const char* sign, Extent b) {
+  if (const std::optional<Extent> result = Checked(op, a, b)) return *result;
+  throw TypeError(absl::StrCat("the extent ", a.value(), sign, b.value(), " is too large"));
 }
 
-int64_t MultiplyExtents(int64_t a, int64_t b) {
-  int64_t product = 0;
-  if (__builtin_mul_overflow(a, b, &product)) {
-    throw TypeError(absl::StrCat("the extent ", a, " * ", b, " is too large"));
-  }
-  return product;
-}
+}  // namespace
+
+Extent AddExtents(Extent a, Extent b) { return Exactly(Arithmetic::kAdd, a, " + ", b); }
+Extent MultiplyExtents(Extent a, Extent b) { return Exactly(Arithmetic::kMul, a, " * ", b); }
 
 Value Full(Function& function, DType dtype, const Shape& shape, double value) {
   return BroadcastTo(Scalar(function, dtype, value), shape);
 }
 
-Value IntegerConstant(Function& function, DType dtype, Shape shape,
-                      std::span<const int64_t> values) {
-  return Constant(function, Tensor::FromIntegers(dtype, std::move(shape), values));
-}
-
-Value IntegerVector(Function& function, DType dtype, const Dims& values) {
+Value IntegerVector(Function& function, DType dtype, const Extents& values) {
   return IntegerConstant(function, dtype, {std::ssize(values)}, values);
 }
 
-DType IndexTypeFor(int64_t limit) {
+DType IndexTypeFor(Extent limit) {
   return limit <= std::numeric_limits<int32_t>::max() ? DType::kInt32 : DType::kInt64;
 }
 
@@ -57,6 +48,20 @@ Value WithSignOf(Value magnitude, Value sign) {
   return Select(Lt(Bitcast(Widen(sign), bits), 0), -magnitude, magnitude);
 }
 
+// On the bits, since float comparisons take denormals for zero.
+Value NextAfter(Value from, Value to) {
+  const DType bits = ByteWidth(from.dtype()) == 8 ? DType::kInt64 : DType::kInt32;
+  const Value sign = Constant(from.function(), IdentityOf(Opcode::kMax, bits));
+  const auto rank = [&](Value x) {
+    const Value raw = Bitcast(x, bits);
+    return Select(Lt(raw, 0), sign - raw, raw);
+  };
+  const Value start = rank(from);
+  const Value next = start + Select(Lt(start, rank(to)), 1, FullLike(start, -1));
+  const Value stepped = Bitcast(Select(Lt(Min(start, next), 0), sign - next, next), from.dtype());
+  return Select(IsNan(from) | IsNan(to), from + to, Select(Eq(start, rank(to)), to, stepped));
+}
+
 Value Flatten(Value x) { return Reshape(x, {x.size()}); }
 
 Value InsertAxis(Value x, int axis) {
@@ -65,7 +70,7 @@ Value InsertAxis(Value x, int axis) {
   return Reshape(x, std::move(shape));
 }
 
-Value TakeAt(Value x, int axis, int64_t index) {
+Value TakeAt(Value x, int axis, Extent index) {
   Shape shape = x.shape();
   shape.erase(shape.begin() + axis);
   return Reshape(SliceAxis(x, axis, index, 1), std::move(shape));
@@ -90,9 +95,9 @@ Value MoveAxis(Value x, int from, int to) {
   return Transpose(x, std::move(permutation));
 }
 
-Value PadAxis(Value x, Term fill, int axis, int64_t low, int64_t high) {
-  Dims lows(x.rank(), 0);
-  Dims highs(x.rank(), 0);
+Value PadAxis(Value x, Term fill, int axis, Extent low, Extent high) {
+  Extents lows(x.rank(), 0);
+  Extents highs(x.rank(), 0);
   lows[axis] = low;
   highs[axis] = high;
   return Pad(x, fill, std::move(lows), std::move(highs));

@@ -8,15 +8,13 @@
 namespace frit::ir {
 
 // For extents computed from a program's numbers: these fail rather than overflow.
-int64_t AddExtents(int64_t a, int64_t b);
-int64_t MultiplyExtents(int64_t a, int64_t b);
+Extent AddExtents(Extent a, Extent b);
+Extent MultiplyExtents(Extent a, Extent b);
 
 Value Full(Function& function, DType dtype, const Shape& shape, double value);
-Value IntegerConstant(Function& function, DType dtype, Shape shape,
-                      std::span<const int64_t> values);
-Value IntegerVector(Function& function, DType dtype, const Dims& values);
+Value IntegerVector(Function& function, DType dtype, const Extents& values);
 // The narrower of i32 and i64 that holds every number up to `limit`.
-DType IndexTypeFor(int64_t limit);
+DType IndexTypeFor(Extent limit);
 // Each element's coordinate along `axis`, in IndexTypeFor its extent.
 Value Coordinates(Function& function, const Shape& shape, int axis);
 
@@ -30,15 +28,17 @@ Value Sign(Value x);
 Value Clamp(Value x, Term low, Term high);
 // `magnitude`, which is not negative, with the sign of `sign`.
 Value WithSignOf(Value magnitude, Value sign);
+// The float that is next to `from`, in the direction of `to`.
+Value NextAfter(Value from, Value to);
 
 Value Flatten(Value x);
 Value InsertAxis(Value x, int axis);
 // x[..., index, ...], without that axis.
-Value TakeAt(Value x, int axis, int64_t index);
+Value TakeAt(Value x, int axis, Extent index);
 // Joins equal shapes along a new axis.
 Value Stack(std::span<const Value> pieces, int axis);
 Value MoveAxis(Value x, int from, int to);
-Value PadAxis(Value x, Term fill, int axis, int64_t low, int64_t high);
+Value PadAxis(Value x, Term fill, int axis, Extent low, Extent high);
 // A vector, repeated along all axes of `shape` but `axis`.
 Value AlongAxis(Value vector, const Shape& shape, int axis);
 

@@ -21,12 +21,12 @@ Value PerChannel(Value vector, Value x, int axis) {
 }
 
 // For each element, the sum over the channels within `radius` of it.
-Value SumOfNeighbours(Value x, int64_t radius) {
+Value SumOfNeighbours(Value x, Extent radius) {
   if (x.size() == 0) return x;
   const Dims ones(x.rank(), 1);
   Dims padding(x.rank(), 0);
-  padding.back() = std::min(radius, x.dim(-1) - 1);
-  Dims sizes = ones;
+  padding.back() = Least(radius, x.dim(-1) - 1);
+  Extents sizes = ones;
   sizes.back() = 2 * padding.back() + 1;
   return ReduceWindow(Opcode::kAdd, x, {sizes, ones, ones, padding, padding});
 }
@@ -43,10 +43,10 @@ Value SumPerChannel(Value x, int axis) {
   return ReduceSum(x, JoinDims({AxisRange(0, axis), AxisRange(axis + 1, x.rank())}));
 }
 
-double ElementsPerChannel(Value x, int axis) {
+Extent ElementsPerChannel(Value x, int axis) {
   Shape shape = x.shape();
   shape[axis] = 1;
-  return static_cast<double>(NumElements(shape));
+  return NumElements(shape);
 }
 
 Moments MomentsPerChannel(Value x, int axis) {

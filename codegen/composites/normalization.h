@@ -7,7 +7,7 @@ namespace frit::ir {
 
 Value AddBias(Value x, Value bias, int axis);
 Value SumPerChannel(Value x, int axis);
-double ElementsPerChannel(Value x, int axis);
+Extent ElementsPerChannel(Value x, int axis);
 
 struct Moments {
   Value mean;
@@ -30,7 +30,7 @@ NormalizeGradients NormalizeGrad(Value dy, Value x, Value scale, Moments moments
 
 // y = x / (bias + alpha * the sum of the squares within `radius` channels)^beta, channels last.
 struct LocalResponse {
-  int64_t radius;
+  Extent radius;
   float bias;
   float alpha;
   float beta;

@@ -9,29 +9,29 @@ namespace frit::ir {
 namespace {
 
 // x[start : start + size] along `axis`, where everything outside x is `fill`.
-Value SliceOrPad(Value x, Term fill, int axis, int64_t start, int64_t size) {
-  const int64_t first = std::clamp<int64_t>(start, 0, x.dim(axis));
-  const int64_t kept = std::clamp<int64_t>(start + size, 0, x.dim(axis)) - first;
-  const int64_t low = std::clamp<int64_t>(-start, 0, size);
+Value SliceOrPad(Value x, Term fill, int axis, Extent start, Extent size) {
+  const Extent first = Clamped(start, 0, x.dim(axis));
+  const Extent kept = Clamped(start + size, 0, x.dim(axis)) - first;
+  const Extent low = Clamped(-start, 0, size);
   return PadAxis(SliceAxis(x, axis, first, kept), fill, axis, low, size - low - kept);
 }
 
 // Unfold and Fold spell out a window piece by piece.
-void RequireFewPieces(int64_t size, int64_t piece_size) {
+void RequireFewPieces(Extent size, Extent piece_size) {
   constexpr int64_t kMostPieces = 1 << 16;
   if (size / piece_size <= kMostPieces) return;
-  throw TypeError(absl::StrCat("a window of ", size, " elements is too large"),
+  throw TypeError(absl::StrCat("a window of ", size.value(), " elements is too large"),
                   absl::StatusCode::kUnimplemented);
 }
 
-Shape ReplaceAxes(const Shape& shape, int axis, int count, const Dims& extents) {
+Shape ReplaceAxes(const Shape& shape, int axis, int count, const Extents& extents) {
   return JoinDims({SubDims(shape, 0, axis), extents, SubDims(shape, axis + count)});
 }
 
 }  // namespace
 
 Window Sliding::Spatial() const {
-  const auto inner = [](const Dims& all) { return SubDims(all, 1, std::ssize(all) - 1); };
+  const auto inner = [](const Extents& all) { return SubDims(all, 1, std::ssize(all) - 1); };
   return {inner(window.sizes), inner(window.strides), inner(window.dilations), inner(window.low),
           inner(window.high)};
 }
@@ -45,24 +45,24 @@ bool Sliding::IsPadded() const {
 // lie side by side.
 
 Value Unfold(Value x, Term fill, const Sliding& sliding, int window_axis, int axis) {
-  const int64_t positions = sliding.output[window_axis];
-  const int64_t size = sliding.window.sizes[window_axis];
-  const int64_t stride = sliding.window.strides[window_axis];
-  const int64_t dilation = sliding.window.dilations[window_axis];
-  const int64_t piece_size = dilation == 1 ? stride : 1;
+  const Extent positions = sliding.output[window_axis];
+  const Extent size = sliding.window.sizes[window_axis];
+  const Extent stride = sliding.window.strides[window_axis];
+  const Extent dilation = sliding.window.dilations[window_axis];
+  const Extent piece_size = dilation == 1 ? stride : Extent(1);
   RequireFewPieces(size, piece_size);
   std::vector<Value> pieces;
   for (int64_t tap = 0; tap < size; tap += piece_size) {
-    const int64_t start = tap * dilation - sliding.window.low[window_axis];
+    const Extent start = tap * dilation - sliding.window.low[window_axis];
     const Value run = SliceOrPad(x, fill, axis, start, MultiplyExtents(positions, stride));
     const Value rows = Reshape(run, ReplaceAxes(run.shape(), axis, 1, {positions, stride}));
-    pieces.push_back(SliceAxis(rows, axis + 1, 0, std::min(piece_size, size - tap)));
+    pieces.push_back(SliceAxis(rows, axis + 1, 0, Least(piece_size, size - tap)));
   }
   return Concat(pieces, axis + 1);
 }
 
-Value Fold(Value windows, const Sliding& sliding, int window_axis, int axis, int64_t extent) {
-  const int64_t stride = sliding.window.strides[window_axis];
+Value Fold(Value windows, const Sliding& sliding, int window_axis, int axis, Extent extent) {
+  const Extent stride = sliding.window.strides[window_axis];
   RequireFewPieces(windows.dim(axis + 1), stride);
   Value sum;
   for (int64_t tap = 0; tap < windows.dim(axis + 1); tap += stride) {
@@ -81,7 +81,7 @@ Value Pool(Opcode combine, Value x, const Sliding& sliding) {
 
 Value Average(Value sums, const Shape& image, const Sliding& sliding) {
   if (sums.size() == 0) return sums;
-  if (!sliding.IsPadded()) return sums / static_cast<double>(NumElements(sliding.window.sizes));
+  if (!sliding.IsPadded()) return sums / NumElements(sliding.window.sizes);
   const int rank = sums.rank();
   const Value ones = Full(sums.function(), sums.dtype(), SubDims(image, 1, rank - 1), 1);
   const Value counts = ReduceWindow(Opcode::kAdd, ones, sliding.Spatial());

@@ -18,7 +18,7 @@ struct Sliding {
 // Replaces `axis` by two: the window's positions, and the elements that it covers at each.
 Value Unfold(Value x, Term fill, const Sliding& sliding, int window_axis, int axis);
 // The transpose of that, for a window without dilation: sums what covers each of `extent` elements.
-Value Fold(Value windows, const Sliding& sliding, int window_axis, int axis, int64_t extent);
+Value Fold(Value windows, const Sliding& sliding, int window_axis, int axis, Extent extent);
 
 Value Pool(Opcode combine, Value x, const Sliding& sliding);
 // Divides `sums`, one for each position of the window, by how many elements of `image` it covers.

@@ -16,7 +16,7 @@ std::string ElementText(const Tensor& tensor, int64_t index) {
   return absl::StrCat(value);
 }
 
-std::string CoordinatesText(const Shape& shape, int64_t index) {
+std::string CoordinatesText(const frit::Shape& shape, int64_t index) {
   Dims coordinates(shape.size());
   for (size_t axis = shape.size(); axis-- > 0; index /= shape[axis]) {
     coordinates[axis] = index % shape[axis];

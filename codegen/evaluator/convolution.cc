@@ -14,7 +14,8 @@ constexpr int64_t kTileRows = 128;
 
 // The sizes of a forward convolution. Pixels and rows count through the whole batch.
 struct Geometry {
-  Geometry(const Shape& input, const Shape& filter, const Shape& output, const ConvAttrs& conv)
+  Geometry(const frit::Shape& input, const frit::Shape& filter, const frit::Shape& output,
+           const ConvAttrs& conv)
       : input_shape(input),
         output_shape(output),
         window(conv.window),
@@ -57,8 +58,8 @@ struct Geometry {
   // With one channel in each group, the matrix products would be too thin to pay.
   bool IsDepthwise() const { return group_channels == 1 && groups > 1; }
 
-  const Shape& input_shape;
-  const Shape& output_shape;
+  const frit::Shape input_shape;
+  const frit::Shape output_shape;
   const Window& window;
   int64_t groups;
   int64_t taps;
@@ -226,8 +227,8 @@ class Convolver {
 };
 
 Geometry GeometryOf(const Instruction& op) {
-  const Shape& a = op.operand(0).type.shape;
-  const Shape& b = op.operand(1).type.shape;
+  const frit::Shape& a = op.operand(0).type.shape;
+  const frit::Shape& b = op.operand(1).type.shape;
   const auto& conv = op.attrs<ConvAttrs>();
   if (op.opcode == Opcode::kConv) return {a, b, op.type.shape, conv};
   if (op.opcode == Opcode::kConvInputGrad) return {op.type.shape, b, a, conv};

@@ -38,8 +38,8 @@ Tensor Arranged(const Tensor& x, const Dims& labels, const Dims& wanted, ThreadP
   return Transposed(x, axes, pool);
 }
 
-Shape ExtentsOf(const Dims& labels, const Shape& result) {
-  Shape extents;
+frit::Shape ExtentsOf(const Dims& labels, const frit::Shape& result) {
+  frit::Shape extents;
   for (const int64_t label : labels) extents.push_back(result[label]);
   return extents;
 }

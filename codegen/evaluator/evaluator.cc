@@ -4,7 +4,6 @@
 #include <map>
 #include <new>
 
-#include "absl/container/btree_map.h"
 #include "codegen/evaluator/kernels.h"
 #include "codegen/ir/builder.h"
 #include "codegen/ir/statements.h"
@@ -36,7 +35,7 @@ bool UsesElementKernel(Opcode opcode) {
 }
 
 Tensor EvaluateValue(const Instruction& op, Inputs inputs, ThreadPool* pool) {
-  if (op.opcode == Opcode::kConstant) return op.attrs<ConstantAttrs>().value;
+  if (op.opcode == Opcode::kConstant) return op.attrs<ConstantAttrs>().value();
   if (op.type.size() == 0) return eval::Allocate(op.type);
   if (UsesElementKernel(op.opcode)) return eval::EvaluateElementwise(op, inputs, pool);
   switch (op.opcode) {
@@ -211,6 +210,7 @@ class Evaluation {
     DeviceMemory memory(nullptr);
     Registers registers(static_cast<int>(op.operands.size() + outputs.size()), memory);
     Command& command = commands_[op.id] = ListCommand(op);
+    command.list = RulesIn(op.attrs<ListRules>());
     int next = 0;
     for (const auto& [tensor, list] : Get(op.operands)) {
       registers[next] = {tensor.buffer(), 0, list};
@@ -251,27 +251,6 @@ absl::StatusOr<Tensor> EvaluateInstruction(const Instruction& instruction,
   FRIT_RETURN_IF_ERROR(CheckInputs(instruction.operands, operands));
   const ScopedFloatMode float_mode;
   return Compute(instruction, operands, pool);
-}
-
-absl::StatusOr<Tensor> EvaluateConstant(const Instruction& instruction) {
-  if (instruction.opcode == Opcode::kConstant) return instruction.attrs<ConstantAttrs>().value;
-  // By id, so that operands come before their users.
-  absl::btree_map<int, std::pair<const Instruction*, Tensor>> needed;
-  for (std::vector<const Instruction*> pending = {&instruction}; !pending.empty();) {
-    const Instruction* op = pending.back();
-    pending.pop_back();
-    if (IsGiven(op->opcode)) return EvaluateInstruction(*op, {});
-    if (needed.try_emplace(op->id, op, Tensor()).second) {
-      pending.insert(pending.end(), op->operands.begin(), op->operands.end());
-    }
-  }
-  for (auto& [id, entry] : needed) {
-    absl::InlinedVector<Tensor, 3> inputs;
-    for (const Instruction* operand : entry.first->operands)
-      inputs.push_back(needed.at(operand->id).second);
-    FRIT_ASSIGN_OR_RETURN(entry.second, EvaluateInstruction(*entry.first, inputs));
-  }
-  return needed.at(instruction.id).second;
 }
 
 }  // namespace frit::ir

@@ -25,7 +25,4 @@ absl::StatusOr<Tensor> EvaluateInstruction(const Instruction& instruction,
                                            std::span<const Tensor> operands,
                                            ThreadPool* pool = nullptr);
 
-// Evaluates only what `instruction` depends on. FailedPrecondition if some of that IsGiven.
-absl::StatusOr<Tensor> EvaluateConstant(const Instruction& instruction);
-
 }  // namespace frit::ir

@@ -17,7 +17,7 @@ Tensor Converted(const Tensor& x, DType dtype, ThreadPool* pool);
 
 // movement.cc
 Placement BroadcastPlacement(const Instruction& broadcast);
-Tensor Filled(const Tensor& scalar, const Shape& shape, ThreadPool* pool);
+Tensor Filled(const Tensor& scalar, const frit::Shape& shape, ThreadPool* pool);
 // Returns `x` under its new shape if no element moves.
 Tensor Transposed(const Tensor& x, const Dims& axes, ThreadPool* pool);
 Tensor EvaluateMovement(const Instruction& op, Inputs inputs, ThreadPool* pool);

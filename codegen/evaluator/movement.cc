@@ -9,7 +9,7 @@ namespace frit::ir::eval {
 namespace {
 
 // The elements of `x` at `from`, in a new tensor.
-Tensor Read(const Tensor& x, const Placement& from, const Shape& shape, ThreadPool* pool) {
+Tensor Read(const Tensor& x, const Placement& from, const frit::Shape& shape, ThreadPool* pool) {
   Tensor result = Allocate({x.dtype(), shape});
   StridedCopy(x.dtype(), shape, from, Dense(shape)).Run(x.data(), result.mutable_data(), pool);
   return result;
@@ -25,7 +25,8 @@ Tensor Copied(const Tensor& x, ThreadPool* pool) {
 }
 
 // A box of extents `box` within an array of `shape`. Empty `steps` are all 1.
-Placement BoxIn(const Shape& shape, const Shape& box, const Dims& starts, const Dims& steps = {}) {
+Placement BoxIn(const frit::Shape& shape, const frit::Shape& box, const Dims& starts,
+                const Dims& steps = {}) {
   Placement placement = Dense(shape);
   for (size_t i = 0; i < shape.size(); ++i) {
     placement.offset += starts[i] * placement.strides[i];
@@ -43,7 +44,7 @@ Tensor WideIndices(const Tensor& indices, ThreadPool* pool) {
   return wide;
 }
 
-Placement ClampedBox(const Shape& shape, const Shape& box, Inputs starts) {
+Placement ClampedBox(const frit::Shape& shape, const frit::Shape& box, Inputs starts) {
   Dims clamped;
   for (size_t i = 0; i < shape.size(); ++i) {
     const int64_t start = WideIndices(starts[i], nullptr).IntegerAt(0);
@@ -65,7 +66,7 @@ Tensor EvaluateIota(const Instruction& op, ThreadPool* pool) {
 Tensor EvaluatePad(const Instruction& op, const Tensor& x, const Tensor& fill, ThreadPool* pool) {
   const auto& pad = op.attrs<PadAttrs>();
   Dims steps(x.rank(), 1);
-  for (int i = 0; i < x.rank(); ++i) steps[i] += x.dim(i) > 1 ? pad.interior[i] : 0;
+  for (int i = 0; i < x.rank(); ++i) steps[i] += x.dim(i) > 1 ? pad.interior[i] : Extent(0);
   Tensor result = Filled(fill, op.type.shape, pool);
   Write(x, result, BoxIn(result.shape(), x.shape(), pad.low, steps), pool);
   return result;
@@ -140,13 +141,13 @@ Placement BroadcastPlacement(const Instruction& broadcast) {
   return placement;
 }
 
-Tensor Filled(const Tensor& scalar, const Shape& shape, ThreadPool* pool) {
+Tensor Filled(const Tensor& scalar, const frit::Shape& shape, ThreadPool* pool) {
   return Read(scalar, {0, Dims(shape.size(), 0)}, shape, pool);
 }
 
 Tensor Transposed(const Tensor& x, const Dims& axes, ThreadPool* pool) {
   const Dims strides = RowMajorStrides(x.shape());
-  Shape shape;
+  frit::Shape shape;
   Placement from;
   Dims moved;
   for (const int64_t axis : axes) {
@@ -160,7 +161,7 @@ Tensor Transposed(const Tensor& x, const Dims& axes, ThreadPool* pool) {
 Tensor EvaluateMovement(const Instruction& op, Inputs inputs, ThreadPool* pool) {
   if (op.opcode == Opcode::kIota) return EvaluateIota(op, pool);
   const Tensor& x = inputs[0];
-  const Shape& shape = op.type.shape;
+  const frit::Shape& shape = op.type.shape;
   switch (op.opcode) {
     case Opcode::kBroadcast:
       if (x.size() == op.type.size()) return x.Reshaped(shape);

@@ -56,13 +56,13 @@ Tensor ReduceWindowAxis(const Instruction& op, int axis, const Tensor& x, Thread
   const Window& window = attrs.window;
   const AxisSplit split = SplitAround(x.shape(), axis);
   const int64_t positions = op.type.shape[axis];
-  Shape shape = x.shape();
+  frit::Shape shape = x.shape();
   shape[axis] = positions;
   Tensor result = Filled(IdentityOf(attrs.combine, x.dtype()), shape, pool);
   const ElementKernel kernel(attrs.combine, x.dtype());
   const int64_t row_bytes = split.inner * ByteWidth(x.dtype());
   const int64_t dilation = window.dilations[axis];
-  const int64_t cost = std::min(window.sizes[axis], split.extent) * split.inner;
+  const int64_t cost = Least(window.sizes[axis], split.extent) * split.inner;
   ForEachRange(pool, split.outer * positions, cost, [&](int64_t begin, int64_t end) {
     for (int64_t row = begin; row < end; ++row) {
       const char* rows = Bytes(x) + row / positions * split.extent * row_bytes;
@@ -102,7 +102,7 @@ Tensor EvaluateReduce(const Instruction& op, const Tensor& input, ThreadPool* po
   const auto& [combine, axes] = op.attrs<ReduceAttrs>();
   if (input.size() == 0) return Filled(IdentityOf(combine, input.dtype()), op.type.shape, pool);
   Tensor x = Widened(input, pool);
-  Shape shape = x.shape();
+  frit::Shape shape = x.shape();
   // One run of adjacent axes at a time, from the last.
   for (size_t end = axes.size(); end > 0;) {
     size_t begin = end - 1;

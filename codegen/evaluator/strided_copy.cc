@@ -36,7 +36,8 @@ void CopyRun(int width, const char* from, int64_t from_stride, char* to, int64_t
 
 }  // namespace
 
-StridedCopy::StridedCopy(DType dtype, const Shape& box, const Placement& from, const Placement& to)
+StridedCopy::StridedCopy(DType dtype, const frit::Shape& box, const Placement& from,
+                         const Placement& to)
     : width_(ByteWidth(dtype)),
       size_(NumElements(box)),
       from_offset_(from.offset),

@@ -12,12 +12,12 @@ struct Placement {
   Dims strides;
 };
 
-inline Placement Dense(const Shape& shape) { return {0, RowMajorStrides(shape)}; }
+inline Placement Dense(const frit::Shape& shape) { return {0, RowMajorStrides(shape)}; }
 
 // Copies a box from one placement to another. Nearly all movement is one of these.
 class StridedCopy {
  public:
-  StridedCopy(DType dtype, const Shape& box, const Placement& from, const Placement& to);
+  StridedCopy(DType dtype, const frit::Shape& box, const Placement& from, const Placement& to);
 
   void Run(const void* source, void* destination, ThreadPool* pool) const;
 

@@ -18,6 +18,16 @@ struct AllocationFailure {
   absl::Status status;
 };
 
+// As the IR's, in plain integers for inner loops.
+struct AxisSplit {
+  AxisSplit(const ir::AxisSplit& split)
+      : outer(split.outer), extent(split.extent), inner(split.inner) {}
+
+  int64_t outer;
+  int64_t extent;
+  int64_t inner;
+};
+
 // Uninitialised.
 Tensor Allocate(const Type& type);
 

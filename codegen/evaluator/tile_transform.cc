@@ -6,7 +6,7 @@ namespace {
 // Applies the matrix to the windows along one spatial axis.
 Tensor TransformAxis(const Tensor& x, const Tensor& matrix, const Window& window, int axis,
                      int64_t extent) {
-  Shape shape = x.shape();
+  frit::Shape shape = x.shape();
   shape[axis + 1] = extent;
   Tensor result = Allocate({DType::kFloat64, shape});
   const AxisSplit split = SplitAround(x.shape(), axis + 1);
@@ -37,7 +37,7 @@ Tensor EvaluateTileTransform(const Instruction& op, Inputs inputs, ThreadPool* p
     x = TransformAxis(x, matrix, op.attrs<ConvAttrs>().window, axis,
                       op.type.shape[axis] * op.type.shape[axis + 3]);
   }
-  const Shape& shape = op.type.shape;
+  const frit::Shape& shape = op.type.shape;
   const Tensor by_tile(x.dtype(), {shape[2], shape[3], shape[0], shape[4], shape[1], shape[5]},
                        x.buffer());
   return Converted(Transposed(by_tile, {2, 4, 0, 1, 3, 5}, pool), op.type.dtype, pool);

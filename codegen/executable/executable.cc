@@ -134,7 +134,7 @@ absl::Status Executable::Run(std::span<const Tensor* const> arguments, std::span
     return arguments[parameter]->IsExclusive();
   }));
   for (size_t i = 0; i < results.size(); ++i) {
-    const ir::Type& type = program_.result_types[i];
+    const Program::ResultType& type = program_.result_types[i];
     results[i] = Tensor(type.dtype, type.shape, slots.Take(script.plans[block.plan].results[i]));
   }
   return absl::OkStatus();

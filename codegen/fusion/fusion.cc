@@ -82,7 +82,7 @@ class Fuser {
       }
       // Repeating work pays only if it keeps the value out of memory.
       const bool stays_out = readers.size() == 1 && !is_stored;
-      const int64_t saved_elements = stays_out ? graph_.units[unit].value().type.size() : 0;
+      const Extent saved_elements = stays_out ? graph_.units[unit].value().type.size() : Extent(0);
       for (const int reader : readers) TryMerge({dag_.Find(unit), reader}, saved_elements);
     }
   }
@@ -168,7 +168,7 @@ class Fuser {
   }
 
   // The work that one kernel for all of `units` would repeat; infinite if it would be no good.
-  double WasteOf(const std::vector<int>& units) {
+  Estimate WasteOf(const std::vector<int>& units) {
     constexpr double kNoGood = std::numeric_limits<double>::infinity();
     const std::optional<Roles> roles = RolesOf(units);
     if (!roles) return kNoGood;
@@ -184,28 +184,26 @@ class Fuser {
   }
 
   // A merge may repeat about as much work as storing `saved_elements` would have cost.
-  double AllowedWaste(const std::vector<int>& units, int64_t saved_elements) const {
-    int64_t largest = 1;
+  Estimate AllowedWaste(const std::vector<int>& units, Extent saved_elements) const {
+    Extent largest = 1;
     for (const int unit : units)
-      largest = std::max(largest, graph_.units[unit].value().type.size());
+      largest = Greatest(largest, graph_.units[unit].value().type.size());
     if (saved_elements > 0 && largest < kLargeKernelElements) return kMaxWaste;
-    return std::max(kSlack,
-                    kMaxWaste * static_cast<double>(saved_elements) / static_cast<double>(largest));
+    return Larger(kSlack, kMaxWaste * Estimate(saved_elements) / Estimate(largest));
   }
 
-  bool TryMerge(const std::vector<int>& groups, int64_t saved_elements) {
+  bool TryMerge(const std::vector<int>& groups, Extent saved_elements) {
     std::vector<int> units;
-    double waste_so_far = 0;
+    Estimate waste_so_far = 0;
     for (const int group : groups) {
       units.insert(units.end(), groups_[group].begin(), groups_[group].end());
       waste_so_far += waste_[group];
     }
     if (units.size() > kMaxUnits || !dag_.CanMerge(groups, kMaxUnitsBetween)) return false;
-    const double max_waste =
-        std::min(waste_so_far + AllowedWaste(units, saved_elements), kMaxWaste);
     std::ranges::sort(units);
-    const double waste = WasteOf(units);
-    if (waste > max_waste) return false;
+    const Estimate waste = WasteOf(units);
+    if (waste > kMaxWaste || waste > waste_so_far + AllowedWaste(units, saved_elements))
+      return false;
     const int merged = *dag_.Merge(groups);
     groups_[merged] = std::move(units);
     waste_[merged] = waste;
@@ -214,12 +212,12 @@ class Fuser {
 
   UnitGraph graph_;
   GroupKeys keys_;
-  absl::flat_hash_map<GroupKeys::Key, double> tried_;
+  absl::flat_hash_map<GroupKeys::Key, Estimate> tried_;
   absl::flat_hash_map<GroupKeys::Key, Model> models_;
   int size_;
   ContractibleDag dag_;
   std::vector<std::vector<int>> groups_;  // The units of each vertex that remains in `dag_`.
-  std::vector<double> waste_;
+  std::vector<Estimate> waste_;
 };
 
 }  // namespace

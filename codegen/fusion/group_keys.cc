@@ -2,6 +2,7 @@
 
 #include "absl/hash/hash.h"
 #include "codegen/ir/attributes.h"
+#include "codegen/ir/trace.h"
 
 namespace frit {
 namespace {
@@ -39,7 +40,9 @@ GroupKeys::GroupKeys(const std::vector<bool>& recomputed)
 
 int GroupKeys::FormOf(const Instruction& instruction) {
   int& form = form_by_id_[instruction.id];
-  if (form == kNone) form = forms_.try_emplace(&instruction, forms_.size()).first->second;
+  if (form != kNone) return form;
+  const Trace::ByFormula by_formula;
+  form = forms_.try_emplace(&instruction, forms_.size()).first->second;
   return form;
 }
 

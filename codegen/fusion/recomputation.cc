@@ -29,14 +29,14 @@ struct Recipe {
 // A kernel that loads a value.
 struct Reader {
   int kernel;
-  double loads;
+  Estimate loads;
 };
 
-double CountLoads(const Kernel& kernel, int buffer) {
-  const auto outer = static_cast<double>(kernel.Points(kernel.outer_loops));
-  const auto row = static_cast<double>(kernel.Points(kernel.row_loops));
+Estimate CountLoads(const Kernel& kernel, int buffer) {
+  const auto outer = Estimate(kernel.Points(kernel.outer_loops));
+  const auto row = Estimate(kernel.Points(kernel.row_loops));
   const LoopSet row_loops = kernel.RowLoopSet();
-  double loads = 0;
+  Estimate loads = 0;
   for (const KernelNode& node : kernel.nodes) {
     if (node.kind != KernelNode::Kind::kLoad || node.buffer != buffer) continue;
     loads += (node.loops & row_loops) != 0 ? outer * row : outer;
@@ -54,7 +54,7 @@ class RecomputationChooser {
         may_be_overwritten_(function.size()),
         readers_(function.size()),
         loaded_(kernels.size()) {
-    absl::flat_hash_set<Shape> result_shapes;
+    absl::flat_hash_set<ir::Shape> result_shapes;
     for (const Instruction* result : function.results()) result_shapes.insert(result->type.shape);
     for (const Instruction* parameter : function.parameters()) {
       may_be_overwritten_[parameter->id] = result_shapes.contains(parameter->type.shape) &&
@@ -108,8 +108,8 @@ class RecomputationChooser {
   }
 
   bool Pays(const Instruction& value, const Recipe& recipe) const {
-    int64_t saved_bytes = kMovesPerStore * value.type.byte_size();
-    double operations = 0;
+    Extent saved_bytes = kMovesPerStore * value.type.byte_size();
+    Estimate operations = 0;
     for (const Reader& reader : readers_[value.id]) {
       if (kernels_[reader.kernel].is_contraction) return false;
       operations += reader.loads * recipe.cost;
@@ -118,7 +118,7 @@ class RecomputationChooser {
         if (!loaded_[reader.kernel].contains(source->id)) saved_bytes -= source->type.byte_size();
       }
     }
-    return operations < static_cast<double>(saved_bytes) * kOperationsPerByte;
+    return operations < Estimate(saved_bytes) * kOperationsPerByte;
   }
 
   const UnitGraph& graph_;

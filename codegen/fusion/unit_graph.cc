@@ -39,17 +39,17 @@ std::vector<bool> FindValuesInMemory(const ir::Function& function) {
 std::vector<bool> FindRecomputed(const ir::Function& function, const std::vector<bool>& in_memory) {
   std::vector<bool> recomputed(function.size());
   std::vector<int> operations(function.size());
-  std::vector<int64_t> largest_read(function.size());
+  std::vector<Extent> largest_read(function.size());
   for (const Instruction* instruction : function.instructions()) {
     const int id = instruction->id;
     const Opcode opcode = instruction->opcode;
-    const int64_t size = instruction->type.size();
+    const Extent size = instruction->type.size();
     int cost = IsElementwise(opcode) ? OperationCost(opcode) : 0;
-    int64_t reads = 0;
+    Extent reads = 0;
     const Instruction* previous = nullptr;
     for (const Instruction* operand : instruction->operands) {
       if (std::exchange(previous, operand) != operand) cost += operations[operand->id];
-      reads = std::max(reads, largest_read[operand->id]);
+      reads = Greatest(reads, largest_read[operand->id]);
     }
     const bool only_moves = IsStridedView(*instruction) || opcode == Opcode::kIota ||
                             opcode == Opcode::kPad || opcode == Opcode::kDynamicSlice;

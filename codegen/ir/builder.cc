@@ -74,7 +74,7 @@ Tensor Extreme(DType dtype, bool highest) {
   return Tensor::FromIntegers(dtype, {}, Dims{static_cast<int64_t>(highest ? ~lowest : lowest)});
 }
 
-Dims Zeros(int rank) { return Dims(rank, 0); }
+Extents Zeros(int rank) { return Extents(rank, 0); }
 
 ConvAttrs Completed(ConvAttrs attrs, const Shape& filter) {
   CompleteWindow(attrs.window, filter);
@@ -83,7 +83,7 @@ ConvAttrs Completed(ConvAttrs attrs, const Shape& filter) {
 
 }  // namespace
 
-int64_t Value::dim(int64_t axis) const {
+Extent Value::dim(int64_t axis) const {
   return shape()[CheckedAxis(*this, axis < 0 && axis >= -rank() ? axis + rank() : axis)];
 }
 
@@ -108,17 +108,33 @@ Value Parameter(Function& function, Type type, bool stable) {
 }
 
 Value Constant(Function& function, Tensor value) {
-  Type type{value.dtype(), value.shape()};
-  return Emit(function, Opcode::kConstant, std::move(type), {}, ConstantAttrs{std::move(value)});
+  return Constant(function, ConstantAttrs{std::move(value)});
+}
+
+Value Constant(Function& function, ConstantAttrs constant) {
+  if (std::ranges::none_of(constant.traced, &Extent::IsTraced)) constant.traced.clear();
+  Type type{constant.sample.dtype(), constant.sample.shape()};
+  return Emit(function, Opcode::kConstant, std::move(type), {}, std::move(constant));
+}
+
+Value IntegerConstant(Function& function, DType dtype, const frit::Shape& shape,
+                      std::span<const Extent> values) {
+  RequireElementType(dtype);
+  Dims samples;
+  for (const Extent value : values) samples.push_back(value.sample());
+  ConstantAttrs constant{Tensor::FromIntegers(dtype, shape, samples)};
+  if (std::ranges::any_of(values, &Extent::IsTraced)) {
+    for (const Extent value : values) constant.traced.push_back(AsElement(dtype, value));
+  }
+  return Constant(function, std::move(constant));
 }
 
 Value Scalar(Function& function, DType dtype, double value) {
   return Constant(function, ScalarTensor(dtype, value));
 }
 
-Value IntegerScalar(Function& function, DType dtype, int64_t value) {
-  RequireElementType(dtype);
-  return Constant(function, Tensor::FromIntegers(dtype, {}, {&value, 1}));
+Value IntegerScalar(Function& function, DType dtype, Extent value) {
+  return IntegerConstant(function, dtype, {}, {&value, 1});
 }
 
 Value FullLike(Value like, double value) {
@@ -146,6 +162,12 @@ DType AccumulatorType(DType dtype) {
   return dtype == DType::kFloat16 || dtype == DType::kBFloat16 ? DType::kFloat32 : dtype;
 }
 
+Value Term::Beside(Value model) const {
+  if (value) return value;
+  return extent ? IntegerScalar(model.function(), model.dtype(), *extent)
+                : Scalar(model.function(), model.dtype(), number);
+}
+
 Value Elementwise(Opcode opcode, std::initializer_list<Term> operands) {
   if (!IsElementwise(opcode)) Fail(OpcodeName(opcode), " is not elementwise");
   Value model;  // Numbers take its element type.
@@ -162,8 +184,7 @@ Value Elementwise(Opcode opcode, std::initializer_list<Term> operands) {
   if (!model) Fail(OpcodeName(opcode), " needs an operand that has a type");
   Values values;
   for (const Term& term : operands) {
-    values.push_back(BroadcastTo(
-        term.value ? term.value : Scalar(model.function(), model.dtype(), term.number), shape));
+    values.push_back(BroadcastTo(term.Beside(model), shape));
   }
   return Emit(opcode, values);
 }
@@ -208,23 +229,23 @@ Value Transpose(Value x, Dims permutation) {
   return Emit(Opcode::kTranspose, Values{x}, AxesAttrs{std::move(permutation)});
 }
 
-Value Restride(Value x, Shape shape, Dims strides) {
+Value Restride(Value x, Shape shape, Extents strides) {
   return Append(Opcode::kRestride, {x.dtype(), std::move(shape)}, Values{x},
                 RestrideAttrs{std::move(strides)});
 }
 
-Value Slice(Value x, Dims starts, Shape sizes, Dims strides) {
+Value Slice(Value x, Extents starts, Shape sizes, Extents strides) {
   if (strides.empty()) strides.assign(x.rank(), 1);
-  if (sizes == x.shape() && starts == Zeros(x.rank()) && strides == Dims(x.rank(), 1)) return x;
+  if (sizes == x.shape() && starts == Zeros(x.rank()) && strides == Extents(x.rank(), 1)) return x;
   return Append(Opcode::kSlice, {x.dtype(), std::move(sizes)}, Values{x},
                 SliceAttrs{std::move(starts), std::move(strides)});
 }
 
-Value SliceAxis(Value x, int axis, int64_t start, int64_t size, int64_t stride) {
+Value SliceAxis(Value x, int axis, Extent start, Extent size, Extent stride) {
   CheckedAxis(x, axis);
-  Dims starts = Zeros(x.rank());
+  Extents starts = Zeros(x.rank());
   Shape sizes = x.shape();
-  Dims strides(x.rank(), 1);
+  Extents strides(x.rank(), 1);
   starts[axis] = start;
   sizes[axis] = size;
   strides[axis] = stride;
@@ -232,8 +253,8 @@ Value SliceAxis(Value x, int axis, int64_t start, int64_t size, int64_t stride) 
 }
 
 Value Reverse(Value x, const Dims& axes) {
-  Dims starts = Zeros(x.rank());
-  Dims strides(x.rank(), 1);
+  Extents starts = Zeros(x.rank());
+  Extents strides(x.rank(), 1);
   for (const int64_t axis : axes) {
     if (x.dim(CheckedAxis(x, axis)) <= 1) continue;
     starts[axis] = x.dim(axis) - 1;
@@ -242,11 +263,10 @@ Value Reverse(Value x, const Dims& axes) {
   return Slice(x, std::move(starts), x.shape(), std::move(strides));
 }
 
-Value Pad(Value x, Term fill, Dims low, Dims high, Dims interior) {
+Value Pad(Value x, Term fill, Extents low, Extents high, Extents interior) {
   if (interior.empty()) interior = Zeros(x.rank());
   if (low == Zeros(x.rank()) && high == low && interior == low) return x;
-  return Emit(Opcode::kPad,
-              Values{x, fill.value ? fill.value : Scalar(x.function(), x.dtype(), fill.number)},
+  return Emit(Opcode::kPad, Values{x, fill.Beside(x)},
               PadAttrs{std::move(low), std::move(high), std::move(interior)});
 }
 

@@ -45,9 +45,9 @@ class Value {
   DType dtype() const { return type().dtype; }
   const Shape& shape() const { return type().shape; }
   int rank() const { return type().rank(); }
-  int64_t size() const { return type().size(); }
+  Extent size() const { return type().size(); }
   // Negative axes count from the end.
-  int64_t dim(int64_t axis) const;
+  Extent dim(int64_t axis) const;
 
  private:
   Function* function_ = nullptr;
@@ -63,8 +63,12 @@ Value Emit(Opcode opcode, std::span<const Value> operands, Attributes attributes
 
 Value Parameter(Function& function, Type type, bool stable = false);
 Value Constant(Function& function, Tensor value);
+Value Constant(Function& function, ConstantAttrs constant);
+// The integers are converted to `dtype`, and stay traced.
+Value IntegerConstant(Function& function, DType dtype, const frit::Shape& shape,
+                      std::span<const Extent> values);
 Value Scalar(Function& function, DType dtype, double value);
-Value IntegerScalar(Function& function, DType dtype, int64_t value);
+Value IntegerScalar(Function& function, DType dtype, Extent value);
 // `value` in the type and shape of `like`.
 Value FullLike(Value like, double value);
 Value Iota(Function& function, Type type, int axis);
@@ -77,8 +81,14 @@ DType AccumulatorType(DType dtype);
 struct Term {
   Term(Value v) : value(v) {}
   Term(double n) : number(n) {}
+  template <std::same_as<Extent> T>
+  Term(T n) : extent(n) {}
+
+  // Itself, or its number as a scalar of the type of `model`.
+  Value Beside(Value model) const;
   Value value;
   double number = 0;
+  std::optional<Extent> extent;
 };
 
 // Any elementwise opcode but convert and bitcast. The operands broadcast as NumPy's do.
@@ -135,11 +145,11 @@ Value Broadcast(Value x, Shape shape, Dims axes);
 Value BroadcastTo(Value x, const Shape& shape);
 Value Reshape(Value x, Shape shape);
 Value Transpose(Value x, Dims permutation);
-Value Restride(Value x, Shape shape, Dims strides);
-Value Slice(Value x, Dims starts, Shape sizes, Dims strides = {});
-Value SliceAxis(Value x, int axis, int64_t start, int64_t size, int64_t stride = 1);
+Value Restride(Value x, Shape shape, Extents strides);
+Value Slice(Value x, Extents starts, Shape sizes, Extents strides = {});
+Value SliceAxis(Value x, int axis, Extent start, Extent size, Extent stride = 1);
 Value Reverse(Value x, const Dims& axes);
-Value Pad(Value x, Term fill, Dims low, Dims high, Dims interior = {});
+Value Pad(Value x, Term fill, Extents low, Extents high, Extents interior = {});
 Value Concat(std::span<const Value> pieces, int axis);
 Value DynamicSlice(Value x, std::span<const Value> starts, Shape sizes);
 Value DynamicUpdateSlice(Value x, Value update, std::span<const Value> starts);

@@ -1,8 +1,73 @@
 #include "codegen/ir/ir.h"
 
 #include <algorithm>
+#include <cstring>
 
 namespace frit::ir {
+
+namespace {
+
+// An element's low bytes are its own, whatever its type.
+Tensor FromElements(DType dtype, const frit::Shape& shape, std::span<const int64_t> elements) {
+  Tensor tensor = Tensor::FromIntegers(dtype, shape, elements);
+  const int width = ByteWidth(dtype);
+  for (int i = 0; IsFloat(dtype) && i < std::ssize(elements); ++i) {
+    std::memcpy(static_cast<char*>(tensor.mutable_data()) + (ptrdiff_t{i} * width), &elements[i],
+                width);
+  }
+  return tensor;
+}
+
+}  // namespace
+
+Tensor ScalarOfElement(DType dtype, int64_t element) {
+  return FromElements(dtype, {}, {&element, 1});
+}
+
+int64_t ElementOf(const Tensor& tensor, int64_t index) {
+  if (!IsFloat(tensor.dtype())) return tensor.IntegerAt(index);
+  const int width = ByteWidth(tensor.dtype());
+  int64_t bits = 0;
+  std::memcpy(&bits, static_cast<const char*>(tensor.data()) + (index * width), width);
+  return bits;
+}
+
+Extent AsElement(DType dtype, Extent integer) {
+  if (dtype == DType::kInt64 ||
+      (dtype == DType::kInt32 && integer >= INT32_MIN && integer <= INT32_MAX)) {
+    return integer;
+  }
+  const auto convert = [](int64_t number, int64_t /*unused*/, int to) {
+    return ElementOf(Tensor::FromIntegers(static_cast<DType>(to), {}, {&number, 1}));
+  };
+  return Extent::Of(convert, integer, 0, static_cast<int>(dtype));
+}
+
+const Tensor& ConstantAttrs::value() const {
+  for (const Extent element : traced) element.value();
+  return sample;
+}
+
+Extent ConstantAttrs::element(int64_t index) const {
+  return traced.empty() ? Extent(ElementOf(sample, index)) : traced[index];
+}
+
+Tensor ConstantAttrs::In(std::span<const int64_t> values) const {
+  if (traced.empty()) return sample;
+  Dims elements;
+  for (const Extent element : traced) elements.push_back(element.In(values));
+  return FromElements(sample.dtype(), sample.shape(), elements);
+}
+
+bool ConstantAttrs::operator==(const ConstantAttrs& other) const {
+  if (traced.empty() && other.traced.empty()) return sample.IsIdenticalTo(other.sample);
+  if (sample.dtype() != other.sample.dtype() || sample.shape() != other.sample.shape())
+    return false;
+  for (int64_t i = 0; i < sample.size(); ++i) {
+    if (element(i) != other.element(i)) return false;
+  }
+  return true;
+}
 
 const Instruction* Function::Append(Instruction&& instruction) {
   if (slabs_.empty() || slabs_.back().size() == slabs_.back().capacity()) {

@@ -7,6 +7,7 @@
 
 #include "absl/container/inlined_vector.h"
 #include "absl/status/status.h"
+#include "codegen/ir/dims.h"
 #include "codegen/ir/opcode.h"
 #include "runtime/base/origin.h"
 #include "runtime/program/command.h"
@@ -21,8 +22,8 @@ struct Type {
   Shape shape;
 
   int rank() const { return static_cast<int>(shape.size()); }
-  int64_t size() const { return NumElements(shape); }
-  int64_t byte_size() const { return size() * ByteWidth(dtype); }
+  Extent size() const { return NumElements(shape); }
+  Extent byte_size() const { return size() * ByteWidth(dtype); }
   // Of any list. Its rows' type is for the statements that use it to say.
   static Type List() { return {DType::kVariant}; }
   bool IsList() const { return dtype == DType::kVariant; }
@@ -41,9 +42,23 @@ struct ParameterAttrs {
 };
 
 struct ConstantAttrs {
-  Tensor value;
-  bool operator==(const ConstantAttrs& other) const { return value.IsIdenticalTo(other.value); }
+  Tensor sample;
+  // Empty unless some element is traced: then each integer, or the bits of each float.
+  std::vector<Extent> traced;
+
+  // Pins the elements.
+  const Tensor& value() const;
+  Extent element(int64_t index) const;  // As in `traced`.
+  // For the member of its family whose formulas have these values.
+  Tensor In(std::span<const int64_t> values) const;
+  bool operator==(const ConstantAttrs& other) const;
 };
+
+// Between an element as ConstantAttrs has it, and a scalar.
+Tensor ScalarOfElement(DType dtype, int64_t element);
+int64_t ElementOf(const Tensor& tensor, int64_t index = 0);
+// An integer, converted to an element of that type.
+Extent AsElement(DType dtype, Extent integer);
 
 // For iota, concat and arg_sort.
 struct AxisAttrs {
@@ -59,22 +74,22 @@ struct AxesAttrs {
 
 // Result element i is operand element `starts + i * strides`. A negative stride reverses.
 struct SliceAttrs {
-  Dims starts;
-  Dims strides;
+  Extents starts;
+  Extents strides;
   bool operator==(const SliceAttrs&) const = default;
 };
 
 // Result element i is the operand's element at the row-major position `sum(i * strides)`.
 struct RestrideAttrs {
-  Dims strides;
+  Extents strides;
   bool operator==(const RestrideAttrs&) const = default;
 };
 
 // How many fill elements go before, after and between the operand's. None is negative.
 struct PadAttrs {
-  Dims low;
-  Dims high;
-  Dims interior;
+  Extents low;
+  Extents high;
+  Extents interior;
   bool operator==(const PadAttrs&) const = default;
 };
 
@@ -102,11 +117,11 @@ struct ScatterAttrs {
 
 // Output o reads inputs `o * strides + k * dilations - low`, for k below `sizes`.
 struct Window {
-  Dims sizes;
-  Dims strides;
-  Dims dilations;
-  Dims low;
-  Dims high;
+  Extents sizes;
+  Extents strides;
+  Extents dilations;
+  Extents low;
+  Extents high;
   bool operator==(const Window&) const = default;
 };
 
@@ -141,6 +156,9 @@ struct CheckAttrs {
   bool is_assumption = false;  // See Assume in builder.h.
   bool operator==(const CheckAttrs&) const = default;
 };
+
+using RowType = BasicRowType<Extent>;
+using ListRules = BasicListRules<Extent>;
 
 struct Instruction;
 using Instructions = std::vector<const Instruction*>;

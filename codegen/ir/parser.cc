@@ -232,6 +232,16 @@ class Parser {
   void ParseField(bool& field) { field = ParseNumber<bool>(lexer_.Take()); }
   void ParseField(int& field) { field = ParseNumber<int>(lexer_.Take()); }
   void ParseField(int64_t& field) { field = ParseNumber<int64_t>(lexer_.Take()); }
+  void ParseField(Extent& field) {
+    int64_t number = 0;
+    ParseField(number);
+    field = number;
+  }
+  void ParseField(Extents& field) {
+    Dims numbers;
+    ParseField(numbers);
+    field = numbers;
+  }
   void ParseField(Dims& field) {
     ParseList("[", "]", [&] { ParseField(field.emplace_back()); });
   }
@@ -295,7 +305,8 @@ class Parser {
     lexer_.Expect(":");
     op.type = ParseArrayType();
     if (std::ssize(tokens) != op.type.size()) {
-      Fail(start, op.type.ToString(), " has ", op.type.size(), " elements, got ", tokens.size());
+      Fail(start, op.type.ToString(), " has ", op.type.size().value(), " elements, got ",
+           tokens.size());
     }
     op.attributes = ConstantAttrs{ParseElements(tokens, op.type)};
   }

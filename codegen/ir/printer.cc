@@ -38,11 +38,13 @@ std::string ConstantText(const Tensor& tensor, int64_t max_elements) {
 }
 
 std::string FieldText(int64_t field) { return absl::StrCat(field); }
+std::string FieldText(Extent field) { return field.ToString(); }
 std::string FieldText(int field) { return absl::StrCat(field); }
 std::string FieldText(bool field) { return field ? "true" : "false"; }
 std::string FieldText(ListRules::Blank field) { return kBlankNames[static_cast<int>(field)]; }
 std::string FieldText(const RowType& field) { return TypeOfRow(field).ToString(); }
 std::string FieldText(const Dims& field) { return DimsToString(field); }
+std::string FieldText(const Extents& field) { return DimsToString(field); }
 std::string FieldText(Opcode field) { return OpcodeName(field); }
 std::string FieldText(absl::StatusCode field) { return absl::StatusCodeToString(field); }
 std::string FieldText(const std::string& field) {
@@ -110,7 +112,7 @@ class Printer {
     std::string line = defined.empty() ? "" : defined.substr(1) + " = ";
     absl::StrAppend(&line, OpcodeName(op.opcode), Names(op.operands));
     if (op.opcode == Opcode::kConstant) {
-      line += " " + ConstantText(op.attrs<ConstantAttrs>().value, options_.max_constant_elements);
+      line += " " + ConstantText(op.attrs<ConstantAttrs>().value(), options_.max_constant_elements);
     }
     ForEachField(op.attributes, [&]<typename T>(const char* name, const T& field) {
       if constexpr (std::is_same_v<T, bool> || std::is_same_v<T, RowType>) {

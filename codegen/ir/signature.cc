@@ -34,7 +34,8 @@ struct HashedArguments {
 
 bool MatchesArgument(const ArgumentSpec& spec, const ArgumentView& argument) {
   if (spec.kind == Kind::kConstant) return spec.constant.IsIdenticalTo(*argument.value);
-  return spec.type.dtype == TypeOf(argument) && spec.type.shape == argument.value->shape() &&
+  return spec.type.dtype == TypeOf(argument) &&
+         std::ranges::equal(spec.type.shape, argument.value->shape()) &&
          spec.stable == argument.stable && spec.alias_of == argument.alias_of &&
          spec.initialized == argument.value->valid();
 }

@@ -16,9 +16,10 @@ struct ArgumentSpec {
   enum class Kind : uint8_t { kConstant, kTensor, kVariable };
 
   Kind kind = Kind::kTensor;
-  ir::Type type;        // For a variable, its value's.
-  Tensor constant;      // For kConstant.
-  bool stable = false;  // See ir::ParameterAttrs.
+  ir::Type type;               // For a variable, its value's.
+  Tensor constant;             // For kConstant.
+  std::vector<Extent> traced;  // Its elements, as in ir::ConstantAttrs.
+  bool stable = false;         // See ir::ParameterAttrs.
 
   // For kVariable.
   std::string variable_name;  // For errors.
@@ -30,16 +31,21 @@ struct ArgumentSpec {
 // which variables are the same or uninitialised, and which arguments are stable.
 using Signature = std::vector<ArgumentSpec>;
 
-// The IR has no complex types. A complex argument or result is the same buffer seen as reals, with
-// a last axis of extent 2.
-struct Lowered {
-  // Its results are the program's, followed by the new value of each updated variable.
-  ir::Module module;
+// How a module's parameters and results stand to a launch's.
+struct Boundary {
   // The argument that each parameter stands for. Constants, aliases and uninitialised variables
   // have no parameter.
   std::vector<int> parameter_arguments;
   std::vector<int> updated_arguments;
+  // The IR has no complex types. A complex argument or result is the same buffer seen as reals,
+  // with a last axis of extent 2.
   std::vector<int> complex_results;
+};
+
+struct Lowered {
+  // Its results are the program's, followed by the new value of each updated variable.
+  ir::Module module;
+  Boundary boundary;
 };
 
 // One argument of a launch, as it is at this moment. It owns nothing, so that looking up a plan

@@ -85,7 +85,7 @@ ListSignature SignatureOf(const Instruction& op) {
     case Opcode::kPush: return {{list, TypeOfRow(rules.row)}, {list}};
     case Opcode::kRead: return {{list, indices}, read(indices.shape)};
     case Opcode::kPop: return {{list}, {TypeOfRow(rules.row), list}};
-    case Opcode::kStack: return {{list}, read({std::max<int64_t>(rules.count, 0)})};
+    case Opcode::kStack: return {{list}, read({Greatest(rules.count, 0)})};
     default: return {{list}, {integer}};
   }
 }
@@ -141,8 +141,19 @@ Command ListCommand(const Instruction& statement) {
       static_cast<int>(Opcode::kNewList) - static_cast<int>(Command::Op::kNewList);
   static_assert(static_cast<int>(Opcode::kStack) - static_cast<int>(Command::Op::kStack) ==
                 kOffset);
-  return {.op = static_cast<Command::Op>(static_cast<int>(statement.opcode) - kOffset),
-          .list = statement.attrs<ListRules>()};
+  return {.op = static_cast<Command::Op>(static_cast<int>(statement.opcode) - kOffset)};
+}
+
+frit::ListRules RulesIn(const ListRules& rules, std::span<const int64_t> values) {
+  const auto& [row, count, max_size, grows, blank, writes_once, reads_once] = rules;
+  const Dims shape = TypeOfRow(row).shape.In(values);
+  return {{row.dtype, {shape.begin(), shape.end()}, row.bytes.In(values)},
+          count.In(values),
+          max_size.In(values),
+          grows,
+          blank,
+          writes_once,
+          reads_once};
 }
 
 }  // namespace frit::ir

@@ -24,7 +24,9 @@ bool IsOpenEnded(const Instruction& value);
 RowType AsRow(const Type& type);
 Type TypeOfRow(const RowType& row);
 
-// The command that runs a statement on lists, without its registers.
+// The command that runs a statement on lists, without its registers and its rules.
 Command ListCommand(const Instruction& statement);
+// For the member of their family whose formulas have these values.
+frit::ListRules RulesIn(const ListRules& rules, std::span<const int64_t> values = {});
 
 }  // namespace frit::ir

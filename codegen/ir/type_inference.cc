@@ -21,14 +21,14 @@ void Require(bool condition, const char* requirement) {
 }
 
 // a * b + c, for attributes that may hold anything.
-int64_t MultiplyAdd(int64_t a, int64_t b, int64_t c) {
-  int64_t result = 0;
-  Require(!__builtin_mul_overflow(a, b, &result) && !__builtin_add_overflow(result, c, &result),
-          "extents that fit in 64 bits");
-  return result;
+Extent MultiplyAdd(Extent a, Extent b, Extent c) {
+  std::optional<Extent> result = Checked(Arithmetic::kMul, a, b);
+  if (result) result = Checked(Arithmetic::kAdd, *result, c);
+  Require(result.has_value(), "extents that fit in 64 bits");
+  return *result;
 }
 
-int64_t Add(int64_t a, int64_t b) { return MultiplyAdd(a, 1, b); }
+Extent Add(Extent a, Extent b) { return MultiplyAdd(a, 1, b); }
 
 bool IsNumber(DType dtype) { return IsInteger(dtype) || IsFloat(dtype); }
 
@@ -39,9 +39,9 @@ void RequireAscendingAxes(const Dims& axes, int rank) {
   Require(std::ranges::adjacent_find(axes, std::greater_equal()) == axes.end(), "ascending axes");
 }
 
-void RequirePerAxis(const Dims& values, size_t rank, int64_t least, const char* requirement) {
+void RequirePerAxis(const Extents& values, size_t rank, Extent least, const char* requirement) {
   Require(values.size() == rank, "one value per axis in each attribute");
-  Require(std::ranges::all_of(values, [&](int64_t value) { return value >= least; }), requirement);
+  Require(std::ranges::all_of(values, [&](Extent value) { return value >= least; }), requirement);
 }
 
 bool HasRightOperandCount(const Instruction& op) {
@@ -109,9 +109,9 @@ Shape InferTranspose(const Type& x, const Dims& axes) {
   return shape;
 }
 
-Shape InferRestride(const Type& x, const Dims& strides, const Shape& shape) {
+Shape InferRestride(const Type& x, const Extents& strides, const Shape& shape) {
   RequirePerAxis(strides, shape.size(), 0, "strides that are not negative");
-  int64_t last = 0;
+  Extent last = 0;
   for (size_t i = 0; i < shape.size(); ++i) {
     if (shape[i] <= 0) return shape;
     last = MultiplyAdd(shape[i] - 1, strides[i], last);
@@ -127,8 +127,8 @@ Shape InferSlice(const Type& x, const SliceAttrs& slice, const Shape& sizes) {
   for (size_t i = 0; i < rank; ++i) {
     Require(slice.strides[i] != 0, "non-zero strides");
     if (sizes[i] <= 0) continue;
-    const int64_t last = MultiplyAdd(sizes[i] - 1, slice.strides[i], slice.starts[i]);
-    Require(std::min(slice.starts[i], last) >= 0 && std::max(slice.starts[i], last) < x.shape[i],
+    const Extent last = MultiplyAdd(sizes[i] - 1, slice.strides[i], slice.starts[i]);
+    Require(Least(slice.starts[i], last) >= 0 && Greatest(slice.starts[i], last) < x.shape[i],
             "a range inside the operand");
   }
   return sizes;
@@ -136,12 +136,12 @@ Shape InferSlice(const Type& x, const SliceAttrs& slice, const Shape& sizes) {
 
 Shape InferPad(const Type& x, const Type& fill, const PadAttrs& pad) {
   Require(fill.dtype == x.dtype && fill.rank() == 0, "a scalar fill of the operand's type");
-  for (const Dims* amounts : {&pad.low, &pad.high, &pad.interior}) {
+  for (const Extents* amounts : {&pad.low, &pad.high, &pad.interior}) {
     RequirePerAxis(*amounts, x.shape.size(), 0, "padding that is not negative");
   }
   Shape shape;
   for (int i = 0; i < x.rank(); ++i) {
-    const int64_t gaps = std::max<int64_t>(x.shape[i] - 1, 0);
+    const Extent gaps = Greatest(x.shape[i] - 1, 0);
     shape.push_back(
         MultiplyAdd(gaps, pad.interior[i], Add(x.shape[i], Add(pad.low[i], pad.high[i]))));
   }
@@ -151,7 +151,7 @@ Shape InferPad(const Type& x, const Type& fill, const PadAttrs& pad) {
 Shape InferConcat(const Operands& pieces, int axis) {
   Type expected = pieces[0]->type;
   RequireAxis(axis, expected.rank());
-  int64_t total = 0;
+  Extent total = 0;
   for (const Instruction* piece : pieces) {
     Require(piece->type.rank() == expected.rank(), "operands of one rank");
     expected.shape[axis] = piece->type.shape[axis];
@@ -176,7 +176,7 @@ void RequireDynamicRange(const Instruction& op, int first_start, const Shape& si
 Shape InferGather(const Type& x, const Type& indices, const GatherAttrs& gather) {
   RequireAxis(gather.axis, x.rank());
   Require(IsInteger(indices.dtype), "integer indices");
-  Require(gather.batch_axes >= 0 && gather.batch_axes <= std::min(gather.axis, indices.rank()),
+  Require(gather.batch_axes >= 0 && gather.batch_axes <= Least(gather.axis, indices.rank()),
           "batch axes that both operands have, before the axis");
   const auto own_axes = indices.shape.begin() + gather.batch_axes;
   Require(std::equal(indices.shape.begin(), own_axes, x.shape.begin()), "equal batch extents");
@@ -214,18 +214,18 @@ Shape InferReduce(const Type& x, const ReduceAttrs& reduce) {
   return shape;
 }
 
-Shape InferWindowPositions(std::span<const int64_t> extents, const Window& window) {
-  for (const Dims* steps : {&window.sizes, &window.strides, &window.dilations}) {
+Shape InferWindowPositions(std::span<const Extent> extents, const Window& window) {
+  for (const Extents* steps : {&window.sizes, &window.strides, &window.dilations}) {
     RequirePerAxis(*steps, extents.size(), 1, "positive window sizes, strides and dilations");
   }
-  for (const Dims* amounts : {&window.low, &window.high}) {
+  for (const Extents* amounts : {&window.low, &window.high}) {
     RequirePerAxis(*amounts, extents.size(), 0, "padding that is not negative");
   }
   Shape shape;
   for (size_t i = 0; i < extents.size(); ++i) {
-    const int64_t padded = Add(extents[i], Add(window.low[i], window.high[i]));
-    const int64_t reach = MultiplyAdd(window.sizes[i] - 1, window.dilations[i], 1);
-    shape.push_back(padded < reach ? 0 : (padded - reach) / window.strides[i] + 1);
+    const Extent padded = Add(extents[i], Add(window.low[i], window.high[i]));
+    const Extent reach = MultiplyAdd(window.sizes[i] - 1, window.dilations[i], 1);
+    shape.push_back(padded < reach ? Extent(0) : (padded - reach) / window.strides[i] + 1);
   }
   return shape;
 }
@@ -236,7 +236,7 @@ Shape InferDot(const Type& lhs, const Type& rhs, const DotAttrs& dot, int rank) 
   Require(rank <= limit, "a label for each result axis");
   const auto extents_by_label = [&](const Type& type, const Dims& labels) {
     Require(labels.size() == type.shape.size(), "one label per axis");
-    Dims extents(limit, -1);
+    Extents extents(limit, -1);
     for (int i = 0; i < type.rank(); ++i) {
       Require(labels[i] >= 0 && labels[i] < limit, "labels numbered without a gap");
       Require(extents[labels[i]] < 0, "no repeated label in an operand");
@@ -244,8 +244,8 @@ Shape InferDot(const Type& lhs, const Type& rhs, const DotAttrs& dot, int rank) 
     }
     return extents;
   };
-  const Dims left = extents_by_label(lhs, dot.lhs);
-  const Dims right = extents_by_label(rhs, dot.rhs);
+  const Extents left = extents_by_label(lhs, dot.lhs);
+  const Extents right = extents_by_label(rhs, dot.rhs);
   Shape shape;
   for (int label = 0; label < limit; ++label) {
     const auto [least, extent] = std::minmax(left[label], right[label]);
@@ -296,7 +296,7 @@ Shape InferTileTransform(const Type& image, const Instruction& matrix, const Win
               matrix.type.dtype == image.dtype && window.sizes == Dims(2, matrix.type.shape[1]),
           "a constant matrix as wide as the window");
   const Shape tiles = InferWindowPositions(std::span(image.shape).subspan(1, 2), window);
-  const int64_t side = matrix.type.shape[0];
+  const Extent side = matrix.type.shape[0];
   return {side, side, image.shape[0], tiles[0], tiles[1], image.shape[3]};
 }
 
@@ -311,8 +311,8 @@ Shape InferWinogradConv(const Instruction& op) {
   Require(matrix.opcode == Opcode::kConstant && matrix.type.rank() == 2 && matrix.type.size() > 0 &&
               matrix.type.dtype == products.dtype && shape.size() == 4,
           "an image and a constant matrix");
-  const int64_t side = matrix.type.shape[0];
-  const int64_t taps = matrix.type.shape[1];
+  const Extent side = matrix.type.shape[0];
+  const Extent taps = matrix.type.shape[1];
   Require(products.shape == Shape{taps, taps, shape[0], CeilDiv(shape[1], side),
                                   CeilDiv(shape[2], side), shape[3]},
           "tiles that cover the result");
@@ -380,7 +380,7 @@ Type InferValueType(const Instruction& op) {
     case Opcode::kParameter:
     case Opcode::kArgument: return op.type;
     case Opcode::kConstant: {
-      const Tensor& value = op.attrs<ConstantAttrs>().value;
+      const Tensor& value = op.attrs<ConstantAttrs>().sample;
       return {value.dtype(), value.shape()};
     }
     case Opcode::kIota:
@@ -430,7 +430,7 @@ std::string DescribeOperands(const Instruction& op) {
   }
   text = absl::StrCat("(", text, ")");
   ForEachField(op.attributes, [&]<typename T>(const char* name, const T& field) {
-    if constexpr (std::is_same_v<T, Dims>)
+    if constexpr (std::is_same_v<T, Dims> || std::is_same_v<T, Extents>)
       absl::StrAppend(&text, " ", name, "=", DimsToString(field));
     if constexpr (std::is_signed_v<T>) absl::StrAppend(&text, " ", name, "=", field);
   });

@@ -14,25 +14,25 @@ using Axes = absl::InlinedVector<NodeBuilder::Axis, 6>;
 constexpr int64_t kMaxUnrolledWindow = 25;
 constexpr int64_t kMaxUnrolledSum = 4;
 
-Axes WithZeroStrides(const Shape& shape) {
+Axes WithZeroStrides(const ir::Shape& shape) {
   Axes axes;
-  for (const int64_t extent : shape) axes.push_back({extent, 0});
+  for (const Extent extent : shape) axes.push_back({extent, 0});
   return axes;
 }
 
 // The extents of the labels that a dot sums over.
-Shape ContractedShape(const Instruction& dot) {
+ir::Shape ContractedShape(const Instruction& dot) {
   const Dims& labels = dot.attrs<ir::DotAttrs>().lhs;
   const int rank = dot.type.rank();
-  Shape shape(std::ranges::count_if(labels, [&](int64_t label) { return label >= rank; }));
+  ir::Shape shape(std::ranges::count_if(labels, [&](int64_t label) { return label >= rank; }));
   for (size_t axis = 0; axis < labels.size(); ++axis) {
     if (labels[axis] >= rank) shape[labels[axis] - rank] = dot.operand(0).type.shape[axis];
   }
   return shape;
 }
 
-int64_t PieceStart(const Instruction& concat, int piece) {
-  int64_t start = 0;
+Extent PieceStart(const Instruction& concat, int piece) {
+  Extent start = 0;
   for (int i = 0; i < piece; ++i) {
     start += concat.operand(i).type.shape[concat.attrs<ir::AxisAttrs>().axis];
   }
@@ -43,7 +43,7 @@ Access DotAccess(NodeBuilder& nodes, const Instruction& dot, int operand, const 
                  const Affine& term) {
   const auto& attrs = dot.attrs<ir::DotAttrs>();
   const Dims& labels = operand == 0 ? attrs.lhs : attrs.rhs;
-  const Dims strides = RowMajorStrides(dot.operand(operand).type.shape);
+  const Extents strides = RowMajorStrides(dot.operand(operand).type.shape);
   Axes kept = WithZeroStrides(dot.type.shape);
   Axes summed = WithZeroStrides(ContractedShape(dot));
   for (size_t axis = 0; axis < labels.size(); ++axis) {
@@ -58,10 +58,10 @@ Access DotAccess(NodeBuilder& nodes, const Instruction& dot, int operand, const 
 Access WindowAccess(NodeBuilder& nodes, const Instruction& instruction, const ir::Window& window,
                     int first_axis, const Affine& index, Axes result_axes, const Affine& term,
                     Axes term_axes) {
-  const Shape& input = instruction.operand(0).type.shape;
-  const Shape& result = instruction.type.shape;
-  const Dims strides = RowMajorStrides(input);
-  Shape term_shape;
+  const ir::Shape& input = instruction.operand(0).type.shape;
+  const ir::Shape& result = instruction.type.shape;
+  const Extents strides = RowMajorStrides(input);
+  ir::Shape term_shape;
   for (const NodeBuilder::Axis& axis : term_axes) term_shape.push_back(axis.extent);
 
   Access access;
@@ -70,8 +70,8 @@ Access WindowAccess(NodeBuilder& nodes, const Instruction& instruction, const ir
     result_axes[axis].stride = window.strides[i] * strides[axis];
     term_axes[i].stride = window.dilations[i] * strides[axis];
     access.index.offset -= window.low[i] * strides[axis];
-    const int64_t last = ((result[axis] - 1) * window.strides[i]) +
-                         ((window.sizes[i] - 1) * window.dilations[i]) - window.low[i];
+    const Extent last = ((result[axis] - 1) * window.strides[i]) +
+                        ((window.sizes[i] - 1) * window.dilations[i]) - window.low[i];
     if (window.low[i] <= 0 && last < input[axis]) continue;
     const Affine position = nodes.Coordinate(index, result, axis) * window.strides[i] +
                             nodes.Coordinate(term, term_shape, i) * window.dilations[i] +
@@ -85,12 +85,12 @@ Access WindowAccess(NodeBuilder& nodes, const Instruction& instruction, const ir
 Access ConvAccess(NodeBuilder& nodes, const Instruction& conv, int operand, const Affine& index,
                   const Affine& term) {
   const auto& attrs = conv.attrs<ir::ConvAttrs>();
-  const Shape& filter = conv.operand(1).type.shape;
-  const int64_t outputs = filter.back();
+  const ir::Shape& filter = conv.operand(1).type.shape;
+  const Extent outputs = filter.back();
   if (operand == 1) {
     return {term * outputs + nodes.Coordinate(index, conv.type.shape, conv.type.rank() - 1)};
   }
-  const int64_t group_inputs = filter[filter.size() - 2];
+  const Extent group_inputs = filter[filter.size() - 2];
   const ir::Type& input = conv.operand(0).type;
   Axes result_axes = WithZeroStrides(conv.type.shape);
   result_axes.front().stride = input.size() / input.shape[0];
@@ -119,12 +119,12 @@ const Instruction& WithoutReshapes(const Instruction& instruction) {
   return *source;
 }
 
-std::optional<Dims> ViewStrides(const Instruction& instruction) {
+std::optional<Extents> ViewStrides(const Instruction& instruction) {
   NodeBuilder nodes;
   Affine index;
   Dims axis_of_loop;
   for (int axis = 0; axis < instruction.type.rank(); ++axis) {
-    const int64_t extent = instruction.type.shape[axis];
+    const Extent extent = instruction.type.shape[axis];
     if (extent == 1) continue;
     index = index * extent + Affine::Of(nodes.AddLoop(extent, /*may_split=*/false));
     axis_of_loop.push_back(axis);
@@ -132,7 +132,7 @@ std::optional<Dims> ViewStrides(const Instruction& instruction) {
   for (const Instruction* view = &instruction; IsStridedView(*view); view = view->operands[0]) {
     index = ViewAccess(nodes, *view, index);
   }
-  Dims strides(instruction.type.rank());
+  Extents strides(instruction.type.rank());
   for (const Affine::Term& term : index.terms) {
     if (term.node >= std::ssize(axis_of_loop)) return std::nullopt;
     strides[axis_of_loop[term.node]] = term.factor;
@@ -140,7 +140,7 @@ std::optional<Dims> ViewStrides(const Instruction& instruction) {
   return strides;
 }
 
-int64_t TermCount(const Instruction& instruction) {
+Extent TermCount(const Instruction& instruction) {
   switch (instruction.opcode) {
     case Opcode::kReduce: return instruction.operand(0).type.size() / instruction.type.size();
     case Opcode::kReduceWindow:
@@ -174,14 +174,14 @@ bool IsTransform(const Instruction& instruction) {
 
 Affine ViewAccess(NodeBuilder& nodes, const Instruction& view, const Affine& index) {
   if (view.opcode == Opcode::kReshape) return index;
-  const Dims strides = RowMajorStrides(view.operand(0).type.shape);
+  const Extents strides = RowMajorStrides(view.operand(0).type.shape);
   Axes axes = WithZeroStrides(view.type.shape);
   if (view.opcode == Opcode::kRestride) {
     for (size_t i = 0; i < axes.size(); ++i)
       axes[i].stride = view.attrs<ir::RestrideAttrs>().strides[i];
     return nodes.Remap(index, axes);
   }
-  int64_t offset = 0;
+  Extent offset = 0;
   for (size_t i = 0; i < strides.size(); ++i) {
     if (view.opcode == Opcode::kBroadcast) {
       axes[view.attrs<ir::AxesAttrs>().axes[i]].stride = strides[i];
@@ -198,19 +198,19 @@ Affine ViewAccess(NodeBuilder& nodes, const Instruction& view, const Affine& ind
 
 Access PadAccess(NodeBuilder& nodes, const Instruction& pad, const Affine& index) {
   const auto& attrs = pad.attrs<ir::PadAttrs>();
-  Shape input = pad.operand(0).type.shape;
-  Shape result = pad.type.shape;
-  Dims low = attrs.low;
+  ir::Shape input = pad.operand(0).type.shape;
+  ir::Shape result = pad.type.shape;
+  Extents low = attrs.low;
   // A pixel of a few channels is too short for a loop of its own, so it joins the axis before.
   if (const size_t rank = input.size(); rank >= 2 && input.back() == result.back() &&
                                         input.back() <= kMaxUnrolledSum &&
                                         attrs.interior[rank - 2] == 0) {
-    for (Dims* dims : {&input, &result, &low}) {
+    for (Extents* dims : {&input, &result, &low}) {
       dims->pop_back();
       dims->back() *= pad.type.shape.back();
     }
   }
-  const Dims strides = RowMajorStrides(input);
+  const Extents strides = RowMajorStrides(input);
   Axes unpadded = WithZeroStrides(result);
   Access access;
   for (int axis = 0; axis < std::ssize(result); ++axis) {
@@ -231,7 +231,7 @@ Access PadAccess(NodeBuilder& nodes, const Instruction& pad, const Affine& index
 Access ConcatAccess(NodeBuilder& nodes, const Instruction& concat, int piece, const Affine& index) {
   const int axis = concat.attrs<ir::AxisAttrs>().axis;
   const ir::AxisSplit whole = ir::SplitAround(concat.type.shape, axis);
-  const int64_t length = concat.operand(piece).type.shape[axis];
+  const Extent length = concat.operand(piece).type.shape[axis];
   const Affine position =
       nodes.Coordinate(index, concat.type.shape, axis) + -PieceStart(concat, piece);
   const Axes others = {{whole.outer, length * whole.inner}, {whole.extent, 0}, {whole.inner, 1}};
@@ -246,9 +246,9 @@ Affine ConcatDestination(NodeBuilder& nodes, const Instruction& concat, int piec
          (PieceStart(concat, piece) * RowMajorStrides(concat.type.shape)[axis]);
 }
 
-Affine BlockAccess(NodeBuilder& nodes, const Shape& block, const Shape& whole,
+Affine BlockAccess(NodeBuilder& nodes, const ir::Shape& block, const ir::Shape& whole,
                    const Affine& index) {
-  const Dims strides = RowMajorStrides(whole);
+  const Extents strides = RowMajorStrides(whole);
   Axes axes;
   for (size_t i = 0; i < block.size(); ++i) axes.push_back({block[i], strides[i]});
   return nodes.Remap(index, axes);
@@ -256,7 +256,7 @@ Affine BlockAccess(NodeBuilder& nodes, const Shape& block, const Shape& whole,
 
 Access TapAccess(NodeBuilder& nodes, const Instruction& transform, std::span<const NodeId> tile,
                  std::span<const NodeId> tap, NodeId channel) {
-  const Shape& image = transform.operands.end()[-2]->type.shape;
+  const ir::Shape& image = transform.operands.end()[-2]->type.shape;
   if (transform.opcode == Opcode::kWinogradConv) {
     const std::array loops = {tap[0], tap[1], tile[0], tile[1], tile[2], channel};
     Affine index;
@@ -289,8 +289,8 @@ Access TermAccess(NodeBuilder& nodes, const Instruction& instruction, int operan
                         WithZeroStrides(window.sizes));
   }
   const Dims& reduced = instruction.attrs<ir::ReduceAttrs>().axes;
-  const Shape& input = instruction.operand(0).type.shape;
-  const Dims strides = RowMajorStrides(input);
+  const ir::Shape& input = instruction.operand(0).type.shape;
+  const Extents strides = RowMajorStrides(input);
   Axes kept;
   Axes summed;
   for (int64_t axis = 0; axis < std::ssize(input); ++axis) {

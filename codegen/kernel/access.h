@@ -18,10 +18,10 @@ const ir::Instruction& ViewSource(const ir::Instruction& instruction);
 const ir::Instruction& WithoutReshapes(const ir::Instruction& instruction);
 
 // The stride of each axis within ViewSource, if it has one.
-std::optional<Dims> ViewStrides(const ir::Instruction& instruction);
+std::optional<Extents> ViewStrides(const ir::Instruction& instruction);
 
 // How many terms each element of a reduce, reduce_window, dot or conv combines; otherwise 0.
-int64_t TermCount(const ir::Instruction& instruction);
+Extent TermCount(const ir::Instruction& instruction);
 // Whether those terms are too many to write out, and take the kernel's row loops.
 bool NeedsRowLoops(const ir::Instruction& instruction);
 // A dot or conv that does.
@@ -43,7 +43,8 @@ Access ConcatAccess(NodeBuilder& nodes, const ir::Instruction& concat, int piece
 Affine ConcatDestination(NodeBuilder& nodes, const ir::Instruction& concat, int piece,
                          const Affine& index);
 // Where an element of a `block` lies when the block starts at the origin of `whole`.
-Affine BlockAccess(NodeBuilder& nodes, const Shape& block, const Shape& whole, const Affine& index);
+Affine BlockAccess(NodeBuilder& nodes, const ir::Shape& block, const ir::Shape& whole,
+                   const Affine& index);
 // What term `term` of an element of a reduce, reduce_window, dot or conv reads of one operand.
 Access TermAccess(NodeBuilder& nodes, const ir::Instruction& instruction, int operand,
                   const Affine& index, const Affine& term);

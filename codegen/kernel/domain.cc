@@ -8,13 +8,13 @@ namespace {
 using ir::Opcode;
 
 Domain MakeDomain(const ir::AxisSplit& split, bool is_contraction = false) {
-  const auto nest = [](int64_t extent) { return extent == 1 ? Dims{} : Dims{extent}; };
+  const auto nest = [](Extent extent) { return extent == 1 ? Extents{} : Extents{extent}; };
   return {nest(split.outer), nest(split.extent), nest(split.inner), is_contraction};
 }
 
 Domain TransformDomain(const ir::Instruction& transform) {
-  const Shape& result = transform.type.shape;
-  const Shape& matrix = transform.operands.back()->type.shape;
+  const ir::Shape& result = transform.type.shape;
+  const ir::Shape& matrix = transform.operands.back()->type.shape;
   Domain domain{.before = {result.begin(), result.end() - 1},
                 .after = {result.back()},
                 .is_contraction = true,
@@ -30,9 +30,9 @@ Domain TransformDomain(const ir::Instruction& transform) {
 // The domain that a unit insists on, if it has row loops.
 std::optional<Domain> OwnDomain(const Unit& unit) {
   const ir::Instruction& instruction = *unit.instruction;
-  const int64_t size = instruction.type.size();
+  const Extent size = instruction.type.size();
   if (instruction.opcode == Opcode::kScatter && unit.part == 1) {
-    const int64_t updates = instruction.operand(1).type.size();
+    const Extent updates = instruction.operand(1).type.size();
     return MakeDomain({1, updates, unit.value().type.size() / updates});
   }
   if (instruction.opcode == Opcode::kScan) {
@@ -41,23 +41,23 @@ std::optional<Domain> OwnDomain(const Unit& unit) {
   }
   if (IsTransform(instruction)) return TransformDomain(instruction);
   if (!NeedsRowLoops(instruction)) return std::nullopt;
-  const int64_t terms = TermCount(instruction);
+  const Extent terms = TermCount(instruction);
   if (IsContraction(instruction)) {
-    const int64_t columns = instruction.type.rank() == 0 ? 1 : instruction.type.shape.back();
+    const Extent columns = instruction.type.rank() == 0 ? Extent(1) : instruction.type.shape.back();
     return MakeDomain({size / columns, terms, columns}, /*is_contraction=*/true);
   }
   if (instruction.opcode == Opcode::kReduceWindow) return MakeDomain({size, terms, 1});
   const Dims& axes = instruction.attrs<ir::ReduceAttrs>().axes;
-  const int64_t after = ir::SplitAround(instruction.operand(0).type.shape, axes.front(),
-                                        axes.back() - axes.front() + 1)
-                            .inner;
-  return MakeDomain({size / after, terms, after <= kMaxComponents ? 1 : after});
+  const Extent after = ir::SplitAround(instruction.operand(0).type.shape, axes.front(),
+                                       axes.back() - axes.front() + 1)
+                           .inner;
+  return MakeDomain({size / after, terms, after <= kMaxComponents ? Extent(1) : after});
 }
 
 }  // namespace
 
-void Domain::Split(int loop, int64_t inner_extent) {
-  for (Dims* nest : {&before, &row, &after}) {
+void Domain::Split(int loop, Extent inner_extent) {
+  for (Extents* nest : {&before, &row, &after}) {
     if (loop < std::ssize(*nest)) {
       (*nest)[loop] /= inner_extent;
       nest->insert(nest->begin() + loop + 1, inner_extent);

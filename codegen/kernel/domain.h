@@ -14,20 +14,20 @@ inline constexpr int64_t kMaxComponents = 4;
 // The loops of a kernel. The value that its reductions read is laid out as [before, row, after],
 // and their results as [before, after]. Each of the three is a nest of loops, none of extent 1.
 struct Domain {
-  Dims before;
-  Dims row;
-  Dims after;
+  Extents before;
+  Extents row;
+  Extents after;
   // Then `after` is the result's last axis, which must stay one loop to be tiled.
   bool is_contraction = false;
 
   // A transform's kernel has a loop for each axis of its result, whatever the extent. These
   // further loops count the taps, and the tiles unless the result has axes for them.
-  Dims transform_loops;
+  Extents transform_loops;
   // If it is set, a loop in neither nest, over which a dot sums for each point of the row.
-  int64_t inner_depth = 0;
+  Extent inner_depth = 0;
 
   // Makes two loops of one, counting through before, row and after.
-  void Split(int loop, int64_t inner_extent);
+  void Split(int loop, Extent inner_extent);
 };
 
 // The fewest loops that could serve the members; nothing if they need different ones.

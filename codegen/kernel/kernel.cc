@@ -59,9 +59,9 @@ const Number* Kernel::StrideAlong(NodeId index, NodeId loop) const {
   return stride;
 }
 
-int64_t Kernel::Points(const std::vector<NodeId>& loops) const {
-  int64_t points = 1;
-  for (const NodeId loop : loops) points *= Extent(loop);
+Extent Kernel::Points(const std::vector<NodeId>& loops) const {
+  Extent points = 1;
+  for (const NodeId loop : loops) points *= Turns(loop);
   return points;
 }
 

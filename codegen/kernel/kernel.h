@@ -6,6 +6,7 @@
 
 #include "absl/container/inlined_vector.h"
 #include "codegen/backends/schedules/schedules.h"
+#include "codegen/ir/extent.h"
 #include "codegen/ir/opcode.h"
 #include "runtime/tensor/dtype.h"
 
@@ -24,7 +25,7 @@ namespace frit {
 struct Number {
   static constexpr int kFixed = -1;
 
-  int64_t value = 0;  // Meaningless to an emitter unless it is fixed.
+  Extent value;  // Meaningless to an emitter unless it is fixed.
   int parameter = kFixed;
 
   bool IsFixed() const { return parameter == kFixed; }
@@ -76,7 +77,7 @@ struct KernelNode {
 struct KernelBuffer {
   DType dtype = DType::kInvalid;
   bool written = false;
-  int64_t elements = 0;  // For planning only; the code does not depend on it.
+  Extent elements;  // For planning only; the code does not depend on it.
 };
 
 struct Schedule {
@@ -148,8 +149,8 @@ struct Kernel {
   }
 
   // These two are for kernels whose numbers are still all known.
-  int64_t Extent(NodeId loop) const { return nodes[loop].number.value; }
-  int64_t Points(const std::vector<NodeId>& loops) const;
+  Extent Turns(NodeId loop) const { return nodes[loop].number.value; }
+  Extent Points(const std::vector<NodeId>& loops) const;
 };
 
 // Compares and hashes kernels by all that their code depends on.

@@ -56,21 +56,24 @@ class KernelBuilder {
     full_ = (before * row_length_ + row_) * after_ + after;
     if (domain.inner_depth > 0) inner_loop_ = nodes_.AddLoop(domain.inner_depth, false);
     for (const Unit& member : members) {
-      if (member.IsWhole()) evaluations_[member.instruction] = 0;
+      if (!member.IsWhole()) continue;
+      evaluations_[member.instruction] = 0;
+      whole_members_.push_back(member.instruction);
     }
   }
 
   void AddSink(const Unit& sink) {
-    const int64_t size = sink.value().type.size();
+    const Extent size = sink.value().type.size();
     if (sink.instruction->opcode == Opcode::kScatter && sink.part == 1) {
       AddScatter(*sink.instruction);
       return;
     }
     const bool is_row_kernel = row_length_ > 1 && !built_.is_contraction;
     const bool spans_rows = is_row_kernel && size >= outer_points_ * row_length_;
-    const int64_t points = spans_rows ? outer_points_ * row_length_ : outer_points_;
-    const int64_t components = size / points;
-    if (size % points != 0 || components > (is_row_kernel && after_ == 1 ? kMaxComponents : 1)) {
+    const Extent points = spans_rows ? outer_points_ * row_length_ : outer_points_;
+    const Extent components = size / points;
+    if (size < points || components > (is_row_kernel && after_ == 1 ? kMaxComponents : 1) ||
+        size % points != 0) {
       fits_ = false;
       return;
     }
@@ -84,17 +87,17 @@ class KernelBuilder {
   std::optional<BuiltKernel> Finish() && {
     if (!fits_) return std::nullopt;
     // In doubles, since a hopeless fusion's count may not fit an integer.
-    double largest = 1;
-    for (const auto& [instruction, count] : evaluations_) {
-      const auto size = static_cast<double>(instruction->type.size());
+    Estimate largest = 1;
+    for (const Instruction* instruction : whole_members_) {
+      const Estimate size = instruction->type.size();
       // Each further operand is likely another load.
-      const int64_t cost =
-          std::max(TermCount(*instruction) * 2,
+      const Extent cost =
+          Greatest(TermCount(*instruction) * 2,
                    OperationCost(instruction->opcode) + std::ssize(instruction->operands) - 1);
-      built_.waste += std::max(0.0, count - size) * static_cast<double>(cost);
-      largest = std::max(largest, size);
+      built_.waste += Larger(0, evaluations_[instruction] - size) * cost;
+      largest = Larger(largest, size);
     }
-    built_.waste /= largest;
+    built_.waste = built_.waste / largest;
     built_.kernel.nodes = nodes_.TakeNodes();
     RemoveUnusedNodes(built_.kernel);
     return std::move(built_);
@@ -102,9 +105,9 @@ class KernelBuilder {
 
  private:
   // Returns the linear index over the new loops.
-  Affine AddLoops(const Dims& extents, bool may_split, std::vector<NodeId>& loops) {
+  Affine AddLoops(const Extents& extents, bool may_split, std::vector<NodeId>& loops) {
     Affine index;
-    for (const int64_t extent : extents) {
+    for (const Extent extent : extents) {
       loops.push_back(nodes_.AddLoop(extent, may_split));
       index = index * extent + Affine::Of(loops.back());
     }
@@ -114,7 +117,7 @@ class KernelBuilder {
   LoopSet OuterLoops() const { return nodes_.LoopsOf(outer_); }
 
   // How often a node runs, once it is hoisted as far as the emitters take it.
-  int64_t Trips(LoopSet loops) const {
+  Extent Trips(LoopSet loops) const {
     if ((loops & row_loops_) != 0) return outer_points_ * row_length_;
     if (loops == 0) return 1;
     const NodeId last = built_.kernel.outer_loops.back();
@@ -170,7 +173,7 @@ class KernelBuilder {
 
   // Updates are the row loop, so they take effect in order, and lanes never meet.
   void AddScatter(const Instruction& scatter) {
-    const int64_t rows = scatter.type.shape[0];
+    const Extent rows = scatter.type.shape[0];
     const NodeId wanted =
         nodes_.Convert(Evaluate(scatter.operand(1), row_, kAlways), DType::kUInt64);
     const NodeId in_range =
@@ -199,7 +202,7 @@ class KernelBuilder {
     const auto key = std::make_tuple(&value, index, guard);
     if (const auto found = known_.find(key); found != known_.end()) return found->second;
     const NodeId node = Compute(value, index, guard);
-    if (is_member) evaluations_[&value] += static_cast<double>(Trips(nodes_[node].loops));
+    if (is_member) evaluations_[&value] += Trips(nodes_[node].loops);
     return known_[key] = node;
   }
 
@@ -220,7 +223,7 @@ class KernelBuilder {
       return nodes_.Elementwise(value.opcode, value.type.dtype, operands);
     }
     switch (value.opcode) {
-      case Opcode::kConstant: return nodes_.Constant(value.attrs<ir::ConstantAttrs>().value);
+      case Opcode::kConstant: return nodes_.Constant(value.attrs<ir::ConstantAttrs>());
       case Opcode::kIota: return ComputeIota(value, index);
       case Opcode::kPad:
         return EvaluateOr(value.operand(0), PadAccess(nodes_, value, index), guard,
@@ -253,9 +256,9 @@ class KernelBuilder {
   }
 
   // The starts are the instruction's last operands.
-  Affine DynamicBlock(const Instruction& instruction, const Shape& block, const Affine& index) {
-    const Shape& whole = instruction.operand(0).type.shape;
-    const Dims strides = RowMajorStrides(whole);
+  Affine DynamicBlock(const Instruction& instruction, const ir::Shape& block, const Affine& index) {
+    const ir::Shape& whole = instruction.operand(0).type.shape;
+    const Extents strides = RowMajorStrides(whole);
     const auto starts = std::span(instruction.operands).last(whole.size());
     Affine position = BlockAccess(nodes_, block, whole, index);
     for (size_t axis = 0; axis < whole.size(); ++axis) {
@@ -267,10 +270,10 @@ class KernelBuilder {
 
   NodeId ComputeGather(const Instruction& gather, const Affine& index, NodeId guard) {
     const auto& attrs = gather.attrs<ir::GatherAttrs>();
-    const Shape& table = gather.operand(0).type.shape;
+    const ir::Shape& table = gather.operand(0).type.shape;
     const auto [outer, rows, inner] = ir::SplitAround(table, attrs.axis);
-    const int64_t batches = NumElements(std::span(table).first(attrs.batch_axes));
-    const int64_t picks = gather.operand(1).type.size() / batches;
+    const Extent batches = NumElements(std::span(table).first(attrs.batch_axes));
+    const Extent picks = gather.operand(1).type.size() / batches;
     using Axes = std::initializer_list<NodeBuilder::Axis>;
     const Affine pick =
         nodes_.Remap(index, Axes{{batches, picks}, {outer / batches, 0}, {picks, 1}, {inner, 0}});
@@ -308,7 +311,7 @@ class KernelBuilder {
             : std::array{outer[2], outer[3], outer[4], outer[0], outer[1], own[0], own[1]};
     const Access tap = TapAccess(nodes_, transform, std::span(loops).first(3),
                                  std::span(loops).last(2), outer.back());
-    const Tensor& matrix = transform.operands.back()->attrs<ir::ConstantAttrs>().value;
+    const Tensor& matrix = transform.operands.back()->attrs<ir::ConstantAttrs>().value();
     KernelNode node{.kind = Kind::kTransform,
                     .dtype = dtype,
                     .number = {matrix.dim(0)},
@@ -334,7 +337,7 @@ class KernelBuilder {
     if (value.opcode == Opcode::kReduceWindow)
       combine = value.attrs<ir::ReduceWindowAttrs>().combine;
     const NodeId padding = multiplies ? nodes_.Integer(value.operand(0).type.dtype, 0)
-                                      : nodes_.Constant(ir::IdentityOf(combine, dtype));
+                                      : nodes_.Constant({ir::IdentityOf(combine, dtype)});
     const auto read = [&](int operand, const Affine& term) {
       const Access access = TermAccess(nodes_, value, operand, index, term);
       return nodes_.Convert(EvaluateOr(value.operand(operand), access, guard, padding), dtype);
@@ -382,12 +385,13 @@ class KernelBuilder {
   Affine full_;
   std::vector<NodeId> transform_loops_;
   LoopSet row_loops_ = 0;
-  int64_t row_length_ = 1;
-  int64_t after_ = 1;
-  int64_t outer_points_ = 1;
+  Extent row_length_ = 1;
+  Extent after_ = 1;
+  Extent outer_points_ = 1;
   NodeId inner_loop_ = -1;
 
-  absl::flat_hash_map<const Instruction*, double> evaluations_;  // Of each whole member.
+  absl::InlinedVector<const Instruction*, 16> whole_members_;
+  absl::flat_hash_map<const Instruction*, Estimate> evaluations_;  // Of each of those.
   absl::flat_hash_map<std::tuple<const Instruction*, Affine, NodeId>, NodeId> known_;
 };
 

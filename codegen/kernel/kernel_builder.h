@@ -31,7 +31,7 @@ struct BuiltKernel {
   std::vector<const ir::Instruction*> buffers;  // The value that each buffer holds.
   bool is_contraction = false;
   // Operations spent on computing elements more than once, per element of the largest member.
-  double waste = 0;
+  Estimate waste;
 };
 
 // Writes one kernel that does the work of `sinks`. It computes the whole instructions among

@@ -12,7 +12,7 @@ using Kind = KernelNode::Kind;
 
 void AppendNumber(std::string* out, const Number& number) {
   if (number.IsFixed()) {
-    absl::StrAppend(out, number.value);
+    absl::StrAppend(out, number.value.value());
   } else {
     absl::StrAppend(out, "$", number.parameter);
   }

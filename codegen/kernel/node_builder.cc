@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <array>
-#include <cstring>
 #include <limits>
 
 namespace frit {
@@ -11,7 +10,7 @@ namespace {
 using Kind = KernelNode::Kind;
 using ir::Opcode;
 
-int64_t FloorDiv(int64_t a, int64_t b) { return (a / b) - (a % b < 0 ? 1 : 0); }
+Extent FloorDiv(Extent a, Extent b) { return (a / b) - OneIfLess(a % b, 0); }
 
 }  // namespace
 
@@ -29,7 +28,7 @@ Affine operator+(Affine a, const Affine& b) {
   return a;
 }
 
-Affine operator*(Affine a, int64_t factor) {
+Affine operator*(Affine a, Extent factor) {
   if (factor == 0) return 0;
   a.offset *= factor;
   for (Affine::Term& term : a.terms) term.factor *= factor;
@@ -40,7 +39,7 @@ size_t NodeBuilder::NodeHash::operator()(const KernelNode& node) const {
   return absl::HashOf(node.kind, node.opcode, node.buffer, node.number.value, node.operands);
 }
 
-NodeId NodeBuilder::AddLoop(int64_t extent, bool may_split) {
+NodeId NodeBuilder::AddLoop(Extent extent, bool may_split) {
   const auto id = static_cast<NodeId>(nodes_.size());
   nodes_.push_back(
       {.kind = Kind::kLoop, .dtype = DType::kInt64, .number = {extent}, .loops = LoopBit(id)});
@@ -79,17 +78,17 @@ Affine NodeBuilder::Bounded(NodeId node, Range range) {
   return Affine::Of(node);
 }
 
-DType NodeBuilder::UnsignedTypeFor(int64_t limit) {
+DType NodeBuilder::UnsignedTypeFor(Extent limit) {
   return limit < std::numeric_limits<int32_t>::max() ? DType::kUInt32 : DType::kUInt64;
 }
 
-bool NodeBuilder::AskForSplit(const Affine& index, int64_t divisor) {
+bool NodeBuilder::AskForSplit(const Affine& index, Extent divisor) {
   if (wanted_split_) return true;
   for (const auto& [node, factor] : index.terms) {
     if (nodes_[node].kind != Kind::kLoop || (splittable_ & LoopBit(node)) == 0) continue;
     if (divisor % factor != 0) continue;
-    const int64_t inner = divisor / std::abs(factor);
-    const int64_t extent = nodes_[node].number.value;
+    const Extent inner = divisor / Magnitude(factor);
+    const Extent extent = nodes_[node].number.value;
     if (extent > inner && extent % inner == 0) {
       wanted_split_ = Split{node, inner};
       return true;
@@ -98,7 +97,7 @@ bool NodeBuilder::AskForSplit(const Affine& index, int64_t divisor) {
   return false;
 }
 
-std::pair<Affine, Affine> NodeBuilder::DivMod(const Affine& index, int64_t divisor) {
+std::pair<Affine, Affine> NodeBuilder::DivMod(const Affine& index, Extent divisor) {
   Affine quotient;
   Affine rest = index.offset;
   for (const Affine::Term& term : index.terms) {
@@ -110,7 +109,7 @@ std::pair<Affine, Affine> NodeBuilder::DivMod(const Affine& index, int64_t divis
   }
   quotient.offset = FloorDiv(RangeOf(rest).min, divisor);
   rest.offset -= quotient.offset * divisor;
-  const int64_t max = RangeOf(rest).max;
+  const Extent max = RangeOf(rest).max;
   if (max < divisor) return {quotient, rest};
   if (const Affine plain = WithoutAssumptions(rest); plain != rest) {
     const auto [more, remainder] = DivMod(plain, divisor);
@@ -125,7 +124,7 @@ std::pair<Affine, Affine> NodeBuilder::DivMod(const Affine& index, int64_t divis
           Bounded(Binary(Opcode::kRem, dividend, by), {0, divisor - 1})};
 }
 
-Affine NodeBuilder::Coordinate(const Affine& index, std::span<const int64_t> shape, int axis) {
+Affine NodeBuilder::Coordinate(const Affine& index, std::span<const Extent> shape, int axis) {
   return Remap(index, std::array<Axis, 3>{{{NumElements(shape.first(axis)), 0},
                                            {shape[axis], 1},
                                            {NumElements(shape.subspan(axis + 1)), 0}}});
@@ -153,16 +152,16 @@ Affine NodeBuilder::Remap(const Affine& index, std::span<const Axis> axes) {
   return result + rest * runs[0].stride;
 }
 
-NodeId NodeBuilder::InRange(const Affine& index, int64_t extent) {
+NodeId NodeBuilder::InRange(const Affine& index, Extent extent) {
   const Range range = RangeOf(index);
   if (range.min >= 0 && range.max < extent) return kAlways;
   if (range.max < 0 || range.min >= extent) return kNever;
   // A negative index wraps to a large one, so one comparison does for both ends.
-  const DType dtype = UnsignedTypeFor(std::max({-range.min, range.max, extent}));
+  const DType dtype = UnsignedTypeFor(Greatest(Greatest(-range.min, range.max), extent));
   return Binary(Opcode::kLt, Index(index, dtype), Integer(dtype, extent));
 }
 
-Affine NodeBuilder::AssumeInRange(const Affine& index, int64_t extent) {
+Affine NodeBuilder::AssumeInRange(const Affine& index, Extent extent) {
   const Range range = RangeOf(index);
   if (extent == 1) return 0;
   if ((range.min >= 0 && range.max < extent) || range.max < 0 || range.min >= extent) return index;
@@ -172,7 +171,7 @@ Affine NodeBuilder::AssumeInRange(const Affine& index, int64_t extent) {
     nodes_.push_back({.kind = Kind::kIndex, .loops = LoopsOf(index)});
     stands_for_[entry->second] = WithoutAssumptions(index);
   }
-  return Bounded(entry->second, {std::max<int64_t>(range.min, 0), std::min(range.max, extent - 1)});
+  return Bounded(entry->second, {Greatest(range.min, 0), Least(range.max, extent - 1)});
 }
 
 Affine NodeBuilder::WithoutAssumptions(const Affine& index) const {
@@ -203,7 +202,7 @@ NodeId NodeBuilder::Select(NodeId guard, NodeId if_true, NodeId if_false) {
   return Elementwise(Opcode::kSelect, nodes_[if_true].dtype, std::array{guard, if_true, if_false});
 }
 
-Affine NodeBuilder::Clamp(NodeId value, int64_t max) {
+Affine NodeBuilder::Clamp(NodeId value, Extent max) {
   if (max == 0) return 0;
   const bool fits = ByteWidth(nodes_[value].dtype) == 8 ||
                     (ByteWidth(nodes_[value].dtype) == 4 && max <= INT32_MAX);
@@ -213,13 +212,15 @@ Affine NodeBuilder::Clamp(NodeId value, int64_t max) {
   return Bounded(Binary(Opcode::kMin, value, Integer(dtype, max)), {0, max});
 }
 
-NodeId NodeBuilder::Constant(const Tensor& scalar) {
-  int64_t bits = 0;
-  std::memcpy(&bits, scalar.data(), ByteWidth(scalar.dtype()));
-  return Integer(scalar.dtype(), bits);
+NodeId NodeBuilder::Constant(const ir::ConstantAttrs& scalar) {
+  const DType dtype = scalar.sample.dtype();
+  const Extent element = scalar.element(0);
+  const int width = ByteWidth(dtype);
+  // A node holds the bits, with zeros above them.
+  return Integer(dtype, width < 8 && element < 0 ? element + (int64_t{1} << (8 * width)) : element);
 }
 
-NodeId NodeBuilder::Integer(DType dtype, int64_t value) {
+NodeId NodeBuilder::Integer(DType dtype, Extent value) {
   return Add({.kind = Kind::kConstant, .dtype = dtype, .number = {value}});
 }
 

@@ -6,8 +6,8 @@
 #include <vector>
 
 #include "absl/container/flat_hash_map.h"
+#include "codegen/ir/ir.h"
 #include "codegen/kernel/kernel.h"
-#include "runtime/tensor/tensor.h"
 
 namespace frit {
 
@@ -15,11 +15,12 @@ namespace frit {
 struct Affine {
   struct Term {
     NodeId node;
-    int64_t factor;
+    Extent factor;
     bool operator==(const Term&) const = default;
   };
 
-  Affine(int64_t constant = 0) : offset(constant) {}
+  Affine(Extent constant = 0) : offset(constant) {}
+  Affine(std::integral auto constant) : offset(constant) {}
   static Affine Of(NodeId node) {
     Affine affine;
     affine.terms.push_back({node, 1});
@@ -27,7 +28,7 @@ struct Affine {
   }
 
   friend Affine operator+(Affine a, const Affine& b);
-  friend Affine operator*(Affine a, int64_t factor);
+  friend Affine operator*(Affine a, Extent factor);
   bool operator==(const Affine&) const = default;
   template <typename H>
   friend H AbslHashValue(H state, const Affine& affine) {
@@ -37,7 +38,7 @@ struct Affine {
     return H::combine(std::move(state), affine.offset);
   }
 
-  int64_t offset;
+  Extent offset;
   absl::InlinedVector<Term, 4> terms;  // By ascending node; no factor is zero.
 };
 
@@ -55,41 +56,41 @@ class NodeBuilder {
  public:
   struct Split {
     NodeId loop;
-    int64_t inner_extent;
+    Extent inner_extent;
   };
   struct Axis {
-    int64_t extent;
-    int64_t stride;
+    Extent extent;
+    Extent stride;
   };
   struct Range {
-    int64_t min;
-    int64_t max;
+    Extent min;
+    Extent max;
   };
 
   // Loops come before all other nodes.
-  NodeId AddLoop(int64_t extent, bool may_split);
+  NodeId AddLoop(Extent extent, bool may_split);
   const std::optional<Split>& wanted_split() const { return wanted_split_; }
 
   // Floor division by a positive number: the quotient and the remainder.
-  std::pair<Affine, Affine> DivMod(const Affine& index, int64_t divisor);
+  std::pair<Affine, Affine> DivMod(const Affine& index, Extent divisor);
   // The coordinate along one axis of the row-major `index`.
-  Affine Coordinate(const Affine& index, std::span<const int64_t> shape, int axis);
+  Affine Coordinate(const Affine& index, std::span<const Extent> shape, int axis);
   // The sum of each coordinate of the row-major `index` times its axis's stride.
   Affine Remap(const Affine& index, std::span<const Axis> axes);
   Range RangeOf(const Affine& index) const;
   LoopSet LoopsOf(const Affine& index) const;
 
   // The guard of 0 <= index < extent.
-  NodeId InRange(const Affine& index, int64_t extent);
+  NodeId InRange(const Affine& index, Extent extent);
   // `index`, for use only under that guard. Knowing its range keeps later divisions exact.
-  Affine AssumeInRange(const Affine& index, int64_t extent);
+  Affine AssumeInRange(const Affine& index, Extent extent);
   NodeId Both(NodeId guard, NodeId other);
   NodeId Select(NodeId guard, NodeId if_true, NodeId if_false);
   // An integer node brought into [0, max], as an index.
-  Affine Clamp(NodeId value, int64_t max);
+  Affine Clamp(NodeId value, Extent max);
 
-  NodeId Constant(const Tensor& scalar);
-  NodeId Integer(DType dtype, int64_t value);
+  NodeId Constant(const ir::ConstantAttrs& scalar);
+  NodeId Integer(DType dtype, Extent value);
   NodeId Index(const Affine& assumed, DType dtype = DType::kInt64);
   NodeId Elementwise(ir::Opcode opcode, DType dtype, std::span<const NodeId> operands);
   NodeId Binary(ir::Opcode opcode, NodeId a, NodeId b);
@@ -105,9 +106,9 @@ class NodeBuilder {
     size_t operator()(const KernelNode& node) const;
   };
 
-  bool AskForSplit(const Affine& index, int64_t divisor);
+  bool AskForSplit(const Affine& index, Extent divisor);
   // The narrowest unsigned type that tells apart all values from -limit to limit.
-  static DType UnsignedTypeFor(int64_t limit);
+  static DType UnsignedTypeFor(Extent limit);
   Affine Bounded(NodeId node, Range range);
   Affine WithoutAssumptions(const Affine& index) const;
 
@@ -115,7 +116,7 @@ class NodeBuilder {
   absl::flat_hash_map<KernelNode, NodeId, NodeHash> ids_;
   absl::flat_hash_map<NodeId, Range> ranges_;  // Of each node that is a term of some index.
   // The stand-in nodes of AssumeInRange, which no other node refers to.
-  absl::flat_hash_map<std::pair<Affine, int64_t>, NodeId> stand_ins_;
+  absl::flat_hash_map<std::pair<Affine, Extent>, NodeId> stand_ins_;
   absl::flat_hash_map<NodeId, Affine> stands_for_;
   LoopSet splittable_ = 0;
   std::optional<Split> wanted_split_;

@@ -66,7 +66,7 @@ ProductShape ArrangeProduct(Kernel& kernel, LoopSet rhs_loops) {
   kernel.schedule.batch_loops = static_cast<int>(first_row - loops.begin());
   return {.batches = kernel.Points({loops.begin(), first_row}),
           .rows = kernel.Points({first_row, loops.end() - 1}),
-          .columns = kernel.Extent(loops.back()),
+          .columns = kernel.Turns(loops.back()),
           .depth = kernel.Points(kernel.row_loops)};
 }
 

@@ -12,7 +12,7 @@ constexpr int64_t kMostUnrolledElements = 4;
 struct Run {
   int begin = 0;
   int end = 0;
-  int64_t elements = 0;
+  Extent elements = 0;
 };
 
 // An axis of extent 1 does not end a run, whether it is reduced or not.
@@ -37,8 +37,8 @@ Value CombineSlices(Opcode combine, Value x, const Run& run) {
   std::fill(sizes.begin() + run.begin, sizes.begin() + run.end, 1);
   Value result;
   for (int64_t element = 0; element < run.elements; ++element) {
-    Dims starts(x.rank(), 0);
-    int64_t rest = element;
+    Extents starts(x.rank(), 0);
+    Extent rest = element;
     for (int axis = run.end; axis-- > run.begin; rest /= x.dim(axis))
       starts[axis] = rest % x.dim(axis);
     const Value slice = Slice(x, starts, sizes);

@@ -13,9 +13,11 @@ namespace frit::ir {
 namespace {
 
 template <typename T>
-bool HasNormalReciprocals(const Tensor& divisors) {
-  return std::ranges::all_of(divisors.elements<T>(),
-                             [](T c) { return std::isnormal(c) && std::isnormal(1 / c); });
+bool HasNormalReciprocals(const ConstantAttrs& divisors) {
+  return HoldsForAll(divisors, [](double divisor) {
+    const auto c = static_cast<T>(divisor);
+    return std::isnormal(c) && std::isnormal(1 / c);
+  });
 }
 
 bool HasQuickQuotient(Value quotient) {
@@ -26,8 +28,8 @@ bool HasQuickQuotient(Value quotient) {
 
   Value divisor = quotient.operand(1);
   if (divisor.opcode() == Opcode::kBroadcast) divisor = divisor.operand(0);
-  const Tensor* constant = ConstantOf(divisor);
-  if (constant == nullptr || constant->size() > kSmallConstantElements) return false;
+  const ConstantAttrs* constant = ConstantOf(divisor);
+  if (constant == nullptr || divisor.size() > kSmallConstantElements) return false;
   if (divisor.dtype() == DType::kFloat32) return HasNormalReciprocals<float>(*constant);
   return divisor.dtype() == DType::kFloat64 && HasNormalReciprocals<double>(*constant);
 }
@@ -41,8 +43,8 @@ Value MultiplyByReciprocal(Value dividend, Value divisor) {
 // Zero unless it is a constant that a few products or a root can stand for. Each adds a rounding.
 double SimpleExponent(Value exponent) {
   constexpr double kLargest = 8;
-  const Tensor* splat = SplatOf(exponent);
-  const double n = splat == nullptr ? 0 : splat->DoubleAt(0);
+  const ConstantAttrs* splat = SplatOf(exponent);
+  const double n = splat == nullptr ? 0 : splat->value().DoubleAt(0);
   return n == -0.5 || (n == std::round(n) && std::abs(n) <= kLargest) ? n : 0;
 }
 

@@ -16,7 +16,7 @@ constexpr int64_t kLeastElements = 1 << 16;
 
 bool IsSparse(const Instruction& scatter) {
   const Instruction& base = scatter.operand(0);
-  const int64_t rows = scatter.type.shape[0];
+  const Extent rows = scatter.type.shape[0];
   return base.opcode == Opcode::kBroadcast && base.operand(0).type.rank() == 0 &&
          scatter.type.size() >= kLeastElements &&
          scatter.type.size() / rows >= kLeastSliceElements && rows <= INT32_MAX &&
@@ -25,13 +25,13 @@ bool IsSparse(const Instruction& scatter) {
 
 Value Compact(Value base, Value indices, Value updates, Opcode combine) {
   Function& function = base.function();
-  const int64_t rows = base.dim(0);
-  const int64_t count = indices.size();
+  const Extent rows = base.dim(0);
+  const Extent count = indices.size();
   const Value untouched = IntegerScalar(function, DType::kInt32, count);
   const Value slots = Scatter(Broadcast(untouched, {rows}, {}), indices,
                               Iota(function, {DType::kInt32, {count}}, 0), Opcode::kMin);
   // A negative index becomes a huge one. Those out of range must stay so, to be skipped.
-  const Value in_range = Lt(Convert(indices, DType::kUInt64), static_cast<double>(rows));
+  const Value in_range = Lt(Convert(indices, DType::kUInt64), rows);
   const Value targets = Select(in_range, Gather(slots, indices, 0), -1);
   Shape shape = base.shape();
   shape[0] = count + 1;

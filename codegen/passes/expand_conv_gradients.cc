@@ -24,8 +24,8 @@ Value Zeros(Value factor, const Shape& shape) {
 
 // Positions [start, start + size) along `axis`, with zeros where `x` has none. `start` is not
 // negative.
-Value CropOrPad(Value x, int axis, int64_t start, int64_t size) {
-  const int64_t present = std::clamp<int64_t>(x.dim(axis) - start, 0, size);
+Value CropOrPad(Value x, int axis, Extent start, Extent size) {
+  const Extent present = Clamped(x.dim(axis) - start, 0, size);
   return PadAxis(SliceAxis(x, axis, start, present), 0.0, axis, 0, size - present);
 }
 
@@ -38,7 +38,7 @@ class PhaseExpansion {
   Value Build(Value gradient, Value filter) const {
     // [taps..., channels, groups * features] becomes [taps..., features, groups * channels].
     const Dims& taps = forward_.window.sizes;
-    const int64_t features = filter.dim(-1) / forward_.groups;
+    const Extent features = filter.dim(-1) / forward_.groups;
     filter = Reshape(filter, JoinDims({taps, Dims{filter.dim(-2), forward_.groups, features}}));
     filter = Transpose(
         filter, JoinDims({AxisRange(0, spatial_), Dims{spatial_ + 2, spatial_ + 1, spatial_}}));
@@ -47,10 +47,10 @@ class PhaseExpansion {
   }
 
  private:
-  int64_t PhaseCount(int axis) const {
-    return std::min(forward_.window.strides[axis], input_[axis + 1]);
+  Extent PhaseCount(int axis) const {
+    return Least(forward_.window.strides[axis], input_[axis + 1]);
   }
-  int64_t PhaseExtent(int axis) const { return CeilDiv(input_[axis + 1], PhaseCount(axis)); }
+  Extent PhaseExtent(int axis) const { return CeilDiv(input_[axis + 1], PhaseCount(axis)); }
 
   // The result's shape once a phase is chosen along each of the first `axes` spatial axes.
   Shape PhaseShape(int axes) const {
@@ -77,25 +77,25 @@ class PhaseExpansion {
 
   // Input `j * stride + phase` meets output `j + (phase + low - tap * dilation) / stride`, for the
   // taps where that division is exact.
-  Value Phase(int axis, int64_t phase, Value gradient, Value filter, ConvAttrs conv) const {
+  Value Phase(int axis, Extent phase, Value gradient, Value filter, ConvAttrs conv) const {
     const Window& window = forward_.window;
-    const int64_t stride = window.strides[axis];
-    const int64_t common = std::gcd(stride, window.dilations[axis]);
-    const auto distance = [&](int64_t tap) {
+    const Extent stride = window.strides[axis];
+    const Extent common = Gcd(stride, window.dilations[axis]);
+    const auto distance = [&](Extent tap) {
       return phase + window.low[axis] - tap * window.dilations[axis];
     };
-    int64_t last_tap = window.sizes[axis] - 1;
-    while (last_tap >= 0 && distance(last_tap) % stride != 0) --last_tap;
+    Extent last_tap = window.sizes[axis] - 1;
+    while (last_tap >= 0 && distance(last_tap) % stride != 0) last_tap -= 1;
     if (last_tap < 0) return Zeros(gradient, PhaseShape(axis + 1));
 
-    const int64_t tap_step = stride / common;
-    const int64_t taps = last_tap / tap_step + 1;
-    const int64_t dilation = window.dilations[axis] / common;
+    const Extent tap_step = stride / common;
+    const Extent taps = last_tap / tap_step + 1;
+    const Extent dilation = window.dilations[axis] / common;
     // The outputs that the phase reads, and those of them that exist.
-    const int64_t begin = distance(last_tap) / stride;
-    const int64_t end = begin + PhaseExtent(axis) + (taps - 1) * dilation;
-    const int64_t real_begin = std::max<int64_t>(begin, 0);
-    const int64_t real_end = std::min(end, gradient.dim(axis + 1));
+    const Extent begin = distance(last_tap) / stride;
+    const Extent end = begin + PhaseExtent(axis) + (taps - 1) * dilation;
+    const Extent real_begin = Greatest(begin, 0);
+    const Extent real_end = Least(end, gradient.dim(axis + 1));
     if (real_begin >= real_end) return Zeros(gradient, PhaseShape(axis + 1));
 
     conv.window.dilations.push_back(dilation);
@@ -114,11 +114,11 @@ class PhaseExpansion {
 // moves those into space. Nothing is wasted if the strides divide the filter's sizes.
 Value InputGradientWithPhasesAsFeatures(Value gradient, Value filter, const Shape& input,
                                         const ConvAttrs& forward) {
-  const Dims& strides = forward.window.strides;
+  const Extents& strides = forward.window.strides;
   const auto spatial = static_cast<int>(strides.size());
   const int64_t groups = forward.groups;
-  const int64_t channels = filter.dim(-2);
-  const int64_t features = filter.dim(-1) / groups;
+  const Extent channels = filter.dim(-2);
+  const Extent features = filter.dim(-1) / groups;
   Dims taps;        // For each phase.
   Shape split;      // [taps, phases] for each axis.
   Dims tap_axes;    // Within `split`.
@@ -157,10 +157,9 @@ Value InputGradientWithPhasesAsFeatures(Value gradient, Value filter, const Shap
 
 Value InputGradient(Value gradient, Value filter, const Shape& input, const ConvAttrs& conv) {
   const Window& window = conv.window;
-  const int64_t phases = NumElements(window.strides);
-  const bool strides_divide =
-      std::ranges::equal(window.sizes, window.strides,
-                         [](int64_t size, int64_t stride) { return size % stride == 0; });
+  const Extent phases = NumElements(window.strides);
+  const bool strides_divide = std::ranges::equal(
+      window.sizes, window.strides, [](Extent size, Extent stride) { return size % stride == 0; });
   if (phases > 1 && AllEqual(window.dilations, 1) &&
       (phases > kMostPieces || (strides_divide && conv.groups == 1))) {
     return InputGradientWithPhasesAsFeatures(gradient, filter, input, conv);
@@ -172,8 +171,8 @@ Value InputGradient(Value gradient, Value filter, const Shape& input, const Conv
 Value Patches(Value input, const Shape& output, const Window& window) {
   const Value padded = Pad(input, 0.0, JoinDims({Dims{0}, window.low, Dims{0}}),
                            JoinDims({Dims{0}, window.high, Dims{0}}));
-  const Dims pitches = RowMajorStrides(padded.shape());
-  Dims strides(pitches.begin(), pitches.end() - 1);
+  const Extents pitches = RowMajorStrides(padded.shape());
+  Extents strides(pitches.begin(), pitches.end() - 1);
   for (size_t axis = 0; axis < window.sizes.size(); ++axis) {
     strides[axis + 1] *= window.strides[axis];
     strides.push_back(pitches[axis + 1] * window.dilations[axis]);
@@ -187,28 +186,28 @@ Value Patches(Value input, const Shape& output, const Window& window) {
 Value FilterGradient(Value input, Value gradient, const Shape& filter, const ConvAttrs& conv) {
   const Window& window = conv.window;
   Value patches = Patches(input, gradient.shape(), window);
-  const int64_t rows = gradient.size() / gradient.dim(-1);
+  const Extent rows = gradient.size() / gradient.dim(-1);
   if (conv.groups == 1) {
     const int rank = gradient.rank();
     const Dims positions = AxisRange(rank, 2 * rank - 1);
     return Dot(patches, gradient, JoinDims({positions, AxisRange(0, rank - 1)}),
                JoinDims({positions, Dims{rank - 1}}), rank);
   }
-  const int64_t taps = NumElements(window.sizes);
-  const int64_t channels = input.dim(-1) / conv.groups;
-  const int64_t features = filter.back() / conv.groups;
+  const Extent taps = NumElements(window.sizes);
+  const Extent channels = input.dim(-1) / conv.groups;
+  const Extent features = filter.back() / conv.groups;
   patches = Reshape(patches, {rows, taps, conv.groups, channels});
   if (channels > 1) {
     gradient = Reshape(gradient, {rows, conv.groups, features});
     return Reshape(Dot(patches, gradient, {4, 0, 2, 1}, {4, 2, 3}, 4), filter);
   }
   // Every tap reads a block of positions and a band of channels again, so those fit in L1.
-  const int64_t line = gradient.dim(-2);
-  int64_t block = line;
+  const Extent line = gradient.dim(-2);
+  Extent block = line;
   while (block < rows && (rows % block != 0 || block < kLeastBlockPositions)) block += line;
-  int64_t band = std::gcd(conv.groups, kMostBandChannels);
+  Extent band = Gcd(conv.groups, kMostBandChannels);
   if (band < kLeastBandChannels) band = conv.groups;
-  const int64_t bands = conv.groups / band;
+  const Extent bands = conv.groups / band;
   const DType wide = ProductType(input.dtype());
   patches = Reshape(patches, {rows / block, block, taps, bands, band, 1});
   patches = Convert(Transpose(patches, {0, 1, 3, 2, 4, 5}), wide);

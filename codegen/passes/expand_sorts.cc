@@ -13,7 +13,7 @@ namespace {
 constexpr int64_t kLongestCountedRun = 256;
 constexpr int kPositionBits = 31;
 
-Value Integer(Value like, int64_t number) {
+Value Integer(Value like, Extent number) {
   return IntegerScalar(like.function(), like.dtype(), number);
 }
 
@@ -42,7 +42,7 @@ Value SortByCounting(Value keys) {
   const Value ties = Eq(other, own) & is_earlier;
   const Value places = ReduceSum(Convert(Lt(other, own) | ties, DType::kInt32), {2});
 
-  const Value row_starts = Positions(keys, DType::kInt64, 0) * static_cast<double>(keys.dim(1));
+  const Value row_starts = Positions(keys, DType::kInt64, 0) * keys.dim(1);
   const Value targets = Reshape(row_starts + Convert(places, DType::kInt64), {keys.size()});
   const Value sources = Reshape(Positions(keys, DType::kInt32, 1), {keys.size()});
   return Reshape(Scatter(FullLike(sources, 0), targets, sources, Opcode::kCopy), keys.shape());
@@ -50,7 +50,7 @@ Value SortByCounting(Value keys) {
 
 // Sees `x` as [outer, span, inner], and orders each element against its mirror image along the
 // span, so that the smaller of the two is at the even position.
-Value CompareAndExchange(Value x, int64_t span, int64_t inner) {
+Value CompareAndExchange(Value x, Extent span, Extent inner) {
   const Value view = Reshape(x, {x.size() / (span * inner), span, inner});
   const Value mirror = Reverse(view, {1});
   const Value is_even = Eq(Positions(view, DType::kInt64, 1) & 1, 0.0);
@@ -62,9 +62,9 @@ Value CompareAndExchange(Value x, int64_t span, int64_t inner) {
 // For keys of at most 32 bits. The network numbers its wires with their bits reversed, so that its
 // most frequent exchanges, those between neighbours, are between long contiguous runs.
 Value SortByNetwork(Value keys) {
-  const int64_t length = keys.dim(1);
+  const Extent length = keys.dim(1);
   const int bits = std::bit_width(static_cast<uint64_t>(length - 1));
-  const int64_t wires = int64_t{1} << bits;
+  const Extent wires = int64_t{1} << bits;
   Value x = Convert(keys, DType::kInt64) << kPositionBits;
   x = x | Positions(x, DType::kInt64, 1);
   x = Pad(x, Integer(x, INT64_MAX), {0, 0}, {0, wires - length});

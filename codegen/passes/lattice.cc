@@ -9,15 +9,15 @@ namespace {
 // A lattice as nested walks through memory, the shortest steps last.
 struct Walks {
   struct Walk {
-    int64_t count;
-    int64_t step;
+    Extent count;
+    Extent step;
   };
-  int64_t offset = 0;
+  Extent offset = 0;
   absl::InlinedVector<Walk, 4> walks;
 };
 
 Walks Flatten(const Lattice& lattice, const Shape& shape) {
-  const Dims strides = RowMajorStrides(shape);
+  const Extents strides = RowMajorStrides(shape);
   Walks flat;
   for (size_t axis = 0; axis < shape.size(); ++axis) {
     const Progression& along = lattice[axis];
@@ -35,24 +35,24 @@ Walks Flatten(const Lattice& lattice, const Shape& shape) {
 
 }  // namespace
 
-Progression ClippedProgression(int64_t first, int64_t last, int64_t spacing, int64_t extent) {
-  const int64_t stride = std::max<int64_t>(spacing, 1);
+Progression ClippedProgression(Extent first, Extent last, Extent spacing, Extent extent) {
+  const Extent stride = Greatest(spacing, 1);
   if (first < 0) first += RoundUp(-first, stride);
-  last = std::min(last, extent - 1);
+  last = Least(last, extent - 1);
   if (last < first) return {};
-  const int64_t count = (last - first) / stride + 1;
-  return {first, count, count > 1 ? stride : 1};
+  const Extent count = (last - first) / stride + 1;
+  return {first, count, count > 1 ? stride : Extent(1)};
 }
 
 Progression Hull(const Progression& a, const Progression& b) {
-  const int64_t spacing = std::gcd(std::gcd(a.spacing(), b.spacing()), a.start - b.start);
-  const int64_t last = std::max(a.last(), b.last());
-  return ClippedProgression(std::min(a.start, b.start), last, spacing, last + 1);
+  const Extent spacing = Gcd(Gcd(a.spacing(), b.spacing()), a.start - b.start);
+  const Extent last = Greatest(a.last(), b.last());
+  return ClippedProgression(Least(a.start, b.start), last, spacing, last + 1);
 }
 
 Lattice WholeLattice(const Shape& shape) {
   Lattice lattice;
-  for (const int64_t extent : shape) lattice.push_back({0, extent});
+  for (const Extent extent : shape) lattice.push_back({0, extent});
   return lattice;
 }
 
@@ -65,9 +65,9 @@ Shape ShapeOf(const Lattice& lattice) {
 std::optional<Lattice> ReshapeLattice(const Lattice& lattice, const Shape& from, const Shape& to) {
   auto [offset, walks] = Flatten(lattice, from);
   Lattice reshaped(to.size());
-  int64_t unit = 1;
+  Extent unit = 1;
   for (size_t axis = to.size(); axis-- > 0; unit *= to[axis]) {
-    const int64_t extent = to[axis];
+    const Extent extent = to[axis];
     Progression& along = reshaped[axis] = {offset / unit % extent, 1};
     if (walks.empty() || walks.back().step % (unit * extent) == 0) continue;
     Walks::Walk& walk = walks.back();
@@ -88,11 +88,11 @@ std::optional<Lattice> ReshapeLattice(const Lattice& lattice, const Shape& from,
 }
 
 Value Extract(Value value, const Lattice& held, const Lattice& wanted) {
-  Dims starts;
-  Dims strides;
+  Extents starts;
+  Extents strides;
   for (size_t axis = 0; axis < held.size(); ++axis) {
     starts.push_back((wanted[axis].start - held[axis].start) / held[axis].stride);
-    strides.push_back(std::max<int64_t>(wanted[axis].spacing() / held[axis].stride, 1));
+    strides.push_back(Greatest(wanted[axis].spacing() / held[axis].stride, 1));
   }
   return Slice(value, starts, ShapeOf(wanted), strides);
 }

@@ -10,18 +10,18 @@ namespace frit::ir {
 
 // Evenly spaced, ascending positions along an axis.
 struct Progression {
-  int64_t start = 0;
-  int64_t count = 0;
-  int64_t stride = 1;
+  Extent start = 0;
+  Extent count = 0;
+  Extent stride = 1;
 
-  int64_t last() const { return start + (count - 1) * stride; }
+  Extent last() const { return start + (count - 1) * stride; }
   // The stride, or 0 for a single position, which any stride describes.
-  int64_t spacing() const { return count > 1 ? stride : 0; }
+  Extent spacing() const { return count > 1 ? stride : Extent(0); }
   bool operator==(const Progression&) const = default;
 };
 
 // The positions from `first` to `last`, `spacing` apart, that an axis of this extent has.
-Progression ClippedProgression(int64_t first, int64_t last, int64_t spacing, int64_t extent);
+Progression ClippedProgression(Extent first, Extent last, Extent spacing, Extent extent);
 
 // The shortest progression that holds both.
 Progression Hull(const Progression& a, const Progression& b);

@@ -57,7 +57,7 @@ int LargerOperand(const Instruction& dot) {
 
 bool IsShortProduct(const Instruction& op) {
   if (op.opcode != Opcode::kDot || !IsContraction(op)) return false;
-  const int64_t shared = op.operand(LargerOperand(op)).type.size();
+  const Extent shared = op.operand(LargerOperand(op)).type.size();
   return shared >= kLeastSharedElements &&
          op.type.size() <= kMostShortRows * shared / TermCount(op);
 }
@@ -125,7 +125,7 @@ std::vector<Value> StackFamily(Rebuilder& rebuilder, const Family& family) {
   return values;
 }
 
-int64_t Columns(const Instruction& product) { return product.type.shape.back(); }
+Extent Columns(const Instruction& product) { return product.type.shape.back(); }
 
 bool IsNarrowProduct(const Instruction& op) {
   const bool is_grouped = op.opcode == Opcode::kConv && op.attrs<ConvAttrs>().groups != 1;
@@ -140,8 +140,8 @@ bool DifferOnlyInColumns(const Instruction& a, const Instruction& b) {
 }
 
 bool SavesTiles(const Family& family) {
-  int64_t columns = 0;
-  int64_t tiles = 0;
+  Extent columns = 0;
+  Extent tiles = 0;
   for (const Instruction* member : family) {
     columns += Columns(*member);
     tiles += CeilDiv(Columns(*member), kTileColumns);
@@ -152,7 +152,7 @@ bool SavesTiles(const Family& family) {
 std::vector<Family> FindNarrowFamilies(const Function& function) {
   const std::vector<bool> stable = FindStableValues(function);
   std::vector<Family> families;
-  absl::flat_hash_map<std::tuple<int, int64_t>, size_t> open;
+  absl::flat_hash_map<std::tuple<int, Extent>, size_t> open;
   for (const Instruction* op : function.instructions()) {
     if (stable[op->id] || !IsNarrowProduct(*op) || !stable[op->operand(1).id]) continue;
     const auto [entry, is_new] = open.try_emplace(std::tuple(op->operand(0).id, TermCount(*op)));
@@ -177,7 +177,7 @@ std::vector<Value> JoinFamily(Rebuilder& rebuilder, const Family& family) {
   type.shape.back() = weights.dim(axis);
   const Value all = Emit(weights.function(), first.opcode, type,
                          std::array{rebuilder[first.operand(0)], weights}, first.attributes);
-  int64_t start = 0;
+  Extent start = 0;
   for (size_t i = 0; i < family.size(); ++i) {
     values[i] = SliceAxis(all, type.rank() - 1, start, Columns(*family[i]));
     start += Columns(*family[i]);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "codegen/analysis/index_ranges.h"
 #include "codegen/analysis/patterns.h"
 #include "codegen/ir/check_message.h"
 #include "codegen/ir/rewrite.h"
@@ -10,10 +11,10 @@ namespace frit::ir {
 namespace {
 
 bool AlwaysHolds(Value condition) {
-  if (condition.size() == 0) return true;
+  if (condition.size() == 0 || HoldsByBounds(condition)) return true;
   if (condition.opcode() == Opcode::kBroadcast) condition = condition.operand(0);
-  const std::optional<Tensor> known = TryEvaluate(condition);
-  return known && std::ranges::all_of(known->elements<bool>(), std::identity());
+  const std::optional<ConstantAttrs> known = TryEvaluate(condition);
+  return known && std::ranges::all_of(known->value().elements<bool>(), std::identity());
 }
 
 bool IsEmpty(const Instruction* value) { return value->type.size() == 0; }

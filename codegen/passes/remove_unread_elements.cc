@@ -22,18 +22,18 @@ constexpr double kLargestPart = 0.75;
 // Along one axis, result o reads the first operand at `o * stride + k * dilation - low`, for k
 // below `size`.
 struct Taps {
-  int64_t size = 1;
-  int64_t stride = 1;
-  int64_t dilation = 1;
-  int64_t low = 0;
+  Extent size = 1;
+  Extent stride = 1;
+  Extent dilation = 1;
+  Extent low = 0;
 
   // What `outputs` read, padding included, as a progression that covers it.
   Progression Reach(const Progression& outputs) const {
-    const int64_t first = std::min(outputs.start * stride, outputs.last() * stride) - low;
-    const int64_t span =
-        std::abs((outputs.last() - outputs.start) * stride) + (size - 1) * dilation;
-    const int64_t spacing =
-        std::max<int64_t>(std::gcd(outputs.spacing() * stride, size > 1 ? dilation : 0), 1);
+    const Extent first = Least(outputs.start * stride, outputs.last() * stride) - low;
+    const Extent span =
+        Magnitude((outputs.last() - outputs.start) * stride) + (size - 1) * dilation;
+    const Extent spacing =
+        Greatest(Gcd(outputs.spacing() * stride, size > 1 ? dilation : Extent(0)), 1);
     return {first, span / spacing + 1, spacing};
   }
 };
@@ -97,14 +97,14 @@ Progression FitWindow(const Taps& taps, const Progression& outputs, Progression 
                       const Progression& read, Window& window, int i) {
   const Progression reach = taps.Reach(outputs);
   if (reach.spacing() % held.stride != 0) held = {read.start, read.count, reach.stride};
-  const int64_t unit = held.stride;
-  window.strides[i] = std::max<int64_t>(outputs.spacing() * taps.stride / unit, 1);
-  window.dilations[i] = taps.size > 1 ? taps.dilation / unit : 1;
-  const int64_t first = std::max(held.start, reach.start);
+  const Extent unit = held.stride;
+  window.strides[i] = Greatest(outputs.spacing() * taps.stride / unit, 1);
+  window.dilations[i] = taps.size > 1 ? taps.dilation / unit : Extent(1);
+  const Extent first = Greatest(held.start, reach.start);
   // Elements past the last window may stay, unless there are enough for another.
-  const int64_t last = std::min(held.last(), reach.last() + (window.strides[i] - 1) * unit);
+  const Extent last = Least(held.last(), reach.last() + (window.strides[i] - 1) * unit);
   window.low[i] = (first - reach.start) / unit;
-  window.high[i] = std::max<int64_t>(reach.last() - last, 0) / unit;
+  window.high[i] = Greatest(reach.last() - last, 0) / unit;
   return {first, (last - first) / unit + 1, unit};
 }
 
@@ -118,9 +118,8 @@ class Narrowing {
       const Lattice whole = WholeLattice(op->type.shape);
       if (step.wanted && step.wanted != whole && !stable[op->id] && !TouchesEmptyValue(*op)) {
         const Lattice part = ComputablePart(*op, *step.wanted);
-        const auto size = static_cast<double>(NumElements(ShapeOf(part)));
-        step.is_partial =
-            size <= kLargestPart * static_cast<double>(op->type.size()) && TryCompute(*op, part);
+        const auto size = Estimate(NumElements(ShapeOf(part)));
+        step.is_partial = size <= kLargestPart * Estimate(op->type.size()) && TryCompute(*op, part);
         finds_any_ = finds_any_ || step.is_partial;
       }
       if (step.is_partial) continue;
@@ -193,7 +192,7 @@ class Narrowing {
     } else if (auto* slice = std::get_if<SliceAttrs>(&attributes)) {
       for (int axis = 0; axis < op.type.rank(); ++axis) {
         const bool reverses = slice->strides[axis] < 0;
-        slice->starts[axis] = reverses ? step.computed[axis].count - 1 : 0;
+        slice->starts[axis] = reverses ? step.computed[axis].count - 1 : Extent(0);
         slice->strides[axis] = reverses ? -1 : 1;
       }
     } else if (auto* pad = std::get_if<PadAttrs>(&attributes)) {

@@ -13,29 +13,27 @@ constexpr int64_t kLeastBlockDepth = 512;
 constexpr int64_t kMaxPartialElements = int64_t{1} << 19;
 constexpr int64_t kLeastSide = 16;
 
-int64_t CountBlocks(const Instruction& dot) {
+Extent CountBlocks(const Instruction& dot) {
   if (dot.opcode != Opcode::kDot || !IsFloat(dot.type.dtype)) return 1;
   const Dims& labels = dot.attrs<DotAttrs>().lhs;
-  int64_t depth = 1;
-  int64_t first_extent = 1;
+  Extent depth = 1;
+  Extent first_extent = 1;
   for (size_t axis = 0; axis < labels.size(); ++axis) {
-    const int64_t extent = dot.operand(0).type.shape[axis];
+    const Extent extent = dot.operand(0).type.shape[axis];
     if (labels[axis] >= dot.type.rank()) depth *= extent;
     if (labels[axis] == dot.type.rank()) first_extent = extent;
   }
-  const int64_t smaller = std::min(dot.operand(0).type.size(), dot.operand(1).type.size());
+  const Extent smaller = Least(dot.operand(0).type.size(), dot.operand(1).type.size());
   // A matrix times a few vectors reads the matrix once whatever is done.
   if (depth < kLongDepth ||
       (smaller < kLeastSide * depth && dot.type.size() > kLeastSide * kLeastSide))
     return 1;
-  int64_t blocks =
-      std::min({depth / kLeastBlockDepth, kMaxPartialElements / dot.type.size(), first_extent});
-  while (blocks > 1 && first_extent % blocks != 0) --blocks;
-  return std::max<int64_t>(blocks, 1);
+  return LargestDivisor(first_extent,
+                        Least(depth / kLeastBlockDepth, kMaxPartialElements / dot.type.size()));
 }
 
 // Label 0 is the block, so every other label moves up by one.
-Value CutOperand(Value operand, Dims& labels, int64_t summed_label, int64_t blocks) {
+Value CutOperand(Value operand, Dims& labels, int64_t summed_label, Extent blocks) {
   const auto axis = std::ranges::find(labels, summed_label) - labels.begin();
   for (int64_t& label : labels) ++label;
   labels.insert(labels.begin() + axis, 0);
@@ -51,7 +49,7 @@ bool SplitProducts(Function& function) {
   return RewriteWhere(
       function, [](const Instruction& op) { return CountBlocks(op) > 1; },
       [](Function&, const Instruction& dot, std::span<const Value> operands) {
-        const int64_t blocks = CountBlocks(dot);
+        const Extent blocks = CountBlocks(dot);
         const int rank = dot.type.rank();
         auto [lhs_labels, rhs_labels] = dot.attrs<DotAttrs>();
         const Value lhs = CutOperand(operands[0], lhs_labels, rank, blocks);

@@ -21,7 +21,7 @@ struct SplitPolicy {
 //
 //   reduce(x : [n])  =>  reduce(reduce(reshape(x) : [blocks, n / blocks]) axes=[1])
 //
-// Where no fitting number of blocks divides the extent, a short tail is reduced apart. Axes are
+// Where no fitting number of blocks divides the extent, it is padded with the identity. Axes are
 // never merged, so broadcasts in `x` still fuse. Only shapes decide, so the order of summation does
 // not depend on the number of threads.
 //

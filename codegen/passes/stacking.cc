@@ -25,7 +25,7 @@ Value StackSlices(std::span<const Value> values) {
   const SliceAttrs second = attrs(1);
   const auto axis = std::ranges::mismatch(all.starts, second.starts).in1 - all.starts.begin();
   if (axis == first.rank()) return {};
-  const int64_t step = second.starts[axis] - all.starts[axis];
+  const Extent step = second.starts[axis] - all.starts[axis];
   SliceAttrs expected = all;
   for (int64_t i = 1; i < std::ssize(values); ++i) {
     expected.starts[axis] += step;

@@ -12,7 +12,7 @@ namespace {
 
 const Tensor* LargeConstant(const Instruction& op) {
   if (op.opcode != Opcode::kConstant || op.type.size() <= kSmallConstantElements) return nullptr;
-  return &op.attrs<ConstantAttrs>().value;
+  return &op.attrs<ConstantAttrs>().value();
 }
 
 size_t HashWork(const Instruction& op, std::span<const Instruction* const> operands) {
@@ -21,7 +21,9 @@ size_t HashWork(const Instruction& op, std::span<const Instruction* const> opera
   hash = absl::HashOf(hash, HashFields(op.attributes));
   if (op.opcode != Opcode::kConstant) return hash;
   if (const Tensor* large = LargeConstant(op)) return absl::HashOf(hash, large->data());
-  const Tensor& small = op.attrs<ConstantAttrs>().value;
+  // A traced integer may equal any other, and so may what is computed from one.
+  if (!Extent::MayHash()) return hash;
+  const Tensor& small = op.attrs<ConstantAttrs>().value();
   return absl::HashOf(hash,
                       absl::string_view(static_cast<const char*>(small.data()), small.byte_size()));
 }

@@ -27,13 +27,13 @@ bool IsSource(const Instruction& instruction) {
 std::vector<bool> FindHoistable(const ir::Function& function) {
   const std::vector<bool> stable = FindStableValues(function);
   std::vector<bool> hoistable(function.size());
-  std::vector<int64_t> largest_source(function.size());
+  std::vector<Extent> largest_source(function.size());
   for (const Instruction* instruction : function.instructions()) {
-    int64_t& largest = largest_source[instruction->id];
+    Extent& largest = largest_source[instruction->id];
     const bool is_table = instruction->opcode == Opcode::kConstant && instruction->type.size() > 1;
     if (is_table || IsSource(*instruction)) largest = instruction->type.size();
     for (const Instruction* operand : instruction->operands) {
-      largest = std::max(largest, largest_source[operand->id]);
+      largest = Greatest(largest, largest_source[operand->id]);
     }
     hoistable[instruction->id] = stable[instruction->id] && !instruction->operands.empty() &&
                                  !IsStridedView(*instruction) &&
@@ -64,7 +64,7 @@ Preparation Extract(const ir::Function& function, const Instruction& value) {
     copies[id] = Parameter(preparation.function, old.type);
     Preparation::Source& source = preparation.sources.emplace_back();
     if (old.opcode == Opcode::kConstant) {
-      source.constant = old.attrs<ir::ConstantAttrs>().value;
+      source.constant = old.attrs<ir::ConstantAttrs>().value();
     } else {
       const auto& parameters = function.parameters();
       source.parameter = static_cast<int>(

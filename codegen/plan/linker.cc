@@ -9,12 +9,14 @@
 namespace frit {
 
 Linker::Linker(SplitModule& split)
-    : program_{.script = std::move(split.script), .result_types = std::move(split.result_types)},
+    : outline_{.program = {.script = std::move(split.script)},
+               .list_rules = std::move(split.list_rules),
+               .result_types = std::move(split.result_types)},
       is_weight_(std::move(split.is_weight)) {}
 
-int Linker::AddConstant(Tensor constant) {
-  program_.constants.push_back(std::move(constant));
-  return static_cast<int>(program_.constants.size()) - 1;
+int Linker::AddConstant(ir::ConstantAttrs constant) {
+  outline_.constants.push_back(std::move(constant));
+  return static_cast<int>(outline_.constants.size()) - 1;
 }
 
 int Linker::AddOrigin(const OriginRef& origin) {
@@ -24,24 +26,24 @@ int Linker::AddOrigin(const OriginRef& origin) {
   return entry->second;
 }
 
-int Linker::AddPlan(Plan plan, std::string recipe) {
-  program_.script.plans.push_back(std::move(plan));
+int Linker::AddPlan(PlanOutline plan, std::string recipe) {
+  outline_.plans.push_back(std::move(plan));
   program_.recipes.push_back(std::move(recipe));
   return static_cast<int>(program_.recipes.size()) - 1;
 }
 
-void Linker::AddBlock(Plan plan) {
+void Linker::AddBlock(PlanOutline plan) {
   Script& script = program_.script;
   for (++command_; script.commands[command_].op != Command::Op::kRun;) ++command_;
-  script.arena_bytes = std::max(script.arena_bytes, plan.arena_bytes);
   script.blocks.push_back({AddPlan(std::move(plan), "")});
 }
 
 absl::Status Linker::AddPreparation(
-    Preparation preparation, absl::FunctionRef<absl::StatusOr<Plan>(const ir::Function&)> plan) {
+    Preparation preparation,
+    absl::FunctionRef<absl::StatusOr<PlanOutline>(const ir::Function&)> plan) {
   const auto [recipe, is_new] = recipes_.try_emplace(ir::Print(preparation.function));
   if (is_new) {
-    FRIT_ASSIGN_OR_RETURN(Plan planned, plan(preparation.function));
+    FRIT_ASSIGN_OR_RETURN(PlanOutline planned, plan(preparation.function));
     recipe->second = AddPlan(std::move(planned), recipe->first);
   }
   Script& script = program_.script;
@@ -49,15 +51,12 @@ absl::Status Linker::AddPreparation(
   bool is_of_weights = true;
   for (auto& [parameter, constant] : preparation.sources) {
     if (parameter < 0) {
-      step.sources.push_back({.constant = AddConstant(std::move(constant))});
+      step.sources.push_back({.constant = AddConstant({std::move(constant)})});
       continue;
     }
     const int source = script.commands[command_].inputs[parameter].source;
     step.sources.push_back({source});
     is_of_weights = is_of_weights && source < script.argument_count && is_weight_[source];
-  }
-  if (!is_of_weights) {
-    script.arena_bytes = std::max(script.arena_bytes, script.plans[step.plan].arena_bytes);
   }
   std::vector<PrepareStep>& steps = is_of_weights ? script.weight_steps : script.loop_steps;
   script.blocks.back().prepared.push_back({is_of_weights, static_cast<int>(steps.size())});
@@ -65,9 +64,6 @@ absl::Status Linker::AddPreparation(
   return absl::OkStatus();
 }
 
-Program Linker::Finish() && {
-  program_.kernels = std::move(kernels_.kernels);
-  return std::move(program_);
-}
+ProgramOutline Linker::Finish() && { return std::move(outline_); }
 
 }  // namespace frit

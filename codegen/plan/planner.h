@@ -8,13 +8,13 @@
 
 namespace frit {
 
-// Fuses an optimised function into kernels, orders them in waves, and assigns their memory. What
-// the plan refers to goes to `linker`.
-absl::StatusOr<Plan> MakePlan(const ir::Function& function,
-                              std::span<const ir::Module::Update> updates, const Target& target,
-                              const Policy& policy, Linker& linker);
+// Fuses an optimised function into kernels, and finds what each must wait for. What the plan refers
+// to goes to `linker`.
+absl::StatusOr<PlanOutline> OutlinePlan(const ir::Function& function,
+                                        std::span<const ir::Module::Update> updates,
+                                        const Policy& policy, Linker& linker);
 
 // A step that has only what profiles and dumps say of a kernel.
-PlanStep SummarizeStep(const FusedKernel& fused, Linker& linker);
+PlanOutline::Step SummarizeStep(const FusedKernel& fused, Linker& linker);
 
 }  // namespace frit

@@ -39,7 +39,7 @@ struct Policy {
 
   ir::SplitPolicy splits;
   // Orders a kernel's loops and sets its schedule, while its numbers are all known.
-  Work (*schedule)(BuiltKernel& built, const Target& target);
+  Work (*schedule)(Kernel& kernel, bool is_contraction, const Target& target);
   // Makes chains of parts of a path, by filling in their steps. May be null.
   void (*form_chains)(std::span<const PathLink> path, const Target& target) = nullptr;
   // Gathers the different kernels of one wave into fewer, and renumbers the steps. May be null.

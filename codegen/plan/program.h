@@ -13,12 +13,17 @@ namespace frit {
 
 // All that Compile decides for one module. It is plain data, so that a cache can store it.
 struct Program {
+  struct ResultType {
+    DType dtype = DType::kInvalid;
+    Shape shape;
+  };
+
   Script script;
   std::vector<Kernel> kernels;  // All different.
   std::vector<Tensor> constants;
   std::vector<OriginRef> origins;
   // The rows of a list whose length only a run can tell have the first extent -1.
-  std::vector<ir::Type> result_types;
+  std::vector<ResultType> result_types;
   // By plan: for that of a prepare step, the text of its function. Programs share values by this.
   std::vector<std::string> recipes;
 

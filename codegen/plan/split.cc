@@ -59,7 +59,7 @@ std::vector<bool> FindFloating(const ir::Function& function) {
       is_weight[id] = IsStableParameter(*instruction);
       continue;
     }
-    int64_t read = 0;
+    Extent read = 0;
     is_weight[id] = instruction->opcode != Opcode::kCheck;
     for (const Instruction* operand : instruction->operands) {
       read += operand->type.size();
@@ -234,7 +234,8 @@ class Splitter {
     const Many outputs = OutputsOf(function_, statement);
     if (statement.opcode == Opcode::kWhile) return AddLoop(statement, outputs, loop_begin);
     if (statement.opcode == Opcode::kBranch) return AddBranch(statement, outputs, loop_begin);
-    AddCommand(ListCommand(statement), statement.operands, outputs, loop_begin);
+    const int command = AddCommand(ListCommand(statement), statement.operands, outputs, loop_begin);
+    split_.list_rules.emplace_back(command, statement.attrs<ir::ListRules>());
   }
 
   void AddLoop(const Instruction& loop, Many outputs, int outer_begin) {

@@ -8,10 +8,11 @@
 namespace frit {
 
 struct SplitModule {
-  Script script;                       // Only its registers and commands.
-  std::vector<ir::Module> blocks;      // None has statements.
-  std::vector<bool> is_weight;         // By argument: whether it is a stable parameter.
-  std::vector<ir::Type> result_types;  // As in a Program.
+  Script script;                   // Only its registers and commands.
+  std::vector<ir::Module> blocks;  // None has statements.
+  std::vector<bool> is_weight;     // By argument: whether it is a stable parameter.
+  std::vector<std::pair<int, ir::ListRules>> list_rules;  // Each with its command.
+  std::vector<ir::Type> result_types;                     // As in a Program.
 };
 
 // Cuts a module into as few blocks as its statements allow.

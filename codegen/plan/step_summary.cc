@@ -1,4 +1,3 @@
-
 #include <algorithm>
 #include <vector>
 
@@ -14,8 +13,8 @@ using ir::Instruction;
 using ir::Opcode;
 
 // A multiply-add counts as two, and so does each term of a product.
-int64_t CountFlops(const FusedKernel& fused) {
-  int64_t flops = 0;
+Extent CountFlops(const FusedKernel& fused) {
+  Extent flops = 0;
   for (const Instruction* member : fused.members) {
     if (!IsFloat(member->type.dtype)) continue;
     if (IsTransform(*member)) {
@@ -23,47 +22,32 @@ int64_t CountFlops(const FusedKernel& fused) {
       continue;
     }
     const bool multiplies = member->opcode == Opcode::kDot || member->opcode == Opcode::kConv;
-    const int64_t each = member->opcode == Opcode::kFma ? 2
-                         : IsElementwise(member->opcode)
-                             ? 1
-                             : TermCount(*member) * (multiplies ? 2 : 1);
+    const Extent each = member->opcode == Opcode::kFma  ? Extent(2)
+                        : IsElementwise(member->opcode) ? Extent(1)
+                                                        : TermCount(*member) * (multiplies ? 2 : 1);
     flops += each * member->type.size();
   }
   return flops;
 }
 
-// Each buffer counts once, and only as much of it as the loops can reach.
-int64_t CountBytes(const Kernel& kernel) {
-  const int64_t points = kernel.Points(kernel.outer_loops) * kernel.Points(kernel.row_loops);
-  std::vector<int64_t> reach(kernel.buffers.size());
-  for (const KernelNode& node : kernel.nodes) {
-    if (node.IsAccess()) reach[node.buffer] += points;
-  }
-  int64_t bytes = 0;
-  for (size_t i = 0; i < reach.size(); ++i) {
-    bytes += std::min(reach[i], kernel.buffers[i].elements) * ByteWidth(kernel.buffers[i].dtype);
-  }
-  return bytes;
-}
-
 }  // namespace
 
-PlanStep SummarizeStep(const FusedKernel& fused, Linker& linker) {
+PlanOutline::Step SummarizeStep(const FusedKernel& fused, Linker& linker) {
+  // By opcode alone, so that a label costs no guard.
   const Instruction& main =
       **std::ranges::max_element(fused.members, {}, [](const Instruction* member) {
-        return std::max<int64_t>(TermCount(*member), OperationCost(member->opcode));
+        const bool has_terms = member->opcode >= Opcode::kReduce && member->opcode < Opcode::kCheck;
+        return std::tuple(IsProduct(member->opcode), has_terms, OperationCost(member->opcode));
       });
-  PlanStep step{.flops = CountFlops(fused),
-                .bytes = CountBytes(fused.kernel),
-                .label = absl::StrCat(OpcodeName(main.opcode), " ", main.type.ToString()),
+  PlanStep step{.label = absl::StrCat(OpcodeName(main.opcode), " ", main.type.ToString()),
                 .origin = linker.AddOrigin(main.origin)};
-  if (TermCount(main) > 0) absl::StrAppend(&step.label, " over ", TermCount(main));
+  if (TermCount(main) > 0) absl::StrAppend(&step.label, " over ", TermCount(main).ToString());
   for (const Instruction* member : fused.members) {
     const int origin = linker.AddOrigin(member->origin);
     if (origin >= 0 && std::ranges::count(step.sources, origin) == 0)
       step.sources.push_back(origin);
   }
-  return step;
+  return {.flops = CountFlops(fused), .summary = std::move(step)};
 }
 
 }  // namespace frit

@@ -16,12 +16,12 @@ constexpr int64_t kLeastSavedBytes = int64_t{16} << 20;
 // The waves of kernels that are added in an order that their edges allow.
 class Waves {
  public:
-  Waves(const ContractibleDag& order, std::span<const int> feeders)
+  Waves(const Precedence& order, std::span<const int> feeders)
       : order_(order), feeders_(feeders), waves_(feeders.size()) {}
 
   void Add(int k) {
     waves_[k] = floor_;
-    for (const int before : order_.Predecessors(k)) {
+    for (const int before : order_.predecessors[k]) {
       waves_[k] = std::max(waves_[k], waves_[before] + (before == feeders_[k] ? 0 : 1));
     }
     for (int link = feeders_[k]; link >= 0; link = feeders_[link]) waves_[link] = waves_[k];
@@ -53,7 +53,7 @@ class Waves {
   }
 
  private:
-  const ContractibleDag& order_;
+  const Precedence& order_;
   std::span<const int> feeders_;
   std::vector<int> waves_;
   int floor_ = 0;
@@ -62,7 +62,7 @@ class Waves {
 
 // Follows each value to its readers before it starts on another, and of those takes first the one
 // that adds the least memory.
-Waves InTurn(const ContractibleDag& order, std::span<const int> feeders,
+Waves InTurn(const Precedence& order, std::span<const int> feeders,
              std::span<const Temporary> temporaries) {
   const int count = static_cast<int>(feeders.size());
   std::vector<std::vector<size_t>> used_by(count);
@@ -84,7 +84,7 @@ Waves InTurn(const ContractibleDag& order, std::span<const int> feeders,
   std::vector<int> waiting(count);
   std::vector<int> ready;
   for (int k = count - 1; k >= 0; --k) {
-    for (const int before : order.Predecessors(k)) {
+    for (const int before : order.predecessors[k]) {
       successors[before].push_back(k);
       ++waiting[k];
     }
@@ -115,10 +115,18 @@ Waves InTurn(const ContractibleDag& order, std::span<const int> feeders,
 
 }  // namespace
 
-std::vector<int> AssignWaves(const ContractibleDag& order, std::span<const int> feeders,
+Precedence Precedence::Of(const ContractibleDag& dag) {
+  Precedence precedence{.sorted = dag.TopologicalOrder()};
+  for (int k = 0; k < std::ssize(precedence.sorted); ++k) {
+    precedence.predecessors.emplace_back(dag.Predecessors(k).begin(), dag.Predecessors(k).end());
+  }
+  return precedence;
+}
+
+std::vector<int> AssignWaves(const Precedence& order, std::span<const int> feeders,
                              std::span<const Temporary> temporaries) {
   Waves earliest(order, feeders);
-  for (const int k : order.TopologicalOrder()) earliest.Add(k);
+  for (const int k : order.sorted) earliest.Add(k);
   const int64_t peak = earliest.PeakBytes(temporaries);
   if (peak > kLeastSavedBytes) {
     Waves in_turn = InTurn(order, feeders, temporaries);

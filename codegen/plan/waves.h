@@ -8,6 +8,14 @@
 
 namespace frit {
 
+// Which kernels must finish before each starts.
+struct Precedence {
+  static Precedence Of(const ContractibleDag& dag);
+
+  std::vector<std::vector<int>> predecessors;
+  std::vector<int> sorted;  // Each after those.
+};
+
 // A value that lives from its first writer to its last reader, all of them kernels.
 struct Temporary {
   int64_t bytes;
@@ -19,7 +27,7 @@ struct Temporary {
 //
 // Each kernel runs as early as `order` allows, unless that takes much more memory than running
 // large kernels in turn, as it does for the turns of an unrolled loop.
-std::vector<int> AssignWaves(const ContractibleDag& order, std::span<const int> feeders,
+std::vector<int> AssignWaves(const Precedence& order, std::span<const int> feeders,
                              std::span<const Temporary> temporaries);
 
 }  // namespace frit

@@ -88,8 +88,8 @@ std::vector<ArgumentSpec> SpecsOf(const FlatCall& flat, std::span<const Tensor> 
 // The variables that the graph leaves alone count as weights.
 absl::StatusOr<Lowered> Lower(const Graph& graph, std::vector<ArgumentSpec> specs) {
   FRIT_ASSIGN_OR_RETURN(Lowered lowered, LowerGraph(graph, specs));
-  if (lowered.updated_arguments.empty()) return lowered;
-  for (const int argument : lowered.updated_arguments) specs[argument].stable = false;
+  if (lowered.boundary.updated_arguments.empty()) return lowered;
+  for (const int argument : lowered.boundary.updated_arguments) specs[argument].stable = false;
   return LowerGraph(graph, specs);
 }
 
@@ -116,9 +116,11 @@ void Adopt(Lowered lowered, int feed_count, Capture& capture) {
                                  : capture.variables[argument - feed_count];
   };
   int parameter = 0;
-  for (const int argument : lowered.parameter_arguments) port_of(argument).parameter = parameter++;
+  for (const int argument : lowered.boundary.parameter_arguments)
+    port_of(argument).parameter = parameter++;
   int result = static_cast<int>(capture.results.size());
-  for (const int argument : lowered.updated_arguments) port_of(argument).successor = result++;
+  for (const int argument : lowered.boundary.updated_arguments)
+    port_of(argument).successor = result++;
   capture.module = std::move(lowered.module);
 }
 

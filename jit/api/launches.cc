@@ -21,6 +21,7 @@
 
 struct FritEngine {
   std::shared_ptr<frit::Engine> engine;
+  frit::SharedClusters clusters{engine};
 };
 
 struct FritGraph {
@@ -172,9 +173,9 @@ FritError* frit_engine_rewrite(FritEngine* engine, const void* graph_def, size_t
 FritError* frit_launch_create(FritEngine* engine, const void* node_def, size_t size,
                               FritLaunch** launch) {
   return Guard(__func__, {engine, node_def, launch}, [&] {
-    FRIT_ASSIGN_OR_RETURN(Node node, ParseNodeDef(Bytes(node_def, size)));
-    auto created = std::make_unique<FritLaunch>();
-    FRIT_ASSIGN_OR_RETURN(created->launch, EmbeddedLaunch::Create(engine->engine, std::move(node)));
+    FRIT_ASSIGN_OR_RETURN(auto shared, engine->clusters.For(Bytes(node_def, size)));
+    auto created =
+        std::make_unique<FritLaunch>(std::make_unique<EmbeddedLaunch>(std::move(shared)));
     const std::vector<EmbeddedInput>& inputs = created->launch->embedded().inputs;
     for (size_t i = 0; i < inputs.size(); ++i) {
       if (inputs[i].is_guarded) created->guarded.push_back(i);

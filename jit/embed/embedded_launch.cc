@@ -8,8 +8,7 @@
 #include "absl/container/flat_hash_map.h"
 #include "absl/container/inlined_vector.h"
 #include "cluster/analysis/input_uses.h"
-#include "jit/embed/prepared_ops.h"
-#include "jit/launch/cluster_adapter.h"
+#include "cluster/payoff.h"
 #include "runtime/base/status.h"
 #include "runtime/program/float_mode.h"
 
@@ -43,27 +42,13 @@ std::chrono::microseconds PatienceFor(const Cluster& cluster) {
 
 }  // namespace
 
-absl::StatusOr<std::unique_ptr<EmbeddedLaunch>> EmbeddedLaunch::Create(
-    std::shared_ptr<Engine> engine, Node node) {
-  const std::string name = node.name;
-  const std::string description = node.Describe();
-  absl::StatusOr<EmbeddedCluster> embedded = DecodeEmbeddedLaunch(std::move(node), EmbeddedOps());
-  if (!embedded.ok()) return Annotate(embedded.status(), description);
-  FRIT_ASSIGN_OR_RETURN(Compiler* const compiler, engine->compiler());
-  return std::unique_ptr<EmbeddedLaunch>(
-      new EmbeddedLaunch(std::move(engine), *compiler, name, *std::move(embedded)));
-}
-
-EmbeddedLaunch::EmbeddedLaunch(std::shared_ptr<Engine> engine, Compiler& compiler,
-                               const std::string& name, EmbeddedCluster embedded)
-    : engine_(std::move(engine)),
-      name_(name),
-      embedded_(std::move(embedded)),
+EmbeddedLaunch::EmbeddedLaunch(std::shared_ptr<SharedCluster> shared)
+    : shared_(std::move(shared)),
       num_outputs_(Summarize(embedded_.cluster).results),
       is_view_(FindViews(embedded_.cluster, num_outputs_)),
-      weights_(embedded_.cluster.num_inputs(), engine_->shelf(), compiler.prepared(),
-               compiler.device()),
-      launcher_(*engine_, compiler, FrontEndOf(name_, embedded_.cluster)) {}
+      weights_(embedded_.cluster.num_inputs(), shared_->engine->shelf(),
+               shared_->compiler.prepared(), shared_->compiler.device()),
+      launcher_(shared_->LauncherForNode()) {}
 
 absl::Status EmbeddedLaunch::CheckInputs(std::span<const CallerArray> inputs) const {
   if (inputs.size() != embedded_.inputs.size()) {
@@ -135,7 +120,7 @@ absl::StatusOr<bool> EmbeddedLaunch::Run(std::span<const CallerArray> inputs,
     Arguments arguments(*this, inputs, retainer);
     options.patience = PatienceFor(embedded_.cluster);
     options.is_on_host = true;
-    outcome = launcher_.Launch(arguments, outputs, options);
+    outcome = launcher_->Launch(arguments, outputs, options);
   }
   switch (outcome.kind) {
     using enum LaunchOutcome::Kind;
@@ -145,13 +130,13 @@ absl::StatusOr<bool> EmbeddedLaunch::Run(std::span<const CallerArray> inputs,
       if (embedded_.cluster.must_compile)
         return Annotate(outcome.cause, "'", name_, "' must be compiled");
       // A mistake in the graph, such as shapes that do not fit, is for the fallback to report.
-      if (!absl::IsInvalidArgument(outcome.cause)) launcher_.WarnOfFallback(outcome.cause);
+      if (!absl::IsInvalidArgument(outcome.cause)) launcher_->WarnOfFallback(outcome.cause);
       break;
-    case kMishap: launcher_.WarnOfFallback(outcome.cause); break;
+    case kMishap: launcher_->WarnOfFallback(outcome.cause); break;
     default: break;
   }
   // Whatever went wrong, the executor's own kernels may succeed, or else say why in its own words.
-  launcher_.CountFallback();
+  launcher_->CountFallback();
   return false;
 }
 

@@ -5,8 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "jit/embed/embedded_node.h"
-#include "jit/engine/launcher.h"
+#include "jit/embed/shared_clusters.h"
 #include "jit/engine/weights/retained_inputs.h"
 
 namespace frit {
@@ -15,8 +14,7 @@ namespace frit {
 // cluster's original nodes whenever this declines. Thread-safe.
 class EmbeddedLaunch {
  public:
-  static absl::StatusOr<std::unique_ptr<EmbeddedLaunch>> Create(std::shared_ptr<Engine> engine,
-                                                                Node node);
+  explicit EmbeddedLaunch(std::shared_ptr<SharedCluster> shared);
 
   const EmbeddedCluster& embedded() const { return embedded_; }
   int num_outputs() const { return num_outputs_; }
@@ -34,17 +32,14 @@ class EmbeddedLaunch {
  private:
   class Arguments;
 
-  EmbeddedLaunch(std::shared_ptr<Engine> engine, Compiler& compiler, const std::string& name,
-                 EmbeddedCluster embedded);
-
-  const std::shared_ptr<Engine> engine_;
-  const std::string name_;
-  const EmbeddedCluster embedded_;
+  const std::shared_ptr<SharedCluster> shared_;
+  const std::string& name_ = shared_->name;
+  const EmbeddedCluster& embedded_ = shared_->embedded;
   const int num_outputs_;
   const std::vector<bool>
       is_view_;  // By output: whether TensorFlow's would share an input's memory.
   RetainedInputs weights_;
-  Launcher launcher_;
+  const std::shared_ptr<Launcher> launcher_;
 };
 
 }  // namespace frit

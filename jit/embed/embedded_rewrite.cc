@@ -12,8 +12,10 @@
 #include "absl/container/flat_hash_map.h"
 #include "absl/container/flat_hash_set.h"
 #include "absl/strings/str_join.h"
+#include "cluster/analysis/input_uses.h"
 #include "cluster/analysis/placement.h"
 #include "cluster/cluster_graph.h"
+#include "cluster/payoff.h"
 #include "jit/embed/embedded_node.h"
 #include "jit/embed/graph_contract.h"
 #include "jit/embed/launch_wiring.h"
@@ -25,6 +27,7 @@
 #include "runtime/base/status.h"
 #include "runtime/exec/control_flow.h"
 #include "runtime/formats/graph_def.h"
+#include "runtime/functions/function_library.h"
 
 namespace frit {
 namespace {
@@ -185,6 +188,32 @@ void AddStandIns(Graph& graph, const std::vector<std::string>& preserved,
   }
 }
 
+// TensorFlow shows a plugin no function's body. But it optimises twice, and in between writes out
+// the loops that ask for it. Returns whether any now does. Turns may then overlap, so none has
+// effects.
+bool AskToLowerLoops(Graph& graph) {
+  constexpr const char* kLowersAttr = "_lower_using_switch_merge";
+  bool has_asked = false;
+  for (Node* node : graph.nodes()) {
+    if (!IsLoop(*node) || node->attrs.contains(kLowersAttr) || graph.library == nullptr) continue;
+    const auto stub_of = [&](const char* attr) -> const FunctionDef* {
+      const auto* reference = node->FindAttr<FunctionRef>(attr);
+      const FunctionDef* function =
+          reference != nullptr ? graph.library->Find(reference->name) : nullptr;
+      return function != nullptr && function->nodes.empty() && !function->is_stateful ? function
+                                                                                      : nullptr;
+    };
+    const FunctionDef* condition = stub_of("cond");
+    if (condition == nullptr || stub_of("body") == nullptr || condition->outputs.size() != 1 ||
+        condition->outputs[0].type != DType::kBool || !IsOnHost(*node)) {
+      continue;
+    }
+    node->attrs[kLowersAttr] = true;
+    has_asked = true;
+  }
+  return has_asked;
+}
+
 std::string Explain(const ClusterReport& report) {
   std::string text;
   for (const ClusterSummary& cluster : report.clusters) {
@@ -255,6 +284,11 @@ absl::StatusOr<std::optional<EmbeddedGraph>> RewriteEmbedded(
   const auto is_launch = [](const Node* node) { return node->op == kLaunchOp; };
   if (std::ranges::any_of(graph.nodes(), is_launch)) return std::nullopt;
   if (options.placed_only && !IsPlaced(graph)) return std::nullopt;
+
+  if (options.placed_only && AskToLowerLoops(graph)) {
+    FRIT_ASSIGN_OR_RETURN(std::string bytes, SerializeGraphDef(graph, Encoding::kBinary));
+    return EmbeddedGraph{std::move(bytes), 0};
+  }
 
   const DumpSink dump = OpenDump(engine.flags().dump_dir, "graph");
   DumpGraph(dump, "before_clustering.pbtxt", graph);

@@ -29,12 +29,4 @@ void RestoreStandardOp(std::string& op, AttrMap& attrs) {
   }
 }
 
-bool SharesMemoryWithInput(const Node& node) {
-  constexpr auto kViews = std::to_array<absl::string_view>(
-      {"Identity", "IdentityN", "StopGradient", "PreventGradient", "GuaranteeConst", "EnsureShape",
-       "CheckNumerics", "Reshape", "Squeeze", "ExpandDims", "BroadcastTo", "Transpose", "Slice",
-       "StridedSlice", "Bitcast", "ReadVariableOp", "PlaceholderWithDefault"});
-  return std::ranges::count(kViews, absl::StripPrefix(node.op, ops::kPreparedPrefix)) > 0;
-}
-
 }  // namespace frit

@@ -15,7 +15,4 @@ absl::Status PrepareForEmbedding(Graph& graph, const OpRegistry& registry);
 // Undoes that for one node, which another executor is to run. Leaves other nodes alone.
 void RestoreStandardOp(std::string& op, AttrMap& attrs);
 
-// Whether TensorFlow's kernel gives the memory of an input as its result.
-bool SharesMemoryWithInput(const Node& node);
-
 }  // namespace frit

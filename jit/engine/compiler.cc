@@ -9,6 +9,14 @@
 
 namespace frit {
 
+namespace {
+
+CompileOptions OptionsOf(const Compiler::Request& request) {
+  return {.stays_stoppable = request.front_end.has_loop, .may_assume = request.may_assume};
+}
+
+}  // namespace
+
 Compiler::Compiler(std::unique_ptr<Backend> backend, const Flags& flags, Stats& stats)
     : backend_(std::move(backend)),
       flags_(flags),
@@ -18,35 +26,73 @@ Compiler::Compiler(std::unique_ptr<Backend> backend, const Flags& flags, Stats& 
 
 Compiler::~Compiler() = default;
 
-absl::StatusOr<CompiledCluster> Compiler::Compile(const FrontEnd& front_end,
-                                                  const Signature& signature, bool may_assume,
-                                                  ThreadPool* pool) {
-  const ScopedLimits limits(flags_.limits);
-  const auto start = std::chrono::steady_clock::now();
-  absl::StatusOr<CompiledCluster> compiled =
-      LowerAndCompile(front_end, signature, may_assume, pool);
+void Compiler::Count(std::chrono::steady_clock::time_point start, bool has_compiled) {
   const std::chrono::nanoseconds elapsed = std::chrono::steady_clock::now() - start;
   stats_.Add(Counter::kCompileTime, elapsed.count());
-  stats_.Add(compiled.ok() ? Counter::kPlans : Counter::kCompileFailures);
+  stats_.Add(has_compiled ? Counter::kPlans : Counter::kCompileFailures);
+}
+
+std::optional<absl::StatusOr<CompiledCluster>> Compiler::CompileAtOnce(const Request& request) {
+  const auto start = std::chrono::steady_clock::now();
+  const auto member = request.families.Find(request.signature, request.may_assume);
+  if (!member) return std::nullopt;
+  Program program = FillIn(member->family->outline, member->values, code_cache_->target());
+  std::optional<MachineCode> code = request.families.FindCode(program.kernels);
+  if (!code) return std::nullopt;
+  absl::StatusOr<CompiledCluster> compiled =
+      Link(request.front_end, std::move(program), *std::move(code), member->family->boundary);
+  Count(start, compiled.ok());
+  if (compiled.ok()) stats_.Add(Counter::kPlansFromFamilies);
   return compiled;
 }
 
-absl::StatusOr<CompiledCluster> Compiler::LowerAndCompile(const FrontEnd& front_end,
-                                                          const Signature& signature,
-                                                          bool may_assume, ThreadPool* pool) {
+absl::StatusOr<CompiledCluster> Compiler::Compile(const Request& request, ThreadPool* pool) {
+  const ScopedLimits limits(flags_.limits);
+  const auto start = std::chrono::steady_clock::now();
+  absl::StatusOr<CompiledCluster> compiled = CompileAnew(request, pool);
+  Count(start, compiled.ok());
+  return compiled;
+}
+
+// Nothing if there is an error too: its message would hold placeholders.
+std::optional<Families::Member> Compiler::JoinFamily(const Request& request) {
+  const auto& [front_end, families, signature, may_assume] = request;
+  if (auto member = families.Find(signature, may_assume)) return member;
+  const std::optional<std::vector<bool>> varies = families.NoteStranger(signature);
+  if (!varies) return std::nullopt;
+  absl::StatusOr<Family> family =
+      Family::Compile(front_end, signature, *varies, code_cache_->target(), OptionsOf(request));
+  if (!family.ok()) return std::nullopt;
+  families.Add(*std::move(family));
+  return families.Find(signature, may_assume);
+}
+
+absl::StatusOr<CompiledCluster> Compiler::CompileAnew(const Request& request, ThreadPool* pool) {
+  const auto& [front_end, families, signature, may_assume] = request;
   const DumpSink dump = OpenDump(flags_.dump_dir, front_end.name);
   if (dump) dump("signature.txt", SignatureToString(signature));
-  FRIT_ASSIGN_OR_RETURN(Lowered lowered, front_end.lower(signature));
-
   CodeCache::Compilation cached(*code_cache_, front_end.name, front_end.structure, signature, pool,
                                 dump);
-  const CompileOptions options{.stays_stoppable = front_end.has_loop, .may_assume = may_assume};
-  FRIT_ASSIGN_OR_RETURN(Program program, cached.ProgramFor(std::move(lowered.module), options));
-  if (front_end.on_compiled) front_end.on_compiled(program);
-  FRIT_ASSIGN_OR_RETURN(MachineCode code, cached.CodeFor(program));
 
-  for (const int result : lowered.complex_results) {
-    ir::Type& type = program.result_types[result];
+  // A dump is to show each signature, and a cache that is filled for another machine to hold each.
+  if (const auto member = dump || !flags_.arch.empty() ? std::nullopt : JoinFamily(request)) {
+    Program program = FillIn(member->family->outline, member->values, code_cache_->target());
+    FRIT_ASSIGN_OR_RETURN(MachineCode code, cached.CodeFor(program));
+    families.AddCode(program.kernels, code);
+    return Link(front_end, std::move(program), std::move(code), member->family->boundary);
+  }
+  FRIT_ASSIGN_OR_RETURN(Lowered lowered, front_end.lower(signature));
+  FRIT_ASSIGN_OR_RETURN(Program program,
+                        cached.ProgramFor(std::move(lowered.module), OptionsOf(request)));
+  FRIT_ASSIGN_OR_RETURN(MachineCode code, cached.CodeFor(program));
+  return Link(front_end, std::move(program), std::move(code), lowered.boundary);
+}
+
+absl::StatusOr<CompiledCluster> Compiler::Link(const FrontEnd& front_end, Program program,
+                                               MachineCode code, const Boundary& boundary) {
+  if (front_end.on_compiled) front_end.on_compiled(program);
+  for (const int result : boundary.complex_results) {
+    Program::ResultType& type = program.result_types[result];
     type.dtype = type.dtype == DType::kFloat32 ? DType::kComplex64 : DType::kComplex128;
     type.shape.pop_back();
   }
@@ -59,8 +105,8 @@ absl::StatusOr<CompiledCluster> Compiler::LowerAndCompile(const FrontEnd& front_
   FRIT_ASSIGN_OR_RETURN(
       std::unique_ptr<Executable> executable,
       Executable::Create(std::move(program), std::move(code), *backend_, prepared_, charge));
-  return CompiledCluster{std::move(executable), std::move(lowered.parameter_arguments),
-                         std::move(lowered.updated_arguments), byte_size, weights};
+  return CompiledCluster{std::move(executable), boundary.parameter_arguments,
+                         boundary.updated_arguments, byte_size, weights};
 }
 
 }  // namespace frit

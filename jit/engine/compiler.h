@@ -3,6 +3,7 @@
 #include <memory>
 
 #include "jit/engine/cache/plan_cache.h"
+#include "jit/engine/families.h"
 #include "jit/engine/front_end.h"
 #include "jit/engine/options/flags.h"
 #include "jit/engine/reporting/stats.h"
@@ -16,6 +17,8 @@ class ThreadPool;
 //
 //   signature -> front end -> Module -> (cache or Compile) -> Program -> (cache or LLVM) ->
 //   Executable
+//
+// Once a piece's shapes keep changing, its programs are filled in from families instead.
 class Compiler {
  public:
   // `flags` and `stats` must outlive it, and it what it compiles.
@@ -26,14 +29,26 @@ class Compiler {
   PreparedStore& prepared() { return prepared_; }
   Device& device() const { return backend_->device(); }
 
-  // Kernels compile side by side if there is a `pool`. See CompileOptions for `may_assume`.
-  absl::StatusOr<CompiledCluster> Compile(const FrontEnd& front_end, const Signature& signature,
-                                          bool may_assume, ThreadPool* pool);
+  // What to compile.
+  struct Request {
+    const FrontEnd& front_end;
+    Families& families;  // The front end's.
+    const Signature& signature;
+    bool may_assume;  // See CompileOptions.
+  };
+
+  // Kernels compile side by side if there is a `pool`.
+  absl::StatusOr<CompiledCluster> Compile(const Request& request, ThreadPool* pool);
+
+  // The same, if that takes neither a lowering nor new machine code, and so only microseconds.
+  std::optional<absl::StatusOr<CompiledCluster>> CompileAtOnce(const Request& request);
 
  private:
-  absl::StatusOr<CompiledCluster> LowerAndCompile(const FrontEnd& front_end,
-                                                  const Signature& signature, bool may_assume,
-                                                  ThreadPool* pool);
+  absl::StatusOr<CompiledCluster> CompileAnew(const Request& request, ThreadPool* pool);
+  std::optional<Families::Member> JoinFamily(const Request& request);
+  absl::StatusOr<CompiledCluster> Link(const FrontEnd& front_end, Program program, MachineCode code,
+                                       const Boundary& boundary);
+  void Count(std::chrono::steady_clock::time_point start, bool has_compiled);
 
   std::unique_ptr<Backend> backend_;
   const Flags& flags_;

@@ -19,8 +19,6 @@ struct FrontEnd {
   bool must_compile = false;  // Its launches wait for the compiler, whatever the compile mode.
   bool has_loop = false;      // Its launches may be long, so they stay ready to stop and give way.
 
-  // For advice to the user: "its input 'x'".
-  std::function<std::string(int input)> describe_input;
   // Bytes that are equal for pieces that differ only in names and sizes, for `frit cache why`.
   std::function<std::string()> structure;
   std::function<void(const Program&)> on_compiled;

@@ -67,11 +67,12 @@ absl::Status RunFromHost(Executable& executable, Device& device,
 
 }  // namespace
 
-Launcher::Launcher(Engine& engine, Compiler& compiler, FrontEnd front_end)
+Launcher::Launcher(Engine& engine, Compiler& compiler, FrontEnd front_end,
+                   std::shared_ptr<Families> families)
     : engine_(engine),
       compiler_(compiler),
       front_end_(std::move(front_end)),
-      plans_(front_end_, engine, compiler) {}
+      plans_(front_end_, engine, compiler, std::move(families)) {}
 
 LaunchOutcome Launcher::Launch(LaunchArguments& arguments, std::span<Tensor> outputs,
                                const LaunchOptions& options) {

@@ -61,8 +61,10 @@ struct LaunchOutcome {
 // compile mode says. It also starts again if the code assumed something that is not so.
 class Launcher {
  public:
-  // `compiler` is one of the engine's, which must outlive it.
-  Launcher(Engine& engine, Compiler& compiler, FrontEnd front_end);
+  // `compiler` is one of the engine's, which must outlive it. Launchers of equal pieces may share
+  // `families`.
+  Launcher(Engine& engine, Compiler& compiler, FrontEnd front_end,
+           std::shared_ptr<Families> families = std::make_shared<Families>());
 
   const std::string& name() const { return front_end_.name; }
   Device& device() const { return compiler_.device(); }

@@ -8,23 +8,17 @@
 #include "absl/strings/str_cat.h"
 #include "jit/engine/background_compiler.h"
 #include "runtime/base/origin.h"
-#include "runtime/base/warning.h"
 
 namespace frit {
-namespace {
-
-constexpr int kEagerBackgroundSignatures = 64;
-
-}  // namespace
-
-Plans::Plans(const FrontEnd& front_end, Engine& engine, Compiler& compiler)
+Plans::Plans(const FrontEnd& front_end, Engine& engine, Compiler& compiler,
+             std::shared_ptr<Families> families)
     : front_end_(front_end),
       compiler_(compiler),
       pool_(engine.host().pool()),
       mode_(front_end.must_compile || !engine.flags().arch.empty() ? CompileMode::kStrict
                                                                    : engine.flags().compile),
       plans_(compiler.plan_budget()),
-      churn_(front_end.describe_input) {}
+      families_(std::move(families)) {}
 
 Plans::~Plans() {
   if (mode_ == CompileMode::kAsync) BackgroundCompiler::Process().Cancel(this);
@@ -45,10 +39,16 @@ bool Plans::IsDueForRetry(const PlanEntry& plan) {
 }
 
 bool Plans::HandleMiss(const RefPtr<PlanEntry>& plan, std::chrono::microseconds patience) {
+  if (auto compiled =
+          compiler_.CompileAtOnce({front_end_, *families_, plan->signature(), may_assume_})) {
+    plans_.Complete(*plan, [&] { return *std::move(compiled); });
+    return true;
+  }
   switch (mode_) {
     case CompileMode::kStrict: break;
     case CompileMode::kLazy:
-      if (!IsWorthCompiling(plan->CountMiss(), 1)) return false;
+      // Only the first signature, and those that come again.
+      if (plan->CountMiss() == 1 && has_missed_.exchange(true)) return false;
       break;
     case CompileMode::kAsync: return CompileInBackground(plan, patience);
   }
@@ -61,13 +61,8 @@ void Plans::StopAssuming(const PlanEntry& plan) {
   plans_.Forget(plan);
 }
 
-bool Plans::IsWorthCompiling(int misses, int eager) {
-  return misses > 1 || signatures_.fetch_add(1, std::memory_order_relaxed) < eager;
-}
-
 bool Plans::CompileInBackground(const RefPtr<PlanEntry>& plan, std::chrono::microseconds patience) {
   const int misses = plan->CountMiss();
-  if (!IsWorthCompiling(misses, kEagerBackgroundSignatures)) return false;
   // The future is ready once the job is destroyed, whether it has run or not.
   auto job = std::make_shared<std::promise<void>>();
   const std::future<void> ended = job->get_future();
@@ -83,9 +78,7 @@ bool Plans::CompileInBackground(const RefPtr<PlanEntry>& plan, std::chrono::micr
 
 void Plans::Compile(PlanEntry& plan, ThreadPool* pool) {
   plans_.Complete(plan, [&]() -> PlanEntry::Result {
-    if (const auto advice = churn_.Add(plan.signature()))
-      Warn(absl::StrCat("'", front_end_.name, "' ", *advice));
-    return compiler_.Compile(front_end_, plan.signature(), may_assume_, pool);
+    return compiler_.Compile({front_end_, *families_, plan.signature(), may_assume_}, pool);
   });
 }
 

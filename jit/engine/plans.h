@@ -5,7 +5,6 @@
 #include <span>
 
 #include "jit/engine/engine.h"
-#include "jit/engine/signature_churn.h"
 
 namespace frit {
 
@@ -13,14 +12,16 @@ namespace frit {
 class Plans {
  public:
   // All must outlive it.
-  Plans(const FrontEnd& front_end, Engine& engine, Compiler& compiler);
+  Plans(const FrontEnd& front_end, Engine& engine, Compiler& compiler,
+        std::shared_ptr<Families> families);
   ~Plans();
 
   // The entry has no result if it has yet to be compiled.
   absl::StatusOr<RefPtr<PlanEntry>> FindOrInsert(std::span<const ArgumentView> arguments);
 
-  // Compiles now, later or not yet, as the compile mode says, and returns whether the entry has
-  // its result. The launch that starts a background compilation waits up to `patience` for it.
+  // Compiles now if a family makes that quick, and else now, later or not yet, as the compile mode
+  // says, and returns whether the entry has its result. The launch that starts a background
+  // compilation waits up to `patience` for it.
   bool HandleMiss(const RefPtr<PlanEntry>& plan, std::chrono::microseconds patience = {});
 
   // For a plan whose assumption was broken. It goes, and later ones assume nothing.
@@ -30,9 +31,6 @@ class Plans {
   // A compilation that failed for want of memory, say, is tried again: at once, and then after
   // ever longer rests, as the want may last.
   bool IsDueForRetry(const PlanEntry& plan);
-  // A cluster's first `eager` signatures are compiled at once, and the others only when they come
-  // again, so that one whose shapes never repeat stops costing compilations.
-  bool IsWorthCompiling(int misses, int eager);
   bool CompileInBackground(const RefPtr<PlanEntry>& plan, std::chrono::microseconds patience);
   void Compile(PlanEntry& plan, ThreadPool* pool);
 
@@ -41,8 +39,8 @@ class Plans {
   ThreadPool& pool_;  // For whoever waits for a plan.
   const CompileMode mode_;
   PlanCache plans_;
-  SignatureChurn churn_;
-  std::atomic<int64_t> signatures_{0};
+  const std::shared_ptr<Families> families_;
+  std::atomic<bool> has_missed_{false};
   std::atomic<uint64_t> setbacks_{0};  // Launches that have met such a failure.
   std::atomic<bool> may_assume_{true};
 };

@@ -54,20 +54,6 @@ class BodyLowering {
   absl::StatusOr<LoweringOrder> order_;
 };
 
-std::string DescribeInput(const Graph& body, const std::vector<std::string>& inputs, int input) {
-  std::string name = input < std::ssize(inputs) ? absl::StrCat("its input '", inputs[input], "'")
-                                                : absl::StrCat("its input ", input);
-  const auto is_input = [&](const Output& source) {
-    return source.node->op == kArgOp && source.node->attr<int64_t>("index") == input;
-  };
-  for (const Node* node : body.nodes()) {
-    if (std::ranges::any_of(node->inputs, is_input)) {
-      return absl::StrCat(name, ", which ", node->Describe(), " reads,");
-    }
-  }
-  return name;
-}
-
 std::string StructureOf(const Graph& body) {
   std::string structure;
   for (const Node* node : body.nodes()) {
@@ -80,13 +66,12 @@ std::string StructureOf(const Graph& body) {
 
 }  // namespace
 
-FrontEnd FrontEndOf(std::string name, const Cluster& cluster, std::vector<std::string> inputs) {
+FrontEnd FrontEndOf(std::string name, const Cluster& cluster) {
   const Graph& body = cluster.body;
   return {.name = std::move(name),
           .lower = std::bind_front(&BodyLowering::Lower, std::make_shared<BodyLowering>(body)),
           .must_compile = cluster.must_compile,
           .has_loop = cluster.has_loop,
-          .describe_input = std::bind_front(DescribeInput, std::cref(body), std::move(inputs)),
           .structure = std::bind_front(StructureOf, std::cref(body)),
           .on_compiled = std::bind_front(ReportProgram, std::cref(cluster))};
 }

@@ -22,7 +22,7 @@ void CountClusters(const ClusterReport& report, Stats& stats);
 // Writes the graph as text, unless the sink is empty.
 void DumpGraph(const DumpSink& dump, const std::string& name, const Graph& graph);
 
-// `cluster` must outlive the result. `inputs` names what its launch node reads, and may be empty.
-FrontEnd FrontEndOf(std::string name, const Cluster& cluster, std::vector<std::string> inputs = {});
+// `cluster` must outlive the result.
+FrontEnd FrontEndOf(std::string name, const Cluster& cluster);
 
 }  // namespace frit

@@ -16,13 +16,6 @@ LaunchObserver* ObserverOf(const RunContext* run) {
   return dynamic_cast<LaunchObserver*>(run != nullptr ? run->observer : nullptr);
 }
 
-std::vector<std::string> InputNames(const Node& launch) {
-  std::vector<std::string> names;
-  names.reserve(launch.inputs.size());
-  for (const Output& input : launch.inputs) names.push_back(input.ToString());
-  return names;
-}
-
 class LaunchKernel final : public OpKernel {
  public:
   LaunchKernel(const Node& node, Cluster cluster, KernelEnvironment environment, Engine& engine,
@@ -32,7 +25,7 @@ class LaunchKernel final : public OpKernel {
         environment_(std::move(environment)),
         only_compiles_(!engine.flags().arch.empty()),
         history_(node, cluster_),
-        launcher_(engine, compiler, FrontEndOf(name_, cluster_, InputNames(node))) {}
+        launcher_(engine, compiler, FrontEndOf(name_, cluster_)) {}
 
   bool NamesItsErrors() const override { return true; }
 

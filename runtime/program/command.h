@@ -6,31 +6,37 @@
 // The part of a script that an interpreter reads. It needs only the standard library.
 namespace frit {
 
-struct RowType {
+// The compiler has a kind of integer of its own.
+template <typename Integer>
+struct BasicRowType {
   int dtype = 0;  // A DType.
-  std::vector<int64_t> shape;
-  int64_t bytes = 0;
-
-  bool operator==(const RowType&) const = default;
+  std::vector<Integer> shape;
+  Integer bytes = 0;
+  bool operator==(const BasicRowType&) const = default;
 };
 
-// What a command needs to know of a list, which is one buffer of equal rows.
-struct ListRules {
-  // What reading a row that was never written gives.
-  enum class Blank : uint8_t { kZeros, kZerosIfAnyIsWritten, kError };
+// What reading a row that was never written gives.
+enum class BlankRow : uint8_t { kZeros, kZerosIfAnyIsWritten, kError };
 
-  RowType row;
+// What a command needs to know of a list, which is one buffer of equal rows.
+template <typename Integer>
+struct BasicListRules {
+  using Blank = BlankRow;
+
+  BasicRowType<Integer> row;
   // The rows that are read, written, adopted or stacked. Negative to stack however many there are.
-  int64_t count = 1;
-  int64_t max_size = -1;  // For a push. Negative for no limit.
+  Integer count = 1;
+  Integer max_size = -1;  // For a push. Negative for no limit.
   bool grows = false;     // Whether a write past the end lengthens the list.
   Blank blank = Blank::kError;
   // As in a TensorArray: a row cannot be written once it has been written or read...
   bool writes_once = false;
   bool reads_once = false;  // ...nor read twice.
-
-  bool operator==(const ListRules&) const = default;
+  bool operator==(const BasicListRules&) const = default;
 };
+
+using RowType = BasicRowType<int64_t>;
+using ListRules = BasicListRules<int64_t>;
 
 // Works on registers, each of which holds a tensor or a list. Both are values: a command changes
 // one in place only if nothing else holds it. Indices and lengths are i32.

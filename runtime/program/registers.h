@@ -145,7 +145,7 @@ class ScriptRegisters {
     tensor.rows = subject.length();
     switch (command.op) {
       case Op::kWrite: return subject.Write(rules, integers, *Input(command, 2), memory_);
-      case Op::kPush: return subject.Push(rules, *Input(command, 1), memory_);
+      case Op::kPush: return subject.Push(rules, Input(command, 1), memory_);
       case Op::kRead: return subject.Read(rules, integers, memory_, tensor.buffer);
       case Op::kPop: return subject.Pop(rules, memory_, tensor.buffer);
       case Op::kStack: return subject.Stack(rules, memory_, tensor.buffer);

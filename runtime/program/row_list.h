@@ -30,6 +30,7 @@ class RowList {
     if (length < 0) return Memory::Invalid("a compiled list has a negative length");
     row_ = nullptr;
     states_.assign(length, {});
+    loose_.clear();
     capacity_ = 0;
     return {};
   }
@@ -38,11 +39,15 @@ class RowList {
     row_ = &rules.row;
     states_.assign(rules.count, {.is_written = true, .was_read = false});
     rows_ = std::move(rows);
+    loose_.clear();
     capacity_ = rules.count;
   }
 
   // Leaves it without its buffer, and so unusable until one of the above.
-  RefPtr<Buffer> TakeBuffer() { return std::move(rows_); }
+  RefPtr<Buffer> TakeBuffer() {
+    loose_.clear();
+    return std::move(rows_);
+  }
 
   int64_t length() const { return std::ssize(states_); }
 
@@ -50,6 +55,7 @@ class RowList {
                Memory& memory) {
     if (indices.empty()) return {};
     FRIT_TRY(CheckRowType(rules));
+    FRIT_TRY(Gather(rules, memory));
     row_ = &rules.row;
     const auto [lowest, highest] = std::ranges::minmax(indices);
     if (lowest < 0 || (highest >= length() && !rules.grows)) return Memory::Invalid(kNoSuchIndex);
@@ -67,17 +73,25 @@ class RowList {
     return {};
   }
 
-  Status Push(const ListRules& rules, const Buffer& row, Memory& memory) {
+  Status Push(const ListRules& rules, const RefPtr<Buffer>& row, Memory& memory) {
     if (rules.max_size >= 0 && length() >= rules.max_size) {
       return Memory::Invalid("a compiled list is full");
     }
-    const auto end = static_cast<int32_t>(length());
-    return Write(rules, {&end, 1}, row, memory);
+    if (rules.row.bytes < kLeastLooseBytes) {
+      const auto end = static_cast<int32_t>(length());
+      return Write(rules, {&end, 1}, *row, memory);
+    }
+    FRIT_TRY(CheckRowType(rules));
+    row_ = &rules.row;
+    states_.push_back({.is_written = true, .was_read = false});
+    loose_.push_back(row);
+    return {};
   }
 
   Status Read(const ListRules& rules, std::span<const int32_t> indices, Memory& memory,
               RefPtr<Buffer>& rows) {
     FRIT_TRY(CheckRowType(rules));
+    FRIT_TRY(Gather(rules, memory));
     const int64_t bytes = rules.row.bytes;
     FRIT_TRY(memory.Take(std::ssize(indices) * bytes, rows));
     for (int64_t i = 0; i < std::ssize(indices); ++i) {
@@ -90,8 +104,14 @@ class RowList {
   }
 
   Status Pop(const ListRules& rules, Memory& memory, RefPtr<Buffer>& row) {
-    const auto last = static_cast<int32_t>(length() - 1);
-    FRIT_TRY(Read(rules, {&last, 1}, memory, row));
+    if (loose_.empty()) {
+      const auto last = static_cast<int32_t>(length() - 1);
+      FRIT_TRY(Read(rules, {&last, 1}, memory, row));
+    } else {
+      FRIT_TRY(CheckRowType(rules));
+      row = std::move(loose_.back());
+      loose_.pop_back();
+    }
     states_.pop_back();
     return {};
   }
@@ -104,6 +124,7 @@ class RowList {
                  ? memory.Take(0, rows)
                  : Memory::Invalid("a compiled list has no row to tell its shape");
     }
+    FRIT_TRY(Gather(rules, memory));
     bool is_ours = false;
     for (int64_t index = 0; index < length(); ++index) {
       FRIT_TRY(NoteRead(rules, index));
@@ -125,6 +146,8 @@ class RowList {
   // only a generous bound.
   static constexpr int64_t kMaxReservedBytes = int64_t{64} << 20;
   static constexpr int64_t kMinCapacity = 4;
+  // A smaller row is quicker to copy than to allocate.
+  static constexpr int64_t kLeastLooseBytes = 2048;
   static constexpr const char* kNoSuchIndex = "a compiled list lacks an index";
 
   Status CheckRowType(const ListRules& rules) const {
@@ -145,6 +168,18 @@ class RowList {
       return Memory::Invalid("a compiled list has a row that was already read");
     }
     if (rules.writes_once) state.was_read = true;
+    return {};
+  }
+
+  // Copies the loose rows into the buffer.
+  Status Gather(const ListRules& rules, Memory& memory) {
+    if (loose_.empty()) return {};
+    FRIT_TRY(Own(rules, length(), memory));
+    const int64_t bytes = rules.row.bytes;
+    int64_t index = length() - std::ssize(loose_);
+    for (const RefPtr<Buffer>& row : loose_)
+      FRIT_TRY(memory.Copy(*row, 0, *rows_, index++ * bytes, bytes));
+    loose_.clear();
     return {};
   }
 
@@ -174,6 +209,8 @@ class RowList {
   std::vector<RowState> states_;
   RefPtr<Buffer> rows_;
   int64_t capacity_ = 0;
+  // The last rows, in the buffers that were pushed. The gradient of a loop only pops them again.
+  std::vector<RefPtr<Buffer>> loose_;
 };
 
 }  // namespace frit

@@ -4,40 +4,18 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
+#include "runtime/tensor/shape_rules.h"
 
 namespace frit {
 
 std::optional<int64_t> CheckedNumElements(std::span<const int64_t> shape) {
-  // Leaves room to multiply by any element's width.
-  constexpr int64_t kMaxElements = int64_t{1} << 56;
-  int64_t product = 1;
-  for (const int64_t extent : shape) {
-    if (extent < 0 || extent > kMaxElements / product) return std::nullopt;
-    product *= std::max<int64_t>(extent, 1);
-  }
-  return NumElements(shape);
+  return CheckedProduct(shape);
 }
 
-Dims RowMajorStrides(std::span<const int64_t> shape) {
-  Dims strides(shape.size(), 1);
-  for (size_t axis = shape.size(); axis > 1; --axis) {
-    strides[axis - 2] = strides[axis - 1] * shape[axis - 1];
-  }
-  return strides;
-}
+Dims RowMajorStrides(std::span<const int64_t> shape) { return StridesOf<Dims>(shape); }
 
 std::optional<Shape> BroadcastShapes(std::span<const int64_t> a, std::span<const int64_t> b) {
-  if (a.size() < b.size()) std::swap(a, b);
-  Shape result(a.begin(), a.end());
-  for (size_t i = 0; i < b.size(); ++i) {
-    int64_t& extent = result[a.size() - b.size() + i];
-    if (extent == 1) {
-      extent = b[i];
-    } else if (b[i] != 1 && b[i] != extent) {
-      return std::nullopt;
-    }
-  }
-  return result;
+  return CommonShapeOf<Shape>(a, b);
 }
 
 std::string DimsToString(std::span<const int64_t> dims) {

@@ -40,9 +40,9 @@ constexpr const char* kLoop = R"(
 
 FrontEnd LoopFrontEnd() {
   const auto lower = [](const Signature& signature) -> absl::StatusOr<Lowered> {
-    FRIT_ASSIGN_OR_RETURN(ir::Module module,
-                          ir::ParseModule(absl::Substitute(kLoop, signature[1].type.size())));
-    return Lowered{std::move(module), {0, 1}, {1}};
+    FRIT_ASSIGN_OR_RETURN(ir::Module module, ir::ParseModule(absl::Substitute(
+                                                 kLoop, signature[1].type.size().value())));
+    return Lowered{std::move(module), {{0, 1}, {1}}};
   };
   return {.name = "loop", .lower = lower, .has_loop = true};
 }
@@ -173,7 +173,7 @@ TEST_P(LauncherTest, ABrokenAssumptionNeedsNothingToFallBackOn) {
                      %y = exp %scaled
                      return %y
                    })"),
-                                {0, 1, 2}};
+                                {{0, 1, 2}}};
                }});
   std::vector weights(8 * 16, 1.0F);
   weights[0] = -1;  // Times an infinite scale, it would make the sum NaN.

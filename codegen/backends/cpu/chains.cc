@@ -124,7 +124,7 @@ void Join(std::span<const ChainStep> stages, int64_t count) {
     if (i > 0) link->step->handoff = link->handoff;
     Kernel& kernel = *link->kernel;
     if (kernel.schedule.style != Schedule::Style::kProduct) continue;
-    PutStripsOutermost(kernel.schedule, kernel.Extent(kernel.outer_loops.back()));
+    PutStripsOutermost(kernel.schedule, kernel.Turns(kernel.outer_loops.back()));
   }
 }
 
@@ -132,7 +132,7 @@ void Join(std::span<const ChainStep> stages, int64_t count) {
 bool HasLargeRightOperand(const Kernel& kernel, const Target& target) {
   if (kernel.schedule.style != Schedule::Style::kProduct) return false;
   const int64_t elements =
-      kernel.Points(kernel.row_loops) * kernel.Extent(kernel.outer_loops.back());
+      kernel.Points(kernel.row_loops) * kernel.Turns(kernel.outer_loops.back());
   return elements * ByteWidth(kernel[FindProduct(kernel)->rhs].dtype) > target.l2_bytes / 2;
 }
 

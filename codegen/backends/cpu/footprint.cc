@@ -30,17 +30,18 @@ std::optional<Footprint> Footprint::Of(const Kernel& kernel, const Target& targe
     footprint.short_points_ =
         ShortTileRows(target, kernel[FindProduct(kernel)->sum].dtype, schedule);
     footprint.repeats_ =
-        CeilDiv(kernel.Extent(kernel.outer_loops.back()), schedule.blocks[kBlockColumns].value);
+        CeilDiv(kernel.Turns(kernel.outer_loops.back()), schedule.blocks[kBlockColumns].value);
   } else if (cuts_vector_loop || schedule.style == Style::kWindow) {
-    footprint.line_points_ = kernel.Extent(loops.back());
-    footprint.long_points_ = cuts_vector_loop ? schedule.blocks[0].value : schedule.tile_rows;
+    footprint.line_points_ = kernel.Turns(loops.back());
+    footprint.long_points_ =
+        cuts_vector_loop ? schedule.blocks[0].value : Extent(schedule.tile_rows);
     footprint.pieces_ = CeilDiv(footprint.line_points_, footprint.long_points_);
     footprint.long_pieces_ = footprint.pieces_;
   }
   footprint.lines_ = kernel.Points(loops) / footprint.line_points_;
   footprint.points_within_ = {kernel.Points(loops)};
   for (const NodeId loop : loops) {
-    footprint.points_within_.push_back(footprint.points_within_.back() / kernel.Extent(loop));
+    footprint.points_within_.push_back(footprint.points_within_.back() / kernel.Turns(loop));
   }
   for (const KernelBuffer& buffer : kernel.buffers) {
     footprint.buffers_.push_back({.width = ByteWidth(buffer.dtype), .elements = buffer.elements});
@@ -54,7 +55,7 @@ std::optional<Footprint> Footprint::Of(const Kernel& kernel, const Target& targe
 // Loops, and the quotients and remainders that a view takes of them.
 std::optional<Footprint::Bounds> Footprint::TermBounds(const Kernel& kernel, NodeId id) {
   const KernelNode& term = kernel[id];
-  if (term.kind == Kind::kLoop) return Bounds{0, kernel.Extent(id) - 1};
+  if (term.kind == Kind::kLoop) return Bounds{0, kernel.Turns(id) - 1};
   const bool divides = term.kind == Kind::kElementwise &&
                        (term.opcode == ir::Opcode::kDiv || term.opcode == ir::Opcode::kRem);
   if (!divides || kernel[term.operands[0]].kind != Kind::kIndex ||

@@ -49,7 +49,7 @@ class LoopEmitter {
     const size_t block_digit = extents.size() - (schedule_.transposed ? 1 : 0);
     if (block != nullptr) {
       extents.insert(extents.begin() + block_digit,
-                     EmitCeilDiv(builder_, nodes_.Extent(vector_loop), block));
+                     EmitCeilDiv(builder_, nodes_.Turns(vector_loop), block));
     }
 
     nodes_.Hoist();
@@ -66,7 +66,7 @@ class LoopEmitter {
         EmitPoint(1);
       } else {
         llvm::Value* begin = builder_.getInt64(0);
-        llvm::Value* end = nodes_.Extent(vector_loop);
+        llvm::Value* end = nodes_.Turns(vector_loop);
         if (block != nullptr) {
           begin = builder_.CreateNSWMul(position[block_digit], block);
           end = EmitMin(builder_, end, builder_.CreateNSWAdd(begin, block));
@@ -202,7 +202,7 @@ class LoopEmitter {
     }
     const NodeId loop = kernel_.row_loops[depth];
     llvm::Value* zero = builder_.getInt64(0);
-    llvm::Value* extent = nodes_.Extent(loop);
+    llvm::Value* extent = nodes_.Turns(loop);
     llvm::Value* start = builder_.CreateNSWMul(position, extent);
     if (loop == kernel_.VectorLoop()) {
       EmitVectors(zero, extent, state, [&](llvm::Value* first, int lanes, bool is_tail) {

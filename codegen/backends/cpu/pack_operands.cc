@@ -31,7 +31,7 @@ constexpr int64_t kMinPanelsToPackRows = 4;
 
 // Whether the view reads a stored value in order.
 bool IsDense(Value view) {
-  Dims dense = RowMajorStrides(view.shape());
+  Extents dense = RowMajorStrides(view.shape());
   for (int axis = 0; axis < view.rank(); ++axis) {
     if (view.dim(axis) == 1) dense[axis] = 0;
   }
@@ -39,14 +39,14 @@ bool IsDense(Value view) {
 }
 
 // `summed` lists the axes that run along a panel, slowest first.
-Value MakePanels(Value operand, int column_axis, const Dims& summed, int64_t width) {
+Value MakePanels(Value operand, int column_axis, const Dims& summed, Extent width) {
   const int rank = operand.rank();
-  const int64_t columns = operand.dim(column_axis);
-  Dims high(rank);
+  const Extent columns = operand.dim(column_axis);
+  Extents high(rank);
   high[column_axis] = RoundUp(columns, width) - columns;
   const Value padded = Pad(operand, 0.0, Dims(rank), high);
 
-  Shape split = padded.shape();
+  ir::Shape split = padded.shape();
   split[column_axis] /= width;
   split.insert(split.begin() + column_axis + 1, width);
   const auto moved = [&](int64_t axis) { return axis > column_axis ? axis + 1 : axis; };
@@ -68,14 +68,14 @@ Value MakePanels(Value operand, int column_axis, const Dims& summed, int64_t wid
 // Packs each operand once, however many products read it.
 class Packer {
  public:
-  Value operator()(Value operand, int column_axis, const Dims& summed, int64_t width) {
+  Value operator()(Value operand, int column_axis, const Dims& summed, Extent width) {
     Value& packed = packed_[{operand.get(), column_axis, summed, width}];
     if (!packed) packed = MakePanels(operand, column_axis, summed, width);
     return packed;
   }
 
  private:
-  absl::flat_hash_map<std::tuple<const Instruction*, int, Dims, int64_t>, Value> packed_;
+  absl::flat_hash_map<std::tuple<const Instruction*, int, Dims, Extent>, Value> packed_;
 };
 
 // In the order of their labels.
@@ -90,12 +90,12 @@ Dims SummedAxes(const Dims& labels, int result_rank) {
 // A transposed left operand would cost each tile a cache line for every step of the depth, again
 // for every panel. Packed, those lines follow one another.
 Value PackRows(Value lhs, const Dims& labels, const Dims& rhs_labels, const Instruction& dot,
-               int64_t width, const Target& target, Packer& pack) {
-  const std::optional<Dims> strides = ViewStrides(*lhs.get());
+               Extent width, const Target& target, Packer& pack) {
+  const std::optional<Extents> strides = ViewStrides(*lhs.get());
   if (!strides) return Copy(lhs);
   const Dims summed = SummedAxes(labels, dot.type.rank());
   const int bytes = ByteWidth(lhs.dtype());
-  const int64_t span = TermCount(dot) * (*strides)[summed.back()] * bytes;
+  const Extent span = TermCount(dot) * (*strides)[summed.back()] * bytes;
   if ((*strides)[summed.back()] < kMinStrideToPackRows || span <= target.l1_bytes ||
       dot.type.shape.back() < kMinPanelsToPackRows * width) {
     return lhs;
@@ -125,10 +125,10 @@ Value PackDot(const Instruction& dot, std::span<const Value> operands,
   const auto column_axis =
       static_cast<int>(std::ranges::find(rhs_labels, rank - 1) - rhs_labels.begin());
   if (column_axis == rhs.rank()) return {};
-  const int64_t depth = TermCount(dot);
-  const int64_t rows = dot.type.size() / (rhs.size() / depth);
-  const int64_t width = cpu::PanelColumns(target, dot.type.dtype, dot.type.shape.back());
-  const std::optional<Dims> strides = ViewStrides(*rhs.get());
+  const Extent depth = TermCount(dot);
+  const Extent rows = dot.type.size() / (rhs.size() / depth);
+  const Extent width = cpu::PanelColumns(target, dot.type.dtype, dot.type.shape.back());
+  const std::optional<Extents> strides = ViewStrides(*rhs.get());
   const bool is_contiguous =
       strides && (*strides)[column_axis] == 1 && rhs.dim(column_axis) % width == 0;
   const bool is_good_enough =
@@ -145,14 +145,14 @@ Value PackDot(const Instruction& dot, std::span<const Value> operands,
 Value PackConv(const Instruction& conv, std::span<const Value> operands, const Target& target,
                Packer& pack) {
   ir::ConvAttrs attrs = conv.attrs<ir::ConvAttrs>();
-  const int64_t outputs = conv.type.shape.back();
+  const Extent outputs = conv.type.shape.back();
   if (attrs.groups != 1 || outputs == 1) return {};
   Value input = operands[0];
   const int rank = input.rank();
-  const int64_t channels = input.dim(-1);
+  const Extent channels = input.dim(-1);
   if (channels < kMinChannelsPerTap || channels * ByteWidth(input.dtype()) > cpu::kZeroBytes) {
-    Dims low(rank);
-    Dims high(rank);
+    Extents low(rank);
+    Extents high(rank);
     for (int axis = 1; axis < rank - 1; ++axis) {
       low[axis] = std::exchange(attrs.window.low[axis - 1], 0);
       high[axis] = std::exchange(attrs.window.high[axis - 1], 0);
@@ -162,7 +162,7 @@ Value PackConv(const Instruction& conv, std::span<const Value> operands, const T
   if (IsStridedView(WithoutReshapes(*input.get()))) input = Copy(input);
 
   const Dims summed = ir::AxisRange(0, rank - 1);
-  const int64_t width = cpu::PanelColumns(target, conv.type.dtype, outputs);
+  const Extent width = cpu::PanelColumns(target, conv.type.dtype, outputs);
   return Conv(input, pack(operands[1], rank - 1, summed, width), attrs);
 }
 

@@ -66,7 +66,7 @@ class ProductEmitter {
     llvm::Value* group = Block(kGroupStrips);
     Values extents = nodes_.Extents(loops_.batches);
     extents.push_back(EmitCeilDiv(builder_, Block(kStrips), group));
-    extents.push_back(EmitCeilDiv(builder_, nodes_.Extent(column_loop_), Block(kBlockColumns)));
+    extents.push_back(EmitCeilDiv(builder_, nodes_.Turns(column_loop_), Block(kBlockColumns)));
 
     const LoopRange runs{builder_.CreateUDiv(items.begin, group),
                          EmitCeilDiv(builder_, items.end, group)};
@@ -94,7 +94,7 @@ class ProductEmitter {
   // Consecutive strips of one group, over one block of columns.
   void EmitRun(llvm::Value* first_strip, const LoopRange& strips, llvm::Value* column) {
     llvm::Value* end_column =
-        EmitMin(builder_, Plus(column, Block(kBlockColumns)), nodes_.Extent(column_loop_));
+        EmitMin(builder_, Plus(column, Block(kBlockColumns)), nodes_.Turns(column_loop_));
     const LoopRange columns{column, end_column, schedule_.tile_columns};
     const Values starts = PrefetchStarts(column);
     llvm::Value* rows = EmitProductOf(builder_, row_extents_);
@@ -223,7 +223,7 @@ class ProductEmitter {
         panel = builder_.CreateGEP(element_, panel, stride(product_.rhs));
       }
     };
-    llvm::Value* depth = nodes_.Extent(loop);
+    llvm::Value* depth = nodes_.Turns(loop);
     // Short tiles are too few to be worth the code.
     const int unroll = std::ssize(rows) == schedule_.tile_rows ? kDepthUnroll : 1;
     llvm::Value* whole = builder_.CreateAnd(depth, -unroll);

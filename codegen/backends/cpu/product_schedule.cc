@@ -43,7 +43,7 @@ bool IsPanel(const Kernel& kernel, const KernelNode& load, NodeId column_loop, i
       const bool is_lane = term.opcode == ir::Opcode::kRem;
       if (is_lane && factor != 1) return false;
       has_lanes = has_lanes || is_lane;
-      extent = is_lane ? width : CeilDiv(kernel.Extent(column_loop), width);
+      extent = is_lane ? Extent(width) : CeilDiv(kernel.Turns(column_loop), width);
     }
     last += std::max<int64_t>(factor, 0) * (extent - 1);
   }
@@ -57,7 +57,7 @@ bool CanTile(const Kernel& kernel, const Product& product, int width) {
   const Number* stride = kernel.StrideAlong(lhs.operands[0], depth_loop);
   if (stride == nullptr) return false;
   if (lhs.guard() >= 0) {
-    const int64_t run = kernel.Extent(depth_loop) * stride->value * ByteWidth(lhs.dtype);
+    const int64_t run = kernel.Turns(depth_loop) * stride->value * ByteWidth(lhs.dtype);
     if ((kernel[lhs.guard()].loops & LoopBit(depth_loop)) != 0 || run < 0 || run > kZeroBytes) {
       return false;
     }
@@ -171,7 +171,7 @@ std::optional<Work> ScheduleProduct(Kernel& kernel, const Target& target) {
   const std::optional<Product> product = FindProduct(kernel);
   if (!product) return std::nullopt;
   const DType dtype = kernel[product->sum].dtype;
-  const int width = PanelColumns(target, dtype, kernel.Extent(kernel.outer_loops.back()));
+  const int width = PanelColumns(target, dtype, kernel.Turns(kernel.outer_loops.back()));
   if (!CanTile(kernel, *product, width)) return std::nullopt;
 
   if (WalksColumnsOnce(kernel, *product)) return std::nullopt;

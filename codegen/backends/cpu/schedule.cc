@@ -41,7 +41,7 @@ double VectorCost(const Kernel& kernel, NodeId loop, int lanes) {
   const LoopSet row_loops = kernel.RowLoopSet();
   const LoopSet bit = loop < 0 ? 0 : LoopBit(loop);
   const bool along_row = (row_loops & bit) != 0;
-  const int64_t extent = loop < 0 ? 1 : kernel.Extent(loop);
+  const int64_t extent = loop < 0 ? Extent(1) : kernel.Turns(loop);
   const double per_lane = static_cast<double>(CeilDiv(extent, lanes)) / static_cast<double>(extent);
   const auto outer = static_cast<double>(kernel.Points(kernel.outer_loops));
   const double all = outer * static_cast<double>(kernel.Points(kernel.row_loops));
@@ -86,7 +86,7 @@ void ChooseLanes(Kernel& kernel, int native) {
   Schedule& schedule = kernel.schedule;
   const NodeId loop = kernel.VectorLoop();
   if (loop < 0) return;
-  const int64_t extent = kernel.Extent(loop);
+  const int64_t extent = kernel.Turns(loop);
   if (extent <= cpu::kMaxFixedLanes) {
     schedule.lanes = static_cast<int>(extent);
     return;
@@ -113,8 +113,7 @@ bool WantsStrips(const Kernel& kernel) {
   constexpr int64_t kLeapBytes = 512;
   constexpr int64_t kFewRows = 16;
   const NodeId loop = kernel.VectorLoop();
-  if (kernel.Points(kernel.row_loops) < kFewRows ||
-      kernel.Extent(loop) <= 2 * kernel.schedule.lanes)
+  if (kernel.Points(kernel.row_loops) < kFewRows || kernel.Turns(loop) <= 2 * kernel.schedule.lanes)
     return false;
   return std::ranges::any_of(kernel.nodes, [&](const KernelNode& node) {
     if (!node.IsAccess() || !kernel.HasUnitStride(node, loop)) return false;
@@ -136,7 +135,7 @@ NodeId FindTransposedLoop(const Kernel& kernel, const Target& target) {
     // A stride that a large power of two divides lands in few of the cache's sets.
     const int64_t room_per_line =
         std::max(kLineBytes, int64_t{1} << std::min(std::countr_zero(bytes), 16));
-    if (kernel.Extent(lanes) * room_per_line <= target.l2_bytes) continue;
+    if (kernel.Turns(lanes) * room_per_line <= target.l2_bytes) continue;
     for (const NodeId loop : kernel.outer_loops) {
       if (kernel.HasUnitStride(node, loop)) return loop;
     }
@@ -172,7 +171,7 @@ Work ScheduleLoops(Kernel& kernel, const Target& target) {
   const int64_t row_length = kernel.Points(kernel.row_loops);
   int64_t bytes = 0;
   for (const KernelBuffer& buffer : kernel.buffers) {
-    bytes += std::min(buffer.elements, points * row_length) * ByteWidth(buffer.dtype);
+    bytes += Least(buffer.elements, points * row_length) * ByteWidth(buffer.dtype);
   }
   Work work{.items = points,
             .cycles = static_cast<int64_t>(instructions / 2) + (bytes / cpu::kMemoryBytesPerCycle)};
@@ -184,8 +183,8 @@ Work ScheduleLoops(Kernel& kernel, const Target& target) {
     if (saves)
       schedule.saved_turns = static_cast<int>(CeilDiv(cpu::kMaxSavedRowLength, schedule.lanes));
   } else if (const NodeId loop = kernel.VectorLoop();
-             loop >= 0 && kernel.Extent(loop) != schedule.lanes) {
-    const int64_t extent = kernel.Extent(loop);
+             loop >= 0 && kernel.Turns(loop) != schedule.lanes) {
+    const int64_t extent = kernel.Turns(loop);
     int64_t wanted = CeilDiv(kCyclesPerItem * points, std::max<int64_t>(work.cycles, 1));
     if (WantsStrips(kernel)) {
       const int64_t widest = std::clamp<int64_t>(points / 8, 128, cpu::kMaxStripColumns);
@@ -212,7 +211,7 @@ Work ScheduleLoops(Kernel& kernel, const Target& target) {
 // A product of a few columns leaves most of a tile's lanes idle, and may do better as plain loops.
 std::optional<Work> ScheduleContraction(Kernel& kernel, const Target& target) {
   constexpr int64_t kFewColumns = 4;
-  if (kernel.outer_loops.empty() || kernel.Extent(kernel.outer_loops.back()) > kFewColumns) {
+  if (kernel.outer_loops.empty() || kernel.Turns(kernel.outer_loops.back()) > kFewColumns) {
     return cpu::ScheduleProduct(kernel, target);
   }
   Kernel tiled = kernel;
@@ -228,7 +227,7 @@ Work ScheduleTransform(Kernel& kernel, const Target& target) {
   constexpr int64_t kCyclesPerTap = 5;
   const TileTransform transform(kernel);
   const int native = cpu::NativeLanes(target, sizeof(float));
-  const int64_t channels = kernel.Extent(kernel.outer_loops.back());
+  const int64_t channels = kernel.Turns(kernel.outer_loops.back());
   // A whole cache line at a time, if the registers allow.
   const bool takes_two = target.vector_bytes < 64 && channels % (2 * native) == 0;
   kernel.schedule.style = Schedule::Style::kTransform;
@@ -240,10 +239,9 @@ Work ScheduleTransform(Kernel& kernel, const Target& target) {
 
 }  // namespace
 
-Work ScheduleForCpu(BuiltKernel& built, const Target& target) {
-  Kernel& kernel = built.kernel;
+Work ScheduleForCpu(Kernel& kernel, bool is_contraction, const Target& target) {
   if (kernel.Has(Kind::kTransform)) return ScheduleTransform(kernel, target);
-  if (built.is_contraction) {
+  if (is_contraction) {
     if (const std::optional<Work> work = ScheduleContraction(kernel, target)) return *work;
     if (const std::optional<Work> work = cpu::ScheduleWindow(kernel, target)) return *work;
   }

@@ -10,6 +10,6 @@ namespace frit {
 //
 // A work item is, by style: for a map, one block of the last outer loop; for rows, one row; for a
 // product, one strip; and for a transform or a window, one tile.
-Work ScheduleForCpu(BuiltKernel& built, const Target& target);
+Work ScheduleForCpu(Kernel& kernel, bool is_contraction, const Target& target);
 
 }  // namespace frit

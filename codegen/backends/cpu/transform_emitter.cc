@@ -63,7 +63,7 @@ class TransformEmitter {
     Values position = EmitCoordinates(builder_, items.begin, extents);
     EmitLoop(builder_, items, position, [&](llvm::Value*) {
       const NodeId channels = kernel_.VectorLoop();
-      EmitLoop(builder_, {Int(0), nodes_.Extent(channels), lanes_}, [&](llvm::Value* channel) {
+      EmitLoop(builder_, {Int(0), nodes_.Turns(channels), lanes_}, [&](llvm::Value* channel) {
         const NodeEmitter::Scope scope(nodes_);
         nodes_.BindAll(loops, position);
         nodes_.BindVector(channels, channel, lanes_);
@@ -187,7 +187,7 @@ class TransformEmitter {
   // Where some of the tile's points lie along an axis. Those beyond the image repeat its last.
   Values Places(int axis, llvm::Value* first, int count) {
     llvm::Value* start = builder_.CreateNSWAdd(Corner(axis), first);
-    llvm::Value* last = builder_.CreateNSWSub(nodes_.Extent(transform_.point_loops[axis]), Int(1));
+    llvm::Value* last = builder_.CreateNSWSub(nodes_.Turns(transform_.point_loops[axis]), Int(1));
     Values places;
     for (int i = 0; i < count; ++i) {
       places.push_back(EmitMin(builder_, builder_.CreateNSWAdd(start, Int(i)), last));
@@ -196,7 +196,7 @@ class TransformEmitter {
   }
 
   llvm::Value* PointsInImage(int axis) {
-    llvm::Value* extent = nodes_.Extent(transform_.point_loops[axis]);
+    llvm::Value* extent = nodes_.Turns(transform_.point_loops[axis]);
     return EmitMin(builder_, Int(transform_.side), builder_.CreateNSWSub(extent, Corner(axis)));
   }
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstdint>
 
+#include "codegen/ir/extent.h"
 #include "codegen/target/target.h"
 
 // What the CPU's layouts, schedules and emitters agree on. Only these choices depend on the
@@ -33,7 +34,7 @@ inline int NativeLanes(const Target& target, int element_bytes) {
 
 // The width of a product's tile, and of the panels that its right operand is packed in. It does not
 // depend on the number of rows, so that every batch size shares one packed copy.
-inline int PanelColumns(const Target& target, DType dtype, int64_t columns) {
+inline int PanelColumns(const Target& target, DType dtype, Extent columns) {
   const int lanes = NativeLanes(target, ByteWidth(dtype));
   if (columns <= lanes) return lanes;
   return columns == 3 * lanes ? 3 * lanes : 2 * lanes;

@@ -33,7 +33,7 @@ class WindowEmitter {
 
   void Emit(const LoopRange& items) {
     const auto loops = std::span(kernel_.outer_loops).first(kernel_.outer_loops.size() - 2);
-    llvm::Value* pixels = nodes_.Extent(pixel_loop_);
+    llvm::Value* pixels = nodes_.Turns(pixel_loop_);
     Values extents = nodes_.Extents(loops);
     extents.push_back(EmitCeilDiv(builder_, pixels, Int(schedule_.tile_rows)));
     nodes_.Hoist();
@@ -45,7 +45,7 @@ class WindowEmitter {
       llvm::Value* count =
           EmitMin(builder_, builder_.CreateNSWSub(pixels, first), Int(schedule_.tile_rows));
       ListAddresses(first, count);
-      EmitLoop(builder_, {Int(0), nodes_.Extent(channel_loop_), schedule_.lanes},
+      EmitLoop(builder_, {Int(0), nodes_.Turns(channel_loop_), schedule_.lanes},
                [&](llvm::Value* channel) {
                  const NodeEmitter::Scope channel_scope(nodes_);
                  nodes_.BindVector(channel_loop_, channel, schedule_.lanes);

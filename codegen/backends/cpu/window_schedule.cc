@@ -17,18 +17,18 @@ int64_t WindowStep(const Kernel& kernel, const KernelNode& image, NodeId pixels,
   const Number* by_tap = kernel.StrideAlong(image.operands[0], taps);
   const bool shares = by_pixel != nullptr && by_tap != nullptr && by_pixel->value > 0 &&
                       by_tap->value > 0 && by_pixel->value % by_tap->value == 0;
-  if (!shares) return kernel.Extent(taps);
+  if (!shares) return kernel.Turns(taps);
   const int64_t step = by_pixel->value / by_tap->value;
   // Equal addresses are one pixel only if the padding agrees, as it does along one axis.
   const bool is_one_axis = std::ranges::all_of(kernel.nodes, [&](const KernelNode& node) {
     if (node.kind != KernelNode::Kind::kIndex || node.dtype == DType::kInt64) return true;
     const auto factor = [&](NodeId loop) {
       const auto place = std::ranges::find(node.operands, loop) - node.operands.begin();
-      return place == std::ssize(node.operands) ? 0 : node.factors[place].value;
+      return place == std::ssize(node.operands) ? Extent(0) : node.factors[place].value;
     };
     return factor(pixels) == step * factor(taps);
   });
-  return is_one_axis ? std::min(step, kernel.Extent(taps)) : kernel.Extent(taps);
+  return is_one_axis ? Least(step, kernel.Turns(taps)) : kernel.Turns(taps);
 }
 
 }  // namespace
@@ -55,8 +55,8 @@ std::optional<Work> ScheduleWindow(Kernel& kernel, const Target& target) {
   if (!window) return std::nullopt;
   const int bytes = ByteWidth(kernel[window->sum].dtype);
   const NodeId pixels = kernel.outer_loops.end()[-2];
-  const int64_t channels = kernel.Extent(kernel.outer_loops.back());
-  const int64_t taps = kernel.Extent(kernel.row_loops.back());
+  const int64_t channels = kernel.Turns(kernel.outer_loops.back());
+  const int64_t taps = kernel.Turns(kernel.row_loops.back());
   int native = NativeLanes(target, bytes);
   if (channels % native != 0) native = std::min(native, kLeastVectorBytes / bytes);
   if (channels % native != 0 || channels * bytes > kZeroBytes || taps > kMaxTaps) {
@@ -78,8 +78,8 @@ std::optional<Work> ScheduleWindow(Kernel& kernel, const Target& target) {
   if (terms / taps * WindowSpan(schedule) > kMaxWindowAddresses) return std::nullopt;
   kernel.schedule = schedule;
 
-  const int64_t lines = kernel.Points(kernel.outer_loops) / channels / kernel.Extent(pixels);
-  const int64_t tiles = lines * CeilDiv(kernel.Extent(pixels), schedule.tile_rows);
+  const int64_t lines = kernel.Points(kernel.outer_loops) / channels / kernel.Turns(pixels);
+  const int64_t tiles = lines * CeilDiv(kernel.Turns(pixels), schedule.tile_rows);
   return Work{.items = tiles,
               .cycles = tiles * schedule.tile_rows * channels / native * (terms + 4) / 2};
 }

@@ -84,7 +84,7 @@ Value MatrixConstant(ir::Function& function, const Matrix& matrix, bool transpos
 // for each point of a tile.
 class Tiling {
  public:
-  Tiling(const Shape& output, const ir::Window& window, int side, bool may_be_exact)
+  Tiling(const ir::Shape& output, const ir::Window& window, int side, bool may_be_exact)
       : may_be_exact_(may_be_exact),
         side_(side),
         points_(side + kTaps - 1),
@@ -92,10 +92,10 @@ class Tiling {
         window_(window),
         matrices_(side) {}
 
-  Value Forward(Value input, Value filter, int64_t panel_columns) const {
+  Value Forward(Value input, Value filter, Extent panel_columns) const {
     const Value weights = TransformFilter(Guarded(filter), panel_columns);
     const Value products = Dot(TransformInput(input), weights, {0, 1, 3}, {0, 3, 2}, 3);
-    const Shape shape = {points_, points_, input.dim(0), tiles_[0], tiles_[1], filter.dim(3)};
+    const ir::Shape shape = {points_, points_, input.dim(0), tiles_[0], tiles_[1], filter.dim(3)};
     return Finish(input, filter, window_, Reshape(products, shape), matrices_.outputs);
   }
 
@@ -118,8 +118,9 @@ class Tiling {
     return may_be_exact_ ? Select(IsCoarse(factor), NAN, factor) : factor;
   }
 
-  Value Transform(Value image, const Matrix& matrix, const Dims& tiles, const Dims& low) const {
-    const int64_t taps = std::ssize(matrix[0]);
+  Value Transform(Value image, const Matrix& matrix, const Extents& tiles,
+                  const Extents& low) const {
+    const Extent taps = std::ssize(matrix[0]);
     ir::Window window{{taps, taps}, {side_, side_}, {1, 1}, low, {}};
     for (const int axis : {0, 1}) {
       window.high.push_back(((tiles[axis] - 1) * side_) + taps - low[axis] - image.dim(axis + 1));
@@ -130,10 +131,10 @@ class Tiling {
   }
 
   // A panel at a time, so that the result is packed as it is made.
-  Value TransformFilter(Value filter, int64_t width) const {
-    const int64_t inputs = filter.dim(2);
-    const int64_t outputs = filter.dim(3);
-    const int64_t panels = CeilDiv(outputs, width);
+  Value TransformFilter(Value filter, Extent width) const {
+    const Extent inputs = filter.dim(2);
+    const Extent outputs = filter.dim(3);
+    const Extent panels = CeilDiv(outputs, width);
     Value x = Pad(filter, 0.0, {0, 0, 0, 0}, {0, 0, 0, (panels * width) - outputs});
     x = Transpose(Reshape(x, {kTaps, kTaps, inputs, panels, width}), {3, 2, 0, 1, 4});
     x = Transform(Reshape(x, {panels * inputs, kTaps, kTaps, width}), matrices_.filter, {1, 1},
@@ -159,40 +160,39 @@ class Tiling {
   }
 
   bool may_be_exact_;
-  int64_t side_;
-  int64_t points_;
-  Dims tiles_;
+  Extent side_;
+  Extent points_;
+  Extents tiles_;
   ir::Window window_;
   ToomCook matrices_;
 };
 
 // The side of the cheapest tile; 0 for the direct sum.
-int ChooseSide(const Shape& output, int64_t input_channels, bool filter_is_stable,
+int ChooseSide(const ir::Shape& output, Extent input_channels, bool filter_is_stable,
                const Target& target) {
   const int lanes = cpu::NativeLanes(target, sizeof(float));
   if (input_channels % lanes != 0 || output[3] % lanes != 0) return 0;
-  const auto inputs = static_cast<double>(input_channels);
-  const auto outputs = static_cast<double>(output[3]);
+  const auto inputs = Estimate(input_channels);
+  const auto outputs = Estimate(output[3]);
   // A model's weights seldom fit in cache. Fetching them mostly overlaps the arithmetic.
-  const auto product_cycles = [&](double matrices, double rows, double depth) {
-    const double arithmetic = matrices * std::max(rows, 4.0) * depth * outputs / (2 * lanes);
-    const double fetching = matrices * inputs * outputs * sizeof(float) / kDistantBytesPerCycle;
-    return std::max(arithmetic, fetching) + (std::min(arithmetic, fetching) / 4);
+  const auto product_cycles = [&](Estimate matrices, Estimate rows, Estimate depth) {
+    const Estimate arithmetic = matrices * Larger(rows, 4.0) * depth * outputs / (2 * lanes);
+    const Estimate fetching = matrices * inputs * outputs * sizeof(float) / kDistantBytesPerCycle;
+    return (Larger(arithmetic, fetching) * 3 + arithmetic + fetching) / 4;
   };
-  const auto pixels = static_cast<double>(output[0] * output[1] * output[2]);
-  double least = product_cycles(kTaps * kTaps, pixels, inputs) / kLeastGain;
+  const auto pixels = Estimate(output[0] * output[1] * output[2]);
+  Estimate least = product_cycles(kTaps * kTaps, pixels, inputs) / kLeastGain;
   int best = 0;
   for (const int side : {2, 4}) {
     const double points = std::pow(side + kTaps - 1, 2);
-    const auto tiles =
-        static_cast<double>(output[0] * CeilDiv(output[1], side) * CeilDiv(output[2], side));
-    const double transformed =
+    const auto tiles = Estimate(output[0] * CeilDiv(output[1], side) * CeilDiv(output[2], side));
+    const Estimate transformed =
         points * ((tiles * (inputs + outputs)) + (filter_is_stable ? 0 : 2 * inputs * outputs));
-    const double bytes = transformed * sizeof(float);
-    const double cycles = product_cycles(points, tiles, inputs + kTileOverheadDepth) +
-                          (transformed / lanes * kCyclesPerTransformedVector) +
-                          (bytes > kLargestCachedBytes ? 2 * bytes / kDistantBytesPerCycle : 0);
-    if (cycles >= least) continue;
+    const Estimate bytes = transformed * sizeof(float);
+    const Estimate cycles = product_cycles(points, tiles, inputs + kTileOverheadDepth) +
+                            (transformed / lanes * kCyclesPerTransformedVector) +
+                            (bytes > kLargestCachedBytes ? 2 * bytes / kDistantBytesPerCycle : 0);
+    if (least <= cycles) continue;
     least = filter_is_stable ? cycles / kLeastGain : cycles;
     best = side;
   }
@@ -202,7 +202,7 @@ int ChooseSide(const Shape& output, int64_t input_channels, bool filter_is_stabl
 bool HasWinogradForm(const Instruction& op) {
   if (op.opcode < Opcode::kConv || op.opcode > Opcode::kConvFilterGrad) return false;
   const auto& [window, groups] = op.attrs<ConvAttrs>();
-  const auto is_narrow = [](int64_t padding) { return padding >= 0 && padding < kTaps; };
+  const auto is_narrow = [](Extent padding) { return padding >= 0 && padding < kTaps; };
   return op.type.dtype == DType::kFloat32 && op.type.size() > 0 && op.operand(0).type.size() > 0 &&
          op.operand(1).type.size() > 0 && groups == 1 && window.sizes == Dims{kTaps, kTaps} &&
          ir::AllEqual(window.strides, 1) && ir::AllEqual(window.dilations, 1) &&
@@ -212,7 +212,8 @@ bool HasWinogradForm(const Instruction& op) {
 Value ByWinograd(const Instruction& op, std::span<const Value> operands, bool filter_is_stable,
                  bool may_be_exact, const Target& target) {
   ir::Window window = op.attrs<ConvAttrs>().window;
-  const Shape& output = op.opcode == Opcode::kConvFilterGrad ? operands[1].shape() : op.type.shape;
+  const ir::Shape& output =
+      op.opcode == Opcode::kConvFilterGrad ? operands[1].shape() : op.type.shape;
   const int side = ChooseSide(output, operands[0].dim(3), filter_is_stable, target);
   if (side == 0) return {};
   if (op.opcode == Opcode::kConvFilterGrad) {
@@ -222,8 +223,8 @@ Value ByWinograd(const Instruction& op, std::span<const Value> operands, bool fi
   if (op.opcode == Opcode::kConvInputGrad) {
     // Copied, so that the transform finds the new output channels side by side.
     filter = Copy(Transpose(Reverse(filter, {0, 1}), {0, 1, 3, 2}));
-    for (Dims* padding : {&window.low, &window.high}) {
-      for (int64_t& amount : *padding) amount = kTaps - 1 - amount;
+    for (Extents* padding : {&window.low, &window.high}) {
+      for (Extent& amount : *padding) amount = kTaps - 1 - amount;
     }
   }
   const auto convolve = [&](Value weights) {

@@ -53,7 +53,7 @@ llvm::Value* NodeEmitter::NumberValue(const Number& number) const {
 
 Values NodeEmitter::Extents(std::span<const NodeId> loops) const {
   Values extents;
-  for (const NodeId loop : loops) extents.push_back(Extent(loop));
+  for (const NodeId loop : loops) extents.push_back(Turns(loop));
   return extents;
 }
 
@@ -81,7 +81,7 @@ void NodeEmitter::EmitNest(std::span<const NodeId> loops, Values& state,
     body();
     return;
   }
-  EmitLoop(builder_, {builder_.getInt64(0), Extent(loops[0])}, state, [&](llvm::Value* i) {
+  EmitLoop(builder_, {builder_.getInt64(0), Turns(loops[0])}, state, [&](llvm::Value* i) {
     const Scope scope(*this);
     Bind(loops[0], i);
     EmitNest(loops.subspan(1), state, body);

@@ -90,7 +90,7 @@ class NodeEmitter {
   llvm::Value* CombineLanes(NodeId reduction, llvm::Value* vector);
 
   llvm::Value* NumberValue(const Number& number) const;
-  llvm::Value* Extent(NodeId loop) const { return NumberValue(kernel_[loop].number); }
+  llvm::Value* Turns(NodeId loop) const { return NumberValue(kernel_[loop].number); }
   Values Extents(std::span<const NodeId> loops) const;
   const Target& target() const { return target_; }
   ElementwiseEmitter& elementwise() { return elementwise_; }

@@ -130,7 +130,7 @@ ProductShape ArrangeAttention(Kernel& kernel, const Attention& attention) {
   schedule.device = GpuSchedule();
   schedule.gpu().tensor_cores = kernel[attention.value].dtype != DType::kFloat32;
   schedule.lanes = 2;
-  schedule.tile_depth = static_cast<int>(RoundUp(kernel.Extent(attention.depth), kFragmentEdge));
+  schedule.tile_depth = static_cast<int>(RoundUp(kernel.Turns(attention.depth), kFragmentEdge));
   schedule.tile_columns = static_cast<int>(RoundUp(shape.columns, kFragmentEdge));
   // The queries, and a tile each of keys and values, must fit in 48 KiB.
   const bool is_tall =

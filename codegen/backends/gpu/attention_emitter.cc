@@ -154,7 +154,7 @@ class AttentionEmitter {
           builder_.CreateSelect(builder_.CreateFCmpOEQ(total, Float(0)), Float(NAN), total);
     }
     Values sums(state.begin() + kSums, state.end());
-    const LoopRange range{block_.ThreadBits(0, 2, 2), nodes_.Extent(loops_.columns[0]), 8, true};
+    const LoopRange range{block_.ThreadBits(0, 2, 2), nodes_.Turns(loops_.columns[0]), 8, true};
     EmitLoop(builder_, range, sums, [&](llvm::Value* column) {
       for (size_t query = 0; query < 2; ++query) {
         EmitIf(builder_, has_query_[query],

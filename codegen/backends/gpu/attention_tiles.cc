@@ -54,7 +54,7 @@ void AttentionTiles::Load(const Tile& tile, std::span<const NodeId> line_loops, 
     llvm::Value* source_line = builder_.CreateNSWAdd(first, line);
     llvm::Value* exists =
         builder_.CreateAnd(builder_.CreateICmpSLT(source_line, EmitProductOf(builder_, extents)),
-                           builder_.CreateICmpSLT(column, nodes_.Extent(across)));
+                           builder_.CreateICmpSLT(column, nodes_.Turns(across)));
     // An address may depend on other loads, which must stay in bounds too.
     llvm::Value* zero = builder_.getInt64(0);
     nodes_.BindAll(

@@ -95,11 +95,11 @@ class AttentionFuser {
   }
 
   std::optional<BuiltKernel> Build(const std::vector<const Instruction*>& instructions,
-                                   int64_t depth, const FusedKernel& last) {
+                                   Extent depth, const FusedKernel& last) {
     const Instruction& dot = *DotOf(last);
-    const int64_t columns = dot.type.rank() < 2 ? 1 : dot.type.shape.back();
-    const int64_t keys = TermCount(dot);
-    if (std::max(depth, columns) > kMaxHeadWidth || columns % 2 != 0 || keys < kMinLength)
+    const Extent columns = dot.type.rank() < 2 ? Extent(1) : dot.type.shape.back();
+    const Extent keys = TermCount(dot);
+    if (Greatest(depth, columns) > kMaxHeadWidth || columns % 2 != 0 || keys < kMinLength)
       return std::nullopt;
     if (!graph_) graph_.emplace(function_);
     std::vector<Unit> members;

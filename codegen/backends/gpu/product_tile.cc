@@ -16,7 +16,7 @@ ProductTile::ProductTile(Builder& builder, const Kernel& kernel, NodeEmitter& no
       loops(kernel),
       side(kernel.schedule.tile_rows),
       rows(EmitProductOf(builder, nodes.Extents(loops.rows))),
-      columns(nodes.Extent(loops.columns[0])),
+      columns(nodes.Turns(loops.columns[0])),
       depth(EmitProductOf(builder, nodes.Extents(kernel.row_loops))) {
   llvm::Value* length = builder.getInt64(side);
   Values extents = nodes.Extents(loops.batches);

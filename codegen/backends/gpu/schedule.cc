@@ -39,7 +39,7 @@ int PowerOfTwoAtLeast(int64_t value, int most) {
 }
 
 bool IsAligned(const Kernel& kernel, const KernelNode& access, NodeId loop, int lanes) {
-  if (!kernel.HasUnitStride(access, loop) || kernel.Extent(loop) % lanes != 0) return false;
+  if (!kernel.HasUnitStride(access, loop) || kernel.Turns(loop) % lanes != 0) return false;
   if (access.guard() >= 0 && (kernel[access.guard()].loops & LoopBit(loop)) != 0) return false;
   const KernelNode& index = kernel[access.operands[0]];
   for (size_t i = 0; i < index.operands.size(); ++i) {
@@ -180,18 +180,18 @@ std::optional<Work> ScheduleTranspose(Kernel& kernel) {
   const NodeId writes =
       CheapestLoop(kernel, [&](NodeId loop) { return SectorCost(kernel, loop, Kind::kStore); });
   for (const NodeId reads : kernel.outer_loops) {
-    if (reads == writes || kernel.Extent(reads) < kSectorWords) continue;
+    if (reads == writes || kernel.Turns(reads) < kSectorWords) continue;
     Kernel tiled = kernel;
     tiled.VectorizeAlong(reads);
     tiled.VectorizeAlong(writes);
     Schedule& schedule = tiled.schedule;
     schedule.tile_columns = PowerOfTwoAtLeast(
-        kernel.Extent(writes),
-        std::max(kWarp, kTransposedElements / PowerOfTwoAtLeast(kernel.Extent(reads), kWarp)));
+        kernel.Turns(writes),
+        std::max(kWarp, kTransposedElements / PowerOfTwoAtLeast(kernel.Turns(reads), kWarp)));
     schedule.tile_rows = kTransposedElements / schedule.tile_columns;
-    const int64_t plane = kernel.Extent(reads) * kernel.Extent(writes);
-    const int64_t tiles = CeilDiv(kernel.Extent(reads), schedule.tile_rows) *
-                          CeilDiv(kernel.Extent(writes), schedule.tile_columns);
+    const int64_t plane = kernel.Turns(reads) * kernel.Turns(writes);
+    const int64_t tiles = CeilDiv(kernel.Turns(reads), schedule.tile_rows) *
+                          CeilDiv(kernel.Turns(writes), schedule.tile_columns);
     if (TransposedLoads(tiled).empty() || tiles * kTransposedElements > 8 * plane) continue;
     schedule.transposed = true;
     schedule.gpu().block_threads = kBlockThreads;
@@ -211,9 +211,10 @@ std::optional<Work> ScheduleScatter(Kernel& kernel) {
       columns;
   const int64_t groups = CeilDiv(columns, kWarp);
   // Some hands get several rows and others none, so there are more hands than rows.
-  const int hands = PowerOfTwoAtLeast(std::min({kernel.Points(kernel.row_loops) / kUpdatesPerWarp,
-                                                2 * rows, kWantedWarps / groups}),
-                                      kWantedWarps);
+  const int hands =
+      PowerOfTwoAtLeast(std::min({kernel.Points(kernel.row_loops).value() / kUpdatesPerWarp,
+                                  2 * rows, kWantedWarps / groups}),
+                        kWantedWarps);
   if (hands == 1) return std::nullopt;
   kernel.schedule.gpu().block_threads = kBlockThreads;
   kernel.schedule.blocks = {{hands}};
@@ -276,19 +277,17 @@ Work ScheduleLoops(Kernel& kernel) {
 
 }  // namespace
 
-Work ScheduleForGpu(BuiltKernel& built, const Target& target) {
-  built.kernel.schedule.device = GpuSchedule();
-  if (const std::optional<gpu::Attention> attention = gpu::FindAttention(built.kernel)) {
-    return ScheduleAttention(built.kernel, *attention);
+Work ScheduleForGpu(Kernel& kernel, bool is_contraction, const Target& target) {
+  kernel.schedule.device = GpuSchedule();
+  if (const std::optional<gpu::Attention> attention = gpu::FindAttention(kernel)) {
+    return ScheduleAttention(kernel, *attention);
   }
-  if (const std::optional<Product> product = FindProduct(built.kernel);
-      product && built.is_contraction) {
-    if (const std::optional<Work> work = ScheduleProduct(built.kernel, *product, target))
-      return *work;
+  if (const std::optional<Product> product = FindProduct(kernel); product && is_contraction) {
+    if (const std::optional<Work> work = ScheduleProduct(kernel, *product, target)) return *work;
   }
-  if (const std::optional<Work> work = ScheduleTranspose(built.kernel)) return *work;
-  if (const std::optional<Work> work = ScheduleScatter(built.kernel)) return *work;
-  return ScheduleLoops(built.kernel);
+  if (const std::optional<Work> work = ScheduleTranspose(kernel)) return *work;
+  if (const std::optional<Work> work = ScheduleScatter(kernel)) return *work;
+  return ScheduleLoops(kernel);
 }
 
 std::vector<NodeId> TransposedLoads(const Kernel& kernel) {

@@ -14,7 +14,7 @@ inline constexpr int kChunkBytes = 16;
 // Tiles products, attention and transposes through shared memory. Any other kernel runs its threads
 // along the loop in which memory is most nearly contiguous, and spreads each row over as many
 // threads as it takes to fill the device. A work item is a thread block.
-Work ScheduleForGpu(BuiltKernel& built, const Target& target);
+Work ScheduleForGpu(Kernel& kernel, bool is_contraction, const Target& target);
 
 // Of a kernel that is scheduled as `transposed`: the loads that go through shared memory.
 std::vector<NodeId> TransposedLoads(const Kernel& kernel);

@@ -27,7 +27,7 @@ bool IsWorthSplitting(const ir::AxisSplit& split) {
 Value ScanInRuns(Opcode combine, Value x) {
   const ir::AxisSplit split = ir::SplitAround(x.shape(), 1);
   if (!IsWorthSplitting(split)) return Scan(combine, x, 1);
-  const int64_t runs = CeilDiv(split.extent, kRun);
+  const Extent runs = CeilDiv(split.extent, kRun);
   const Value identity = Constant(x.function(), ir::IdentityOf(combine, x.dtype()));
   const Value padded = Pad(x, identity, {0, 0, 0}, {0, (runs * kRun) - split.extent, 0});
   const Value within = Scan(combine, Reshape(padded, {split.outer, runs, kRun, split.inner}), 2);

@@ -71,7 +71,7 @@ class TransposeEmitter {
     llvm::Value* exists = builder_.getTrue();
     for (size_t i = 0; i < 2; ++i) {
       llvm::Value* position = builder_.CreateNSWAdd(origin_[i], point[i]);
-      llvm::Value* is_inside = builder_.CreateICmpSLT(position, nodes_.Extent(loops_[i]));
+      llvm::Value* is_inside = builder_.CreateICmpSLT(position, nodes_.Turns(loops_[i]));
       nodes_.Bind(loops_[i], builder_.CreateSelect(is_inside, position, origin_[i]));
       exists = builder_.CreateAnd(is_inside, exists);
     }

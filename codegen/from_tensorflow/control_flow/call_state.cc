@@ -24,6 +24,15 @@ T ValueOrThrow(absl::StatusOr<T> result) {
   return *std::move(result);
 }
 
+bool IsPlainIdentity(const Node& node) {
+  return node.def != nullptr && (node.op == "Identity" || node.op == "IdentityN");
+}
+
+Output BeforeIdentities(Output source) {
+  while (IsPlainIdentity(*source.node)) source = source.node->inputs[source.index];
+  return source;
+}
+
 // Puts each write to a list as late as it can be. The list's readers then come first, so that it
 // is written in place, and the arithmetic is not cut in two.
 std::vector<Node*> WithWritesLast(const std::vector<Node*>& order) {
@@ -69,12 +78,22 @@ OperandList LoweredCallee::Call(std::span<const Operand> arguments, size_t num_r
 
 bool LoweredCallee::PassesOn(size_t position) const {
   if (position >= std::min(body_.arguments.size(), body_.results.size())) return false;
-  Output source = body_.results[position]->inputs[0];
-  while (source.node->def != nullptr &&
-         (source.node->op == "Identity" || source.node->op == "IdentityN")) {
-    source = source.node->inputs[source.index];
-  }
-  return source.node == body_.arguments[position];
+  return BeforeIdentities(body_.results[position]->inputs[0]).node == body_.arguments[position];
+}
+
+bool LoweredCallee::OnlyPushesOn(size_t position) const {
+  if (position >= std::min(body_.arguments.size(), body_.results.size())) return false;
+  const Node* push = BeforeIdentities(body_.results[position]->inputs[0]).node;
+  if (push->op != "TensorListPushBack") return false;
+  const Node* argument = body_.arguments[position];
+  const auto is_only_user = [&](const Node* user, const Node* of) {
+    return std::ranges::all_of(body_.graph.nodes(), [&](const Node* node) {
+      const auto takes_it = [&](Output input) { return BeforeIdentities(input).node == of; };
+      return IsPlainIdentity(*node) ||
+             std::ranges::any_of(node->inputs, takes_it) == (node == user);
+    });
+  };
+  return is_only_user(push, argument) && is_only_user(body_.results[position], push);
 }
 
 CallVariables::CallVariables(std::span<const Operand> operands) {
@@ -148,6 +167,13 @@ Operand EitherOf(const Operand& a, const Operand& b) {
   }
   List list = *a.list;
   const List& other = *b.list;
+  // Only the loop that fills a list can make it uniform, and it has then been empty until now.
+  if (list.pushed_at_depth > 0 && other.IsUniform()) {
+    list.same_value = other.same_value;
+    list.same_constant = other.same_constant;
+  }
+  ExpectOfList(list.same_value == other.same_value && list.same_constant == other.same_constant);
+  list.pushed_at_depth = 0;
   if (!list.row_shape) list.row_shape = other.row_shape;
   ExpectOfList(list.dtype == other.dtype && list.element_shape.dims == other.element_shape.dims &&
                list.rules.max_size == other.rules.max_size &&

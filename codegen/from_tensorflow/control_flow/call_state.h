@@ -21,6 +21,8 @@ class LoweredCallee {
   OperandList Call(std::span<const Operand> arguments, size_t num_results) const;
   // Whether that result is plainly the argument at the same position.
   bool PassesOn(size_t position) const;
+  // Whether it is that argument, a list, with one more row, and nothing else uses either.
+  bool OnlyPushesOn(size_t position) const;
 
  private:
   const OpContext& op_;

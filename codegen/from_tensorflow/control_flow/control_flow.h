@@ -5,6 +5,10 @@
 
 namespace frit {
 
+// On a loop whose count of turns may well differ from run to run. It is unrolled only if it must
+// be.
+inline constexpr const char* kStaysRolledAttr = "_frit_stays_rolled";
+
 // Gives lowerings to If, Case, While and the common TensorList and TensorArray ops, which
 // `registry` must already hold as host ops. It must outlive every use of them.
 //

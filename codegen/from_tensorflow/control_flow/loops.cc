@@ -6,6 +6,7 @@
 
 #include "codegen/analysis/known_values.h"
 #include "codegen/from_tensorflow/control_flow/call_state.h"
+#include "codegen/from_tensorflow/control_flow/control_flow.h"
 #include "codegen/from_tensorflow/lowering/list.h"
 
 namespace frit::ops {
@@ -62,6 +63,10 @@ class LoopLowering {
     for (size_t i = 0; i < op.operands().size(); ++i) {
       slots_[i].is_carried =
           op.operand(static_cast<int>(i)).variable == nullptr && !body_.PassesOn(i);
+      const List* list = op.operand(static_cast<int>(i)).list.get();
+      slots_[i].is_filled_here =
+          list != nullptr && list->IsTable() && list->length == 0 && body_.OnlyPushesOn(i);
+      slots_[i].changes_length = slots_[i].is_filled_here;
     }
   }
 
@@ -86,6 +91,7 @@ class LoopLowering {
   struct Slot {
     bool is_carried = false;
     bool changes_length = false;
+    bool is_filled_here = false;  // See List::pushed_at_depth.
   };
 
   struct Turn {
@@ -113,6 +119,7 @@ class LoopLowering {
       if (!slots_[i].changes_length) continue;
       List list = *state[i].list;
       list.length = List::kUnknownLength;
+      if (slots_[i].is_filled_here) list.pushed_at_depth = static_cast<int>(start_.depth) + 1;
       state[i] = AsOperand(std::move(list));
     }
     return state;
@@ -178,11 +185,18 @@ class LoopLowering {
     // Neither nested control flow nor an array would go away.
     const auto is_array = [](const Operand& x) { return x.list && x.list->rules.writes_once; };
     const auto is_stored = [](const Operand& x) { return x.list && x.list->handle; };
-    if (HasRegions(turn.region) || std::ranges::any_of(turn.outcome, is_array) ||
+    if (op_.node().attrs.contains(kStaysRolledAttr) || HasRegions(turn.region) ||
+        std::ranges::any_of(turn.outcome, is_array) ||
         std::ranges::any_of(op_.operands(), is_stored)) {
       return false;
     }
-    const int limit = kWorthwhileInstructions / CountValues(turn.region);
+    // An unrolled loop's gradient would otherwise have to store all that it is given.
+    const auto is_table = [](const Operand& x) { return x.list && x.list->written.size() > 1; };
+    const bool follows_unrolled = std::ranges::any_of(op_.operands(), is_table);
+    int instructions = follows_unrolled ? kMaxInstructions / 2 : kWorthwhileInstructions;
+    // It fills lists for a gradient, which is twice as long again.
+    if (std::ranges::any_of(slots_, &Slot::is_filled_here)) instructions /= 3;
+    const int limit = instructions / CountValues(turn.region);
     return CountTurns(turn.initial, turn.region, std::min(limit, kWorthwhileTurns)).has_value();
   }
 

@@ -27,12 +27,17 @@ inline void ThrowIfError(absl::Status status) {
   if (!status.ok()) throw LoweringError(std::move(status));
 }
 
+// CheckTensorLimits, which pins nothing that is within them.
+absl::Status CheckLimits(DType dtype, const Extents& shape);
+
 // Something that a message mentions. It only refers to its subject, and formats it on demand.
 class MessagePart {
  public:
   MessagePart(const char* text) : subject_(text) {}
   MessagePart(const std::string& text) : subject_(&text) {}
-  MessagePart(std::integral auto number) : subject_(static_cast<int64_t>(number)) {}
+  MessagePart(std::integral auto number) : subject_(Extent(number)) {}
+  MessagePart(Extent number) : subject_(number) {}
+  MessagePart(const Extents& dims) : subject_(&dims) {}
   MessagePart(double number) : subject_(number) {}
   MessagePart(DType dtype) : subject_(DTypeName(dtype)) {}
   MessagePart(const Dims& dims) : subject_(&dims) {}
@@ -40,7 +45,8 @@ class MessagePart {
   std::string ToString() const;
 
  private:
-  std::variant<const char*, const std::string*, int64_t, double, const Dims*> subject_;
+  std::variant<const char*, const std::string*, Extent, double, const Dims*, const Extents*>
+      subject_;
 };
 
 [[noreturn]] void Reject(absl::StatusCode code, std::initializer_list<MessagePart> message);

@@ -97,7 +97,7 @@ class EvaluatorKernel final : public OpKernel {
 
     OpaqueElements opaque(node_.def->lowering->compares_elements);
     absl::InlinedVector<Tensor, 4> parameters;
-    for (const int i : lowered->parameter_arguments) {
+    for (const int i : lowered->boundary.parameter_arguments) {
       const Tensor& value = arguments.value(i);
       FRIT_ASSIGN_OR_RETURN(parameters.emplace_back(),
                             IsPlain(value.dtype()) ? AsIrTensor(value) : opaque.Number(value));
@@ -113,7 +113,7 @@ class EvaluatorKernel final : public OpKernel {
     for (size_t i = 0; i < context.outputs.size(); ++i) {
       FRIT_ASSIGN_OR_RETURN(context.outputs[i], take_result(node_.output_types[i]));
     }
-    for (const int i : lowered->updated_arguments) {
+    for (const int i : lowered->boundary.updated_arguments) {
       FRIT_ASSIGN_OR_RETURN(Tensor value, take_result(arguments.dtype(i)));
       FRIT_RETURN_IF_ERROR(arguments.Assign(i, std::move(value)));
     }

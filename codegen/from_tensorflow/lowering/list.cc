@@ -4,13 +4,14 @@
 #include <memory>
 #include <utility>
 
+#include "codegen/evaluator/fold.h"
 #include "codegen/ir/statements.h"
 #include "runtime/host_ops/tensor_rows.h"
 
 namespace frit::ops {
 namespace {
 
-Value Index(Function& function, int64_t index) {
+Value Index(Function& function, Extent index) {
   return IntegerScalar(function, DType::kInt32, index);
 }
 
@@ -25,21 +26,44 @@ RowType RowOf(const Type& type) {
 }
 
 ListRules RulesToWrite(List& list, Value rows, int leading_axes) {
-  ExpectOfList(rows.rank() >= leading_axes && rows.dtype() == list.dtype);
+  ExpectOfList(rows.rank() >= leading_axes && rows.dtype() == list.dtype && !list.IsUniform());
   const Shape shape(rows.shape().begin() + leading_axes, rows.shape().end());
-  ExpectOfList(list.element_shape.Accepts(shape) && list.row_shape.value_or(shape) == shape);
+  ExpectOfList(Accepts(list.element_shape, shape) && list.row_shape.value_or(shape) == shape);
   list.row_shape = shape;
   ListRules rules = list.rules;
   rules.row = RowOf({list.dtype, shape});
-  rules.count = leading_axes == 0 ? 1 : rows.dim(0);
+  rules.count = leading_axes == 0 ? Extent(1) : rows.dim(0);
   return rules;
 }
 
-ListRules RulesToRead(const List& list, const PartialShape& declared) {
-  const PartialShape shape = MergedShape(list.element_shape, declared);
-  ExpectOfList(list.row_shape ? shape.Accepts(*list.row_shape) : shape.IsFullyKnown());
+ListRules RulesOfUniform(const List& list) {
   ListRules rules = list.rules;
-  rules.row = RowOf({list.dtype, list.row_shape ? *list.row_shape : *shape.dims});
+  rules.row = RowOf({DType::kBool, {0}});
+  return rules;
+}
+
+// Returns whether the row is one that all turns share.
+bool TryToBeUniform(List& list, Value row) {
+  if (list.pushed_at_depth == 0 || list.row_shape || list.IsUniform() ||
+      row.dtype() != list.dtype || !Accepts(list.element_shape, row.shape())) {
+    return false;
+  }
+  constexpr int64_t kLongestShape = 64;
+  if (row->depth < list.pushed_at_depth) {
+    list.same_value = row;
+  } else if (row.size() <= kLongestShape) {
+    if (absl::StatusOr<ConstantAttrs> known = Fold(*row.get()); known.ok())
+      list.same_constant = *std::move(known);
+  }
+  return list.IsUniform();
+}
+
+ListRules RulesToRead(const List& list, const PartialShape& declared) {
+  ExpectOfList(!list.IsUniform());
+  const PartialShape shape = MergedShape(list.element_shape, declared);
+  ExpectOfList(list.row_shape ? Accepts(shape, *list.row_shape) : shape.IsFullyKnown());
+  ListRules rules = list.rules;
+  rules.row = RowOf({list.dtype, list.row_shape ? *list.row_shape : Shape(*shape.dims)});
   if (shape.IsFullyKnown()) rules.blank = ListRules::Blank::kZeros;
   return rules;
 }
@@ -83,6 +107,8 @@ void Store(Function& function, List& list) {
   for (const auto& [index, element] : std::exchange(list.written, {})) {
     WriteRows(function, list, Index(function, index), element, false);
   }
+  if (list.lone_row)
+    WriteRows(function, list, list.lone_index, std::exchange(list.lone_row, {}), false);
 }
 
 void WriteRows(Function& function, List& list, Value indices, Value rows, bool grows) {
@@ -96,7 +122,9 @@ void WriteRows(Function& function, List& list, Value indices, Value rows, bool g
 
 void PushRow(Function& function, List& list, Value row) {
   Store(function, list);
-  ListRules rules = RulesToWrite(list, row, 0);
+  const bool is_uniform = TryToBeUniform(list, row);
+  if (is_uniform) row = Constant(function, Tensor::FromIntegers(DType::kBool, {0}, {}));
+  ListRules rules = is_uniform ? RulesOfUniform(list) : RulesToWrite(list, row, 0);
   rules.grows = true;
   Change(list, Opcode::kPush, std::move(rules), {list.handle, row});
   if (list.length != List::kUnknownLength) ++list.length;
@@ -117,8 +145,13 @@ Value ReadRows(Function& function, List& list, Value indices, const PartialShape
 Value PopRow(Function& function, List& list, const PartialShape& declared) {
   Store(function, list);
   ExpectOfList(list.length != 0);
-  if (list.length != List::kUnknownLength) --list.length;
-  return Extract(list, Opcode::kPop, RulesToRead(list, declared), {list.handle}, {});
+  if (list.length != List::kUnknownLength) list.length -= 1;
+  if (!list.IsUniform())
+    return Extract(list, Opcode::kPop, RulesToRead(list, declared), {list.handle}, {});
+  Extract(list, Opcode::kPop, RulesOfUniform(list), {list.handle}, {});
+  const Value row = list.same_value ? list.same_value : Constant(function, *list.same_constant);
+  ExpectOfList(Accepts(declared, row.shape()));
+  return row;
 }
 
 Operand StackRows(Function& function, List& list, const PartialShape& declared) {
@@ -126,8 +159,8 @@ Operand StackRows(Function& function, List& list, const PartialShape& declared) 
   const bool is_open = list.length == List::kUnknownLength;
   ListRules rules = RulesToRead(list, declared);
   rules.count = list.length;
-  const Value rows =
-      Extract(list, Opcode::kStack, std::move(rules), {list.handle}, {is_open ? 0 : list.length});
+  const Value rows = Extract(list, Opcode::kStack, std::move(rules), {list.handle},
+                             {is_open ? Extent(0) : list.length});
   return is_open ? AsOperand({.kind = List::Kind::kRows, .handle = rows}) : Operand{rows};
 }
 

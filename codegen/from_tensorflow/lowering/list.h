@@ -26,9 +26,12 @@ struct List {
   // Whether it is all the rows of one tensor, so that any index can read it.
   bool IsRows() const { return rows && written.empty() && rows.dim(0) == length; }
 
+  bool IsUniform() const { return same_value || same_constant; }
+  bool IsTable() const { return !handle && !lone_row; }
+
   DType dtype = DType::kInvalid;
   PartialShape element_shape;  // As declared.
-  int64_t length = 0;
+  Extent length;
   ListRules rules;  // But for the row and count, which each op sets.
   Kind kind = Kind::kList;
 
@@ -36,8 +39,19 @@ struct List {
   Value rows;
   std::map<int64_t, Value> written;
 
+  // A row whose index only a run can tell, in a list that has no other.
+  Value lone_index;
+  Value lone_row;
+
   Value handle;
   std::optional<Shape> row_shape;  // Of all that has been stored in it.
+
+  // A loop saves for its gradient even what is the same in each turn, such as weights and shapes.
+  // Such a list stores empty rows, and stands for as many of this value or constant.
+  Value same_value;
+  std::optional<ConstantAttrs> same_constant;
+  // If it came empty to a loop that pushes on it in one place: how deep that loop's region is.
+  int pushed_at_depth = 0;
 };
 
 void ExpectOfList(bool condition);

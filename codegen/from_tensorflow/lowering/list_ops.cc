@@ -27,19 +27,20 @@ Value ScalarInput(const OpContext& op, int input) {
   return op.input(input);
 }
 
-int64_t KnownScalar(const OpContext& op, int input) {
+Extent KnownScalar(const OpContext& op, int input) {
   ScalarInput(op, input);
   return op.IntInput(input);
 }
 
 // Input 1, if planning can follow what it does to the list.
 std::optional<int64_t> PlannedIndex(const OpContext& op, const List& list) {
-  const std::optional<Tensor> index = KnownValue(ScalarInput(op, 1));
-  if (list.handle || !index) return std::nullopt;
+  const Value given = ScalarInput(op, 1);
+  const std::optional<Tensor> index = list.IsTable() ? KnownValue(given) : std::nullopt;
+  if (!index) return std::nullopt;
   return index->IntegerAt(0);
 }
 
-List NewList(const OpContext& op, int shape_input, int64_t length) {
+List NewList(const OpContext& op, int shape_input, Extent length) {
   ExpectOfList(length >= 0);
   return {op.node().attr<DType>("element_dtype"),
           DeclaredShape(op, shape_input),
@@ -87,9 +88,9 @@ Value ReadPlanned(const OpContext& op, const List& list, int64_t index, int shap
   return element ? element : Zeros(op, list.dtype, FullShape(list, DeclaredShape(op, shape_input)));
 }
 
-void CheckIndices(Value indices, int64_t length) {
-  Check(Ge(indices, 0) & Lt(indices, static_cast<double>(length)),
-        absl::StatusCode::kInvalidArgument, "the list has no such element");
+void CheckIndices(Value indices, Extent length) {
+  Check(Ge(indices, 0) & Lt(indices, length), absl::StatusCode::kInvalidArgument,
+        "the list has no such element");
 }
 
 // A slice fuses with what reads it, and needs no index on the host.
@@ -113,7 +114,7 @@ Operands Reserve(OpContext& op) { return {AsOperand(NewList(op, 0, KnownScalar(o
 Operands FromTensor(OpContext& op) {
   const Value rows = op.InputOfMinRank(0, 1);
   List list = NewList(op, 1, rows.dim(0));
-  ExpectOfList(list.element_shape.Accepts(RowShape(rows)));
+  ExpectOfList(Accepts(list.element_shape, RowShape(rows)));
   list.rows = rows;
   return {AsOperand(std::move(list))};
 }
@@ -134,7 +135,7 @@ Operands GatherItems(OpContext& op) {
   if (!list.IsRows() || list.length == 0 || indices.size() == 0) {
     return {{ReadRows(op.function(), list, indices, declared)}};
   }
-  ExpectOfList(declared.Accepts(RowShape(list.rows)));
+  ExpectOfList(Accepts(declared, RowShape(list.rows)));
   CheckIndices(indices, list.length);
   return {{Gather(list.rows, indices, 0)}};
 }
@@ -144,9 +145,16 @@ Operands SetItem(OpContext& op) {
   const bool grows = op.BoolAttr("resize_if_index_out_of_bounds");
   if (const auto index = PlannedIndex(op, list)) {
     ExpectOfList(*index >= 0 && (grows || *index < list.length) &&
-                 list.element_shape.Accepts(op.input(2).shape()));
-    list.length = std::max(list.length, *index + 1);
+                 Accepts(list.element_shape, op.input(2).shape()));
+    list.length = Greatest(list.length, *index + 1);
     list.written[*index] = op.input(2);
+  } else if (list.IsTable() && !list.rows && list.written.empty() && !grows &&
+             op.node().inputs[0].node->op == "TensorListReserve") {
+    ExpectOfList(op.input(2).dtype() == list.dtype &&
+                 Accepts(list.element_shape, op.input(2).shape()));
+    CheckIndices(op.input(1), list.length);
+    list.lone_index = op.input(1);
+    list.lone_row = op.input(2);
   } else {
     WriteRows(op.function(), list, op.input(1), op.input(2), grows);
   }
@@ -155,21 +163,22 @@ Operands SetItem(OpContext& op) {
 
 Operands PushBack(OpContext& op) {
   List list = InputList(op);
-  if (list.handle) {
+  if (!list.IsTable()) {
     PushRow(op.function(), list, op.input(1));
   } else {
     ExpectOfList((list.rules.max_size < 0 || list.length < list.rules.max_size) &&
-                 list.element_shape.Accepts(op.input(1).shape()));
-    list.written[list.length++] = op.input(1);
+                 Accepts(list.element_shape, op.input(1).shape()));
+    list.written[list.length] = op.input(1);
+    ++list.length;
   }
   return {AsOperand(std::move(list))};
 }
 
 Operands PopBack(OpContext& op) {
   List list = InputList(op);
-  const Value last = list.handle ? PopRow(op.function(), list, DeclaredShape(op, 1))
-                                 : ReadPlanned(op, list, list.length - 1, 1);
-  if (!list.handle) list.written.erase(--list.length);
+  const Value last = !list.IsTable() ? PopRow(op.function(), list, DeclaredShape(op, 1))
+                                     : ReadPlanned(op, list, list.length - 1, 1);
+  if (list.IsTable()) list.written.erase(list.length -= 1);
   if (list.rows && list.rows.dim(0) > list.length)
     list.rows = SliceAxis(list.rows, 0, 0, list.length);
   return {AsOperand(std::move(list)), {last}};
@@ -180,14 +189,14 @@ Operands Stack(OpContext& op) {
   const PartialShape declared = DeclaredShape(op, 1);
   const int64_t expected = op.IntAttr("num_elements");
   if (expected >= 0 && list.length == List::kUnknownLength) {
-    Check(Eq(LengthOf(op.function(), list), static_cast<double>(expected)),
-          absl::StatusCode::kInvalidArgument, "the list has another length");
+    Check(Eq(LengthOf(op.function(), list), Extent(expected)), absl::StatusCode::kInvalidArgument,
+          "the list has another length");
     // The rows are copied, so that there are as many as promised whatever the check finds.
     const Value all = Iota(op.function(), {DType::kInt32, {expected}}, 0);
     return {{ReadRows(op.function(), list, all, declared)}};
   }
   ExpectOfList(expected == -1 || expected == list.length);
-  if (list.handle || (list.length > kMaxPlannedLength && !list.IsRows())) {
+  if (!list.IsTable() || (list.length > kMaxPlannedLength && !list.IsRows())) {
     return {StackRows(op.function(), list, declared)};
   }
   const Shape shape = FullShape(list, declared);
@@ -201,6 +210,70 @@ Operands Stack(OpContext& op) {
     rows.push_back(element ? Reshape(element, row_shape) : Zeros(op, list.dtype, row_shape));
   }
   return {{rows.empty() ? Zeros(op, list.dtype, row_shape) : Concat(rows, 0)}};
+}
+
+Operands ZerosLikeList(OpContext& op) {
+  const List& list = InputList(op);
+  List zeros{list.dtype, list.element_shape, list.length, list.rules};
+  // Its rows are blank, which read as zeros of the shape that the others had.
+  std::optional<Shape> shape = list.row_shape;
+  if (list.rows && list.rows.dim(0) > 0) shape = RowShape(list.rows);
+  if (list.lone_row) shape = list.lone_row.shape();
+  for (const auto& [index, element] : list.written) {
+    ExpectOfList(shape.value_or(element.shape()) == element.shape());
+    shape = element.shape();
+  }
+  ExpectOfList(!list.IsUniform());
+  if (shape) zeros.element_shape = MergedShape(list.element_shape, PartialShape{*shape});
+  if (list.length == List::kUnknownLength) {
+    zeros.handle =
+        ir::Statement(Opcode::kNewList, std::array{LengthOf(op.function(), list)}, ListRules())[0];
+  }
+  return {AsOperand(std::move(zeros))};
+}
+
+// The gradient of reading one row is a list that has only that row, and TensorFlow adds all of it.
+List AddLists(Function& function, List sum, List term) {
+  if (sum.lone_row && !term.lone_row) std::swap(sum, term);
+  ExpectOfList(sum.dtype == term.dtype && sum.kind == List::Kind::kList && term.kind == sum.kind);
+  if (sum.length == List::kUnknownLength || term.length == List::kUnknownLength) {
+    Check(Eq(LengthOf(function, sum), LengthOf(function, term)), absl::StatusCode::kInvalidArgument,
+          "the lists differ in length");
+  } else {
+    ExpectOfList(sum.length == term.length);
+  }
+  const auto add_row = [&](Value index, Value row) {
+    const Value old = ReadRows(function, sum, index, PartialShape{row.shape()});
+    WriteRows(function, sum, index, old + row, /*grows=*/false);
+  };
+  if (term.lone_row) {
+    add_row(term.lone_index, term.lone_row);
+  } else if (term.IsTable() && !term.rows) {
+    for (const auto& [index, row] : term.written) {
+      if (!sum.IsTable()) {
+        add_row(IntegerScalar(function, DType::kInt32, index), row);
+        continue;
+      }
+      const Value old = PlannedElement(sum, index);
+      ExpectOfList(!old || old.type() == row.type());
+      sum.written[index] = old ? old + row : row;
+    }
+  } else {
+    const Value a = StackRows(function, sum, term.element_shape).value;
+    const Value b = StackRows(function, term, sum.element_shape).value;
+    ExpectOfList(a && b && a.type() == b.type());
+    return {sum.dtype, sum.element_shape, sum.length, sum.rules, List::Kind::kList, a + b};
+  }
+  return sum;
+}
+
+Operands AddNOfLists(OpContext& op) {
+  List sum = InputList(op);
+  for (const Operand& term : op.operands().subspan(1)) {
+    ExpectOfList(term.list != nullptr);
+    sum = AddLists(op.function(), std::move(sum), *term.list);
+  }
+  return {AsOperand(std::move(sum))};
 }
 
 Operands Length(OpContext& op) { return {{LengthOf(op.function(), InputList(op))}}; }
@@ -228,6 +301,14 @@ std::optional<std::string> RefuseOtherElements(const Node& node) {
     }
   }
   return std::nullopt;
+}
+
+bool IsArithmeticOnLists(const Node& node) {
+  return (node.op == "AddN" || node.op == "ZerosLike") && node.attr<DType>("T") == DType::kVariant;
+}
+
+Operands LowerArithmeticOnLists(OpContext& op) {
+  return op.node().op == "AddN" ? AddNOfLists(op) : ZerosLikeList(op);
 }
 
 void AddListLowerings(OpRegistry& registry) {

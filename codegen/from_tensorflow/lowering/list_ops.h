@@ -18,6 +18,10 @@ OpDef& AttachLowering(OpRegistry& registry, absl::string_view name,
 // Why a node of a list or array cannot be compiled: its elements are not real numbers or bools.
 std::optional<std::string> RefuseOtherElements(const Node& node);
 
+// AddN and ZerosLike of variants, which the gradients of loops apply to their lists.
+bool IsArithmeticOnLists(const Node& node);
+std::vector<Operand> LowerArithmeticOnLists(OpContext& op);
+
 void AddListLowerings(OpRegistry& registry);
 void AddArrayLowerings(OpRegistry& registry);
 

@@ -14,7 +14,6 @@
 #include "runtime/base/exceptions.h"
 #include "runtime/base/status.h"
 #include "runtime/ops/op_def.h"
-#include "runtime/tensor/tensor_limits.h"
 
 namespace frit {
 namespace ops {
@@ -33,6 +32,8 @@ std::vector<Operand> ApplyLowering(const Lowering& lowering, const Node& node, F
   if (std::optional<Operand> range = LowerRangeOverArray(node, inputs)) return {*std::move(range)};
   const bool complex = TouchesComplexNumbers(node, inputs);
   OpContext context(node, function, inputs, OpContext::Part::kReal, library);
+  if (!inputs.empty() && inputs[0].list != nullptr && IsArithmeticOnLists(node))
+    return LowerArithmeticOnLists(context);
   if (!lowering.lower || (complex && lowering.lower_operands))
     return lowering.lower_operands(context);
 
@@ -51,15 +52,15 @@ std::vector<Operand> ApplyLowering(const Lowering& lowering, const Node& node, F
 }
 
 // The function under construction, with the operands that stand for its arguments.
-class Boundary {
+class Frame {
  public:
-  explicit Boundary(std::span<const ArgumentSpec> arguments)
+  explicit Frame(std::span<const ArgumentSpec> arguments)
       : variables_(arguments.size()), parameters_(arguments.size(), -1) {
     operands_.reserve(arguments.size());
     for (const ArgumentSpec& spec : arguments) operands_.push_back(Bind(spec));
   }
-  Boundary(const Boundary&) = delete;
-  Boundary& operator=(const Boundary&) = delete;
+  Frame(const Frame&) = delete;
+  Frame& operator=(const Frame&) = delete;
 
   Function& function() { return function_; }
   std::span<const Operand> arguments() const { return operands_; }
@@ -77,7 +78,7 @@ class Boundary {
     for (int i = 0; i < std::ssize(variables_); ++i) {
       if (!variables_[i].assigned) continue;
       const int result = AddResult(variables_[i].current);
-      lowered_.updated_arguments.push_back(i);
+      lowered_.boundary.updated_arguments.push_back(i);
       const int old = parameters_[i];
       if (old >= 0 && function().parameters()[old]->type == function().results()[result]->type) {
         lowered_.module.updates.push_back({result, old});
@@ -90,7 +91,9 @@ class Boundary {
  private:
   Operand Bind(const ArgumentSpec& spec) {
     switch (spec.kind) {
-      case ArgumentSpec::Kind::kConstant: return ConstantOperand(function(), spec.constant);
+      case ArgumentSpec::Kind::kConstant:
+        if (spec.traced.empty()) return ConstantOperand(function(), spec.constant);
+        return {Constant(function(), ConstantAttrs{spec.constant, spec.traced})};
       case ArgumentSpec::Kind::kTensor: return AddParameter(spec);
       case ArgumentSpec::Kind::kVariable: break;
     }
@@ -105,14 +108,14 @@ class Boundary {
   // Returns its position.
   int AddResult(const Operand& result) {
     const int position = static_cast<int>(function().results().size());
-    if (result.imaginary) lowered_.complex_results.push_back(position);
+    if (result.imaginary) lowered_.boundary.complex_results.push_back(position);
     function().AddResult(ToBoundary(result).get());
     return position;
   }
 
   Operand AddParameter(const ArgumentSpec& spec) {
     parameters_[operands_.size()] = static_cast<int>(function().parameters().size());
-    lowered_.parameter_arguments.push_back(static_cast<int>(operands_.size()));
+    lowered_.boundary.parameter_arguments.push_back(static_cast<int>(operands_.size()));
     const Type type = BoundaryType(spec.type.dtype, spec.type.shape);
     return FromBoundary(Parameter(function(), type, spec.stable), spec.type.dtype);
   }
@@ -163,8 +166,7 @@ absl::StatusOr<std::vector<Operand>> LowerNode(const Node& node, Function& funct
       Require(!outputs[i].value || outputs[i].value.dtype() == expected, "output ", i, " must be ",
               expected);
       // Fused code may never store the value, but would take for ever to go through it.
-      if (outputs[i].value)
-        FRIT_RETURN_IF_ERROR(CheckTensorLimits(expected, outputs[i].value.shape()));
+      if (outputs[i].value) FRIT_RETURN_IF_ERROR(CheckLimits(expected, outputs[i].value.shape()));
     }
     return outputs;
   });
@@ -200,10 +202,10 @@ absl::StatusOr<std::vector<Operand>> LowerBody(const LoweringOrder& order, const
 
 absl::StatusOr<Lowered> LowerAlone(const Node& node, std::span<const ArgumentSpec> arguments) {
   return Guarded([&]() -> absl::StatusOr<Lowered> {
-    Boundary boundary(arguments);
+    Frame frame(arguments);
     FRIT_ASSIGN_OR_RETURN(const std::vector<Operand> outputs,
-                          LowerNode(node, boundary.function(), boundary.arguments(), nullptr));
-    return std::move(boundary).Finish(outputs);
+                          LowerNode(node, frame.function(), frame.arguments(), nullptr));
+    return std::move(frame).Finish(outputs);
   });
 }
 
@@ -217,11 +219,11 @@ absl::StatusOr<Lowered> LowerGraph(const Graph& graph, std::span<const ArgumentS
 absl::StatusOr<Lowered> LowerGraph(const Graph& graph, const LoweringOrder& order,
                                    std::span<const ArgumentSpec> arguments) {
   return ops::Guarded([&]() -> absl::StatusOr<Lowered> {
-    ops::Boundary boundary(arguments);
+    ops::Frame frame(arguments);
     FRIT_ASSIGN_OR_RETURN(
         const std::vector<ops::Operand> results,
-        ops::LowerBody(order, graph.library, boundary.function(), boundary.arguments()));
-    return std::move(boundary).Finish(results);
+        ops::LowerBody(order, graph.library, frame.function(), frame.arguments()));
+    return std::move(frame).Finish(results);
   });
 }
 

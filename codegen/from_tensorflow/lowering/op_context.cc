@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "codegen/evaluator/evaluator.h"
+#include "codegen/evaluator/fold.h"
 #include "runtime/ops/op_def.h"
 #include "runtime/resources/variable.h"
 #include "runtime/tensor/tensor_limits.h"
@@ -47,12 +47,15 @@ Value OpContext::InputOfMinRank(int i, int rank) const {
 const std::string& OpContext::InputName(int i) const { return node_.def->InputArg(node_, i).name; }
 
 Tensor OpContext::ConstantInput(int i, int64_t max_elements) const {
+  return TracedInput(i, max_elements).value();
+}
+
+ConstantAttrs OpContext::TracedInput(int i, int64_t max_elements) const {
   const Value value = input(i);
   if (value.size() > max_elements) {
     Reject(InputName(i), " has far too many elements: its shape is ", value.shape());
   }
-  if (value.opcode() == Opcode::kConstant) return value->attrs<ConstantAttrs>().value;
-  absl::StatusOr<Tensor> constant = EvaluateConstant(*value.get());
+  absl::StatusOr<ConstantAttrs> constant = Fold(*value.get());
   if (!constant.ok()) {
     Reject(constant.status().code(), {InputName(i), " must be known when the graph is compiled: ",
                                       std::string(constant.status().message())});
@@ -60,14 +63,20 @@ Tensor OpContext::ConstantInput(int i, int64_t max_elements) const {
   return *std::move(constant);
 }
 
-int64_t OpContext::IntInput(int i) const {
+Extent OpContext::IntInput(int i) const {
   if (input(i).size() != 1) Reject(InputName(i), " must be a scalar, got shape ", input(i).shape());
-  return ConstantInput(i).IntegerAt(0);
+  return FlatIntsInput(i)[0];
 }
 
-Dims OpContext::IntsInput(int i) const {
+Extents OpContext::IntsInput(int i) const {
   input(i, 1);
-  return ConstantInput(i).ToDims();
+  return FlatIntsInput(i);
+}
+
+Extents OpContext::FlatIntsInput(int i) const {
+  const ConstantAttrs constant = TracedInput(i, kMaxListedElements);
+  if (constant.traced.empty() || IsFloat(constant.sample.dtype())) return constant.value().ToDims();
+  return {constant.traced.begin(), constant.traced.end()};
 }
 
 Shape OpContext::ShapeInput(int i) const {

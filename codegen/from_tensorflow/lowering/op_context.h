@@ -14,6 +14,9 @@ namespace frit::ops {
 
 // Lowerings are written in the builder's vocabulary.
 using namespace ir;
+using ir::ListRules;
+using ir::RowType;
+using ir::Shape;
 using Values = std::vector<Value>;
 using Library = std::shared_ptr<const FunctionLibrary>;  // May be null.
 
@@ -52,10 +55,11 @@ class OpContext {
 
   // The values of inputs that the signature marks `const`. Most are lists of axes or extents, so
   // one that is far too long is refused before it is computed.
-  Tensor ConstantInput(int i, int64_t max_elements = 1 << 20) const;
-  int64_t IntInput(int i) const;  // Of any shape with one element.
-  Dims IntsInput(int i) const;    // A vector.
-  Shape ShapeInput(int i) const;  // A vector, or in old graphs a scalar, of valid extents.
+  Tensor ConstantInput(int i, int64_t max_elements = kMaxListedElements) const;
+  Extent IntInput(int i) const;        // Of any shape with one element.
+  Extents IntsInput(int i) const;      // A vector.
+  Extents FlatIntsInput(int i) const;  // Of any shape.
+  Shape ShapeInput(int i) const;       // A vector, or in old graphs a scalar, of valid extents.
 
   bool BoolAttr(absl::string_view name) const;
   int64_t IntAttr(absl::string_view name) const;
@@ -72,6 +76,9 @@ class OpContext {
   void AssignVariable(int i, DType dtype, Value value) const;
 
  private:
+  static constexpr int64_t kMaxListedElements = 1 << 20;
+
+  ConstantAttrs TracedInput(int i, int64_t max_elements) const;
   Value PartOf(const Operand& operand) const;
   VariableState& TypedVariable(int i, DType dtype) const;
 

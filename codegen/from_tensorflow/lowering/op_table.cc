@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <optional>
 
-#include "codegen/evaluator/evaluator.h"
+#include "codegen/evaluator/fold.h"
 #include "codegen/from_tensorflow/lowering/evaluator_kernel.h"
 #include "codegen/from_tensorflow/lowering/lowering.h"
 #include "runtime/host_ops/host_kernel.h"

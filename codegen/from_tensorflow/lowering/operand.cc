@@ -25,7 +25,7 @@ DType ElementType(DType dtype) {
   return IsPlain(dtype) ? dtype : DType::kInt64;
 }
 
-ir::Type BoundaryType(DType dtype, Shape shape) {
+ir::Type BoundaryType(DType dtype, ir::Shape shape) {
   if (IsComplex(dtype)) shape.push_back(2);
   return {ElementType(dtype), std::move(shape)};
 }

@@ -38,7 +38,7 @@ struct VariableState {
 DType ElementType(DType dtype);
 
 // The type of the parameter or result that carries a tensor.
-ir::Type BoundaryType(DType dtype, Shape shape);
+ir::Type BoundaryType(DType dtype, ir::Shape shape);
 Operand FromBoundary(ir::Value carried, DType dtype);
 ir::Value ToBoundary(const Operand& operand);
 

@@ -82,7 +82,7 @@ bool IsWithinLimits(const OpContext& op) {
     return op.IntsAttr("strides")[1] == op.IntsAttr("strides")[2];
   if (name.starts_with("MaxPool")) {
     const Dims window =
-        op.HasAttr("ksize") ? op.IntsAttr("ksize") : op.IntsInput(op.num_inputs() - 2);
+        op.HasAttr("ksize") ? Extents(op.IntsAttr("ksize")) : op.IntsInput(op.num_inputs() - 2);
     // Only the forward op in two dimensions pools channels, and then nothing else.
     return window.back() == 1 ||
            ((name == "MaxPool" || name == "MaxPoolV2") && NumElements(window) == window.back());

@@ -7,8 +7,8 @@
 namespace frit::ops {
 namespace {
 
-int64_t BlockSize(const OpContext& op) {
-  const int64_t block = op.IntAttr("block_size");
+Extent BlockSize(const OpContext& op) {
+  const Extent block = op.IntAttr("block_size");
   Require(block > 1, "block_size must be 2 or more, got ", block);
   return block;
 }
@@ -16,10 +16,10 @@ int64_t BlockSize(const OpContext& op) {
 Value LowerDepthToSpace(OpContext& op) {
   const ImageFormat format(op, 2);
   const Value x = format.Input(0);
-  const int64_t block = BlockSize(op);
-  const int64_t area = MultiplyExtents(block, block);
+  const Extent block = BlockSize(op);
+  const Extent area = MultiplyExtents(block, block);
   Require(x.dim(3) % area == 0, "the depth ", x.dim(3), " must be divisible by ", area);
-  const int64_t depth = x.dim(3) / area;
+  const Extent depth = x.dim(3) / area;
   const Value blocks = Reshape(x, {x.dim(0), x.dim(1), x.dim(2), block, block, depth});
   return format.Restore(Reshape(Transpose(blocks, {0, 1, 3, 2, 4, 5}),
                                 {x.dim(0), x.dim(1) * block, x.dim(2) * block, depth}));
@@ -28,22 +28,22 @@ Value LowerDepthToSpace(OpContext& op) {
 Value LowerSpaceToDepth(OpContext& op) {
   const ImageFormat format(op, 2);
   const Value x = format.Input(0);
-  const int64_t block = BlockSize(op);
+  const Extent block = BlockSize(op);
   Require(x.dim(1) % block == 0 && x.dim(2) % block == 0, "the height ", x.dim(1), " and width ",
           x.dim(2), " must be divisible by ", block);
-  const int64_t rows = x.dim(1) / block;
-  const int64_t columns = x.dim(2) / block;
+  const Extent rows = x.dim(1) / block;
+  const Extent columns = x.dim(2) / block;
   const Value blocks = Reshape(x, {x.dim(0), rows, block, columns, block, x.dim(3)});
   return format.Restore(Reshape(Transpose(blocks, {0, 1, 3, 2, 4, 5}),
                                 {x.dim(0), rows, columns, block * block * x.dim(3)}));
 }
 
 // The number of elements in a block.
-int64_t ValidateBlock(Value x, const Dims& block) {
+Extent ValidateBlock(Value x, const Dims& block) {
   Require(x.rank() > std::ssize(block), "the shape ", x.shape(), " has too few axes for the block ",
           block);
-  int64_t volume = 1;
-  for (const int64_t extent : block) {
+  Extent volume = 1;
+  for (const Extent extent : block) {
     Require(extent > 0, "block extents must be positive, got ", block);
     volume = MultiplyExtents(volume, extent);
   }
@@ -60,7 +60,7 @@ Dims OnSpatialAxes(const Dims& spatial, int rank) {
 Value SpaceToBatch(const OpContext& op, const Dims& block, int paddings_input) {
   const int rank = op.input(0).rank();
   const int spatial = static_cast<int>(block.size());
-  const int64_t volume = ValidateBlock(op.input(0), block);
+  const Extent volume = ValidateBlock(op.input(0), block);
   const auto [low, high] = PaddingsInput(op, paddings_input, spatial);
   const Value x = Pad(op.input(0), 0, OnSpatialAxes(low, rank), OnSpatialAxes(high, rank));
 
@@ -85,7 +85,7 @@ Value SpaceToBatch(const OpContext& op, const Dims& block, int paddings_input) {
 Value BatchToSpace(const OpContext& op, const Dims& block, int crops_input) {
   const Value x = op.input(0);
   const int spatial = static_cast<int>(block.size());
-  const int64_t volume = ValidateBlock(x, block);
+  const Extent volume = ValidateBlock(x, block);
   Require(x.dim(0) % volume == 0, "the batch ", x.dim(0), " must be divisible by ", volume);
   const auto [low, high] = PaddingsInput(op, crops_input, spatial);
 

@@ -76,8 +76,8 @@ Value LowerAdjustSaturation(OpContext& op) {
 
 Value LowerAdjustContrast(OpContext& op) {
   const Value x = Widen(op.InputOfMinRank(0, 3));
-  const Value mean = ReduceSum(x, {x.rank() - 3, x.rank() - 2}, kKeepDims) /
-                     static_cast<double>(x.dim(-3) * x.dim(-2));
+  const Value mean =
+      ReduceSum(x, {x.rank() - 3, x.rank() - 2}, kKeepDims) / (x.dim(-3) * x.dim(-2));
   return Convert((x - mean) * op.scalar(1) + mean, op.output_type());
 }
 

@@ -34,8 +34,8 @@ Geometry Measure(const OpContext& op, ConvKind kind, const Shape& input, const S
   const int rank = format.rank();
   Require(std::ssize(filter) == rank, "the filter must have rank ", rank, ", got shape ", filter);
   Geometry geometry = {.filter = filter};
-  int64_t& group_depth = geometry.filter[rank - 2];
-  int64_t& output_depth = geometry.filter[rank - 1];
+  Extent& group_depth = geometry.filter[rank - 2];
+  Extent& output_depth = geometry.filter[rank - 1];
   if (kind == ConvKind::kDepthwise) {
     Require(group_depth == input.back(), "the input ", input, " and the filter ", filter,
             " must have the same depth");

@@ -12,18 +12,16 @@ namespace {
 // The diagonals `lower` to `upper` of a matrix. Diagonal d holds the elements with column - row =
 // d. Packed, they are the rows of a matrix as wide as the longest, starting with `upper`.
 struct Band {
-  int64_t lower = 0;
-  int64_t upper = 0;
-  int64_t rows = 0;
-  int64_t columns = 0;
+  Extent lower = 0;
+  Extent upper = 0;
+  Extent rows = 0;
+  Extent columns = 0;
   // Whether short diagonals above and below the main one are packed against the right edge.
   bool upper_right = false;
   bool lower_right = false;
 
-  int64_t count() const { return upper - lower + 1; }
-  int64_t longest() const {
-    return std::min(rows + std::min<int64_t>(upper, 0), columns - std::max<int64_t>(lower, 0));
-  }
+  Extent count() const { return upper - lower + 1; }
+  Extent longest() const { return Least(rows + Least(upper, 0), columns - Greatest(lower, 0)); }
   Shape packed_shape() const { return count() == 1 ? Shape{longest()} : Shape{count(), longest()}; }
 
   Value Length(Value d) const {
@@ -41,7 +39,7 @@ struct Band {
 Band ReadBand(const OpContext& op, int k_input) {
   Band band;
   if (k_input < op.num_inputs()) {
-    const Dims k = op.ConstantInput(k_input).ToDims();
+    const Dims k = op.FlatIntsInput(k_input);
     Require(
         op.input(k_input).rank() <= 1 && (k.size() == 1 || k.size() == 2) && k.front() <= k.back(),
         "k must be one diagonal, or the lowest and the highest, got ", k);
@@ -59,7 +57,7 @@ Band BandOfMatrix(const OpContext& op, int k_input, Value matrix) {
   Band band = ReadBand(op, k_input);
   band.rows = matrix.dim(-2);
   band.columns = matrix.dim(-1);
-  for (const int64_t d : {band.lower, band.upper}) {
+  for (const Extent d : {band.lower, band.upper}) {
     Require(d == 0 || (d > -band.rows && d < band.columns), "the shape ", matrix.shape(),
             " has no diagonal ", d);
   }
@@ -112,12 +110,12 @@ Value LowerMatrixDiag(OpContext& op) {
   const Value packed = op.InputOfMinRank(0, band.count() == 1 ? 1 : 2);
   Require(band.count() == 1 || packed.dim(-2) == band.count(), "the shape ", packed.shape(),
           " does not hold ", band.count(), " diagonals");
-  const int64_t least_rows = packed.dim(-1) - std::min<int64_t>(band.upper, 0);
-  const int64_t least_columns = packed.dim(-1) + std::max<int64_t>(band.lower, 0);
-  band.rows = op.num_inputs() > 1 ? op.IntInput(2) : -1;
-  band.columns = op.num_inputs() > 1 ? op.IntInput(3) : -1;
+  const Extent least_rows = packed.dim(-1) - Least(band.upper, 0);
+  const Extent least_columns = packed.dim(-1) + Greatest(band.lower, 0);
+  band.rows = op.num_inputs() > 1 ? op.IntInput(2) : Extent(-1);
+  band.columns = op.num_inputs() > 1 ? op.IntInput(3) : Extent(-1);
   if (band.rows == -1 && band.columns == -1)
-    band.rows = band.columns = std::max(least_rows, least_columns);
+    band.rows = band.columns = Greatest(least_rows, least_columns);
   if (band.rows == -1) band.rows = least_rows;
   if (band.columns == -1) band.columns = least_columns;
   Require(band.longest() == packed.dim(-1), "diagonals of the shape ", packed.shape(),
@@ -145,19 +143,19 @@ Value LowerDiagPart(OpContext& op) {
   const Shape half = SubDims(x.shape(), x.rank() / 2);
   Require(x.rank() > 0 && x.shape() == JoinDims({half, half}),
           "the shape must consist of two equal halves, got ", x.shape());
-  const int64_t size = NumElements(half);
+  const Extent size = NumElements(half);
   return Reshape(SliceAxis(Flatten(x), 0, 0, size, size + 1), half);
 }
 
 Value LowerMatrixBandPart(OpContext& op) {
   const Value x = op.InputOfMinRank(0, 2);
-  const Type grid = {IndexTypeFor(std::max(x.dim(-2), x.dim(-1))),
+  const Type grid = {IndexTypeFor(Greatest(x.dim(-2), x.dim(-1))),
                      SubDims(x.shape(), x.rank() - 2)};
   const Value below = Iota(op.function(), grid, 0) - Iota(op.function(), grid, 1);
   // A negative count keeps the whole triangle.
-  const auto within = [&](int input, Value distance, int64_t extent) {
+  const auto within = [&](int input, Value distance, Extent extent) {
     op.scalar(input);
-    const int64_t count = op.IntInput(input);
+    const Extent count = op.IntInput(input);
     Require(count <= extent, op.InputName(input), " must not exceed ", extent, ", got ", count);
     return Le(distance, static_cast<double>(count < 0 ? extent : count));
   };

@@ -29,6 +29,7 @@ void RegisterLoweredOps(OpRegistry& registry) {
   ops::AddRecurrentOps(table);
   ops::AddReductionOps(table);
   ops::AddResizingOps(table);
+  ops::AddWarpingOps(table);
   ops::AddScatterOps(table);
   ops::AddSearchingOps(table);
   ops::AddShapeOps(table);

@@ -28,6 +28,7 @@ void AddRandomOps(OpTable& table);
 void AddRecurrentOps(OpTable& table);
 void AddReductionOps(OpTable& table);
 void AddResizingOps(OpTable& table);
+void AddWarpingOps(OpTable& table);
 void AddScatterOps(OpTable& table);
 void AddSearchingOps(OpTable& table);
 void AddShapeOps(OpTable& table);

@@ -23,7 +23,7 @@ Value GatherChecked(Value x, Value indices, int axis, int batch_axes) {
 }
 
 int BatchAxes(const OpContext& op, Value indices) {
-  const int64_t count = op.IntAttr("batch_dims");
+  const Extent count = op.IntAttr("batch_dims");
   Require(count >= -indices.rank() && count <= indices.rank(), "batch_dims, ", count,
           ", does not fit indices of the shape ", indices.shape());
   return static_cast<int>(count < 0 ? count + indices.rank() : count);
@@ -66,15 +66,15 @@ Value LowerUnravelIndex(OpContext& op) {
   Value indices = op.input(0);
   Require(indices.rank() <= 1 && indices.size() > 0,
           "indices must be a scalar or a vector with elements, got shape ", indices.shape());
-  const Dims shape = op.IntsInput(1);
-  const std::optional<int64_t> count = CheckedNumElements(shape);
+  const Extents shape = op.IntsInput(1);
+  const std::optional<Extent> count = CheckedNumElements(shape);
   Require(count > 0 && !shape.empty(), "dims must be positive, got ", shape);
   Check(Lt(Convert(indices, DType::kInt64), IntegerScalar(op.function(), DType::kInt64, *count)),
         absl::StatusCode::kInvalidArgument, "index {1} is out of bounds", std::array{indices});
-  const Dims strides = RowMajorStrides(shape);
+  const Extents strides = RowMajorStrides(shape);
   Values coordinates;
   for (size_t axis = 0; axis < shape.size(); ++axis) {
-    const auto constant = [&](int64_t n) {
+    const auto constant = [&](Extent n) {
       return IntegerScalar(op.function(), indices.dtype(), n);
     };
     coordinates.push_back(indices / constant(strides[axis]) % constant(shape[axis]));

@@ -11,7 +11,7 @@ namespace frit::ops {
 namespace {
 
 // More elements than could be allocated, and few enough to count in an int64_t.
-constexpr double kTooManyElements = 0x1p62;
+constexpr int64_t kTooManyElements = int64_t{1} << 62;
 
 Value LowerFill(OpContext& op) {
   Require(op.input(1).rank() <= 1 && op.input(1).size() == 1, "value must be a scalar, got shape ",
@@ -32,20 +32,38 @@ Value LowerEmpty(OpContext& op) {
   return Full(op.function(), op.output_type(), op.ShapeInput(0), 0);
 }
 
-double CountIntegers(int64_t start, int64_t limit, int64_t delta) {
-  const auto distance = [](int64_t a, int64_t b) {
-    return static_cast<uint64_t>(std::max(a, b)) - static_cast<uint64_t>(std::min(a, b));
+Extent CountIntegers(Extent start, Extent limit, Extent delta) {
+  Require(delta != 0, "delta must not be 0");
+  Require(delta > 0 ? start <= limit : start >= limit, "steps of ", delta, " do not lead from ",
+          start, " to ", limit);
+  // In unsigned numbers, which hold any distance.
+  const auto count = [](int64_t distance, int64_t step, int direction) {
+    const uint64_t length = static_cast<uint64_t>(distance) * direction;
+    const uint64_t stride = std::max<uint64_t>(static_cast<uint64_t>(step) * direction, 1);
+    return static_cast<int64_t>(length == 0 ? 0 : ((length - 1) / stride) + 1);
   };
-  const uint64_t count = start == limit ? 0 : (distance(start, limit) - 1) / distance(0, delta) + 1;
-  return static_cast<double>(count);
+  const Extent elements =
+      delta == 1 ? limit - start : Extent::Of(count, limit - start, delta, delta > 0 ? 1 : -1);
+  Require(elements >= 0 && elements < kTooManyElements, "the range has too many elements");
+  return elements;
 }
 
 // The quotient is rounded in the range's own type, which decides whether a last element fits.
-double CountFloats(DType dtype, double start, double limit, double delta) {
-  const auto round = [dtype](double x) {
-    return Tensor::FromDoubles(dtype, {}, std::span(&x, 1)).DoubleAt(0);
+int64_t CountFloats(const OpContext& op) {
+  const auto number = [&](int i) { return op.ConstantInput(i).DoubleAt(0); };
+  const double start = number(0);
+  const double limit = number(1);
+  const double delta = number(2);
+  Require(delta != 0, "delta must not be 0");
+  Require(delta > 0 ? start <= limit : start >= limit, "steps of ", delta, " do not lead from ",
+          start, " to ", limit);
+  const auto round = [&](double x) {
+    return Tensor::FromDoubles(op.output_type(), {}, std::span(&x, 1)).DoubleAt(0);
   };
-  return std::ceil(std::abs(round(round(limit - start) / delta)));
+  const double count = std::ceil(std::abs(round(round(limit - start) / delta)));
+  Require(count < static_cast<double>(kTooManyElements),
+          "the range has too many elements: ", count);
+  return static_cast<int64_t>(count);
 }
 
 Value LowerRange(OpContext& op) {
@@ -54,29 +72,21 @@ Value LowerRange(OpContext& op) {
             " must be a scalar, got shape ", op.input(i).shape());
   }
   const DType dtype = op.output_type();
-  const auto number = [&](int i) { return op.ConstantInput(i).DoubleAt(0); };
-  const double start = number(0);
-  const double limit = number(1);
-  const double delta = number(2);
-  Require(delta != 0, "delta must not be 0");
-  Require(delta > 0 ? start <= limit : start >= limit, "steps of ", delta, " do not lead from ",
-          start, " to ", limit);
-  const double count = IsInteger(dtype)
+  const Extent count = IsInteger(dtype)
                            ? CountIntegers(op.IntInput(0), op.IntInput(1), op.IntInput(2))
-                           : CountFloats(dtype, start, limit, delta);
-  Require(count < kTooManyElements, "the range has too many elements: ", count);
-  const Value steps = Convert(Coordinates(op.function(), {static_cast<int64_t>(count)}, 0), dtype);
+                           : Extent(CountFloats(op));
+  const Value steps = Convert(Coordinates(op.function(), {count}, 0), dtype);
   return Reshape(op.input(0), {}) + steps * Reshape(op.input(2), {});
 }
 
 Value LowerLinSpace(OpContext& op) {
   const Value start = op.scalar(0);
   const Value stop = op.scalar(1);
-  const int64_t count = op.IntInput(2);
+  const Extent count = op.IntInput(2);
   Require(count > 0, "num must be positive, got ", count);
   if (count == 1) return Reshape(start, {1});
   const Value index = Coordinates(op.function(), {count}, 0);
-  const auto last = static_cast<double>(count - 1);
+  const Extent last = count - 1;
   return Select(Eq(index, last), stop,
                 start + (stop - start) / last * Convert(index, start.dtype()));
 }
@@ -87,7 +97,7 @@ Value LowerOneHot(OpContext& op) {
   Require(asked_axis >= -1, "axis must be -1 or more, got ", asked_axis);
   const int axis = NormalizeAxis(asked_axis, indices.rank() + 1);
   op.scalar(1);
-  const int64_t depth = op.IntInput(1);
+  const Extent depth = op.IntInput(1);
   Require(depth >= 0, "depth must not be negative, got ", depth);
   Shape shape = indices.shape();
   shape.insert(shape.begin() + axis, depth);

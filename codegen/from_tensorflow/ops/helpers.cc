@@ -31,12 +31,12 @@ Shape CommonShape(const Shape& a, const Shape& b) {
   return *std::move(shape);
 }
 
-std::pair<Dims, Dims> PaddingsInput(const OpContext& op, int input, int rows) {
+std::pair<Extents, Extents> PaddingsInput(const OpContext& op, int input, int rows) {
   const Shape expected = {rows, 2};
   Require(op.input(input).shape() == expected, op.InputName(input), " must have the shape ",
           expected, ", got ", op.input(input).shape());
-  const Dims flat = op.ConstantInput(input).ToDims();
-  std::pair<Dims, Dims> columns;
+  const Extents flat = op.FlatIntsInput(input);
+  std::pair<Extents, Extents> columns;
   for (size_t i = 0; i < flat.size(); ++i) {
     Require(flat[i] >= 0, op.InputName(input), " must not be negative, got ", flat);
     (i % 2 == 0 ? columns.first : columns.second).push_back(flat[i]);
@@ -61,14 +61,15 @@ Value AtLeastLowest(Value x) {
   return Select(Gt(x, lowest), x, lowest);
 }
 
-Value InRange(Value indices, int64_t limit) {
+Value InRange(Value indices, Extent limit) {
   if (ByteWidth(indices.dtype()) < 8) indices = Convert(indices, IndexTypeFor(limit));
   return Ge(indices, 0) & Lt(indices, IntegerScalar(indices.function(), indices.dtype(), limit));
 }
 
-void CheckInRange(Value indices, int64_t limit, const std::string& name) {
+void CheckInRange(Value indices, Extent limit, const std::string& name) {
   Check(InRange(indices, limit), absl::StatusCode::kInvalidArgument,
-        absl::StrCat(name, "[{index}] = {1} is not in [0, ", limit, ")"), std::array{indices});
+        absl::StrCat(name, "[{index}] = {1} is not in [0, ", limit.ToString(), ")"),
+        std::array{indices});
 }
 
 Complex ComplexInput(const OpContext& op, int i) {

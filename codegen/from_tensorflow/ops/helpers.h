@@ -18,7 +18,7 @@ void RequireSameShape(Value a, Value b);
 // The shape that NumPy would broadcast both to.
 Shape CommonShape(const Shape& a, const Shape& b);
 // The two columns of a constant [rows, 2] input, none of whose elements may be negative.
-std::pair<Dims, Dims> PaddingsInput(const OpContext& op, int input, int rows);
+std::pair<Extents, Extents> PaddingsInput(const OpContext& op, int input, int rows);
 
 // The least finite value of x's type.
 Value LowestLike(Value x);
@@ -27,9 +27,9 @@ Value LowestLike(Value x);
 Value AtLeastLowest(Value x);
 
 // Whether each index is in [0, limit).
-Value InRange(Value indices, int64_t limit);
+Value InRange(Value indices, Extent limit);
 // Fails the run unless all are. The message calls them `name`.
-void CheckInRange(Value indices, int64_t limit, const std::string& name);
+void CheckInRange(Value indices, Extent limit, const std::string& name);
 
 inline Operand ToOperand(Complex z) { return {z.real, z.imaginary}; }
 Complex ComplexInput(const OpContext& op, int i);

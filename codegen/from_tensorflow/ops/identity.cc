@@ -35,7 +35,7 @@ absl::Status InferConst(const Node& node, std::span<const StaticValue> /*inputs*
 
 Value LowerEnsureShape(OpContext& op) {
   const auto& expected = op.node().attr<PartialShape>("shape");
-  if (!expected.Accepts(op.input(0).shape())) {
+  if (!Accepts(expected, op.input(0).shape())) {
     Reject("the shape ", op.input(0).shape(), " is not compatible with the expected shape ",
            expected.ToString());
   }
@@ -45,7 +45,7 @@ Value LowerEnsureShape(OpContext& op) {
 // Stands for an output of the branch that was not taken, and is never read.
 Value LowerFakeParam(OpContext& op) {
   Shape shape = op.node().attr<PartialShape>("shape").dims.value_or(Shape());
-  for (int64_t& extent : shape) extent = std::max<int64_t>(extent, 0);
+  for (Extent& extent : shape) extent = Greatest(extent, 0);
   return Full(op.function(), op.output_type(), shape, 0);
 }
 

@@ -15,10 +15,10 @@ bool IgnoresBadIndices(const OpContext& op) {
 
 RowNumbers NumberRows(const OpContext& op, Value indices, const Shape& shape) {
   const int last = indices.rank() - 1;
-  const int64_t depth = indices.dim(last);
+  const Extent depth = indices.dim(last);
   Require(depth <= std::ssize(shape), "indices of the shape ", indices.shape(),
           " have too many coordinates for the shape ", shape);
-  const int64_t count = NumElements(SubDims(shape, 0, depth));
+  const Extent count = NumElements(SubDims(shape, 0, depth));
   const Shape positions = SubDims(indices.shape(), 0, last);
   RowNumbers numbers = {Full(op.function(), IndexTypeFor(count), positions, 0),
                         Full(op.function(), DType::kBool, positions, 1), count};
@@ -27,8 +27,7 @@ RowNumbers NumberRows(const OpContext& op, Value indices, const Shape& shape) {
   for (int axis = 0; axis < depth; ++axis) {
     const Value coordinate = coordinates.emplace_back(TakeAt(indices, last, axis));
     numbers.valid = numbers.valid & InRange(coordinate, shape[axis]);
-    numbers.rows =
-        numbers.rows * static_cast<double>(shape[axis]) + Convert(coordinate, numbers.rows.dtype());
+    numbers.rows = numbers.rows * shape[axis] + Convert(coordinate, numbers.rows.dtype());
     absl::StrAppend(&pattern, axis == 0 ? "{" : ", {", axis + 1, "}");
   }
   if (!IgnoresBadIndices(op)) {

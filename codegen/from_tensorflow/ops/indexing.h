@@ -9,8 +9,8 @@ namespace frit::ops {
 struct RowNumbers {
   // Row-major positions in those axes, in the shape of `indices` without its last axis.
   Value rows;
-  Value valid;    // Where the coordinates are all in range.
-  int64_t count;  // The number of rows.
+  Value valid;   // Where the coordinates are all in range.
+  Extent count;  // The number of rows.
 };
 
 // Fails the run on coordinates out of range, unless the op's `bad_indices_policy` ignores them.

@@ -62,10 +62,10 @@ Values LowerUnpack(OpContext& op) {
   return pieces;
 }
 
-Values SplitInto(Value x, int axis, const Dims& sizes) {
+Values SplitInto(Value x, int axis, const Extents& sizes) {
   Values pieces;
-  int64_t start = 0;
-  for (const int64_t size : sizes) {
+  Extent start = 0;
+  for (const Extent size : sizes) {
     pieces.push_back(SliceAxis(x, axis, start, size));
     start += size;
   }
@@ -76,25 +76,25 @@ Values LowerSplit(OpContext& op) {
   const Value x = op.input(1);
   op.scalar(0);
   const int axis = NormalizeAxis(op.IntInput(0), x.rank());
-  const int64_t count = op.IntAttr("num_split");
+  const Extent count = op.IntAttr("num_split");
   Require(count > 0 && x.dim(axis) % count == 0, "axis ", axis, " of the shape ", x.shape(),
           " cannot be split evenly in ", count);
-  return SplitInto(x, axis, Dims(count, x.dim(axis) / count));
+  return SplitInto(x, axis, Extents(count, x.dim(axis) / count));
 }
 
 Values LowerSplitV(OpContext& op) {
   const Value x = op.input(0);
   const int axis = NormalizeAxis(op.IntInput(2), x.rank());
-  const Dims asked = op.IntsInput(1);
+  const Extents asked = op.IntsInput(1);
   Require(std::ssize(asked) == op.IntAttr("num_split"), "size_splits must have ",
           op.IntAttr("num_split"), " elements, got ", asked);
-  int64_t total = 0;
-  for (const int64_t size : asked) total = AddExtents(total, std::max<int64_t>(size, 0));
-  Dims sizes = asked;
+  Extent total = 0;
+  for (const Extent size : asked) total = AddExtents(total, Greatest(size, 0));
+  Extents sizes = asked;
   if (const auto rest = std::ranges::find(sizes, -1); rest != sizes.end()) {
     *rest = x.dim(axis) - std::exchange(total, x.dim(axis));
   }
-  Require(total == x.dim(axis) && std::ranges::all_of(sizes, [](int64_t n) { return n >= 0; }),
+  Require(total == x.dim(axis) && std::ranges::all_of(sizes, [](Extent n) { return n >= 0; }),
           "size_splits ", asked, " do not add up to axis ", axis, " of the shape ", x.shape());
   return SplitInto(x, axis, sizes);
 }
@@ -109,7 +109,7 @@ Value LowerBroadcastTo(OpContext& op) {
 
 Value LowerTile(OpContext& op) {
   const Value x = op.input(0);
-  const Dims multiples = op.IntsInput(1);
+  const Extents multiples = op.IntsInput(1);
   Require(std::ssize(multiples) == x.rank(), "multiples ", multiples, " do not fit the shape ",
           x.shape());
   // An axis needs a second one in front only if it both has elements and is repeated.
@@ -172,12 +172,12 @@ Value LowerRoll(OpContext& op) {
   Value x = op.InputOfMinRank(0, 1);
   Require(op.input(1).rank() <= 1, "shift must be a scalar or a vector");
   RequireSameShape(op.input(1), op.input(2));
-  const Dims shifts = op.ConstantInput(1).ToDims();
-  const Dims axes = op.ConstantInput(2).ToDims();
+  const Extents shifts = op.FlatIntsInput(1);
+  const Dims axes = op.FlatIntsInput(2);
   for (size_t i = 0; i < axes.size(); ++i) {
     const int axis = NormalizeAxis(axes[i], x.rank());
-    const int64_t extent = x.dim(axis);
-    const int64_t shift = extent == 0 ? 0 : (shifts[i] % extent + extent) % extent;
+    const Extent extent = x.dim(axis);
+    const Extent shift = extent == 0 ? Extent(0) : (shifts[i] % extent + extent) % extent;
     if (shift == 0) continue;
     const Values pieces = SplitInto(x, axis, {extent - shift, shift});
     x = Concat(std::array{pieces[1], pieces[0]}, axis);
@@ -194,8 +194,8 @@ Value LowerPad(OpContext& op) {
 // How far from the edge a mirror image starts.
 int MirrorGap(const OpContext& op) { return op.StringAttr("mode") == "REFLECT" ? 1 : 0; }
 
-void RequireMirrorFits(int64_t low, int64_t high, int64_t extent, int gap) {
-  Require(std::max(low, high) <= extent - gap, "the paddings ", low, " and ", high,
+void RequireMirrorFits(Extent low, Extent high, Extent extent, int gap) {
+  Require(Greatest(low, high) <= extent - gap, "the paddings ", low, " and ", high,
           " are too large to mirror an extent of ", extent);
 }
 
@@ -204,7 +204,7 @@ Value LowerMirrorPad(OpContext& op) {
   const auto [low, high] = PaddingsInput(op, 1, x.rank());
   const int gap = MirrorGap(op);
   for (int axis = 0; axis < x.rank(); ++axis) {
-    const int64_t extent = x.dim(axis);
+    const Extent extent = x.dim(axis);
     RequireMirrorFits(low[axis], high[axis], extent, gap);
     Values pieces;
     if (low[axis] > 0) pieces.push_back(SliceAxis(x, axis, low[axis] - 1 + gap, low[axis], -1));
@@ -220,14 +220,14 @@ Value LowerMirrorPadGrad(OpContext& op) {
   const auto [low, high] = PaddingsInput(op, 1, x.rank());
   const int gap = MirrorGap(op);
   for (int axis = 0; axis < x.rank(); ++axis) {
-    const int64_t extent = x.dim(axis) - AddExtents(low[axis], high[axis]);
+    const Extent extent = x.dim(axis) - AddExtents(low[axis], high[axis]);
     RequireMirrorFits(low[axis], high[axis], extent, gap);
     Value sum = SliceAxis(x, axis, low[axis], extent);
-    if (const int64_t size = low[axis]; size > 0) {
+    if (const Extent size = low[axis]; size > 0) {
       sum =
           sum + PadAxis(SliceAxis(x, axis, size - 1, size, -1), 0, axis, gap, extent - size - gap);
     }
-    if (const int64_t size = high[axis]; size > 0) {
+    if (const Extent size = high[axis]; size > 0) {
       const Value mirrored = SliceAxis(x, axis, x.dim(axis) - 1, size, -1);
       sum = sum + PadAxis(mirrored, 0, axis, extent - size - gap, gap);
     }

@@ -69,6 +69,8 @@ void AddTrigonometricOps(OpTable& table) {
 }  // namespace
 
 void AddMathOps(OpTable& table) {
+  table.Add("NextAfter(x1: T, x2: T) -> (output: T) {T: f32|f64 = f32}",
+            [](OpContext& op) { return NextAfter(op.input(0), op.input(1)); });
   AddRoundingOps(table);
   AddAlgebraicOps(table);
   AddExponentialOps(table);

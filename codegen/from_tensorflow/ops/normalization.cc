@@ -46,7 +46,7 @@ Value LowerGlobalNormalization(OpContext& op) {
 }
 
 LocalResponse LocalResponseOf(const OpContext& op) {
-  const int64_t radius = op.IntAttr("depth_radius");
+  const Extent radius = op.IntAttr("depth_radius");
   Require(radius >= 0, "depth_radius must not be negative, got ", radius);
   return {radius, op.FloatAttr("bias"), op.FloatAttr("alpha"), op.FloatAttr("beta")};
 }
@@ -113,7 +113,7 @@ Values LowerBatchNorm(OpContext& op) {
   Value running_mean = mean;
   Value running_variance = variance;
   if (op.BoolAttr("is_training")) {
-    const double count = ElementsPerChannel(x, axis);
+    const Extent count = ElementsPerChannel(x, axis);
     const double weight = op.FloatAttr("exponential_avg_factor");
     const auto blend = [&](Value old, Value fresh) {
       if (weight == 1) return fresh;
@@ -124,7 +124,9 @@ Values LowerBatchNorm(OpContext& op) {
     mean = moments.mean;
     variance = moments.variance;
     running_mean = blend(running_mean, mean);
-    running_variance = blend(running_variance, variance * (count / std::max(count - 1, 1.0)));
+    const Value correction =
+        IntegerScalar(op.function(), DType::kFloat64, count) / Greatest(count - 1, 1);
+    running_variance = blend(running_variance, variance * Convert(correction, variance.dtype()));
   }
   const Value y =
       Normalize(x, op.input(1), op.input(2), mean, variance, op.FloatAttr("epsilon"), axis);

@@ -52,7 +52,7 @@ Values GatherEach(Values values, Value rows) {
 // A repeated row needs the result of its earlier update, which one pass cannot give. So the
 // lowering aborts, the launch falls back, and SparseKernel makes several passes.
 void AbortOnRepeats(Value indices) {
-  const int64_t pairs = indices.size() - 1;
+  const Extent pairs = indices.size() - 1;
   if (pairs < 1) return;
   const Value sorted = Gather(indices, ArgSort(indices, 0), 0);
   Check(Ne(SliceAxis(sorted, 0, 0, pairs), SliceAxis(sorted, 0, 1, pairs)),

@@ -47,7 +47,7 @@ int SamplesPerBlock(DType dtype) { return ByteWidth(dtype) == 8 ? 2 : 4; }
 
 // 0, 1, ..., for as many blocks as fill the shape.
 Value BlockNumbers(const Philox& stream, DType dtype, const Shape& shape) {
-  const int64_t count = CeilDiv(NumElements(shape), SamplesPerBlock(dtype));
+  const Extent count = CeilDiv(NumElements(shape), SamplesPerBlock(dtype));
   return Iota(stream.key.function(), {DType::kUInt64, {count}}, 0);
 }
 

@@ -13,16 +13,16 @@ namespace {
 Sliding PoolingWindow(const OpContext& op, const ImageFormat& format, const Shape& image) {
   const bool in_attrs = op.HasAttr("ksize");
   const int last = op.num_inputs() - 1;
-  const Dims sizes =
-      format.Reorder(in_attrs ? op.IntsAttr("ksize") : op.IntsInput(last - 1), "ksize");
-  const Dims strides =
-      format.Reorder(in_attrs ? op.IntsAttr("strides") : op.IntsInput(last), "strides");
+  const Extents sizes =
+      format.Reorder(in_attrs ? Extents(op.IntsAttr("ksize")) : op.IntsInput(last - 1), "ksize");
+  const Extents strides =
+      format.Reorder(in_attrs ? Extents(op.IntsAttr("strides")) : op.IntsInput(last), "strides");
   Sliding sliding = Slide(op, format, image, sizes, strides, Dims(image.size(), 1));
   RequireSupported(sizes[0] == 1 && strides[0] == 1, "cannot pool over the batch");
   RequireSupported(sizes.back() == strides.back() && image.back() % sizes.back() == 0,
                    "windows over the channels must tile them");
   for (size_t axis = 0; axis < image.size(); ++axis) {
-    Require(std::max(sliding.window.low[axis], sliding.window.high[axis]) < sizes[axis],
+    Require(Greatest(sliding.window.low[axis], sliding.window.high[axis]) < sizes[axis],
             "the padding must be smaller than the window ", sizes);
   }
   return sliding;
@@ -76,7 +76,7 @@ struct Contest {
 // TensorFlow starts from a window's first element, and nothing is larger than a NaN there.
 Contest FindFirstLargest(Value x, const Sliding& sliding) {
   const Shape plane = {1, x.dim(1), x.dim(2), 1};
-  const auto none = static_cast<double>(NumElements(plane));
+  const auto none = NumElements(plane);
   const Value numbers = Reshape(Coordinates(x.function(), {NumElements(plane)}, 0), plane);
   const Value pixels = UnfoldImage(numbers, none, sliding);
   const Value largest = RepeatForTaps(Pool(Opcode::kMax, AtLeastLowest(x), sliding), sliding);
@@ -92,9 +92,9 @@ Values LowerMaxPoolWithArgmax(OpContext& op) {
   const Sliding sliding = SpatialWindow(op, format, x.shape());
   const Type type = {op.output_type(1), sliding.output};
   const Value pixel = Convert(Reshape(FindFirstLargest(x, sliding).winner, type.shape), type.dtype);
-  const Value in_image = pixel * static_cast<double>(x.dim(3)) + Iota(op.function(), type, 3);
-  const Value in_batch = in_image + Iota(op.function(), type, 0) *
-                                        static_cast<double>(NumElements(SubDims(x.shape(), 1)));
+  const Value in_image = pixel * x.dim(3) + Iota(op.function(), type, 3);
+  const Value in_batch =
+      in_image + Iota(op.function(), type, 0) * NumElements(SubDims(x.shape(), 1));
   return {Gather(Flatten(x), in_batch, 0),
           op.BoolAttr("include_batch_in_index") ? in_batch : in_image};
 }
@@ -124,13 +124,13 @@ Value LowerMaxPool3DGrad(OpContext& op) {
 }
 
 Dims SpatialList(const OpContext& op, const char* name) {
-  Dims list = ImageFormat(op, 2).Reorder(op.IntsAttr(name), name);
+  Extents list = ImageFormat(op, 2).Reorder(op.IntsAttr(name), name);
   RequireSupported(list.front() == 1 && list.back() == 1, name,
                    " must be 1 for the batch and the channels, got ", list);
   return list;
 }
 
-Sliding DilatedWindow(const OpContext& op, Dims sizes) {
+Sliding DilatedWindow(const OpContext& op, Extents sizes) {
   return Slide(op, ImageFormat(op, 2), op.input(0, 4).shape(), std::move(sizes),
                SpatialList(op, "strides"), SpatialList(op, "rates"));
 }
@@ -152,8 +152,7 @@ Value LowerExtractImagePatches(OpContext& op) {
   const Value x = op.input(0);
   const Sliding sliding = DilatedWindow(op, SpatialList(op, "ksizes"));
   Shape shape = sliding.output;
-  for (const int64_t size : sliding.window.sizes)
-    shape.back() = MultiplyExtents(shape.back(), size);
+  for (const Extent size : sliding.window.sizes) shape.back() = MultiplyExtents(shape.back(), size);
   return Reshape(Transpose(UnfoldImage(x, 0, sliding), {0, 1, 3, 2, 4, 5}), shape);
 }
 

@@ -20,7 +20,7 @@ struct Labelled {
 };
 
 // Extents by label.
-using Extents = std::map<int64_t, int64_t>;
+using ExtentsByLabel = std::map<int64_t, Extent>;
 
 int PositionOf(const Dims& labels, int64_t label) {
   return static_cast<int>(std::ranges::find(labels, label) - labels.begin());
@@ -28,11 +28,11 @@ int PositionOf(const Dims& labels, int64_t label) {
 
 bool Has(const Dims& labels, int64_t label) { return std::ranges::count(labels, label) > 0; }
 
-Extents MeasureLabels(std::span<const Labelled> operands) {
-  Extents extents;
+ExtentsByLabel MeasureLabels(std::span<const Labelled> operands) {
+  ExtentsByLabel extents;
   for (const auto& [value, labels] : operands) {
     for (int axis = 0; axis < value.rank(); ++axis) {
-      int64_t& extent = extents.try_emplace(labels[axis], value.dim(axis)).first->second;
+      Extent& extent = extents.try_emplace(labels[axis], value.dim(axis)).first->second;
       const bool broadcasts = labels[axis] < 0;
       if (broadcasts && extent == 1) extent = value.dim(axis);
       Require(value.dim(axis) == extent || (broadcasts && value.dim(axis) == 1), "the extents ",
@@ -49,7 +49,7 @@ Labelled TakeDiagonals(Labelled x) {
     const int first = PositionOf(x.labels, x.labels[second]);
     if (first == second) continue;
     const Value adjacent = MoveAxis(x.value, second, first + 1);
-    const int64_t extent = adjacent.dim(first);
+    const Extent extent = adjacent.dim(first);
     const Shape merged = JoinDims({SubDims(adjacent.shape(), 0, first),
                                    {extent * extent},
                                    SubDims(adjacent.shape(), first + 2)});
@@ -60,7 +60,7 @@ Labelled TakeDiagonals(Labelled x) {
 }
 
 // Drops the axes that a broadcast stretches, and sums over those that are needed nowhere else.
-Labelled KeepNeededAxes(const Labelled& x, const Extents& extents, const Dims& needed) {
+Labelled KeepNeededAxes(const Labelled& x, const ExtentsByLabel& extents, const Dims& needed) {
   Dims summed;
   Dims labels;
   Shape shape;
@@ -79,7 +79,7 @@ Labelled KeepNeededAxes(const Labelled& x, const Extents& extents, const Dims& n
 
 // Einstein summation. No label occurs twice in one operand or in `result`.
 Value Contract(std::span<const Labelled> operands, const Dims& result) {
-  const Extents extents = MeasureLabels(operands);
+  const ExtentsByLabel extents = MeasureLabels(operands);
   if (operands.size() == 1) {
     const Labelled x = KeepNeededAxes(operands[0], extents, result);
     Dims permutation;
@@ -163,14 +163,14 @@ Value LowerEinsum(OpContext& op) {
   Dims known;
   int64_t ellipsis_axes = 0;
   for (size_t i = 0; i < terms.size(); ++i) {
-    const int64_t unnamed = operands[i].rank() - std::ssize(ParseTerm(terms[i], 0));
+    const Extent unnamed = operands[i].rank() - std::ssize(ParseTerm(terms[i], 0));
     const Labelled operand = {operands[i], ParseTerm(terms[i], unnamed)};
     Require(std::ssize(operand.labels) == operands[i].rank(), "the equation '", equation,
             "' does not fit input ", i, ", of the shape ", operands[i].shape());
     MeasureLabels({&operand, 1});
     labelled.push_back(TakeDiagonals(operand));
     known = JoinDims({known, operand.labels});
-    ellipsis_axes = std::max(ellipsis_axes, unnamed);
+    ellipsis_axes = Greatest(ellipsis_axes, unnamed);
   }
   const Dims result = ParseTerm(halves[1], ellipsis_axes);
   Require(ellipsis_axes == 0 || Has(result, -1), "the result of '", equation,

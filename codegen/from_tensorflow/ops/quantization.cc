@@ -97,7 +97,7 @@ std::pair<Value, Value> RangeToQuantize(const OpContext& op, Value x) {
 Value LowerQuantizeAndDequantize(OpContext& op) {
   Value x = op.input(0);
   const bool is_signed = op.BoolAttr("signed_input");
-  const int64_t bits = op.HasAttr("num_bits") ? op.IntAttr("num_bits") : op.IntInput(3);
+  const int64_t bits = op.HasAttr("num_bits") ? Extent(op.IntAttr("num_bits")) : op.IntInput(3);
   Require(bits > 0 && bits < (is_signed ? 62 : 63), "num_bits is out of range: ", bits);
   const double last = std::ldexp(1.0, static_cast<int>(is_signed ? bits - 1 : bits)) - 1;
   const double first = !is_signed ? 0 : op.BoolAttr("narrow_range") ? -last : -last - 1;

@@ -73,7 +73,7 @@ Value SampleClasses(const OpContext& op, const Philox& stream) {
 }
 
 void RequirePhilox(const OpContext& op, int input) {
-  const int64_t algorithm = op.IntInput(input);
+  const Extent algorithm = op.IntInput(input);
   Require(algorithm == kPhiloxAlgorithm || algorithm == kAnyAlgorithm, "the algorithm ", algorithm,
           " is not Philox");
 }
@@ -268,7 +268,7 @@ void AddMultinomialOps(OpTable& table) {
   const std::string rest = ") -> (output: output_dtype) {T: floating, output_dtype: index = i64, ";
   AddHiddenCounterOp(table, inputs, rest + "seed: int = 0, seed2: int = 0}", [](OpContext& op) {
     // TensorFlow reserves two words for each sample, in whole blocks for each row.
-    const int64_t reserved = MultiplyExtents(op.input(0, 2).dim(0), 2 * RoundUp(op.IntInput(1), 4));
+    const Extent reserved = MultiplyExtents(op.input(0, 2).dim(0), 2 * RoundUp(op.IntInput(1), 4));
     const Value count = IntegerScalar(op.function(), DType::kUInt64, reserved);
     return Values{SampleClasses(op, ReserveSamples(op, 2, count))};
   });

@@ -20,9 +20,9 @@ Value TimesMatrix(Value x, Value matrix) {
 // computed for all steps at once.
 class JointLayer {
  public:
-  JointLayer(Value weights, Value bias, Value input, Value state, int64_t gates)
+  JointLayer(Value weights, Value bias, Value input, Value state, Extent gates)
       : weights_(Widen(weights)), bias_(Widen(bias)), inputs_(input.dim(-1)) {
-    const int64_t cells = state.dim(1);
+    const Extent cells = state.dim(1);
     const Shape expected = {inputs_ + cells, gates * cells};
     Require(weights.shape() == expected && bias.shape() == Shape{expected[1]} &&
                 input.dim(-2) == state.dim(0),
@@ -40,7 +40,7 @@ class JointLayer {
  private:
   Value weights_;
   Value bias_;
-  int64_t inputs_;
+  Extent inputs_;
 };
 
 // The outputs of an LSTM op, in order.
@@ -115,7 +115,7 @@ Values LowerLstmCell(OpContext& op) {
 // Unrolled. Outputs past `seq_len_max` are zero.
 Values LowerBlockLstm(OpContext& op) {
   const Value x = op.input(1, 3);
-  const int64_t steps = op.IntInput(0);
+  const Extent steps = op.IntInput(0);
   Require(steps >= 0 && steps <= x.dim(0), "seq_len_max must be in [0, ", x.dim(0), "], got ",
           steps);
   Lstm lstm(op, 1);

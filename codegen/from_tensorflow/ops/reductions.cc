@@ -11,7 +11,7 @@ namespace {
 
 // Reduces `x`, which has the shape of input 0, as the node says.
 Value ReduceAsAsked(const OpContext& op, Opcode combine, Value x) {
-  return Reduce(combine, x, NormalizeAxes(op.ConstantInput(1).ToDims(), x.rank()),
+  return Reduce(combine, x, NormalizeAxes(op.FlatIntsInput(1), x.rank()),
                 op.BoolAttr("keep_dims") ? kKeepDims : kDropDims);
 }
 
@@ -25,8 +25,8 @@ Value LowerMean(OpContext& op) {
   if (IsInteger(x.dtype()))
     x = Convert(x, IsSignedInteger(x.dtype()) ? DType::kInt64 : DType::kUInt64);
   const Value sum = ReduceAsAsked(op, Opcode::kAdd, x);
-  const int64_t count = sum.size() == 0 ? 1 : x.size() / sum.size();
-  return Convert(sum / static_cast<double>(count), op.output_type());
+  const Extent count = sum.size() == 0 ? Extent(1) : x.size() / sum.size();
+  return Convert(sum / count, op.output_type());
 }
 
 Value LowerEuclideanNorm(OpContext& op) {
@@ -50,14 +50,13 @@ Value LowerArgExtreme(OpContext& op) {
   if (x.dtype() == DType::kBool) x = Convert(x, DType::kUInt8);
   if (kExtreme == Opcode::kMin) x = IsFloat(x.dtype()) ? -x : Not(x);
   x = Widen(AtLeastLowest(x));
-  const Value positions =
-      Select(Eq(x, ReduceMax(x, {axis}, kKeepDims)), Coordinates(op.function(), x.shape(), axis),
-             static_cast<double>(x.dim(axis)));
+  const Value positions = Select(Eq(x, ReduceMax(x, {axis}, kKeepDims)),
+                                 Coordinates(op.function(), x.shape(), axis), x.dim(axis));
   return Convert(Reduce(Opcode::kMin, positions, {axis}), op.output_type());
 }
 
 // Each element, moved `distance` places further along `axis`.
-Value ShiftAlong(Value x, int axis, int64_t distance, double fill) {
+Value ShiftAlong(Value x, int axis, Extent distance, double fill) {
   return PadAxis(SliceAxis(x, axis, 0, x.dim(axis) - distance), fill, axis, distance, 0);
 }
 

@@ -6,8 +6,8 @@
 
 #include "absl/functional/function_ref.h"
 #include "codegen/composites/arrays.h"
+#include "codegen/evaluator/fold.h"
 #include "codegen/from_tensorflow/ops/families.h"
-#include "runtime/tensor/tensor_limits.h"
 
 namespace frit::ops {
 namespace {
@@ -18,27 +18,29 @@ constexpr int kWidth = 2;
 // How the pixels of a resized axis map to those of the original.
 class Sampling {
  public:
-  Sampling(const OpContext& op, int64_t original, int64_t resized)
-      : function_(op.function()),
-        original_(original),
-        resized_(resized),
+  Sampling(const OpContext& op, Extent original, Extent resized)
+      : original_(original),
         align_corners_(op.BoolAttr("align_corners")),
         half_pixel_(op.BoolAttr("half_pixel_centers")) {
     Require(!align_corners_ || !half_pixel_,
             "align_corners and half_pixel_centers exclude each other");
     Require(
-        original > 0 && resized > 0 && IndexTypeFor(std::max(original, resized)) == DType::kInt32,
+        original > 0 && resized > 0 && IndexTypeFor(Greatest(original, resized)) == DType::kInt32,
         "cannot resize an extent of ", original, " to ", resized);
-    ThrowIfError(CheckItemLimit(resized, sizeof(float)));
     const int corner = align_corners_ && resized > 1 ? 1 : 0;
-    scale_ = static_cast<float>(original - corner) / static_cast<float>(resized - corner);
+    const auto number = [&](Extent n) { return IntegerScalar(op.function(), DType::kFloat32, n); };
+    // Folded here, since a pass might otherwise multiply by the reciprocal.
+    const absl::StatusOr<ConstantAttrs> scale =
+        Fold(*(number(original - corner) / number(resized - corner)).get());
+    ThrowIfError(scale.status());
+    const Value pixel = Convert(Coordinates(op.function(), {resized}, 0), DType::kFloat32);
+    position_ = (half_pixel_ ? pixel + 0.5 : pixel) * Constant(op.function(), *scale);
   }
 
   Value Nearest() const {
-    return Indices([&](float pixel) {
-      const float position = (half_pixel_ ? pixel + 0.5F : pixel) * scale_;
-      return align_corners_ ? std::round(position) : std::floor(position);
-    });
+    const Value below = Floor(position_);
+    // Halves go up.
+    return Indices(align_corners_ ? Select(Lt(position_ - below, 0.5), below, below + 1) : below);
   }
 
   struct Neighbours {
@@ -47,40 +49,28 @@ class Sampling {
     Value fraction;  // Of the way from one to the other.
   };
   Neighbours Between() const {
-    const auto position = [&](float pixel) {
-      return half_pixel_ ? (pixel + 0.5F) * scale_ - 0.5F : pixel * scale_;
-    };
-    return {Indices([&](float pixel) { return std::floor(position(pixel)); }),
-            Indices([&](float pixel) { return std::ceil(position(pixel)); }),
-            Tabulate([&](float pixel) { return position(pixel) - std::floor(position(pixel)); })};
+    const Value position = half_pixel_ ? position_ - 0.5 : position_;
+    return {Indices(Floor(position)), Indices(Ceil(position)), position - Floor(position)};
   }
 
  private:
-  Value Tabulate(absl::FunctionRef<float(float)> of_pixel) const {
-    std::vector<float> values(resized_);
-    for (int64_t i = 0; i < resized_; ++i) values[i] = of_pixel(static_cast<float>(i));
-    return Constant(function_, Tensor::Of({resized_}, values));
-  }
-  Value Indices(absl::FunctionRef<float(float)> of_pixel) const {
-    return Clamp(Convert(Tabulate(of_pixel), DType::kInt32), 0, static_cast<double>(original_ - 1));
+  Value Indices(Value whole) const {
+    return Clamp(Convert(whole, DType::kInt32), 0, original_ - 1);
   }
 
-  Function& function_;
-  int64_t original_;
-  int64_t resized_;
+  Extent original_;
   bool align_corners_;
   bool half_pixel_;
-  float scale_;
+  Value position_;
 };
 
 // The shape of `image`, with the height and width in input 1.
 Shape AskedShape(const OpContext& op, Value image) {
-  const Dims size = op.IntsInput(1);
+  const Extents size = op.IntsInput(1);
   Require(size.size() == 2, "size must have two elements, got ", size);
   Require(image.dim(3) > 0, "the image must have a channel, got shape ", image.shape());
   Shape shape = {image.dim(0), size[0], size[1], image.dim(3)};
-  // Before the tables of positions are made, which are as long as its sides.
-  if (size[0] > 0 && size[1] > 0) ThrowIfError(CheckTensorLimits(op.output_type(), shape));
+  if (size[0] > 0 && size[1] > 0) ThrowIfError(CheckLimits(op.output_type(), shape));
   return shape;
 }
 
@@ -90,7 +80,7 @@ Value AddAt(Value sums, Value indices, Value terms, int axis) {
                   0, axis);
 }
 
-Value ZerosWithExtent(Value like, int axis, int64_t extent) {
+Value ZerosWithExtent(Value like, int axis, Extent extent) {
   Shape shape = like.shape();
   shape[axis] = extent;
   return Full(like.function(), like.dtype(), shape, 0);
@@ -115,17 +105,26 @@ Value LowerNearestGrad(OpContext& op) {
 }
 
 Value LowerResizeBilinear(OpContext& op) {
-  Value x = Convert(op.input(0, 4), DType::kFloat32);
+  const Value x = op.input(0, 4);
   const Shape shape = AskedShape(op, x);
-  const Sampling samplings[] = {{op, x.dim(kHeight), shape[kHeight]},
-                                {op, x.dim(kWidth), shape[kWidth]}};
-  if (shape == x.shape()) return x;
-  for (const int axis : {kWidth, kHeight}) {
-    const auto [before, after, fraction] = samplings[axis - kHeight].Between();
-    const Value start = Gather(x, before, axis);
-    x = start + (Gather(x, after, axis) - start) * AlongAxis(fraction, start.shape(), axis);
-  }
-  return x;
+  const Sampling::Neighbours rows = Sampling(op, x.dim(kHeight), shape[kHeight]).Between();
+  const Sampling::Neighbours columns = Sampling(op, x.dim(kWidth), shape[kWidth]).Between();
+  if (shape == x.shape()) return Convert(x, DType::kFloat32);
+  const auto blend = [](Value start, Value end, Value fraction, int axis) {
+    return start + (end - start) * AlongAxis(fraction, start.shape(), axis);
+  };
+  const auto resize_rows = [&](Value some) {
+    const auto at = [&](Value indices) {
+      return Convert(Gather(some, indices, kWidth), DType::kFloat32);
+    };
+    return blend(at(columns.before), at(columns.after), columns.fraction, kWidth);
+  };
+  // A row that many others are made from is resized only once.
+  const Value once = shape[kHeight] > 3 * x.dim(kHeight) ? resize_rows(x) : Value();
+  const auto at = [&](Value indices) {
+    return once ? Gather(once, indices, kHeight) : resize_rows(Gather(x, indices, kHeight));
+  };
+  return blend(at(rows.before), at(rows.after), rows.fraction, kHeight);
 }
 
 Value LowerBilinearGrad(OpContext& op) {

@@ -97,13 +97,13 @@ Value ReduceSegments(const OpContext& op, Opcode combine) {
   const Value data = op.input(0);
   const Value ids = op.input(1);
   op.scalar(2);
-  const int64_t count = op.IntInput(2);
+  const Extent count = op.IntInput(2);
   Require(count >= 0, "num_segments must not be negative, got ", count);
   Require(data.rank() >= ids.rank(), "the shape ", data.shape(), " does not start with ",
           ids.shape());
   if (data.size() > 0) {
     Check(Lt(ids, 0) | InRange(ids, count), absl::StatusCode::kInvalidArgument,
-          absl::StrCat("segment_ids[{index}] = {1} is out of range [0, ", count, ")"),
+          absl::StrCat("segment_ids[{index}] = {1} is out of range [0, ", count.ToString(), ")"),
           std::array{ids});
   }
   const Value empty =

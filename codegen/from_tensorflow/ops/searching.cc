@@ -5,46 +5,25 @@
 #include <algorithm>
 #include <cmath>
 
+#include "codegen/composites/selection.h"
 #include "codegen/from_tensorflow/ops/families.h"
 #include "codegen/from_tensorflow/ops/helpers.h"
 
 namespace frit::ops {
 namespace {
 
-// Up to this k, a pass for each of the k largest costs less than sorting.
-constexpr int64_t kMostSelections = 8;
-
-// The positions of the k largest along the last axis, in order, found one at a time.
-Value SelectLargest(Value x, int64_t k) {
-  const int axis = x.rank() - 1;
-  const Value least = Constant(x.function(), IdentityOf(Opcode::kMax, x.dtype()));
-  const Value position = Coordinates(x.function(), x.shape(), axis);
-  Value remains = Full(x.function(), DType::kBool, x.shape(), 1);
-  Values chosen;
-  while (std::ssize(chosen) < k) {
-    const Value largest = ReduceMax(Select(remains, x, least), {axis}, kKeepDims);
-    const Value ties = Select(remains & Eq(x, largest), position, static_cast<double>(x.dim(axis)));
-    chosen.push_back(Reduce(Opcode::kMin, ties, {axis}, kKeepDims));
-    remains = Lt(x, largest) | (Eq(x, largest) & Gt(position, chosen.back()));
-  }
-  return Concat(chosen, axis);
-}
-
 // Of equal elements the first comes first, and NaN ranks with minus infinity.
 Values LowerTopK(OpContext& op) {
   const Value x = op.InputOfMinRank(0, 1);
-  const int64_t k = op.HasAttr("k") ? op.IntAttr("k") : op.IntInput(1);
+  const int64_t k = op.HasAttr("k") ? Extent(op.IntAttr("k")) : op.IntInput(1);
   const int axis = x.rank() - 1;
   Require(k >= 0 && k <= x.dim(axis), "k must be in [0, ", x.dim(axis), "], got ", k);
   if (k == 0 || x.size() == 0) {
     const Value none = SliceAxis(x, axis, 0, k);
     return {none, Full(op.function(), op.output_type(1), none.shape(), 0)};
   }
-  const bool is_float = IsFloat(x.dtype());
-  const Value key = is_float ? Select(IsNan(x), -INFINITY, Widen(x)) : x;
-  const Value positions = k <= kMostSelections
-                              ? SelectLargest(key, k)
-                              : SliceAxis(ArgSort(is_float ? -key : Not(key), axis), axis, 0, k);
+  const Value positions =
+      PositionsOfLargest(IsFloat(x.dtype()) ? Select(IsNan(x), -INFINITY, Widen(x)) : x, k);
   return {Gather(x, positions, axis, axis), Convert(positions, op.output_type(1))};
 }
 
@@ -84,7 +63,8 @@ Value LowerBucketize(OpContext& op) {
 Value CountBefore(Value sorted, Value values, bool or_equal) {
   const int axis = sorted.rank() - 1;
   Value first = Full(values.function(), IndexTypeFor(sorted.dim(axis)), values.shape(), 0);
-  Value count = FullLike(first, static_cast<double>(sorted.dim(axis)));
+  Value count =
+      BroadcastTo(IntegerScalar(first.function(), first.dtype(), sorted.dim(axis)), first.shape());
   for (int64_t most = sorted.dim(axis); most > 0; most /= 2) {
     const Value half = count >> 1;
     const Value probe = Gather(sorted, first + half, axis, axis);

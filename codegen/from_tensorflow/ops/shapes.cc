@@ -8,7 +8,7 @@
 namespace frit::ops {
 namespace {
 
-void RequireFits(int64_t extent, DType dtype) {
+void RequireFits(Extent extent, DType dtype) {
   Require(dtype == DType::kInt64 || IndexTypeFor(extent) == DType::kInt32, extent,
           " does not fit in ", dtype);
 }
@@ -16,7 +16,7 @@ void RequireFits(int64_t extent, DType dtype) {
 Values LowerShapes(OpContext& op) {
   Values shapes;
   for (const Value x : op.inputs(0, op.num_inputs())) {
-    for (const int64_t extent : x.shape()) RequireFits(extent, op.output_type());
+    for (const Extent extent : x.shape()) RequireFits(extent, op.output_type());
     shapes.push_back(IntegerVector(op.function(), op.output_type(), x.shape()));
   }
   return shapes;
@@ -31,16 +31,15 @@ Value LowerRank(OpContext& op) {
   return IntegerScalar(op.function(), DType::kInt32, op.input(0).rank());
 }
 
-int64_t ProductOfPositive(const Dims& extents) {
-  int64_t product = 1;
-  for (const int64_t extent : extents)
-    product = MultiplyExtents(product, std::max<int64_t>(extent, 1));
+Extent ProductOfPositive(const Extents& extents) {
+  Extent product = 1;
+  for (const Extent extent : extents) product = MultiplyExtents(product, Greatest(extent, 1));
   return product;
 }
 
 Value LowerReshape(OpContext& op) {
   const Value x = op.input(0);
-  const Dims asked = op.input(1).rank() == 0 ? Dims{op.IntInput(1)} : op.IntsInput(1);
+  const Extents asked = op.input(1).rank() == 0 ? Extents{op.IntInput(1)} : op.IntsInput(1);
   Shape shape = asked;
   if (const auto unknown = std::ranges::find(shape, -1); unknown != shape.end()) {
     // Zeros on both sides cancel.
@@ -95,7 +94,7 @@ Values LowerBroadcastGradientArgs(OpContext& op) {
 Values LowerConcatOffset(OpContext& op) {
   Shape common = op.IntsInput(1);
   const int axis = NormalizeAxis(op.IntInput(0), static_cast<int>(common.size()));
-  Dims offset(common.size(), 0);
+  Extents offset(common.size(), 0);
   Values offsets;
   for (int i = 1; i < op.num_inputs(); ++i) {
     const Shape shape = op.IntsInput(i);

@@ -15,9 +15,9 @@ namespace {
 
 // A subscript, resolved against a shape.
 struct Region {
-  Dims starts;  // These three have an entry for each axis of the sliced tensor.
+  Extents starts;  // These three have an entry for each axis of the sliced tensor.
   Shape sizes;
-  Dims strides;
+  Extents strides;
   Shape result;  // `sizes`, with new axes and without indexed ones.
   // By axis, the indices that are known only at run time, and stand in for `starts`. With any of
   // these, all strides are 1.
@@ -25,32 +25,32 @@ struct Region {
 
   Values StartValues(Function& function) const {
     Values values;
-    for (const int64_t start : starts)
+    for (const Extent start : starts)
       values.push_back(IntegerScalar(function, DType::kInt64, start));
     for (const auto& [axis, start] : run_time_starts) values[axis] = start;
     return values;
   }
 
-  void Select(int64_t start, int64_t size, int64_t stride) {
-    starts.push_back(size == 0 ? 0 : start);
+  void Select(Extent start, Extent size, Extent stride) {
+    starts.push_back(size == 0 ? Extent(0) : start);
     sizes.push_back(size);
-    strides.push_back(size <= 1 ? 1 : stride);
+    strides.push_back(size <= 1 ? Extent(1) : stride);
   }
 };
 
 // begin:end:stride, where an absent bound is the far end.
-void SelectRange(Region& region, int64_t extent, std::optional<int64_t> begin,
-                 std::optional<int64_t> end, int64_t stride) {
-  const int64_t lowest = stride > 0 ? 0 : -1;
-  const int64_t highest = stride > 0 ? extent : extent - 1;
-  const auto resolve = [&](int64_t bound) {
-    return std::clamp(bound < 0 ? bound + extent : bound, lowest, highest);
+void SelectRange(Region& region, Extent extent, std::optional<Extent> begin,
+                 std::optional<Extent> end, Extent stride) {
+  const Extent lowest = stride > 0 ? 0 : -1;
+  const Extent highest = stride > 0 ? extent : extent - 1;
+  const auto resolve = [&](Extent bound) {
+    return Clamped(bound < 0 ? bound + extent : bound, lowest, highest);
   };
-  const int64_t first = begin ? resolve(*begin) : stride > 0 ? lowest : highest;
-  const int64_t stop = end ? resolve(*end) : stride > 0 ? highest : lowest;
-  const int64_t direction = stride > 0 ? 1 : -1;
-  const int64_t size =
-      (stop - first) * direction <= 0 ? 0 : (stop - first - direction) / stride + 1;
+  const Extent first = begin ? resolve(*begin) : stride > 0 ? lowest : highest;
+  const Extent stop = end ? resolve(*end) : stride > 0 ? highest : lowest;
+  const Extent direction = stride > 0 ? 1 : -1;
+  const Extent size =
+      (stop - first) * direction <= 0 ? Extent(0) : (stop - first - direction) / stride + 1;
   region.Select(first, size, stride);
   region.result.push_back(size);
 }
@@ -64,14 +64,14 @@ Value RunTimeBegin(const OpContext& op, int entry) {
   return Convert(TakeAt(op.input(1), 0, entry), DType::kInt64);
 }
 
-void SelectIndex(const OpContext& op, Region& region, int entry, int64_t index, int64_t extent) {
+void SelectIndex(const OpContext& op, Region& region, int entry, Extent index, Extent extent) {
   const int axis = static_cast<int>(region.sizes.size());
   Require(index >= -extent && index < extent, "slice index ", index, " of dimension ", axis,
           " out of bounds");
   region.Select(index < 0 ? index + extent : index, 1, 1);
   if (!BeginsAtRunTime(op)) return;
   const Value asked = RunTimeBegin(op, entry);
-  const Value start = Select(Lt(asked, 0), asked + static_cast<double>(extent), asked);
+  const Value start = Select(Lt(asked, 0), asked + extent, asked);
   Check(InRange(start, extent), absl::StatusCode::kInvalidArgument,
         absl::StrCat("slice index {1} of dimension ", axis, " out of bounds"), {&asked, 1});
   region.run_time_starts[axis] = start;
@@ -80,11 +80,11 @@ void SelectIndex(const OpContext& op, Region& region, int entry, int64_t index, 
 // Inputs 1 to 3 are the entries' begins, ends and strides.
 Region ResolveSubscript(const OpContext& op, const Shape& shape) {
   const auto bounds = [&](int i) {
-    return BeginsAtRunTime(op) ? Dims(op.input(i, 1).size(), 0) : op.IntsInput(i);
+    return BeginsAtRunTime(op) ? Extents(op.input(i, 1).size(), 0) : op.IntsInput(i);
   };
-  const Dims begins = bounds(1);
-  const Dims ends = bounds(2);
-  const Dims strides = op.IntsInput(3);
+  const Extents begins = bounds(1);
+  const Extents ends = bounds(2);
+  const Extents strides = op.IntsInput(3);
   const int entries = static_cast<int>(begins.size());
   Require(ends.size() == begins.size() && strides.size() == begins.size() && entries < 32,
           "begin, end and strides must be equally long, got ", begins, ", ", ends, " and ",
@@ -109,7 +109,7 @@ Region ResolveSubscript(const OpContext& op, const Shape& shape) {
       select_unnamed_axes();
     } else if (is(new_axes)) {
       region.result.push_back(1);
-    } else if (const int64_t extent = shape[region.sizes.size()]; is(mask("shrink_axis_mask"))) {
+    } else if (const Extent extent = shape[region.sizes.size()]; is(mask("shrink_axis_mask"))) {
       Require(strides[entry] > 0, "an index needs a positive stride, got ", strides[entry]);
       SelectIndex(op, region, entry, begins[entry], extent);
     } else {
@@ -130,17 +130,17 @@ Value PlaceInZeros(Value values, const Region& region, const Shape& shape) {
   if (!region.run_time_starts.empty())
     return DynamicUpdateSlice(zeros(), values, region.StartValues(values.function()));
   Dims reversed;
-  Dims low;
-  Dims high;
-  Dims interior;
+  Extents low;
+  Extents high;
+  Extents interior;
   for (int axis = 0; axis < values.rank(); ++axis) {
-    const int64_t stride = region.strides[axis];
-    const int64_t first = region.starts[axis];
-    const int64_t last = first + (region.sizes[axis] - 1) * stride;
+    const Extent stride = region.strides[axis];
+    const Extent first = region.starts[axis];
+    const Extent last = first + (region.sizes[axis] - 1) * stride;
     if (stride < 0) reversed.push_back(axis);
-    low.push_back(std::min(first, last));
-    high.push_back(shape[axis] - 1 - std::max(first, last));
-    interior.push_back(std::abs(stride) - 1);
+    low.push_back(Least(first, last));
+    high.push_back(shape[axis] - 1 - Greatest(first, last));
+    interior.push_back(Magnitude(stride) - 1);
   }
   return Pad(Reverse(values, reversed), 0, low, high, interior);
 }
@@ -156,7 +156,7 @@ Value AssignRegion(const OpContext& op, Value x) {
           region.result);
   value = Reshape(BroadcastTo(value, region.result), region.sizes);
 
-  if (std::ranges::all_of(region.strides, [](int64_t stride) { return stride == 1; })) {
+  if (std::ranges::all_of(region.strides, [](Extent stride) { return stride == 1; })) {
     return DynamicUpdateSlice(x, value, region.StartValues(op.function()));
   }
   const Value inside = Full(op.function(), DType::kBool, region.sizes, 1);
@@ -186,14 +186,14 @@ void LowerResourceStridedSliceAssign(OpContext& op) {
 
 Value LowerSlice(OpContext& op) {
   const Value x = op.input(0);
-  const Dims starts = BeginsAtRunTime(op) ? Dims(op.input(1, 1).size(), 0) : op.IntsInput(1);
+  const Extents starts = BeginsAtRunTime(op) ? Extents(op.input(1, 1).size(), 0) : op.IntsInput(1);
   Shape sizes = op.IntsInput(2);
   Require(std::ssize(starts) == x.rank() && std::ssize(sizes) == x.rank(), "begin ", starts,
           " and size ", sizes, " do not fit the shape ", x.shape());
   for (int axis = 0; axis < x.rank(); ++axis) {
     Require(starts[axis] >= 0 && starts[axis] <= x.dim(axis), "begin ", starts,
             " is outside the shape ", x.shape());
-    const int64_t available = x.dim(axis) - starts[axis];
+    const Extent available = x.dim(axis) - starts[axis];
     if (sizes[axis] == -1) sizes[axis] = available;
     Require(sizes[axis] >= 0 && sizes[axis] <= available, "size[", axis, "] must be in [0, ",
             available, "], got ", sizes[axis]);
@@ -202,11 +202,30 @@ Value LowerSlice(OpContext& op) {
   Values begins;
   for (int axis = 0; axis < x.rank(); ++axis) {
     const Value begin = begins.emplace_back(RunTimeBegin(op, axis));
-    const int64_t last = x.dim(axis) - sizes[axis];
+    const Extent last = x.dim(axis) - sizes[axis];
     Check(InRange(begin, last + 1), absl::StatusCode::kInvalidArgument,
-          absl::StrCat("begin[", axis, "] must be in [0, ", last, "], got {1}"), {&begin, 1});
+          absl::StrCat("begin[", axis, "] must be in [0, ", last.ToString(), "], got {1}"),
+          {&begin, 1});
   }
   return DynamicSlice(x, begins, sizes);
+}
+
+// XLA's ops clamp their starts, as the IR does.
+Values StartsInput(const OpContext& op, int input) {
+  const Value starts = op.input(input, 1);
+  Require(starts.size() == op.input(0).rank(), "there are ", starts.size(),
+          " starts for the shape ", op.input(0).shape());
+  Values values;
+  for (int axis = 0; axis < op.input(0).rank(); ++axis) values.push_back(TakeAt(starts, 0, axis));
+  return values;
+}
+
+Value LowerXlaSlice(OpContext& op) {
+  return DynamicSlice(op.input(0), StartsInput(op, 1), op.ShapeInput(2));
+}
+
+Value LowerXlaUpdate(OpContext& op) {
+  return DynamicUpdateSlice(op.input(0), op.input(1), StartsInput(op, 2));
 }
 
 // Null unless the input comes straight from a constant.
@@ -260,6 +279,19 @@ void TakeIndicesAtRunTime(Node& node) {
 }
 
 void AddSlicingOps(OpTable& table) {
+  table
+      .Add(
+          "XlaDynamicSlice(input: T, start_indices: Tindices, const size_indices: Tindices) -> "
+          "(output: T) "
+          "{T: plain, Tindices: index}",
+          LowerXlaSlice)
+      .Linear();
+  table
+      .Add(
+          "XlaDynamicUpdateSlice(input: T, update: T, indices: Tindices) -> (output: T) "
+          "{T: plain, Tindices: index}",
+          LowerXlaUpdate)
+      .Linear();
   AddVersions(table,
               "Slice(input: T, const begin: Index, const size: Index) -> (output: T) {T: type, "
               "Index: index}",

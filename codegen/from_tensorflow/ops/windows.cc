@@ -22,15 +22,15 @@ Dims ExplicitPaddings(const OpContext& op, const ImageFormat& format, int side) 
 // Taps that are too far apart for two of them to meet the image move closer, and still read what
 // they did. Compiled code may store the padding, which then stays in proportion to the image.
 // `travel` is how far the window can move.
-void CloseUpTaps(Window& window, size_t axis, int64_t extent, int64_t travel) {
-  const int64_t last = window.sizes[axis] - 1;
-  const int64_t dilation = window.dilations[axis];
+void CloseUpTaps(Window& window, size_t axis, Extent extent, Extent travel) {
+  const Extent last = window.sizes[axis] - 1;
+  const Extent dilation = window.dilations[axis];
   if (dilation - 2 - extent <= travel) return;
-  const int64_t closer = extent + travel + 2;
-  const int64_t short_of_image = window.low[axis] - travel;
-  const int64_t tap =
-      short_of_image <= 0 ? 0 : std::min(((short_of_image - 1) / dilation) + 1, last);
-  const int64_t offset = std::clamp((tap * dilation) - window.low[axis], -travel - 1, extent);
+  const Extent closer = extent + travel + 2;
+  const Extent short_of_image = window.low[axis] - travel;
+  const Extent tap =
+      short_of_image <= 0 ? Extent(0) : Least(((short_of_image - 1) / dilation) + 1, last);
+  const Extent offset = Clamped((tap * dilation) - window.low[axis], -travel - 1, extent);
   window.dilations[axis] = closer;
   window.low[axis] = (tap * closer) - offset;
   window.high[axis] = travel + (last * closer) + 1 - extent - window.low[axis];
@@ -52,43 +52,45 @@ Value ImageFormat::Restore(Value x) const {
   return channels_first_ ? MoveAxis(x, rank_ - 1, 1) : x;
 }
 
-Dims ImageFormat::Reorder(Dims list, const char* name) const {
+Extents ImageFormat::Reorder(Extents list, const char* name) const {
   Require(std::ssize(list) == rank_, name, " must have ", rank_, " elements, got ", list);
   if (channels_first_) std::rotate(list.begin() + 1, list.begin() + 2, list.end());
   return list;
 }
 
-Sliding Slide(const OpContext& op, const ImageFormat& format, const Shape& image, Dims sizes,
-              Dims strides, Dims dilations) {
+Sliding Slide(const OpContext& op, const ImageFormat& format, const Shape& image, Extents sizes,
+              Extents strides, Extents dilations) {
   const std::string& padding = op.StringAttr("padding");
   const bool is_explicit = padding == "EXPLICIT";
   Require(
       is_explicit || !op.HasAttr("explicit_paddings") || op.IntsAttr("explicit_paddings").empty(),
       "explicit_paddings must be empty unless padding is EXPLICIT");
-  Sliding sliding = {{std::move(sizes), std::move(strides), std::move(dilations),
-                      is_explicit ? ExplicitPaddings(op, format, 0) : Dims(image.size(), 0),
-                      is_explicit ? ExplicitPaddings(op, format, 1) : Dims(image.size(), 0)}};
+  Sliding sliding = {
+      {std::move(sizes), std::move(strides), std::move(dilations),
+       is_explicit ? Extents(ExplicitPaddings(op, format, 0)) : Extents(image.size(), 0),
+       is_explicit ? Extents(ExplicitPaddings(op, format, 1)) : Extents(image.size(), 0)}};
   Window& window = sliding.window;
   for (size_t axis = 0; axis < image.size(); ++axis) {
-    const int64_t stride = window.strides[axis];
+    const Extent stride = window.strides[axis];
     Require(window.sizes[axis] > 0 && stride > 0 && window.dilations[axis] > 0, "the window ",
             window.sizes, ", its strides ", window.strides, " and its dilations ", window.dilations,
             " must be positive");
-    const int64_t span =
+    const Extent span =
         AddExtents(MultiplyExtents(window.sizes[axis] - 1, window.dilations[axis]), 1);
     if (padding == "SAME" && image[axis] > 0) {
-      const int64_t last_start = (image[axis] - 1) / stride * stride;
-      const int64_t needed = std::max<int64_t>(span - (image[axis] - last_start), 0);
+      const Extent last_start = (image[axis] - 1) / stride * stride;
+      const Extent needed = Greatest(span - (image[axis] - last_start), 0);
       window.low[axis] = needed / 2;
       window.high[axis] = needed - needed / 2;
     }
-    const int64_t padded = AddExtents(image[axis], AddExtents(window.low[axis], window.high[axis]));
-    const int64_t positions =
-        padding == "SAME" && image[axis] == 0 ? 0 : AddExtents(padded - span, stride) / stride;
+    const Extent padded = AddExtents(image[axis], AddExtents(window.low[axis], window.high[axis]));
+    const Extent positions = padding == "SAME" && image[axis] == 0
+                                 ? Extent(0)
+                                 : AddExtents(padded - span, stride) / stride;
     Require(positions >= 0, "the window ", window.sizes, " does not fit the input ", image);
     sliding.output.push_back(positions);
     // A longer stride finds no second position either, and its products could overflow.
-    window.strides[axis] = std::min(stride, std::max<int64_t>(padded, 1));
+    window.strides[axis] = Least(stride, Greatest(padded, 1));
     if (padded >= span) CloseUpTaps(window, axis, image[axis], padded - span);
   }
   return sliding;

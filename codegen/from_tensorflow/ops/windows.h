@@ -17,7 +17,7 @@ class ImageFormat {
   // A channels-last result, in the op's format.
   Value Restore(Value x) const;
   // A list with an entry for each axis, such as a shape or strides, with the channels' entry last.
-  Dims Reorder(Dims list, const char* name) const;
+  Extents Reorder(Extents list, const char* name) const;
 
  private:
   const OpContext& op_;
@@ -26,7 +26,7 @@ class ImageFormat {
 };
 
 // Pads as the op's `padding` and `explicit_paddings` say. The lists have the channels last.
-Sliding Slide(const OpContext& op, const ImageFormat& format, const Shape& image, Dims sizes,
-              Dims strides, Dims dilations);
+Sliding Slide(const OpContext& op, const ImageFormat& format, const Shape& image, Extents sizes,
+              Extents strides, Extents dilations);
 
 }  // namespace frit::ops

@@ -1,4 +1,3 @@
-
 #include "absl/algorithm/container.h"
 #include "codegen/analysis/patterns.h"
 #include "codegen/passes/rules/rules.h"

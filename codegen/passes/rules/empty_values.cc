@@ -16,7 +16,7 @@ Value ConcatWithoutEmptyPieces(Value concat) {
 }
 
 Value Identity(Value like, Opcode combine) {
-  return Splat(like.function(), IdentityOf(combine, like.dtype()), like.shape());
+  return Splat(like.function(), {IdentityOf(combine, like.dtype())}, like.shape());
 }
 
 }  // namespace

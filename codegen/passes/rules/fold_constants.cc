@@ -1,8 +1,7 @@
 #include <algorithm>
-#include <cstring>
 
 #include "codegen/analysis/patterns.h"
-#include "codegen/evaluator/evaluator.h"
+#include "codegen/evaluator/fold.h"
 #include "codegen/passes/rules/rules.h"
 
 namespace frit::ir::rules {
@@ -11,14 +10,15 @@ namespace {
 // The largest constant that may be made from less, such as from an iota.
 constexpr int64_t kTinyElements = 16;
 
-Value BroadcastUniformConstant(Function& function, const Tensor& constant) {
-  if (constant.size() <= 1) return {};
-  const auto* bytes = static_cast<const char*>(constant.data());
-  const int width = ByteWidth(constant.dtype());
-  if (std::memcmp(bytes, bytes + width, constant.byte_size() - width) != 0) return {};
-  Tensor scalar = Tensor::FromIntegers(constant.dtype(), {}, Dims{0});
-  std::memcpy(scalar.mutable_data(), bytes, width);
-  return Splat(function, scalar, constant.shape());
+Value BroadcastUniformConstant(Function& function, const ConstantAttrs& constant) {
+  const Tensor& sample = constant.sample;
+  if (sample.size() <= 1) return {};
+  for (int64_t i = 1; i < sample.size(); ++i) {
+    if (constant.element(i) != constant.element(0)) return {};
+  }
+  return Splat(function,
+               {ScalarOfElement(sample.dtype(), ElementOf(sample)), {constant.element(0)}},
+               sample.shape());
 }
 
 bool IsWorthFolding(Value value) {
@@ -28,7 +28,7 @@ bool IsWorthFolding(Value value) {
   }
   // These cost no more than their result, however large the constant that they read.
   const bool reads_part = opcode == Opcode::kSlice || opcode == Opcode::kGather;
-  int64_t stored = 0;
+  Extent stored = 0;
   for (int i = 0; i < std::ssize(value->operands); ++i) {
     const Value operand = value.operand(i);
     if (ConstantOf(operand) != nullptr) {
@@ -44,21 +44,23 @@ bool IsWorthFolding(Value value) {
         (operand.opcode() == Opcode::kBroadcast && ConstantOf(operand.operand(0)) != nullptr);
     if (!is_generated || operand.size() > kSmallConstantElements) return false;
   }
-  return value.size() <= std::clamp(stored, kTinyElements, kSmallConstantElements);
+  return value.size() <= Clamped(stored, kTinyElements, kSmallConstantElements);
 }
 
 }  // namespace
 
 Value FoldConstants(Value value) {
   Function& function = value.function();
-  if (const Tensor* constant = ConstantOf(value))
+  if (const ConstantAttrs* constant = ConstantOf(value))
     return BroadcastUniformConstant(function, *constant);
   if (value.opcode() == Opcode::kReshape) {
-    const Tensor* constant = ConstantOf(value.operand(0));
-    if (constant != nullptr) return Constant(function, constant->Reshaped(value.shape()));
+    const ConstantAttrs* constant = ConstantOf(value.operand(0));
+    if (constant != nullptr)
+      return Constant(function,
+                      ConstantAttrs{constant->sample.Reshaped(value.shape()), constant->traced});
   }
   if (!IsWorthFolding(value)) return {};
-  absl::StatusOr<Tensor> folded = EvaluateConstant(*value.get());
+  absl::StatusOr<ConstantAttrs> folded = Fold(*value.get());
   return folded.ok() ? Constant(function, *std::move(folded)) : Value();
 }
 

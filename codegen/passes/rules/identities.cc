@@ -103,14 +103,20 @@ bool HasExactReciprocal(double divisor) {
   return std::abs(std::frexp(divisor, &exponent)) == 0.5 && std::abs(exponent) < 14;
 }
 
-Value SimplifyFloatWithSplat(Opcode opcode, Value x, double c) {
+// No identity below holds for any other number, which therefore need not be pinned.
+bool IsSpecial(double c) { return c == 0 || std::isinf(c) || HasExactReciprocal(c); }
+
+Value SimplifyFloatWithSplat(Opcode opcode, Value x, Value splat) {
+  if (opcode == Opcode::kMul && x.opcode() == Opcode::kNeg) {
+    return x.operand(0) * -Splat(x.function(), *SplatOf(splat), {});
+  }
+  if (!HoldsForAll(*SplatOf(splat), [](double c) { return IsSpecial(c); })) return {};
+  const double c = SplatOf(splat)->value().DoubleAt(0);
   switch (opcode) {
     // Adding +0 would turn -0 into +0.
     case Opcode::kAdd: return c == 0 && std::signbit(c) ? x : Value();
     case Opcode::kSub: return c == 0 && !std::signbit(c) ? x : Value();
-    case Opcode::kMul:
-      if (x.opcode() == Opcode::kNeg) return x.operand(0) * -c;
-      return c == 1 ? x : c == -1 ? -x : Value();
+    case Opcode::kMul: return c == 1 ? x : c == -1 ? -x : Value();
     case Opcode::kDiv: return HasExactReciprocal(c) ? x * (1 / c) : Value();
     case Opcode::kPow: return SimplifyPower(x, c);
     case Opcode::kMin: return c == kInfinity ? x : Value();
@@ -145,8 +151,8 @@ Value SimplifyExactWithSplat(Opcode opcode, Value x, Value c) {
 Value SimplifyBinary(Value value, Value a, Value b) {
   const Opcode opcode = value.opcode();
   if (a == b) return SimplifyEqualOperands(value, a);
-  if (const Tensor* splat = SplatOf(b)) {
-    return IsFloat(a.dtype()) ? SimplifyFloatWithSplat(opcode, a, splat->DoubleAt(0))
+  if (SplatOf(b) != nullptr) {
+    return IsFloat(a.dtype()) ? SimplifyFloatWithSplat(opcode, a, b)
                               : SimplifyExactWithSplat(opcode, a, b);
   }
   // Constants go on the right, so that the rules and the back ends need look only there.

@@ -14,7 +14,7 @@ Value ReduceBroadcast(Value value, Value broadcast) {
   const Dims& varying = broadcast->attrs<AxesAttrs>().axes;
   Dims inner_axes;
   Dims result_axes;
-  int64_t copies = broadcast.size() / value.size();
+  Extent copies = broadcast.size() / value.size();
   for (int i = 0; i < std::ssize(varying); ++i) {
     const auto next = absl::c_lower_bound(reduced, varying[i]);
     if (next != reduced.end() && *next == varying[i]) {
@@ -53,13 +53,13 @@ Value ReachesPadding(Value pooled, const Window& window, const Shape& extents) {
   Value reaches;
   for (int axis = 0; axis < pooled.rank(); ++axis) {
     if (window.low[axis] == 0 && window.high[axis] == 0) continue;
-    const auto number = [&](int64_t n) {
+    const auto number = [&](Extent n) {
       return IntegerScalar(pooled.function(), DType::kInt64, n);
     };
     const Value start = Iota(pooled.function(), {DType::kInt64, {pooled.dim(axis)}}, 0) *
                             number(window.strides[axis]) -
                         number(window.low[axis]);
-    const int64_t span = (window.sizes[axis] - 1) * window.dilations[axis];
+    const Extent span = (window.sizes[axis] - 1) * window.dilations[axis];
     const Value along = Broadcast(Lt(start, number(0)) | Ge(start, number(extents[axis] - span)),
                                   pooled.shape(), {axis});
     reaches = reaches ? reaches | along : along;
@@ -83,11 +83,11 @@ Value ExtremumOverPad(Value value, Value padded) {
 bool TrimWindow(Window& window, const Shape& extents) {
   bool has_trimmed = false;
   for (size_t i = 0; i < extents.size(); ++i) {
-    const int64_t dilation = window.dilations[i];
-    const int64_t travel =
+    const Extent dilation = window.dilations[i];
+    const Extent travel =
         extents[i] + window.low[i] + window.high[i] - ((window.sizes[i] - 1) * dilation) - 1;
-    for (int64_t* padding : {&window.low[i], &window.high[i]}) {
-      const int64_t idle_taps = std::max<int64_t>(*padding - travel, 0) / dilation;
+    for (Extent* padding : {&window.low[i], &window.high[i]}) {
+      const Extent idle_taps = Greatest(*padding - travel, 0) / dilation;
       *padding -= idle_taps * dilation;
       window.sizes[i] -= idle_taps;
       has_trimmed = has_trimmed || idle_taps > 0;
@@ -153,7 +153,7 @@ bool AbsorbTranspose(Value& operand, Dims& labels) {
 
 Value SimplifyDot(Value value, Value lhs, Value rhs) {
   DotAttrs dot = value->attrs<DotAttrs>();
-  int64_t terms = 1;
+  Extent terms = 1;
   for (int axis = 0; axis < lhs.rank(); ++axis) {
     if (dot.lhs[axis] >= value.rank()) terms *= lhs.dim(axis);
   }

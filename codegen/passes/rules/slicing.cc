@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <vector>
 
+#include "codegen/analysis/index_ranges.h"
 #include "codegen/analysis/patterns.h"
 #include "codegen/passes/rules/rules.h"
 
@@ -8,11 +9,11 @@ namespace frit::ir::rules {
 namespace {
 
 // The lowest and highest positions that a slice reads along an axis.
-std::pair<int64_t, int64_t> Reach(Value slice, int axis) {
+std::pair<Extent, Extent> Reach(Value slice, int axis) {
   const auto& attrs = slice->attrs<SliceAttrs>();
-  const int64_t first = attrs.starts[axis];
-  const int64_t last = first + (slice.dim(axis) - 1) * attrs.strides[axis];
-  return {std::min(first, last), std::max(first, last)};
+  const Extent first = attrs.starts[axis];
+  const Extent last = first + (slice.dim(axis) - 1) * attrs.strides[axis];
+  return {Least(first, last), Greatest(first, last)};
 }
 
 Value SliceSlice(Value value, Value inner) {
@@ -45,7 +46,7 @@ Value SliceConcat(Value value, Value concat) {
   const auto [lowest, highest] = Reach(value, axis);
   SliceAttrs slice = value->attrs<SliceAttrs>();
   std::vector<Value> pieces;
-  int64_t end = 0;
+  Extent end = 0;
   for (int i = 0; end <= highest; ++i) {
     end += concat.operand(i).dim(axis);
     if (end <= lowest) {
@@ -65,7 +66,7 @@ Value SlicePad(Value value, Value padded) {
   bool inside = AllEqual(pad.interior, 0);
   for (int axis = 0; axis < value.rank(); ++axis) {
     const auto [lowest, highest] = Reach(value, axis);
-    const int64_t end = padded.dim(axis) - pad.high[axis];
+    const Extent end = padded.dim(axis) - pad.high[axis];
     if (highest < pad.low[axis] || lowest >= end)
       return Broadcast(padded.operand(1), value.shape(), {});
     inside = inside && lowest >= pad.low[axis] && highest < end;
@@ -76,7 +77,7 @@ Value SlicePad(Value value, Value padded) {
 
 Value SimplifySlice(Value value, Value x) {
   const auto& slice = value->attrs<SliceAttrs>();
-  Dims strides = slice.strides;
+  Extents strides = slice.strides;
   for (int axis = 0; axis < value.rank(); ++axis) {
     if (value.dim(axis) == 1) strides[axis] = 1;
   }
@@ -144,18 +145,37 @@ Value SimplifyConcat(Value value) {
   return changed ? Concat(pieces, axis) : Value();
 }
 
-int64_t ClampedIndex(const Tensor& indices, int64_t i, int64_t highest) {
-  const int64_t index = indices.IntegerAt(i);
-  if (index < 0 && indices.dtype() == DType::kUInt64) return highest;
-  return std::clamp<int64_t>(index, 0, highest);
+Extent ClampedIndex(const ConstantAttrs& indices, int64_t i, Extent highest) {
+  const Extent index = indices.element(i);
+  if (indices.sample.dtype() == DType::kUInt64 && index < 0) return highest;
+  return Clamped(index, 0, highest);
+}
+
+// Of the indices, once they are clamped.
+std::optional<Steps> StepsOfIndices(Value indices, Extent highest) {
+  const Extent count = indices.size();
+  if (const std::optional<Steps> steps = StepsOf(indices); steps && count > 1) {
+    const Extent last = steps->first + ((count - 1) * steps->step);
+    if (Least(steps->first, last) < 0 || Greatest(steps->first, last) > highest)
+      return std::nullopt;
+    return steps;
+  }
+  const std::optional<ConstantAttrs> known = TryEvaluate(indices);
+  if (!known) return std::nullopt;
+  const auto index = [&](int64_t i) { return ClampedIndex(*known, i, highest); };
+  const Steps steps{index(0), count == 1 ? Extent(1) : index(1) - index(0)};
+  for (int64_t i = 2; i < count; ++i) {
+    if (index(i) != index(i - 1) + steps.step) return std::nullopt;
+  }
+  return steps;
 }
 
 Value SimplifyDynamicSlice(Value value, Value x) {
-  Dims starts(x.rank(), 0);
+  Extents starts(x.rank(), 0);
   for (int axis = 0; axis < x.rank(); ++axis) {
-    const int64_t slack = x.dim(axis) - value.dim(axis);
+    const Extent slack = x.dim(axis) - value.dim(axis);
     if (slack == 0) continue;
-    const Tensor* start = ConstantOf(value.operand(1 + axis));
+    const ConstantAttrs* start = ConstantOf(value.operand(1 + axis));
     if (start == nullptr) return {};
     starts[axis] = ClampedIndex(*start, 0, slack);
   }
@@ -163,19 +183,14 @@ Value SimplifyDynamicSlice(Value value, Value x) {
 }
 
 Value SimplifyGather(Value value, Value x) {
-  if (const Tensor* splat = SplatOf(x)) return Splat(value.function(), *splat, value.shape());
+  if (const ConstantAttrs* splat = SplatOf(x))
+    return Splat(value.function(), *splat, value.shape());
   const auto& gather = value->attrs<GatherAttrs>();
   if (gather.batch_axes != 0) return {};
-  const std::optional<Tensor> indices = TryEvaluate(value.operand(1));
-  if (!indices) return {};
-  const auto index = [&](int64_t i) { return ClampedIndex(*indices, i, x.dim(gather.axis) - 1); };
-  const int64_t count = indices->size();
-  const int64_t step = count == 1 ? 1 : index(1) - index(0);
-  if (step == 0) return {};
-  for (int64_t i = 2; i < count; ++i) {
-    if (index(i) != index(i - 1) + step) return {};
-  }
-  return Reshape(SliceAxis(x, gather.axis, index(0), count, step), value.shape());
+  const std::optional<Steps> steps = StepsOfIndices(value.operand(1), x.dim(gather.axis) - 1);
+  if (!steps || steps->step == 0) return {};
+  return Reshape(SliceAxis(x, gather.axis, steps->first, value.operand(1).size(), steps->step),
+                 value.shape());
 }
 
 }  // namespace

@@ -1,4 +1,3 @@
-
 #include "absl/algorithm/container.h"
 #include "codegen/passes/rules/rules.h"
 
@@ -8,8 +7,8 @@ namespace {
 const Dims& AxesOf(Value value) { return value->attrs<AxesAttrs>().axes; }
 
 // `outer[inner[i]]` for each i.
-Dims Compose(const Dims& outer, const Dims& inner) {
-  Dims composed;
+Extents Compose(const Extents& outer, const Dims& inner) {
+  Extents composed;
   for (const int64_t i : inner) composed.push_back(outer[i]);
   return composed;
 }
@@ -30,7 +29,7 @@ Value SimplifyBroadcast(Value value, Value x) {
 Value ReshapeBroadcast(Value broadcast, const Shape& shape) {
   struct Run {
     bool varies;
-    int64_t extent;
+    Extent extent;
   };
   absl::InlinedVector<Run, 6> runs;
   for (int axis = 0; axis < broadcast.rank(); ++axis) {

@@ -30,6 +30,8 @@ class CodeCache {
   // All must outlive it.
   CodeCache(const Backend& backend, const Flags& flags, Stats& stats);
 
+  const Target& target() const { return targets_[0]; }
+
  private:
   // What is made here is made for the first. Entries for any of them will do.
   std::span<const Target> targets() const { return targets_; }

@@ -121,7 +121,7 @@ absl::StatusOr<RefPtr<PlanEntry>> PlanCache::Insert(std::span<const ArgumentView
     const std::scoped_lock lock(mutex_);
     entries_.emplace(HashSignature(arguments), entry);
   }
-  if (entries_.size() > kMaxEntries) EvictOldest(std::array{this}, *entry, evicted);
+  if (entries_.size() > kMaxEntries) MakeRoom(*entry, evicted);
   Charge(*entry, int64_t{sizeof(PlanEntry)} + ByteSize(entry->signature_), evicted);
   return entry;
 }
@@ -152,6 +152,17 @@ void PlanCache::Charge(PlanEntry& entry, int64_t bytes, Evicted& evicted) {
   // The newest plan stays even if it alone is too large, or each launch would compile it again.
   while (budget_.bytes_ > budget_.max_bytes_ && EvictOldest(budget_.caches_, entry, evicted)) {
   }
+}
+
+// Many go at once, or each new signature would have to look at all the others.
+void PlanCache::MakeRoom(const PlanEntry& spared, Evicted& evicted) {
+  std::vector<std::pair<uint64_t, Entries::iterator>> uses;
+  for (auto it = entries_.begin(); it != entries_.end(); ++it) {
+    if (it->second.get() != &spared) uses.emplace_back(it->second->last_use_, it);
+  }
+  const auto kept = uses.begin() + (kMaxEntries / 32);
+  std::ranges::nth_element(uses, kept, {}, [](const auto& use) { return use.first; });
+  for (const auto& [last_use, position] : std::span(uses.begin(), kept)) Evict(position, evicted);
 }
 
 bool PlanCache::EvictOldest(std::span<PlanCache* const> caches, const PlanEntry& spared,

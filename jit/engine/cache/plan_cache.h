@@ -38,7 +38,7 @@ class HeldWeights {
 // A cluster compiled for one signature.
 struct CompiledCluster {
   std::unique_ptr<Executable> executable;
-  // As in Lowered.
+  // As in Boundary.
   std::vector<int> parameter_arguments;
   std::vector<int> updated_arguments;
   int64_t byte_size = 0;                 // What it is charged for, weights apart.
@@ -134,6 +134,7 @@ class PlanCache {
   // These need the budget's mutex.
   void Charge(PlanEntry& entry, int64_t bytes, Evicted& evicted);
   void Evict(Entries::iterator position, Evicted& evicted);
+  void MakeRoom(const PlanEntry& spared, Evicted& evicted);
   static bool EvictOldest(std::span<PlanCache* const> caches, const PlanEntry& spared,
                           Evicted& evicted);
 

@@ -20,6 +20,8 @@ namespace frit {
 namespace codec {
 
 template <typename T>
+concept Whole = std::is_integral_v<T> || std::is_enum_v<T> || std::is_same_v<T, Extent>;
+template <typename T>
 concept Choice = requires(T value) { value.valueless_by_exception(); };
 template <typename T>
 concept FixedSize = requires { std::tuple_size<T>::value; };
@@ -85,7 +87,7 @@ class Decoder {
 template <typename T>
 void Encoder::Put(const T& value) {
   const auto put_all = [this](const auto&... parts) { (this->Put(parts), ...); };
-  if constexpr (std::is_integral_v<T> || std::is_enum_v<T>) {
+  if constexpr (codec::Whole<T>) {
     PutNumber(static_cast<int64_t>(value));
   } else if constexpr (std::is_same_v<T, std::string>) {
     PutBytes(value);
@@ -115,7 +117,7 @@ void Decoder::Take(T& value) {
   [[maybe_unused]] const auto take_all = [this](auto&... parts) { (this->Take(parts), ...); };
   if (!ok_ || depth_ == kMaxDepth) return Fail();
   ++depth_;
-  if constexpr (std::is_integral_v<T> || std::is_enum_v<T>) {
+  if constexpr (codec::Whole<T>) {
     value = static_cast<T>(TakeNumber());
   } else if constexpr (std::is_same_v<T, std::string>) {
     value = std::string(TakeSizedBytes());

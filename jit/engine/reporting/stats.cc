@@ -16,7 +16,8 @@ constexpr std::array<const char*, kCounterCount> kNames = {"nodes",
                                                            "kernels_from_remote",
                                                            "compile_ms",
                                                            "compile_failures",
-                                                           "plans_from_disk"};
+                                                           "plans_from_disk",
+                                                           "plans_from_families"};
 
 std::string FormatValue(const Stats& stats, Counter counter) {
   return absl::StrFormat("%.*f", counter == Counter::kCompileTime ? 3 : 0, stats.Get(counter));

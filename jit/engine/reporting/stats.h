@@ -20,9 +20,10 @@ enum class Counter : uint8_t {
   kKernelsFromRemote,
   kCompileTime,  // Added in nanoseconds, and reported in milliseconds.
   kCompileFailures,
-  kPlansFromDisk,  // Those of kPlans that were not planned again.
+  kPlansFromDisk,      // Those of kPlans that were not planned again.
+  kPlansFromFamilies,  // Those that were only filled in.
 };
-inline constexpr int kCounterCount = static_cast<int>(Counter::kPlansFromDisk) + 1;
+inline constexpr int kCounterCount = static_cast<int>(Counter::kPlansFromFamilies) + 1;
 
 const char* CounterName(Counter counter);
 

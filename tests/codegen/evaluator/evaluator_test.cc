@@ -1,5 +1,6 @@
 #include "codegen/evaluator/evaluator.h"
 
+#include "codegen/evaluator/fold.h"
 #include "codegen/ir/builder.h"
 #include "runtime/device/thread_pool.h"
 #include "tests/support/codegen/ir_matchers.h"

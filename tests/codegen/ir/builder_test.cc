@@ -4,7 +4,7 @@
 
 #include <cmath>
 
-#include "codegen/evaluator/evaluator.h"
+#include "codegen/evaluator/fold.h"
 #include "codegen/ir/check_message.h"
 #include "codegen/ir/rewrite.h"
 #include "codegen/ir/text.h"

@@ -57,7 +57,7 @@ TEST_F(LowerGraphTest, ShapeArithmeticFoldsIntoConstantOperands) {
       y = Reshape(x, reversed)
       out = _Retval(y))",
                                                     {axis, Floats({2, 3})}));
-  EXPECT_THAT(lowered.parameter_arguments, ElementsAre(1));
+  EXPECT_THAT(lowered.boundary.parameter_arguments, ElementsAre(1));
   EXPECT_EQ(lowered.module.function.results()[0]->type.ToString(), "f32[3,2]");
 }
 
@@ -138,8 +138,8 @@ TEST_F(LowerGraphTest, AnAliasSeesTheWrite) {
   alias.alias_of = 0;
   ASSERT_OK_AND_ASSIGN(const Lowered aliased,
                        Lower(kWriteOneReadOther, {Floats({}, Kind::kVariable), alias}));
-  EXPECT_THAT(aliased.parameter_arguments, ElementsAre(0));
-  EXPECT_THAT(aliased.updated_arguments, ElementsAre(0));
+  EXPECT_THAT(aliased.boundary.parameter_arguments, ElementsAre(0));
+  EXPECT_THAT(aliased.boundary.updated_arguments, ElementsAre(0));
   EXPECT_THAT(Run(aliased, {"f32[](5)"}).value(),
               ElementsAre(IsTensor("f32[](1)"), IsTensor("f32[](1)")));
 }
@@ -149,7 +149,7 @@ TEST_F(LowerGraphTest, AnUninitializedVariableCanBeWrittenButNotRead) {
   unset.initialized = false;
   ASSERT_OK_AND_ASSIGN(const Lowered lowered,
                        Lower(kWriteOneReadOther, {unset, Floats({}, Kind::kVariable)}));
-  EXPECT_THAT(lowered.parameter_arguments, ElementsAre(1));
+  EXPECT_THAT(lowered.boundary.parameter_arguments, ElementsAre(1));
   EXPECT_THAT(Lower(kWriteOneReadOther, {unset, unset}),
               FailsWith(absl::StatusCode::kFailedPrecondition, "'weights'"));
 }

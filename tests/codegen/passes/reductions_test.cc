@@ -70,14 +70,14 @@ TEST(SplitReductionsTest, SplitsByADivisor) {
     })",
               RewritesTo(SplitByDefault, R"(
     func(%x: i32[35000]) {
-      %blocks = reshape %x : i32[4,8750]
+      %blocks = reshape %x : i32[10,3500]
       %partial = reduce %blocks axes=[1]
       %r = reduce %partial axes=[0]
       return %r
     })"));
 }
 
-TEST(SplitReductionsTest, ReducesATailApart) {
+TEST(SplitReductionsTest, PadsAnExtentThatNothingDivides) {
   EXPECT_THAT(R"(
     func(%x: i32[1009,33]) {
       %r = reduce %x axes=[0]
@@ -85,13 +85,11 @@ TEST(SplitReductionsTest, ReducesATailApart) {
     })",
               RewritesTo(SplitByDefault, R"(
     func(%x: i32[1009,33]) {
-      %main = slice %x starts=[0,0] : i32[759,33]
-      %blocks = reshape %main : i32[3,253,33]
+      %zero = constant 0 : i32[]
+      %padded = pad %x, %zero low=[0,0] high=[1,0] interior=[0,0]
+      %blocks = reshape %padded : i32[10,101,33]
       %partial = reduce %blocks axes=[1]
-      %a = reduce %partial axes=[0]
-      %tail = slice %x starts=[759,0] : i32[250,33]
-      %b = reduce %tail axes=[0]
-      %r = add %a, %b
+      %r = reduce %partial axes=[0]
       return %r
     })"));
 }

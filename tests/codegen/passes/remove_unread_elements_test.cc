@@ -106,7 +106,7 @@ Value RandomSlice(Value x, Random& random) {
   for (int axis = 0; axis < x.rank(); ++axis) {
     if (random.OneIn(3)) continue;
     const int64_t stride = random.Between(1, 3);
-    const int64_t start = random.Between(0, random.OneIn(2) ? 0 : x.dim(axis) - 1);
+    const int64_t start = random.Between(0, random.OneIn(2) ? Extent(0) : x.dim(axis) - 1);
     const int64_t most = CeilDiv(x.dim(axis) - start, stride);
     x = SliceAxis(x, axis, start, random.OneIn(2) ? most : random.Between(1, most), stride);
     if (random.OneIn(8)) x = Reverse(x, {axis});

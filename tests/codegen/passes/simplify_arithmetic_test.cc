@@ -276,7 +276,7 @@ TEST(SimplifyTest, FoldsALongChainWithoutDeepRecursion) {
   f.AddResult(x.get());
   Simplify(f);
   ASSERT_EQ(f.size(), 2);
-  EXPECT_EQ(f.at(0).attrs<ConstantAttrs>().value.IntegerAt(0), 20000);
+  EXPECT_EQ(f.at(0).attrs<ConstantAttrs>().value().IntegerAt(0), 20000);
 }
 
 TEST(SimplifyTest, ProductsAbsorbNegations) {

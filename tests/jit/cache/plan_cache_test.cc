@@ -143,7 +143,7 @@ TEST(PlanCacheTest, BoundsTheEntriesOfOneClusterAndReturnsItsBytes) {
   for (int round = 0; round < 2; ++round) {
     PlanCache cache(budget);
     for (size_t i = 0; i <= PlanCache::kMaxEntries; ++i) Use(cache, static_cast<int32_t>(i));
-    EXPECT_TRUE(Use(cache, 1));
+    EXPECT_TRUE(Use(cache, PlanCache::kMaxEntries / 16));
     EXPECT_FALSE(Use(cache, 0));
   }
 }

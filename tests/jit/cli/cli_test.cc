@@ -242,20 +242,16 @@ TEST_F(CliTest, CheckPassesAndUnderAnImpossibleToleranceWritesAGraphThatFailsAga
               HasSubstr("the first node that differs is '" + found["node"].get<std::string>()));
 }
 
-TEST_F(CliTest, WarnsOnceOfAClusterThatKeepsRecompiling) {
+TEST_F(CliTest, ShapesThatKeepChangingAreFilledInFromAFamily) {
   std::string run = "run regression";
   for (int64_t rows = 1; rows <= 60; ++rows) {
     const std::string file = std::to_string(rows) + ".npz";
     WriteNpz(scratch_.Path(file), {{"x", Tensor(DType::kFloat32, {rows + 100, 3})}});
     run += " --inputs " + file;
-    if (rows != 20) continue;
-    Succeed(run + " --steps 3");
-    EXPECT_EQ(err_, "");
   }
   Succeed(run);
-  EXPECT_EQ(std::ranges::count(err_, '\n'), 1);
-  EXPECT_THAT(err_, testing::ContainsRegex(
-                        "recompiled.*'serving_default_x:0'.*float32.124,3., then float32.125,3."));
+  EXPECT_THAT(out_, testing::ContainsRegex("plans_from_families[\": ]+5[0-7]"));
+  EXPECT_EQ(err_, "");
 }
 
 TEST_F(CliTest, ListsOpsAsCompiledOrHost) {

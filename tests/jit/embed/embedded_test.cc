@@ -52,7 +52,7 @@ class Embedding {
     return ParseNodeDef(ExtractNodeDefs(rewritten->graph_def, kLaunchOp).value()[0]).value();
   }
   std::unique_ptr<EmbeddedLaunch> MakeLaunch() const {
-    return EmbeddedLaunch::Create(engine, LaunchNode()).value();
+    return std::make_unique<EmbeddedLaunch>(SharedCluster::Create(engine, LaunchNode()).value());
   }
 
   std::vector<Kind> Kinds() const {
@@ -278,7 +278,7 @@ TEST(EmbeddedLaunchTest, RefusesANodeWhoseAttributesDisagree) {
   const auto create_with = [&](const char* attr, AttrValue value) {
     Node node = graph.LaunchNode();
     node.attrs[attr] = std::move(value);
-    return EmbeddedLaunch::Create(graph.engine, std::move(node)).status().ToString();
+    return SharedCluster::Create(graph.engine, std::move(node)).status().ToString();
   };
   using Numbers = std::vector<int64_t>;
   EXPECT_THAT(create_with("kinds", Numbers{0, 2}), HasSubstr("do not describe each"));

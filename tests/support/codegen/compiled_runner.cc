@@ -101,6 +101,13 @@ class Trial {
 
 }  // namespace
 
+absl::StatusOr<Tensors> RunFenced(Executable& executable, Device& device,
+                                  std::span<const Tensor> arguments, size_t result_count) {
+  const Trial trial(executable, device, result_count);
+  FRIT_RETURN_IF_ERROR(trial.Run(arguments, /*may_overwrite=*/false).status());
+  return trial.Run(arguments, /*may_overwrite=*/true);
+}
+
 Runner CompiledOn(const Backend& backend) {
   return
       [&backend, kernels = std::make_shared<KernelsByText>()](

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "codegen/executable/backend.h"
+#include "codegen/executable/executable.h"
 #include "tests/support/codegen/differential.h"
 
 namespace frit::ir {
@@ -10,5 +10,10 @@ namespace frit::ir {
 // that it may. It fails with Internal if the last two differ in any bit, or if an argument changes
 // when it must not. Functions share kernels by their text, as they do in a session.
 Runner CompiledOn(const Backend& backend);
+
+// Runs it on copies that start at an inaccessible page, and then on ones that end at one.
+absl::StatusOr<std::vector<Tensor>> RunFenced(Executable& executable, Device& device,
+                                              std::span<const Tensor> arguments,
+                                              size_t result_count);
 
 }  // namespace frit::ir

@@ -52,7 +52,7 @@ DType FunctionSampler::IndexDType() {
       Between(static_cast<int>(DType::kInt8), static_cast<int>(DType::kUInt64)));
 }
 
-int64_t FunctionSampler::Extent(int64_t most) {
+int64_t FunctionSampler::AnyExtent(int64_t most) {
   if (OneIn(150)) return 0;
   most = std::max<int64_t>(most, 1);
   if (most > 300 && OneIn(3)) return Between(most / 4, most);
@@ -65,7 +65,7 @@ Shape FunctionSampler::AnyShape(int rank) {
   Shape shape;
   int64_t room = budget_;
   for (int axis = 0; axis < rank; ++axis) {
-    shape.push_back(Extent(room >> (rank - 1 - axis)));
+    shape.push_back(AnyExtent(room >> (rank - 1 - axis)));
     room /= std::max<int64_t>(shape.back(), 1);
   }
   Shuffle(shape);

@@ -25,7 +25,7 @@ class FunctionSampler : public Random {
   DType FloatDType();
   DType IndexDType();
   // Most often near a vector width.
-  int64_t Extent(int64_t most);
+  int64_t AnyExtent(int64_t most);
   Shape AnyShape(int rank);
   int Axis(Value x) { return static_cast<int>(Between(0, x.rank() - 1)); }
   Dims SomeAxes(int rank);

@@ -84,7 +84,7 @@ Value AddAxis(Sampler& s, Value x) {
   if (x.rank() >= 5) return {};
   const int64_t axis = s.Between(0, x.rank());
   Shape shape = x.shape();
-  shape.insert(shape.begin() + axis, s.Extent(s.budget() / std::max<int64_t>(x.size(), 1)));
+  shape.insert(shape.begin() + axis, s.AnyExtent(s.budget() / std::max<int64_t>(x.size(), 1)));
   Dims axes = AxisRange(0, x.rank() + 1);
   axes.erase(axes.begin() + axis);
   return Broadcast(x, shape, axes);
@@ -148,7 +148,7 @@ Value Join(Sampler& s, Value x) {
   }
   for (int64_t count = s.Between(1, 3); count > 0; --count) {
     Type type = x.type();
-    if (s.OneIn(2)) type.shape[axis] = s.Extent(x.dim(axis) + 2);
+    if (s.OneIn(2)) type.shape[axis] = s.AnyExtent(x.dim(axis) + 2);
     pieces.push_back(s.Any(type));
   }
   s.Shuffle(pieces);
@@ -158,7 +158,7 @@ Value Join(Sampler& s, Value x) {
 Value DynamicBox(Sampler& s, Value x) {
   Shape sizes = x.shape();
   std::vector<Value> starts;
-  for (int64_t& size : sizes) {
+  for (auto& size : sizes) {
     starts.push_back(s.Indices({}, size));
     if (size > 0 && s.OneIn(2)) size = s.Between(1, size);
   }
@@ -179,14 +179,14 @@ Value Lookup(Sampler& s, Value x) {
   const int batch_axes = s.OneIn(3) ? static_cast<int>(s.Between(0, axis)) : 0;
   Shape shape(x.shape().begin(), x.shape().begin() + batch_axes);
   for (int64_t count = s.Between(0, 2); count > 0; --count)
-    shape.push_back(s.Extent(count == 1 ? x.dim(axis) + 2 : 3));
+    shape.push_back(s.AnyExtent(count == 1 ? x.dim(axis) + 2 : Extent(3)));
   return Gather(x, s.Indices(shape, x.dim(axis)), axis, batch_axes);
 }
 
 Value UpdateRows(Sampler& s, Value x) {
   if (x.rank() == 0) return {};
   Type updates = x.type();
-  updates.shape[0] = s.Extent(x.dim(0) + 3);
+  updates.shape[0] = s.AnyExtent(x.dim(0) + 3);
   const Opcode combine =
       s.Among({Opcode::kCopy, Opcode::kAdd, Opcode::kAdd, Opcode::kSub, Opcode::kMul, Opcode::kDiv,
                Opcode::kMin, Opcode::kMax, Opcode::kOr});
@@ -228,8 +228,9 @@ Value Pool(Sampler& s, Value x) {
     if (slides && NumElements(window.sizes) < 20) {
       AddWindowAxis(s, x.dim(axis), window);
     } else {
-      for (Dims* steps : {&window.sizes, &window.strides, &window.dilations}) steps->push_back(1);
-      for (Dims* padding : {&window.low, &window.high}) padding->push_back(0);
+      for (Extents* steps : {&window.sizes, &window.strides, &window.dilations})
+        steps->push_back(1);
+      for (Extents* padding : {&window.low, &window.high}) padding->push_back(0);
     }
   }
   return ReduceWindow(Combiner(s, x.dtype(), NumElements(window.sizes)), x, window);
@@ -260,8 +261,8 @@ Value Contract(Sampler& s, Value x) {
     rows *= sums ? 1 : std::max<int64_t>(x.dim(axis), 1);
   }
   if (!s.OneIn(8))
-    kept.push_back({s.Extent(std::min<int64_t>(2 * s.budget() / rows, 200)), -1, true});
-  if (!plain && s.OneIn(4)) kept.push_back({s.Extent(3), -1, true});
+    kept.push_back({s.AnyExtent(std::min<int64_t>(2 * s.budget() / rows, 200)), -1, true});
+  if (!plain && s.OneIn(4)) kept.push_back({s.AnyExtent(3), -1, true});
   if (!plain && s.OneIn(2)) s.Shuffle(kept);
   const auto rank = static_cast<int>(kept.size());
   kept.insert(kept.end(), summed.begin(), summed.end());
@@ -289,12 +290,12 @@ Value Convolve(Sampler& s, Value x) {
   }
   ConvAttrs conv;
   for (int axis = 1; axis + 1 < x.rank(); ++axis) AddWindowAxis(s, x.dim(axis), conv.window);
-  conv.groups = s.OneIn(4) ? x.dim(-1) : s.OneIn(4) ? s.Between(2, 4) : 1;
+  conv.groups = s.OneIn(4) ? x.dim(-1) : Extent(s.OneIn(4) ? s.Between(2, 4) : 1);
   while (x.dim(-1) % conv.groups != 0) --conv.groups;
   Shape filter = conv.window.sizes;
   filter.push_back(x.dim(-1) / conv.groups);
   filter.push_back(conv.groups *
-                   (conv.groups == x.dim(-1) ? s.Among({1, 1, 2}) : s.Extent(40 / conv.groups)));
+                   (conv.groups == x.dim(-1) ? s.Among({1, 1, 2}) : s.AnyExtent(40 / conv.groups)));
   if (NumElements(filter) > 30000) return {};
   const Value weights = s.Fresh({x.dtype(), filter});
   const Value y = Convert(Conv(x, weights, conv), x.dtype());

@@ -59,6 +59,14 @@ ArgumentSpec Describe(const RecordedCase::Input& input, InputUse use) {
           .alias_of = input.alias_of};
 }
 
+Signature SignatureOf(const Graph& graph, std::span<const RecordedCase::Input> inputs) {
+  const Node& node = *graph.FindNode("node");
+  Signature signature;
+  for (int i = 0; i < std::ssize(inputs); ++i)
+    signature.push_back(Describe(inputs[i], node.def->InputArg(node, i).use));
+  return signature;
+}
+
 // Goes by the case and the host's own table, and not by what the lowerings say of themselves.
 bool MayStayUncompiled(const RecordedCase& recorded, const OpRegistry& registry) {
   static const OpRegistry* const kHostOps = [] {
@@ -81,21 +89,18 @@ absl::StatusOr<std::vector<Tensor>> Launch(const Graph& graph,
                                            std::vector<RecordedCase::Input>& inputs,
                                            const Backend& backend, KernelsByText& kernels) {
   const Node& node = *graph.FindNode("node");
-  std::vector<ArgumentSpec> specs;
-  specs.reserve(inputs.size());
-  for (int i = 0; i < std::ssize(inputs); ++i)
-    specs.push_back(Describe(inputs[i], node.def->InputArg(node, i).use));
-  FRIT_ASSIGN_OR_RETURN(Lowered lowered, LowerGraph(graph, specs));
+  FRIT_ASSIGN_OR_RETURN(Lowered lowered, LowerGraph(graph, SignatureOf(graph, inputs)));
   std::vector<Tensor> results(lowered.module.function.results().size());
   FRIT_ASSIGN_OR_RETURN(const auto executable,
                         BuildExecutable({std::move(lowered.module.function)}, backend, &kernels));
 
-  std::vector<Tensor> arguments(lowered.parameter_arguments.size());
+  std::vector<Tensor> arguments(lowered.boundary.parameter_arguments.size());
   std::vector<const Tensor*> pointers;
   for (size_t i = 0; i < arguments.size(); ++i) {
     FRIT_ASSIGN_OR_RETURN(
         arguments[i],
-        TransferTo(backend.device(), AsIrTensor(inputs[lowered.parameter_arguments[i]].value)));
+        TransferTo(backend.device(),
+                   AsIrTensor(inputs[lowered.boundary.parameter_arguments[i]].value)));
     pointers.push_back(&arguments[i]);
   }
   FRIT_RETURN_IF_ERROR(executable->Run(pointers, results));
@@ -106,7 +111,7 @@ absl::StatusOr<std::vector<Tensor>> Launch(const Graph& graph,
     if (i < outputs) {
       results[i] = FromIrTensor(on_host, node.output_types[i]);
     } else {
-      RecordedCase::Input& variable = inputs[lowered.updated_arguments[i - outputs]];
+      RecordedCase::Input& variable = inputs[lowered.boundary.updated_arguments[i - outputs]];
       variable.value = FromIrTensor(on_host, variable.dtype);
     }
   }
@@ -173,6 +178,12 @@ void RecordedCaseRunner::ExpectCompiledToAgree(const std::filesystem::path& file
   }
   testing::Test::RecordProperty("compiled", compiled);
   testing::Test::RecordProperty("skipped", skipped);
+}
+
+std::pair<Graph, Signature> RecordedCaseRunner::GraphOf(const RecordedCase& recorded) const {
+  Graph graph = MakeGraph(recorded, *registry_).value();
+  Signature signature = SignatureOf(graph, recorded.inputs);
+  return {std::move(graph), std::move(signature)};
 }
 
 absl::StatusOr<Outcome> RecordedCaseRunner::RunCompiled(const RecordedCase& recorded,

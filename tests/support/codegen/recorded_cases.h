@@ -10,6 +10,7 @@
 
 #include "absl/status/statusor.h"
 #include "codegen/executable/backend.h"
+#include "codegen/ir/signature.h"
 #include "runtime/graph/graph.h"
 
 namespace frit {
@@ -66,6 +67,8 @@ class RecordedCaseRunner {
   absl::StatusOr<RecordedCase::Outcome> RunUncompiled(const RecordedCase& recorded) const;
 
   bool CanCompile(const RecordedCase& recorded) const;
+  // Of a case that it can compile: the node between _Arg and _Retval nodes, and what it is given.
+  std::pair<Graph, Signature> GraphOf(const RecordedCase& recorded) const;
   // Runs each case that can be compiled. Any other must have a reason: a host op, a type that is
   // not plain, a hidden counter, or attributes that TensorFlow refuses too.
   void ExpectCompiledToAgree(const std::filesystem::path& file, const Backend& backend);

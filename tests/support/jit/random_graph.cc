@@ -57,9 +57,9 @@ RandomGraph MakeRandomGraph(uint64_t seed) {
   GraphDraft draft(seed);
   draft.nodes = kPreamble;
   Scope scope(draft, draft.nodes, 0);
-  scope.values = {{"c", "f32", Extent::kThree, Extent::kThree, kSmall},
-                  {"k", "i32", Extent::kOne, Extent::kFed, kSmall},
-                  {"x", "f32", Extent::kFed, Extent::kThree, kSmall}};
+  scope.values = {{"c", "f32", MatrixSide::kThree, MatrixSide::kThree, kSmall},
+                  {"k", "i32", MatrixSide::kOne, MatrixSide::kFed, kSmall},
+                  {"x", "f32", MatrixSide::kFed, MatrixSide::kThree, kSmall}};
   scope.predicates = {"p"};
   scope.handles = {"v", "w", "v_again"};
   AddSteps(scope, draft.random.Among({2, 4, 8, 12, 20}));

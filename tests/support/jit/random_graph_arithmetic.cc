@@ -25,25 +25,25 @@ Matrix Named(Matrix x, std::string name) {
 }
 
 Matrix ReduceAxis(Scope& scope, const std::string& op, Matrix x, int axis) {
-  Extent& extent = axis == 0 ? x.rows : x.columns;
+  MatrixSide& extent = axis == 0 ? x.rows : x.columns;
   x.name = scope.Op(op, {x.name, scope.Integer(axis)}, T(x) + ", Tidx: i32, keep_dims: true");
   if (op == "Sum") x.bound *= Largest(extent);
-  extent = Extent::kOne;
+  extent = MatrixSide::kOne;
   return x;
 }
 
 // Reduces `x` until it broadcasts to the given extents.
-Matrix Fitted(Scope& scope, Matrix x, Extent rows, Extent columns) {
-  if (x.rows != rows && x.rows != Extent::kOne) x = ReduceAxis(scope, "Max", x, 0);
-  if (x.columns != columns && x.columns != Extent::kOne) x = ReduceAxis(scope, "Min", x, 1);
+Matrix Fitted(Scope& scope, Matrix x, MatrixSide rows, MatrixSide columns) {
+  if (x.rows != rows && x.rows != MatrixSide::kOne) x = ReduceAxis(scope, "Max", x, 0);
+  if (x.columns != columns && x.columns != MatrixSide::kOne) x = ReduceAxis(scope, "Min", x, 1);
   return x;
 }
 
 // Another value that broadcasts with `x`; `x` takes the shape of their result.
 Matrix Partner(Scope& scope, Matrix& x) {
   Matrix y = Cast(scope, AnyValue(scope), x.dtype);
-  if (x.rows == Extent::kOne) x.rows = y.rows;
-  if (x.columns == Extent::kOne) x.columns = y.columns;
+  if (x.rows == MatrixSide::kOne) x.rows = y.rows;
+  if (x.columns == MatrixSide::kOne) x.columns = y.columns;
   return Fitted(scope, y, x.rows, x.columns);
 }
 
@@ -135,7 +135,8 @@ Matrix UseDataAsShape(Scope& scope, Matrix x) {
     x.name = scope.Op("Tile", {x.name, copies}, T(x) + ", Tmultiples: i32");
   }
   x = Reshaped(scope, x, scope.Constant("i32[2](-1, 1)"));
-  return {ReduceAxis(scope, "Sum", x, 0).name, x.dtype, Extent::kOne, Extent::kOne, kUnknownBound};
+  return {ReduceAxis(scope, "Sum", x, 0).name, x.dtype, MatrixSide::kOne, MatrixSide::kOne,
+          kUnknownBound};
 }
 
 // Fails now and then, unless it is in a branch that is not taken.
@@ -154,13 +155,13 @@ Matrix Draw(Scope& scope, Matrix x) {
       "RandomUniformInt", {scope.Constant("i32[2](3, 3)"), scope.Integer(0), scope.Integer(kSmall)},
       absl::StrCat("T: i32, Tout: i32, seed: 1, seed2: ", scope.draft().names));
   scope.assertions.push_back(node);
-  return {scope.Output(node, "output"), "i32", Extent::kThree, Extent::kThree, kSmall};
+  return {scope.Output(node, "output"), "i32", MatrixSide::kThree, MatrixSide::kThree, kSmall};
 }
 
 Matrix UseVariable(Scope& scope, const Matrix& x) {
   if (scope.handles.empty()) return Binary(scope, x);
   const auto variable = static_cast<int>(scope.random().Between(0, kVariables - 1));
-  Matrix value{"", "f32", Extent::kThree, Extent::kThree, kUnknownBound};
+  Matrix value{"", "f32", MatrixSide::kThree, MatrixSide::kThree, kUnknownBound};
   const std::string rows = absl::StrCat("i32[3](2, ", scope.random().Between(0, 2), ", 0)");
   switch (scope.random().Between(0, 5)) {
     case 0:

@@ -90,8 +90,8 @@ Matrix SmallFloats(Scope& scope, const Matrix& x) {
 }
 
 Matrix Square(Scope& scope, const Matrix& x) {
-  const Matrix model{scope.Constant("f32[3,3](1, 0, 1, 1, 2, 0, 0, 1, 1)"), "f32", Extent::kThree,
-                     Extent::kThree, kSmall};
+  const Matrix model{scope.Constant("f32[3,3](1, 0, 1, 1, 2, 0, 0, 1, 1)"), "f32",
+                     MatrixSide::kThree, MatrixSide::kThree, kSmall};
   return Like(scope, model, x);
 }
 

@@ -58,8 +58,8 @@ std::string OutputName(const std::string& op) {
 
 }  // namespace
 
-int64_t Largest(Extent extent) {
-  return extent == Extent::kOne ? 1 : extent == Extent::kThree ? 3 : kLargestFedExtent;
+int64_t Largest(MatrixSide extent) {
+  return extent == MatrixSide::kOne ? 1 : extent == MatrixSide::kThree ? 3 : kLargestFedExtent;
 }
 
 std::string Scope::Node(const std::string& op, const std::vector<std::string>& inputs,

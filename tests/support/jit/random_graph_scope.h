@@ -10,17 +10,17 @@
 namespace frit::random_graphs {
 
 // An extent: 1, 3, or the one that changes from step to step.
-enum class Extent : uint8_t { kOne, kThree, kFed };
+enum class MatrixSide : uint8_t { kOne, kThree, kFed };
 inline constexpr int kLargestFedExtent = 19;
-int64_t Largest(Extent extent);
+int64_t Largest(MatrixSide extent);
 
 // A matrix of whole numbers. They stay small enough to be exact in f32, so that every order of
 // summation gives the same result.
 struct Matrix {
   std::string name;
   std::string dtype;
-  Extent rows = Extent::kOne;
-  Extent columns = Extent::kOne;
+  MatrixSide rows = MatrixSide::kOne;
+  MatrixSide columns = MatrixSide::kOne;
   int64_t bound = 0;  // No magnitude exceeds it.
 
   bool IsLike(const Matrix& other) const {

@@ -16,8 +16,8 @@ constexpr int64_t kLeastRows = 8;
 
 bool HasRowsOfPixels(const Type& type) {
   if (type.rank() < 3) return false;
-  const int64_t channels = type.shape.back();
-  const int64_t row = channels * type.shape[type.rank() - 2];
+  const Extent channels = type.shape.back();
+  const Extent row = channels * type.shape[type.rank() - 2];
   return channels > 1 && channels <= kMostChannels && row >= kLeastRowElements &&
          type.size() >= kLeastRows * row;
 }
@@ -49,7 +49,7 @@ bool PadsWholePixels(const Instruction& op) {
 }
 
 Value PadRows(const Instruction& old, Value x, Value fill) {
-  const auto merged = [&](Dims along) {
+  const auto merged = [&](Extents along) {
     along.pop_back();
     along.back() *= x.dim(-1);
     return along;

@@ -33,14 +33,14 @@ constexpr double kExitLoss = 2;
 
 bool HasShortAxis(const Type& type) {
   if (type.rank() < 2) return false;
-  const int64_t planes = type.shape.back();
+  const Extent planes = type.shape.back();
   return planes >= 2 && planes <= kMostPlanes && type.size() >= planes * kLeastPlaneElements;
 }
 
 int LastAxis(const Instruction& op) { return op.type.rank() - 1; }
 
 bool IsSmallConv(const Instruction& conv) {
-  const int64_t taps = NumElements(conv.attrs<ConvAttrs>().window.sizes);
+  const Extent taps = NumElements(conv.attrs<ConvAttrs>().window.sizes);
   return taps <= kMostTaps && conv.operand(1).type.size() <= taps * kMostPlanePairs;
 }
 
@@ -117,8 +117,8 @@ class Stretches {
 
  private:
   struct Total {
-    double gain = 0;
-    int64_t instructions = 0;
+    Estimate gain;
+    Extent instructions = 0;
   };
 
   int Find(int id) {
@@ -137,16 +137,15 @@ class Stretches {
     for (const Instruction* op : function.instructions()) {
       Total& total = totals_[Find(op->id)];
       const bool is_short = HasShortAxis(op->type);
-      const auto size = static_cast<double>(op->type.size());
+      const auto size = Estimate(op->type.size());
       if (!works_[op->id]) {
-        if (is_short && op->opcode != Opcode::kIota) total.gain -= kEntryLoss * size;
+        if (is_short && op->opcode != Opcode::kIota) total.gain += -kEntryLoss * size;
         continue;
       }
       const bool sums = !is_short && op->opcode >= Opcode::kReduce;
-      total.gain +=
-          GainPerElement(*op) * (sums ? static_cast<double>(op->operand(0).type.size()) : size);
-      if (is_short && is_needed_whole[op->id]) total.gain -= kExitLoss * size;
-      total.instructions += is_short ? op->type.shape.back() : 1;
+      total.gain += GainPerElement(*op) * (sums ? Estimate(op->operand(0).type.size()) : size);
+      if (is_short && is_needed_whole[op->id]) total.gain += -kExitLoss * size;
+      total.instructions += is_short ? op->type.shape.back() : Extent(1);
     }
   }
 
@@ -155,7 +154,7 @@ class Stretches {
   std::vector<Total> totals_;
 };
 
-Value Plane(Value x, int64_t position) { return SliceAxis(x, x.rank() - 1, position, 1); }
+Value Plane(Value x, Extent position) { return SliceAxis(x, x.rank() - 1, position, 1); }
 
 Value ReduceAcrossPlanes(const Instruction& reduce, Value x) {
   auto [combine, axes] = reduce.attrs<ReduceAttrs>();
@@ -165,9 +164,9 @@ Value ReduceAcrossPlanes(const Instruction& reduce, Value x) {
 }
 
 // One output plane of a convolution or product, as a sum over the input planes that it reads.
-Value SumOverPlanes(const Instruction& op, Value x, Value weights, int64_t position) {
-  const int64_t inputs = weights.dim(-2);
-  const int64_t outputs_per_group = weights.dim(-1) / (x.dim(-1) / inputs);
+Value SumOverPlanes(const Instruction& op, Value x, Value weights, Extent position) {
+  const Extent inputs = weights.dim(-2);
+  const Extent outputs_per_group = weights.dim(-1) / (x.dim(-1) / inputs);
   Attributes attributes = op.attributes;
   if (auto* conv = std::get_if<ConvAttrs>(&attributes)) conv->groups = 1;
   Type type = op.type;
@@ -182,7 +181,7 @@ Value SumOverPlanes(const Instruction& op, Value x, Value weights, int64_t posit
   return sum;
 }
 
-Value BuildPlane(const Instruction& op, std::span<const Value> operands, int64_t position) {
+Value BuildPlane(const Instruction& op, std::span<const Value> operands, Extent position) {
   if (op.opcode == Opcode::kConv || op.opcode == Opcode::kDot) {
     return SumOverPlanes(op, operands[0], operands[1], position);
   }

@@ -26,6 +26,24 @@ def resize_cases() -> Iterator[Case]:
         yield bad(op, data(1, 2, 2, 1), i32([3, 3]), align_corners=True, half_pixel_centers=True)
 
 
+def warp_cases() -> Iterator[Case]:
+    op = "ImageProjectiveTransformV3"
+    transforms = f32([[0.8, -0.6, 1.3, 0.6, 0.8, -2.1, 0, 0], [3.5, 0.25, -9, -0.5, 4.25, -7.5, 0.125, -0.25]])
+    for interpolation in ("NEAREST", "BILINEAR"):
+        for fill_mode in ("CONSTANT", "REFLECT", "WRAP", "NEAREST"):
+            how = {"interpolation": interpolation, "fill_mode": fill_mode, "scale": 4}
+            yield Case(op, data(2, 4, 5, 2), transforms, i32([6, 7]), f32(0.5), **how)
+            yield Case(op, data(2, 1, 3, 1), transforms[:1], i32([3, 2]), f32(-1), **how)
+        yield Case("ImageProjectiveTransformV2", data(2, 3, 3, 3), transforms, i32([3, 3]),
+                   interpolation=interpolation, scale=4)
+    how = {"interpolation": "NEAREST"}
+    yield Case(op, data(1, 3, 4, 3, dtype=np.uint8), transforms[:1], i32([3, 4]), f32(7), **how)
+    yield Case(op, data(0, 3, 4, 1), transforms[:1], i32([3, 4]), f32(0), **how)
+    yield bad(op, data(3, 3, 4, 1), transforms, i32([3, 4]), f32(0), **how)
+    yield bad(op, data(2, 3, 4, 1), transforms, i32([0, 4]), f32(0), **how)
+    yield bad(op, data(2, 3, 4, 1), transforms[:, :6], i32([3, 4]), f32(0), **how)
+
+
 def color_cases() -> Iterator[Case]:
     image = np.abs(data(3, 7, 3)) / 2
     image[0, :3] = [[0, 0, 0], [0.5, 0.5, 0.5], [1, 1, 0]]
@@ -71,5 +89,6 @@ def quantization_cases() -> Iterator[Case]:
 
 def cases() -> Iterator[Case]:
     yield from resize_cases()
+    yield from warp_cases()
     yield from color_cases()
     yield from quantization_cases()

@@ -1,0 +1,21 @@
+#pragma once
+
+#include <optional>
+
+#include "codegen/ir/builder.h"
+
+// What follows from the formula of some integers, however many they are.
+
+namespace frit::ir {
+
+// Whether the bounds of the integers that it compares show every element to be true.
+bool HoldsByBounds(Value condition);
+
+// Of elements that, in row-major order, go up or down in equal steps.
+struct Steps {
+  Extent first;
+  Extent step;
+};
+std::optional<Steps> StepsOf(Value integers);
+
+}  // namespace frit::ir
