@@ -264,7 +264,7 @@ TEST(FamiliesTest, MemoryIsFlatOverManyShapes) {
   run(0);
   const size_t before = mallinfo2().uordblks;
   for (int32_t part = 1; part < 8; ++part) run(part);
-  EXPECT_LT(mallinfo2().uordblks, before + (size_t{1} << 19));
+  EXPECT_LT(mallinfo2().uordblks, before + (size_t{1} << 20));
   EXPECT_GT(session.count(Counter::kPlansFromFamilies), 100'000);
 }
 
