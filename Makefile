@@ -24,7 +24,7 @@ export PYTHON
 export CMAKE_BUILD_PARALLEL_LEVEL ?= $(shell nproc)
 
 .PHONY: build demo test test-all test-fleet test-tools test-python test-tensorflow wheel bench gpu-bundle sanitize docs clean \
-  fuzz bench-scale bench-fleet bench-kernels bench-models bench-venv configure configure-tests configure-sanitize emulators venv \
+  fuzz bench-scale bench-fleet bench-kernels bench-models bench-programs bench-venv configure configure-tests configure-sanitize emulators venv \
   sanitize-memory sanitize-threads sanitize-slice coverage
 .NOTPARALLEL:
 
@@ -76,7 +76,7 @@ wheel:
 	PATH="$(WHEEL_VENV)/bin:$$PATH" auditwheel repair --wheel-dir dist $(BUILD)/wheel/frit-*.whl
 
 # Both rewrite their tables in docs/performance.md, and the second draws docs/speed.svg.
-bench: bench-kernels bench-models
+bench: bench-kernels bench-models bench-programs
 
 bench-scale: build configure-tests
 	@$(INSTALL) python
@@ -96,6 +96,11 @@ bench-models: build wheel $(BUILD)/models.stamp
 	$(BENCH_VENV)/bin/python tests/benchmarks/compare/compare.py $(BUILD)/models/* \
 	  --frit $(BUILD)/bin/frit --json $(BUILD)/models.json
 	$(PYTHON) tests/benchmarks/compare/publish.py --models $(BUILD)/models.json
+
+bench-programs: wheel bench-venv
+	$(PIP) --python $(BENCH_VENV)/bin/python install --no-deps --force-reinstall dist/frit-*.whl
+	$(BENCH_VENV)/bin/python tests/benchmarks/programs/time_programs.py --json $(BUILD)/programs.json
+	$(PYTHON) tests/benchmarks/compare/publish.py --programs $(BUILD)/programs.json
 
 bench-fleet: build $(BUILD)/models.stamp
 	@$(INSTALL) servers

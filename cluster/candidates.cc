@@ -120,6 +120,11 @@ class CandidateFinder {
 
   // Why the compiler could not take the node.
   std::string Obstacle(const Node& node) const {
+    if (node.def == nullptr && registry_.Find(node.op) == nullptr) {
+      if (!node.op.ends_with("PartitionedCall")) return "Frit does not compile the op";
+      return MustCompile(node) ? "its function has jit_compile=True, so XLA compiles it"
+                               : "it calls a function that was not inlined";
+    }
     if (node.def == nullptr) return node.unresolved_reason;
     if (IsBoundary(node)) return "it is a feed or a fetch";
     if (ControlOpOf(node) != ControlOp::kNone) return "control flow runs in the executor";
@@ -244,7 +249,7 @@ class CandidateFinder {
 
   // Why the user or the graph's executor does not want it compiled.
   std::string Objection(const Node& node) const {
-    if (facts_.kept[node.id]) return "it is to be kept as it is";
+    if (facts_.kept[node.id]) return options_.WhyKept(node.name);
     if (node.attrs.contains(kOutsideCompilationAttr)) return "it is marked for outside compilation";
     if (node.attrs.contains("_scoped_allocator") || node.attrs.contains("_forward_from")) {
       return "its buffers are assigned by another optimiser";

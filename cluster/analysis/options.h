@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <functional>
 #include <limits>
+#include <map>
 #include <string>
 #include <vector>
 #include "runtime/base/cluster_mode.h"
@@ -23,6 +24,7 @@ struct ClusterOptions {
 
   // Names of nodes that stay as they are, so that they can still be fed, fetched or run.
   std::vector<std::string> keep;
+  std::map<std::string, const char*> why_kept;  // For those that have another reason.
   // Names of nodes that are only fetched or run. They may be clustered, and a node of the same
   // name then forwards the launch's results.
   std::vector<std::string> fetches;
@@ -37,6 +39,11 @@ struct ClusterOptions {
   std::function<bool(const std::string& op)> never_waits;
   // Names of kept nodes that may be fed only after some fetch has been made, as in a partial run.
   std::vector<std::string> late_feeds;
+
+  const char* WhyKept(const std::string& node) const {
+    const auto found = why_kept.find(node);
+    return found == why_kept.end() ? "it may be fed or run by name" : found->second;
+  }
 };
 
 }  // namespace frit

@@ -137,7 +137,7 @@ class Round {
       const auto holds = [&](const char* why) {
         return absl::StrCat("it holds ", node->Describe(), ": ", why);
       };
-      if (facts_.kept[node->id]) return holds("it is to be kept as it is");
+      if (facts_.kept[node->id]) return holds(options_.WhyKept(node->name));
       // Nothing in a loop can be fetched, so there its name is all that has to last.
       if (facts_.fetched[node->id] && region.selector_of != nullptr &&
           !node->output_types.empty() && !(options_.foreign_executor && node->def->is_stateful)) {

@@ -254,13 +254,18 @@ absl::StatusOr<ClusterReport> ClusterAndEmbed(Graph& graph, const Flags& flags,
   clustering.fetches.assign(fetches.begin(), fetches.end());
   if (options.may_run_in_parts && fetches.size() > 1)
     clustering.late_feeds.assign(fed.begin(), fed.end());
-  clustering.keep = FindOverwritten(graph);
-  const auto keep = [&](const auto& names) {
-    clustering.keep.insert(clustering.keep.end(), names.begin(), names.end());
+  const auto keep = [&](const std::string& name, const char* reason) {
+    clustering.keep.push_back(name);
+    clustering.why_kept.emplace(name, reason);
   };
-  if (!is_function) keep(FindUnneeded(graph, order, fetches, fed));
-  keep(fed);
-  keep(survey.refused());
+  for (const std::string& name : fed) keep(name, "it may be fed");
+  for (const std::string& name : FindOverwritten(graph))
+    keep(name, "another op overwrites its result");
+  if (!is_function) {
+    for (const std::string& name : FindUnneeded(graph, order, fetches, fed))
+      keep(name, "this run may not need it");
+  }
+  for (const auto& [name, reason] : survey.refused()) keep(name, reason);
 
   FRIT_RETURN_IF_ERROR(PrepareForEmbedding(graph, registry));
   FRIT_ASSIGN_OR_RETURN(ClusterReport report, ClusterGraph(graph, registry, clustering));

@@ -176,10 +176,17 @@ VariableSurvey::VariableSurvey(std::span<Node* const> order, bool values_only) {
     const DType dtype = TypeOfVariable(node);
     facts.is_written |= writes;
     const bool is_sparse = !dense.contains(use.origin) && (IsGather(node) || IsScatter(node));
-    if (AlwaysStaysOutside(node) || (is_sparse && !can_gather) || (writes && values_only) ||
-        (use.kind == InputUse::kWritesVariable && !overwrites[node.id]) || !IsPlain(dtype) ||
-        (facts.dtype != DType::kInvalid && facts.dtype != dtype)) {
-      refused_.push_back(node.name);
+    const char* const obstacle = [&]() -> const char* {
+      if (AlwaysStaysOutside(node) || (is_sparse && !can_gather))
+        return "it needs only part of a variable, and a launch would take all";
+      if (writes && values_only) return "this TensorFlow does not let a plugin lock variables";
+      if (use.kind == InputUse::kWritesVariable && !overwrites[node.id])
+        return "it might create its variable, or change its shape";
+      const bool fits = IsPlain(dtype) && (facts.dtype == DType::kInvalid || facts.dtype == dtype);
+      return fits ? nullptr : "its variable does not hold numbers of one type";
+    }();
+    if (obstacle != nullptr) {
+      refused_.emplace_back(node.name, obstacle);
       continue;
     }
     if (facts.user.empty()) {
@@ -203,7 +210,7 @@ VariableSurvey::VariableSurvey(std::span<Node* const> order, bool values_only) {
     }
     const Output handle = node->inputs[0];
     if (Find(handle) == nullptr && SourceOf(handle).node->op != "TensorArrayV3")
-      refused_.push_back(node->name);
+      refused_.emplace_back(node->name, "it passes on a handle that no launch can take");
   }
 }
 

@@ -32,15 +32,16 @@ class VariableSurvey {
   // can be locked at all.
   VariableSurvey(std::span<Node* const> order, bool values_only);
 
-  // The names of the nodes that must stay outside clusters.
-  const std::vector<std::string>& refused() const { return refused_; }
+  // The names of the nodes that must stay outside clusters, each with its reason.
+  using Refused = std::vector<std::pair<std::string, const char*>>;
+  const Refused& refused() const { return refused_; }
 
   // Null if no known op uses it. It may be of the graph after clustering.
   const VariableFacts* Find(Output handle) const;
 
  private:
   absl::flat_hash_map<std::string, VariableFacts> facts_;  // By the origin of the handle.
-  std::vector<std::string> refused_;
+  Refused refused_;
 };
 
 }  // namespace frit

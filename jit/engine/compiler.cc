@@ -26,9 +26,11 @@ Compiler::Compiler(std::unique_ptr<Backend> backend, const Flags& flags, Stats& 
 
 Compiler::~Compiler() = default;
 
-void Compiler::Count(std::chrono::steady_clock::time_point start, bool has_compiled) {
+void Compiler::Count(const FrontEnd& front_end, std::chrono::steady_clock::time_point start,
+                     bool has_compiled) {
   const std::chrono::nanoseconds elapsed = std::chrono::steady_clock::now() - start;
   stats_.Add(Counter::kCompileTime, elapsed.count());
+  if (front_end.time_spent) front_end.time_spent->compiling_ns += elapsed.count();
   stats_.Add(has_compiled ? Counter::kPlans : Counter::kCompileFailures);
 }
 
@@ -41,7 +43,7 @@ std::optional<absl::StatusOr<CompiledCluster>> Compiler::CompileAtOnce(const Req
   if (!code) return std::nullopt;
   absl::StatusOr<CompiledCluster> compiled =
       Link(request.front_end, std::move(program), *std::move(code), member->family->boundary);
-  Count(start, compiled.ok());
+  Count(request.front_end, start, compiled.ok());
   if (compiled.ok()) stats_.Add(Counter::kPlansFromFamilies);
   return compiled;
 }
@@ -50,7 +52,7 @@ absl::StatusOr<CompiledCluster> Compiler::Compile(const Request& request, Thread
   const ScopedLimits limits(flags_.limits);
   const auto start = std::chrono::steady_clock::now();
   absl::StatusOr<CompiledCluster> compiled = CompileAnew(request, pool);
-  Count(start, compiled.ok());
+  Count(request.front_end, start, compiled.ok());
   return compiled;
 }
 

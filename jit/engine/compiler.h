@@ -48,7 +48,8 @@ class Compiler {
   std::optional<Families::Member> JoinFamily(const Request& request);
   absl::StatusOr<CompiledCluster> Link(const FrontEnd& front_end, Program program, MachineCode code,
                                        const Boundary& boundary);
-  void Count(std::chrono::steady_clock::time_point start, bool has_compiled);
+  void Count(const FrontEnd& front_end, std::chrono::steady_clock::time_point start,
+             bool has_compiled);
 
   std::unique_ptr<Backend> backend_;
   const Flags& flags_;

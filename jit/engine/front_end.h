@@ -1,6 +1,9 @@
 #pragma once
 
+#include <atomic>
+#include <chrono>
 #include <functional>
+#include <memory>
 #include <string>
 
 #include "absl/status/statusor.h"
@@ -9,6 +12,15 @@
 namespace frit {
 
 struct Program;
+
+// Where the time of some launchers went.
+struct TimeSpent {
+  using Clock = std::chrono::steady_clock;
+
+  std::atomic<int64_t> launches = 0;
+  std::atomic<int64_t> running_ns = 0;
+  std::atomic<int64_t> compiling_ns = 0;
+};
 
 // All that the engine knows of a piece of some framework's program. The functions may be called on
 // any thread, and all but the first may be empty.
@@ -22,6 +34,7 @@ struct FrontEnd {
   // Bytes that are equal for pieces that differ only in names and sizes, for `frit cache why`.
   std::function<std::string()> structure;
   std::function<void(const Program&)> on_compiled;
+  std::shared_ptr<TimeSpent> time_spent;  // Null, so that no clock is read, unless someone asks.
 };
 
 }  // namespace frit

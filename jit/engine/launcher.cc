@@ -128,13 +128,19 @@ inline LaunchOutcome Launcher::TryLaunch(LaunchArguments& arguments, std::span<T
 
   engine_.stats().Add(Counter::kLaunches);
   Executable& executable = *compiled.executable;
+  TimeSpent* const spent = front_end_.time_spent.get();
+  const auto start = spent != nullptr ? TimeSpent::Clock::now() : TimeSpent::Clock::time_point();
   absl::Status status =
       options.is_on_host && device().kind() != DeviceKind::kCpu
           ? RunFromHost(executable, device(), parameters, results, options.observer, cancellation)
           : executable.Run(parameters, results, options.observer, cancellation);
   // One that ran out of its own time is about to be made again, and counts then.
-  if (options.timeout && absl::IsDeadlineExceeded(status))
-    engine_.stats().Add(Counter::kLaunches, -1);
+  const bool counts = !options.timeout || !absl::IsDeadlineExceeded(status);
+  if (!counts) engine_.stats().Add(Counter::kLaunches, -1);
+  if (spent != nullptr) [[unlikely]] {
+    spent->launches += counts ? 1 : 0;
+    spent->running_ns += std::chrono::nanoseconds(TimeSpent::Clock::now() - start).count();
+  }
 
   if (status.ok()) {
     status = arguments.Commit(updated, results);

@@ -2,11 +2,13 @@
 
 #include <unistd.h>
 
+#include <algorithm>
 #include <atomic>
 #include <cstdio>
 #include <cstdlib>
 #include <filesystem>
 #include <fstream>
+#include <map>
 #include <mutex>
 #include <set>
 #include <vector>
@@ -28,6 +30,33 @@ namespace {
 
 // A program that keeps tracing new functions must not keep growing.
 constexpr size_t kMaxGraphs = 1000;
+
+// TensorFlow does not tell a plugin a function's name, so this gives what its author will know it
+// by: its parameters, and the scope that most of its nodes are in. As in " (x, y) in encoder".
+std::string Landmarks(const Graph& graph, const ClusterReport& report) {
+  constexpr size_t kParametersShown = 4;
+  std::vector<std::string> parameters;
+  for (const Node* node : graph.nodes()) {
+    const auto* name = node->FindAttr<std::string>("_user_specified_name");
+    const DType* type = node->FindAttr<DType>("T");
+    if (node->op == kArgOp && name != nullptr && type != nullptr && *type != DType::kResource)
+      parameters.push_back(*name);
+  }
+  std::map<std::string, int> scopes;
+  for (const ClusterSummary& cluster : report.clusters) {
+    for (const std::string& node : cluster.nodes) {
+      const std::string name = WithoutCallScopes(node);
+      const size_t slash = name.find('/');
+      if (slash != std::string::npos && !name.starts_with("gradient"))
+        ++scopes[name.substr(0, slash)];
+    }
+  }
+  const auto commonest =
+      std::ranges::max_element(scopes, {}, [](const auto& scope) { return scope.second; });
+  return absl::StrCat(
+      parameters.empty() ? "" : absl::StrCat(" (", JoinSome(parameters, kParametersShown), ")"),
+      scopes.empty() ? "" : " in " + commonest->first);
+}
 
 class ExitReport {
  public:
@@ -59,7 +88,7 @@ class ExitReport {
 
   void Add(Explanation graph) {
     const std::scoped_lock lock(mutex_);
-    graph.title = absl::StrCat("graph ", graphs_.size() + 1);
+    graph.title = absl::StrCat("graph ", graphs_.size() + 1, graph.title);
     for (const Explanation::ClusterDetail& cluster : graph.clusters) plans_[cluster.key];
     graphs_.push_back(std::move(graph));
   }
@@ -67,13 +96,22 @@ class ExitReport {
   void Add(size_t cluster_key, std::vector<KernelSummary> kernels) {
     const std::scoped_lock lock(mutex_);
     const auto found = plans_.find(cluster_key);
-    if (found != plans_.end()) found->second = {found->second.count + 1, std::move(kernels)};
+    if (found == plans_.end()) return;
+    ++found->second.count;
+    found->second.last = std::move(kernels);
+  }
+
+  std::shared_ptr<TimeSpent> TimeOf(size_t cluster_key) {
+    const std::scoped_lock lock(mutex_);
+    const auto found = plans_.find(cluster_key);
+    return found == plans_.end() ? nullptr : found->second.time;
   }
 
  private:
   struct Plans {
     int64_t count = 0;
     std::vector<KernelSummary> last;
+    std::shared_ptr<TimeSpent> time = std::make_shared<TimeSpent>();
   };
 
   std::string Text() const {
@@ -90,8 +128,12 @@ class ExitReport {
     const std::scoped_lock lock(mutex_);
     for (Explanation& graph : graphs_) {
       for (Explanation::ClusterDetail& cluster : graph.clusters) {
-        cluster.plans = plans_[cluster.key].count;
-        cluster.kernels = plans_[cluster.key].last;
+        const Plans& plans = plans_[cluster.key];
+        cluster.plans = plans.count;
+        cluster.kernels = plans.last;
+        cluster.launches = plans.time->launches;
+        cluster.running_ms = static_cast<double>(plans.time->running_ns) / 1e6;
+        cluster.compiling_ms = static_cast<double>(plans.time->compiling_ns) / 1e6;
       }
     }
     for (const std::string& file : files_) {
@@ -135,7 +177,8 @@ void StartDiagnostics(const Flags& flags) {
 void ReportGraph(const Graph& graph, const ClusterReport& report, const OpRegistry& registry) {
   ExitReport& exit_report = ExitReport::Get();
   if (!exit_report.is_wanted() || !exit_report.Admit(report)) return;
-  absl::StatusOr<Explanation> explanation = Explain("", graph, report, registry);
+  absl::StatusOr<Explanation> explanation =
+      Explain(Landmarks(graph, report), graph, report, registry);
   if (explanation.ok()) {
     exit_report.Add(*std::move(explanation));
   } else {
@@ -148,6 +191,10 @@ void ReportProgram(const Cluster& cluster, const Program& program) {
   std::vector<KernelSummary> kernels;
   for (const Block& block : program.script.blocks) AddKernels(program, block, kernels);
   ExitReport::Get().Add(ClusterKey(cluster), std::move(kernels));
+}
+
+std::shared_ptr<TimeSpent> ReportedTimeOf(const Cluster& cluster) {
+  return ExitReport::Get().is_wanted() ? ExitReport::Get().TimeOf(ClusterKey(cluster)) : nullptr;
 }
 
 }  // namespace frit

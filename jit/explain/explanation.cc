@@ -1,6 +1,9 @@
 #include "jit/explain/explanation.h"
 
+#include <algorithm>
+#include <array>
 #include <functional>
+#include <tuple>
 
 #include "absl/container/flat_hash_map.h"
 #include "jit/profile/profile.h"
@@ -122,19 +125,70 @@ std::string WithoutQuotedNames(const std::string& reason) {
   return rest;
 }
 
-std::vector<Explanation::ReasonGroup> GroupReasons(const std::vector<Refusal>& refusals) {
-  std::map<std::string, Explanation::ReasonGroup> alike;
-  for (const auto& [node, op, reason, holds_up_control_flow] : refusals) {
-    Explanation::ReasonGroup& group = alike[WithoutQuotedNames(reason)];
-    if (group.nodes.empty()) group.reason = reason;
-    ++group.ops[op];
-    group.nodes.push_back(node);
+// By vertex, whether a path along `edges` leads to it from a cluster.
+std::vector<bool> ReachedFromClusters(const std::vector<Explanation::Vertex>& vertices,
+                                      const std::vector<std::vector<int>>& edges) {
+  std::vector<bool> reached(vertices.size());
+  std::vector<int> pending;
+  for (int i = 0; i < std::ssize(vertices); ++i) {
+    if (vertices[i].cluster >= 0) pending.push_back(i);
   }
-  std::multimap<size_t, Explanation::ReasonGroup*, std::greater<>> by_size;
-  for (auto& [pattern, group] : alike) by_size.emplace(group.nodes.size(), &group);
-  std::vector<Explanation::ReasonGroup> groups;
-  groups.reserve(by_size.size());
-  for (const auto& [size, group] : by_size) groups.push_back(std::move(*group));
+  while (!pending.empty()) {
+    const int from = pending.back();
+    pending.pop_back();
+    for (const int to : edges[from]) {
+      if (!reached[to]) pending.push_back(to);
+      reached[to] = true;
+    }
+  }
+  return reached;
+}
+
+// By refusal.
+std::vector<bool> FindBetweenClusters(const Explanation& explanation) {
+  const std::vector<Explanation::Vertex>& vertices = explanation.vertices;
+  std::vector<std::vector<int>> sources(vertices.size());
+  std::vector<std::vector<int>> readers(vertices.size());
+  for (int i = 0; i < std::ssize(vertices); ++i) {
+    sources[i] = vertices[i].inputs;
+    for (const int input : sources[i]) readers[input].push_back(i);
+  }
+  const std::vector<bool> precedes = ReachedFromClusters(vertices, sources);
+  const std::vector<bool> follows = ReachedFromClusters(vertices, readers);
+  std::vector<bool> is_between(explanation.report.refusals.size());
+  for (size_t i = 0; i < vertices.size(); ++i) {
+    if (vertices[i].refusal >= 0) is_between[vertices[i].refusal] = precedes[i] && follows[i];
+  }
+  return is_between;
+}
+
+bool OnlyHandsOn(absl::string_view op) {
+  constexpr auto kOps = std::to_array<absl::string_view>(
+      {"_Arg", "_Retval", "Placeholder", "Const", "Identity", "NoOp", "VarHandleOp", "VariableV2"});
+  return std::ranges::count(kOps, op) > 0;
+}
+
+// Nodes between clusters cost most: each costs a launch, and ends fusion.
+std::vector<Explanation::ReasonGroup> GroupReasons(const Explanation& explanation) {
+  using Group = Explanation::ReasonGroup;
+  const std::vector<bool> is_between = FindBetweenClusters(explanation);
+  std::map<std::string, Group> alike;
+  for (size_t i = 0; i < is_between.size(); ++i) {
+    const Refusal& refusal = explanation.report.refusals[i];
+    Group& group = alike[WithoutQuotedNames(refusal.reason)];
+    if (group.nodes.empty()) group.reason = refusal.reason;
+    ++group.ops[refusal.op];
+    group.nodes.push_back(refusal.node);
+    if (OnlyHandsOn(refusal.op)) continue;
+    ++group.working;
+    group.between_clusters += is_between[i] ? 1 : 0;
+  }
+  std::multimap<std::tuple<int, int, size_t>, Group*, std::greater<>> by_cost;
+  for (auto& [pattern, group] : alike)
+    by_cost.emplace(std::tuple(group.between_clusters, group.working, group.nodes.size()), &group);
+  std::vector<Group> groups;
+  groups.reserve(by_cost.size());
+  for (const auto& [cost, group] : by_cost) groups.push_back(std::move(*group));
   return groups;
 }
 
@@ -144,7 +198,7 @@ absl::StatusOr<Explanation> Explain(std::string title, const Graph& graph, Clust
                                     const OpRegistry& registry) {
   Explanation explanation{std::move(title), std::move(report)};
   FRIT_RETURN_IF_ERROR(GraphRestorer(graph, explanation).Run(registry));
-  explanation.reasons = GroupReasons(explanation.report.refusals);
+  explanation.reasons = GroupReasons(explanation);
   return explanation;
 }
 

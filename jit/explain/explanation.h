@@ -33,7 +33,10 @@ struct Explanation {
     std::vector<std::string> variables_read;  // And not written.
     std::vector<std::string> variables_written;
     std::vector<std::string> results;
-    int64_t plans = 0;                   // Zero if they were not counted.
+    int64_t plans = 0;  // Zero if they were not counted, and then so are the next three.
+    int64_t launches = 0;
+    double running_ms = 0;
+    double compiling_ms = 0;
     std::vector<KernelSummary> kernels;  // In the order in which they run.
   };
   // Refusals whose reasons differ only in the names that they quote.
@@ -41,13 +44,15 @@ struct Explanation {
     std::string reason;  // The first's.
     std::map<std::string, int> ops;
     std::vector<std::string> nodes;
+    int between_clusters = 0;  // Those that take a cluster's result, and feed a cluster.
+    int working = 0;           // Those that do more than hand a value on.
   };
 
   std::string title;
   ClusterReport report;
   std::vector<Vertex> vertices;
   std::vector<ClusterDetail> clusters;
-  std::vector<ReasonGroup> reasons;  // The largest first.
+  std::vector<ReasonGroup> reasons;  // The costliest first.
   int64_t steps = 0;                 // Over which the kernels' times add up; zero without times.
 };
 

@@ -67,11 +67,19 @@ std::string ExplanationText(const Explanation& explanation) {
     AppendRow(text, "reads", JoinSome(cluster.variables_read, kNamesShown));
     AppendRow(text, "writes", JoinSome(cluster.variables_written, kNamesShown));
     AppendRow(text, "results", JoinSome(cluster.results, kNamesShown));
+    if (cluster.plans > 0) {
+      AppendRow(text, "time",
+                absl::StrFormat("%.1f ms in %d launches, and %.1f ms compiling", cluster.running_ms,
+                                cluster.launches, cluster.compiling_ms));
+    }
     AppendKernels(text, cluster, explanation.steps);
   }
   absl::StrAppend(&text, "outside: ", Nodes(explanation.report.refusals.size()), "\n");
   for (const Explanation::ReasonGroup& group : explanation.reasons) {
-    absl::StrAppendFormat(&text, "  %5d  %s\n         %s: %s\n", group.nodes.size(), group.reason,
+    absl::StrAppendFormat(&text, "  %5d  %s%s\n         %s: %s\n", group.nodes.size(), group.reason,
+                          group.between_clusters > 0
+                              ? absl::StrCat(" (", group.between_clusters, " between clusters)")
+                              : "",
                           CountOps(group.ops), JoinSome(group.nodes, kNamesShown));
   }
   return WithoutCallScopes(text);

@@ -52,7 +52,12 @@ Json ToJson(const Explanation::ClusterDetail& cluster, int64_t steps) {
                {"variables_written", cluster.variables_written},
                {"result_names", cluster.results},
                {"kernels", Json::array()}};
-  if (cluster.plans > 0) json["plans"] = cluster.plans;
+  if (cluster.plans > 0) {
+    json.update({{"plans", cluster.plans},
+                 {"launches", cluster.launches},
+                 {"run_ms", cluster.running_ms},
+                 {"compile_ms", cluster.compiling_ms}});
+  }
   for (const KernelSummary& kernel : cluster.kernels)
     json["kernels"].push_back(ToJson(kernel, steps));
   return json;
@@ -69,9 +74,12 @@ Json ToJson(const Explanation& explanation) {
   for (const auto& [node, op, reason, holds_up_control_flow] : explanation.report.refusals) {
     json["refusals"].push_back({{"node", node}, {"op", op}, {"reason", reason}});
   }
-  for (const auto& [reason, ops, nodes] : explanation.reasons) {
-    json["reasons"].push_back(
-        {{"reason", reason}, {"count", nodes.size()}, {"ops", ops}, {"nodes", nodes}});
+  for (const auto& [reason, ops, nodes, between_clusters, working] : explanation.reasons) {
+    json["reasons"].push_back({{"reason", reason},
+                               {"count", nodes.size()},
+                               {"between_clusters", between_clusters},
+                               {"ops", ops},
+                               {"nodes", nodes}});
   }
   return json;
 }

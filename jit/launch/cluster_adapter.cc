@@ -73,7 +73,8 @@ FrontEnd FrontEndOf(std::string name, const Cluster& cluster) {
           .must_compile = cluster.must_compile,
           .has_loop = cluster.has_loop,
           .structure = std::bind_front(StructureOf, std::cref(body)),
-          .on_compiled = std::bind_front(ReportProgram, std::cref(cluster))};
+          .on_compiled = std::bind_front(ReportProgram, std::cref(cluster)),
+          .time_spent = ReportedTimeOf(cluster)};
 }
 
 }  // namespace frit

@@ -2,8 +2,10 @@
 
 #include <benchmark/benchmark.h>
 
+#include <algorithm>
 #include <array>
 
+#include "absl/strings/str_cat.h"
 #include "codegen/backends/cpu/cpu_backend.h"
 #include "codegen/from_tensorflow/lowering/lower_graph.h"
 #include "jit/session/builtin_ops.h"
@@ -69,6 +71,56 @@ void LaunchThatUpdatesAVariable(benchmark::State& state) {
   Repeat(state, session, {.feeds = {"x"}, .targets = {"add"}});
 }
 BENCHMARK(LaunchThatUpdatesAVariable);
+
+// A cluster of 20 nodes, on batches that all hold about as much. Either its plans of 64 shapes stay
+// cached, or each of 4,096 has been dropped by the time that it comes again.
+void LaunchOnShapes(benchmark::State& state, int shapes) {
+  TestSession session(R"(
+      x = Placeholder() {dtype: f32}
+      ids = Placeholder() {dtype: i32}
+      last = Const() {value: i32[](-1)}
+      first = Const() {value: i32[](0)}
+      mean = Mean(x, last) {keep_dims: true}
+      centred = Sub(x, mean)
+      square = Square(centred)
+      variance = Mean(square, last) {keep_dims: true}
+      shifted = Softplus(variance)
+      scale = Rsqrt(shifted)
+      normal = Mul(centred, scale)
+      gate = Sigmoid(normal)
+      gated = Mul(gate, normal)
+      sum = AddV2(gated, x)
+      picked = GatherV2(sum, ids, first)
+      bent = Tanh(picked)
+      largest = Max(bent, last) {keep_dims: true}
+      lowered = Sub(bent, largest)
+      raised = Exp(lowered)
+      total = Sum(raised, last) {keep_dims: true}
+      logarithm = Log(total)
+      score = Sub(lowered, logarithm)
+      negated = Neg(score)
+      y = Sum(negated, last))");
+  const Call* call = *session->Prepare({.feeds = {"x", "ids"}, .fetches = {"y"}});
+  std::vector<std::array<Tensor, 2>> batches;
+  for (int i = 0; i < shapes; ++i) {
+    const int rows = 20 + (i % 64);
+    const int picks = 100 + (shapes > 64 ? i / 64 : i);
+    batches.push_back({TensorFromText(absl::StrCat("f32[", rows, ",16](1)")),
+                       TensorFromText(absl::StrCat("i32[", picks, "](3)"))});
+  }
+  std::array<Tensor, 1> y;
+  const auto run = [&](const std::array<Tensor, 2>& batch) {
+    FRIT_CHECK(call->Run(std::array{batch.data(), &batch[1]}, y).ok());
+  };
+  std::ranges::for_each(batches, run);
+  const int64_t plans = session.count(Counter::kPlans);
+  size_t next = 0;
+  for ([[maybe_unused]] auto _ : state) run(batches[next++ % batches.size()]);
+  FRIT_CHECK(session.count(Counter::kFallbackRuns) == 0);
+  FRIT_CHECK(session.count(Counter::kPlans) - plans == (shapes > 64 ? state.iterations() : 0));
+}
+BENCHMARK_CAPTURE(LaunchOnShapes, known, 64);
+BENCHMARK_CAPTURE(LaunchOnShapes, new, 4096);
 
 }  // namespace
 }  // namespace frit

@@ -61,7 +61,7 @@ TEST_F(MarkingTest, LeavesOutWhatCannotOrNeedNotBeCompiled) {
               IsEmpty());
   EXPECT_THAT(RefusalOf("same"), HasSubstr("string"));
   EXPECT_THAT(RefusalOf("b"), HasSubstr("compute nothing"));
-  EXPECT_THAT(RefusalOf("mystery"), HasSubstr("no such op"));
+  EXPECT_THAT(RefusalOf("mystery"), HasSubstr("does not compile the op"));
 }
 
 TEST_F(MarkingTest, ReadersOfARefVariableClusterButItsIdentityDoesNot) {

@@ -63,8 +63,11 @@ class PluginTest(unittest.TestCase):
     def test_the_flag_changes_only_the_speed(self) -> None:
         for program, onednn in [("exactness", "0"), ("exactness", "1"), ("waiting", "0"), ("rewriting", "0")]:
             with self.subTest(program, onednn=onednn):
-                done = self.python("--auto_jit=on", PROGRAMS / f"{program}.py", TF_ENABLE_ONEDNN_OPTS=onednn)
+                done = self.python(STRICT, PROGRAMS / f"{program}.py", TF_ENABLE_ONEDNN_OPTS=onednn)
                 self.assertNotIn("frit:", done.stderr)
+
+    def test_whole_programs_need_few_launches_and_compilations(self) -> None:
+        self.assertNotIn("frit:", self.python("--auto_jit=on", PROGRAMS / "whole_programs.py").stderr)
 
     def test_a_timeout_ends_a_loop_in_the_fallback(self) -> None:
         test = "LongLoopTest.test_timeouts"
@@ -126,6 +129,10 @@ class PluginTest(unittest.TestCase):
         stats = json.loads(report.read_text())
         self.assertGreater(stats["launches"], 0)
         self.assertGreater(stats["nodes_clustered"], 0.7 * stats["nodes"])
+        clusters = [cluster for graph in stats["graphs"] for cluster in graph["clusters"] if "plans" in cluster]
+        self.assertGreaterEqual(sum(cluster["launches"] for cluster in clusters), stats["launches"])
+        self.assertTrue(all(cluster["run_ms"] > 0 and cluster["compile_ms"] > 0 for cluster in clusters))
+        self.assertRegex("\n".join(graph["title"] for graph in stats["graphs"]), r"graph \d+.* in sequential")
 
     def test_it_keeps_to_tensorflows_threads(self) -> None:
         flags = "--auto_jit=on --compile=strict"

@@ -62,10 +62,24 @@ def kernel_parts(path: Path) -> dict[str, str]:
     return parts
 
 
-def publish(docs: Path, models: Path | None, kernels: Path | None) -> None:
+def program_parts(path: Path) -> dict[str, str]:
+    programs = json.loads(path.read_text())
+    gains = {name: row["off_ms"] / row["on_ms"] for name, row in programs.items()}
+    rows = [
+        [name, tables.figure(row["off_ms"]), tables.figure(row["on_ms"]), f"{gains[name]:.2f}",
+         f"{row['off_first_s']:.2f}", f"{row['on_first_s']:.2f}"]
+        for name, row in programs.items()
+    ]
+    rows.append(["Geometric mean", "", "", f"{statistics.geometric_mean(gains.values()):.2f}", "", ""])
+    header = ["Program", "Off, ms", "On, ms", "Times as fast", "First three steps off, s", "On, s"]
+    return {"programs": tables.markdown(header, rows)}
+
+
+def publish(docs: Path, models: Path | None, kernels: Path | None, programs: Path | None = None) -> None:
     comparison = Comparison.read(models) if models else None
     parts = model_parts(comparison) if comparison else {}
     parts |= kernel_parts(kernels) if kernels else {}
+    parts |= program_parts(programs) if programs else {}
     page = (docs / "performance.md").read_text()
     for name, content in parts.items():
         page = fill(page, name, content)
@@ -78,12 +92,13 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--models", type=Path, metavar="FILE", help="from compare.py --json")
     parser.add_argument("--kernels", type=Path, metavar="FILE", help="from frit_benchmarks --benchmark_out")
+    parser.add_argument("--programs", type=Path, metavar="FILE", help="from time_programs.py --json")
     parser.add_argument("--docs", type=Path, default=Path("docs"), metavar="DIR", help="default: %(default)s")
     args = parser.parse_args()
-    if not (args.models or args.kernels):
-        parser.error("give --models, --kernels or both")
+    if not (args.models or args.kernels or args.programs):
+        parser.error("give --models, --kernels or --programs")
     try:
-        publish(args.docs, args.models, args.kernels)
+        publish(args.docs, args.models, args.kernels, args.programs)
     except (OSError, ValueError) as error:
         sys.exit(f"publish.py: {error}")
 

@@ -1,0 +1,91 @@
+"""Times whole programs with FRIT_FLAGS=--auto_jit=on against the same without, and nothing else set."""
+
+import argparse
+import json
+import multiprocessing
+import os
+import re
+import statistics
+import tempfile
+import time
+from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+FIRST_STEPS, ROUNDS, ROUND_SECONDS = 3, 5, 0.1
+TOLERANCE = 5e-3  # Training lets rounding grow.
+
+# Of the program that this process runs.
+step: Callable[[], Any]
+
+
+def side(flags: str, cache: str) -> ProcessPoolExecutor:
+    """A process of its own, since TensorFlow reads the flags when it is imported."""
+    variables = {"FRIT_FLAGS": flags, "XDG_CACHE_HOME": cache, "TF_CPP_MIN_LOG_LEVEL": "3"}
+    # Downloaded models outlive the cache of compiled code.
+    variables["HF_HOME"] = os.environ.get("HF_HOME", str(Path.home() / ".cache/huggingface"))
+    return ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), set_variables, (variables,))
+
+
+def set_variables(variables: dict[str, str]) -> None:
+    os.environ.update(variables)
+
+
+def names() -> list[str]:
+    from programs import PROGRAMS
+
+    return list(PROGRAMS)
+
+
+def begin(name: str) -> tuple[float, np.ndarray]:
+    """The seconds that the first steps take, and the last one's result."""
+    global step
+    from programs import PROGRAMS
+
+    step = PROGRAMS[name]()
+    start = time.perf_counter()
+    results = [step() for _ in range(FIRST_STEPS)]
+    return time.perf_counter() - start, np.asarray(results[-1], np.float64)
+
+
+def time_steps(count: int) -> float:
+    start = time.perf_counter()
+    for _ in range(count):
+        step()
+    return (time.perf_counter() - start) / count
+
+
+def measure(name: str) -> dict[str, float]:
+    with tempfile.TemporaryDirectory() as cache, side("", cache) as off, side("--auto_jit=on", cache) as on:
+        (off_first, expected), (on_first, actual) = (pool.submit(begin, name).result() for pool in (off, on))
+        if not np.linalg.norm(actual - expected) <= TOLERANCE * np.linalg.norm(expected):
+            raise SystemExit(f"{name}: the results differ")
+        # Both take the same steps, and so see the same shapes.
+        once = [pool.submit(time_steps, 1).result() for pool in (off, on)]
+        count = 1 + int(ROUND_SECONDS / min(once))
+        rounds = [[pool.submit(time_steps, count).result() for pool in (off, on)] for _ in range(ROUNDS)]
+    off_ms, on_ms = (1e3 * statistics.median(times) for times in zip(*rounds, strict=True))
+    return {"off_ms": off_ms, "on_ms": on_ms, "off_first_s": off_first, "on_first_s": on_first}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("pattern", nargs="?", default="", help="times only the programs whose names match")
+    parser.add_argument("--json", type=Path, metavar="FILE")
+    args = parser.parse_args()
+    with side("", tempfile.gettempdir()) as pool:
+        chosen = [name for name in pool.submit(names).result() if re.search(args.pattern, name)]
+    rows = {}
+    for name in chosen:
+        row = rows[name] = measure(name)
+        line = "{:38} {off_ms:8.1f} ms off, {on_ms:8.1f} on: {:5.2f}x; first steps {off_first_s:.2f} s, {on_first_s:.2f}"
+        print(line.format(name, row["off_ms"] / row["on_ms"], **row), flush=True)
+    if args.json:
+        args.json.write_text(json.dumps(rows, indent=1))
+
+
+if __name__ == "__main__":
+    main()
