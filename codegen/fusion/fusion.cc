@@ -202,7 +202,9 @@ class Fuser {
     if (units.size() > kMaxUnits || !dag_.CanMerge(groups, kMaxUnitsBetween)) return false;
     std::ranges::sort(units);
     const Estimate waste = WasteOf(units);
-    if (waste > kMaxWaste || waste > waste_so_far + AllowedWaste(units, saved_elements))
+    // Most merges waste nothing, whatever the sizes, and so need no guard on those.
+    if (waste > kMaxWaste || (waste > waste_so_far + kSlack &&
+                              waste > waste_so_far + AllowedWaste(units, saved_elements)))
       return false;
     const int merged = *dag_.Merge(groups);
     groups_[merged] = std::move(units);

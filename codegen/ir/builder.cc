@@ -265,7 +265,11 @@ Value Reverse(Value x, const Dims& axes) {
 
 Value Pad(Value x, Term fill, Extents low, Extents high, Extents interior) {
   if (interior.empty()) interior = Zeros(x.rank());
-  if (low == Zeros(x.rank()) && high == low && interior == low) return x;
+  Extent most = 0;  // One guard for all.
+  for (const Extents* amounts : {&low, &high, &interior}) {
+    for (const Extent amount : *amounts) most = Greatest(most, Magnitude(amount));
+  }
+  if (most == 0 && std::ssize(low) == x.rank() && std::ssize(high) == x.rank()) return x;
   return Emit(Opcode::kPad, Values{x, fill.Beside(x)},
               PadAttrs{std::move(low), std::move(high), std::move(interior)});
 }

@@ -72,7 +72,7 @@ Access WindowAccess(NodeBuilder& nodes, const Instruction& instruction, const ir
     access.index.offset -= window.low[i] * strides[axis];
     const Extent last = ((result[axis] - 1) * window.strides[i]) +
                         ((window.sizes[i] - 1) * window.dilations[i]) - window.low[i];
-    if (window.low[i] <= 0 && last < input[axis]) continue;
+    if (Greatest(window.low[i], last + 1 - input[axis]) <= 0) continue;
     const Affine position = nodes.Coordinate(index, result, axis) * window.strides[i] +
                             nodes.Coordinate(term, term_shape, i) * window.dilations[i] +
                             -window.low[i];

@@ -367,6 +367,7 @@ class KernelBuilder {
     }
     const bool is_tileable = index == outer_ && guard == kAlways;
     if ((varies & row_loops_) != 0 || (IsContraction(value) && !is_tileable)) fits_ = false;
+    if (!fits_) return padding;
     return nodes_.Add({.kind = Kind::kReduce,
                        .dtype = dtype,
                        .opcode = combine,

@@ -153,8 +153,9 @@ Affine NodeBuilder::Remap(const Affine& index, std::span<const Axis> axes) {
 }
 
 NodeId NodeBuilder::InRange(const Affine& index, Extent extent) {
+  if (wanted_split()) return kNever;  // The index is a stand-in, and must leave no guards.
   const Range range = RangeOf(index);
-  if (range.min >= 0 && range.max < extent) return kAlways;
+  if (range.IsWithin(extent)) return kAlways;
   if (range.max < 0 || range.min >= extent) return kNever;
   // A negative index wraps to a large one, so one comparison does for both ends.
   const DType dtype = UnsignedTypeFor(Greatest(Greatest(-range.min, range.max), extent));
@@ -162,9 +163,9 @@ NodeId NodeBuilder::InRange(const Affine& index, Extent extent) {
 }
 
 Affine NodeBuilder::AssumeInRange(const Affine& index, Extent extent) {
+  if (wanted_split() || extent == 1) return 0;
   const Range range = RangeOf(index);
-  if (extent == 1) return 0;
-  if ((range.min >= 0 && range.max < extent) || range.max < 0 || range.min >= extent) return index;
+  if (range.IsWithin(extent) || range.max < 0 || range.min >= extent) return index;
   const auto [entry, is_new] =
       stand_ins_.try_emplace({index, extent}, static_cast<NodeId>(nodes_.size()));
   if (is_new) {

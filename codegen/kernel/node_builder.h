@@ -65,6 +65,9 @@ class NodeBuilder {
   struct Range {
     Extent min;
     Extent max;
+
+    // One guard for both ends, since padding moves from one to the other with the parity of a size.
+    bool IsWithin(Extent extent) const { return Greatest(-min, max + 1 - extent) <= 0; }
   };
 
   // Loops come before all other nodes.

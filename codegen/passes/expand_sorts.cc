@@ -1,7 +1,6 @@
 #include "codegen/passes/expand_sorts.h"
 
 #include <algorithm>
-#include <bit>
 
 #include "codegen/ir/rewrite.h"
 
@@ -63,7 +62,8 @@ Value CompareAndExchange(Value x, Extent span, Extent inner) {
 // most frequent exchanges, those between neighbours, are between long contiguous runs.
 Value SortByNetwork(Value keys) {
   const Extent length = keys.dim(1);
-  const int bits = std::bit_width(static_cast<uint64_t>(length - 1));
+  int bits = 0;
+  while ((int64_t{1} << bits) < length) ++bits;
   const Extent wires = int64_t{1} << bits;
   Value x = Convert(keys, DType::kInt64) << kPositionBits;
   x = x | Positions(x, DType::kInt64, 1);

@@ -37,7 +37,7 @@ Walks Flatten(const Lattice& lattice, const Shape& shape) {
 
 Progression ClippedProgression(Extent first, Extent last, Extent spacing, Extent extent) {
   const Extent stride = Greatest(spacing, 1);
-  if (first < 0) first += RoundUp(-first, stride);
+  first += RoundUp(Greatest(-first, 0), stride);
   last = Least(last, extent - 1);
   if (last < first) return {};
   const Extent count = (last - first) / stride + 1;

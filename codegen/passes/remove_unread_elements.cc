@@ -116,10 +116,12 @@ class Narrowing {
     for (const auto& op : function.instructions() | std::views::reverse) {
       Step& step = steps_[op->id];
       const Lattice whole = WholeLattice(op->type.shape);
-      if (step.wanted && step.wanted != whole && !stable[op->id] && !TouchesEmptyValue(*op)) {
+      const auto is_small = [&](const Lattice& part) {
+        return Estimate(NumElements(ShapeOf(part))) <= kLargestPart * Estimate(op->type.size());
+      };
+      if (step.wanted && !stable[op->id] && is_small(*step.wanted) && !TouchesEmptyValue(*op)) {
         const Lattice part = ComputablePart(*op, *step.wanted);
-        const auto size = Estimate(NumElements(ShapeOf(part)));
-        step.is_partial = size <= kLargestPart * Estimate(op->type.size()) && TryCompute(*op, part);
+        step.is_partial = is_small(part) && TryCompute(*op, part);
         finds_any_ = finds_any_ || step.is_partial;
       }
       if (step.is_partial) continue;
