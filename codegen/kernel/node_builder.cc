@@ -97,7 +97,7 @@ bool NodeBuilder::AskForSplit(const Affine& index, Extent divisor) {
   return false;
 }
 
-std::pair<Affine, Affine> NodeBuilder::DivMod(const Affine& index, Extent divisor) {
+std::pair<Affine, Affine> NodeBuilder::TakeMultiples(const Affine& index, Extent divisor) const {
   Affine quotient;
   Affine rest = index.offset;
   for (const Affine::Term& term : index.terms) {
@@ -109,6 +109,11 @@ std::pair<Affine, Affine> NodeBuilder::DivMod(const Affine& index, Extent diviso
   }
   quotient.offset = FloorDiv(RangeOf(rest).min, divisor);
   rest.offset -= quotient.offset * divisor;
+  return {std::move(quotient), std::move(rest)};
+}
+
+std::pair<Affine, Affine> NodeBuilder::DivMod(const Affine& index, Extent divisor) {
+  const auto [quotient, rest] = TakeMultiples(index, divisor);
   const Extent max = RangeOf(rest).max;
   if (max < divisor) return {quotient, rest};
   if (const Affine plain = WithoutAssumptions(rest); plain != rest) {
@@ -116,6 +121,17 @@ std::pair<Affine, Affine> NodeBuilder::DivMod(const Affine& index, Extent diviso
     return {quotient + more, remainder};
   }
   if (AskForSplit(rest, divisor)) return {quotient, 0};  // The nodes will be thrown away.
+
+  // Terms that stay below a factor of the divisor need not be divided. They are the inner loops, so
+  // their lanes stay adjacent.
+  for (const Affine::Term& term : rest.terms) {
+    const Extent unit = Gcd(term.factor, divisor);
+    if (unit == 1) continue;
+    const auto [units, within] = TakeMultiples(rest, unit);
+    if (within.terms.empty() || RangeOf(within).max >= unit) continue;
+    const auto [more, remainder] = DivMod(units, divisor / unit);
+    return {quotient + more, remainder * unit + within};
+  }
 
   const DType dtype = UnsignedTypeFor(max);
   const NodeId dividend = Index(rest, dtype);

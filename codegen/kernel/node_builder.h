@@ -109,6 +109,8 @@ class NodeBuilder {
     size_t operator()(const KernelNode& node) const;
   };
 
+  // `index` as `first * divisor + second`, where the least value of `second` is below the divisor.
+  std::pair<Affine, Affine> TakeMultiples(const Affine& index, Extent divisor) const;
   bool AskForSplit(const Affine& index, Extent divisor);
   // The narrowest unsigned type that tells apart all values from -limit to limit.
   static DType UnsignedTypeFor(Extent limit);
