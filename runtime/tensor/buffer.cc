@@ -3,11 +3,12 @@
 #include <sys/mman.h>
 
 #include <algorithm>
+#include <array>
 #include <bit>
 #include <cstdlib>
 #include <mutex>
 #include <new>
-#include <vector>
+#include <utility>
 
 #include "runtime/base/cgroup.h"
 #include "runtime/base/status.h"
@@ -17,14 +18,16 @@
 namespace frit {
 namespace {
 
-// Below this, malloc recycles memory well by itself.
-constexpr int64_t kSmallestPooledBytes = int64_t{64} << 10;
+// Below this, malloc recycles memory well by itself. It would hand the thousands of rows that a
+// loop keeps for its gradient back to the system after each step.
+constexpr int64_t kSmallestPooledBytes = int64_t{16} << 10;
 constexpr int64_t kMaxPooledBytes = int64_t{512} << 20;
 // A block this many times too large still serves: touching fresh pages is slow, and a model whose
 // shapes vary would otherwise keep a block of every size.
 constexpr int64_t kMaxSlack = 2;
 // Free blocks may take the memory this far beyond the most that was ever in use at once.
 constexpr int64_t kSpareBytes = int64_t{48} << 20;
+constexpr size_t kClassesPerDoubling = 8;  // Which wastes at most an eighth.
 constexpr int64_t kHugePageBytes = int64_t{2} << 20;
 
 // A small buffer and its contents in one allocation.
@@ -52,7 +55,7 @@ struct Block {
   int64_t capacity;
 };
 
-// Freed blocks, oldest first.
+// Freed blocks, by size.
 class BlockPool {
  public:
   static BlockPool& Get() {
@@ -62,20 +65,17 @@ class BlockPool {
 
   // The block's memory is null if there is none to be had.
   Block Take(int64_t bytes, Lifetime lifetime) {
-    // Eight size classes per doubling waste at most an eighth.
-    const auto granule = static_cast<int64_t>(std::bit_floor(static_cast<uint64_t>(bytes)) / 8);
+    const auto granule =
+        static_cast<int64_t>(std::bit_floor(static_cast<uint64_t>(bytes)) / kClassesPerDoubling);
     const int64_t capacity = RoundUp(bytes, granule);
     {
       const std::scoped_lock lock(mutex_);
-      // The smallest that fits, and of those the newest, which is the likeliest to be in cache.
-      const auto found = std::ranges::min_element(free_.rbegin(), free_.rend(), {}, [&](Block b) {
-        return b.capacity < capacity ? INT64_MAX : b.capacity;
-      });
-      if (found != free_.rend() && found->capacity >= capacity &&
-          (found->capacity / kMaxSlack <= capacity || lifetime == Lifetime::kOneLaunch)) {
-        const Block block = *found;
-        free_.erase(std::next(found).base());
-        pooled_bytes_ -= block.capacity;
+      const int64_t largest = lifetime == Lifetime::kOneLaunch
+                                  ? kMaxPooledBytes
+                                  : std::min(capacity, kMaxPooledBytes / kMaxSlack) * kMaxSlack;
+      for (size_t size = ClassOf(capacity); size <= ClassOf(largest); ++size) {
+        if (free_[size].newest == nullptr) continue;
+        const Block block = Pop(free_[size]);
         CountInUse(block.capacity);
         return block;
       }
@@ -97,13 +97,36 @@ class BlockPool {
 
   void Give(Block block) {
     const std::scoped_lock lock(mutex_);
-    free_.push_back(block);
+    FreeList& list = free_[ClassOf(block.capacity)];
+    list = {new (block.memory) FreeBlock{list.newest, block.capacity}, ++gifts_};
     pooled_bytes_ += block.capacity;
     used_bytes_ -= block.capacity;
     ShrinkTo(kMaxPooledBytes);
   }
 
  private:
+  // It lies in the block, since destructors give blocks back and so must not allocate.
+  struct FreeBlock {
+    FreeBlock* older;
+    int64_t capacity;
+  };
+  struct FreeList {
+    FreeBlock* newest = nullptr;  // The likeliest to be in cache.
+    int64_t last_gift = 0;
+  };
+
+  static size_t ClassOf(uint64_t capacity) {
+    const int doubling = std::bit_width(capacity) - 1;
+    return (kClassesPerDoubling * doubling) +
+           ((capacity / (std::bit_floor(capacity) / kClassesPerDoubling)) % kClassesPerDoubling);
+  }
+
+  Block Pop(FreeList& list) {
+    FreeBlock* block = std::exchange(list.newest, list.newest->older);
+    pooled_bytes_ -= block->capacity;
+    return {block, block->capacity};
+  }
+
   void CountInUse(int64_t bytes) {
     used_bytes_ += bytes;
     peak_bytes_ = std::max(peak_bytes_, used_bytes_);
@@ -111,17 +134,16 @@ class BlockPool {
 
   void ShrinkTo(int64_t bytes) {
     while (pooled_bytes_ > bytes) {
-      pooled_bytes_ -= free_.front().capacity;
-      std::free(free_.front().memory);
-      free_.erase(free_.begin());
+      FreeList& stalest = *std::ranges::min_element(free_, {}, [](const FreeList& list) {
+        return list.newest == nullptr ? INT64_MAX : list.last_gift;
+      });
+      while (pooled_bytes_ > bytes && stalest.newest != nullptr) std::free(Pop(stalest).memory);
     }
   }
 
-  // Destructors give blocks back, and so must find room.
-  BlockPool() { free_.reserve((kMaxPooledBytes / kSmallestPooledBytes) + 1); }
-
   std::mutex mutex_;
-  std::vector<Block> free_;
+  std::array<FreeList, 64 * kClassesPerDoubling> free_;
+  int64_t gifts_ = 0;
   int64_t pooled_bytes_ = 0;
   int64_t used_bytes_ = 0;
   int64_t peak_bytes_ = 0;  // In use.
