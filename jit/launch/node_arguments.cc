@@ -31,7 +31,8 @@ absl::Status NodeArguments::FindVariables() {
 }
 
 absl::StatusOr<std::span<const ArgumentView>> NodeArguments::Acquire() {
-  views_.assign(inputs_.size(), {});
+  views_.clear();
+  views_.resize(inputs_.size());
   ViewTensors();
   if (variables_.empty()) return std::span<const ArgumentView>(views_);
 

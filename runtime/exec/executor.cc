@@ -93,7 +93,7 @@ class Execution {
   void RunReadyTasks(ReadyTasks& ready, TaskGroup* group, bool may_enter_pool) {
     const ScopedFloatMode float_mode;
     const ScopedLimits limits(limits_);
-    const RunMemory::Scope memory(*memory_);
+    const RunMemory::Scope memory(memory_);
     while (true) {
       if (ready.quick.empty()) {
         StartBlockingTasks(ready);
@@ -247,7 +247,7 @@ class Execution {
   ThreadPool* const pool_;  // Null if no two steps could run side by side.
   const std::span<Tensor> arguments_;
   const std::span<Tensor> results_;
-  const RefPtr<RunMemory> memory_ = RunMemory::CurrentOrNew();
+  RunMemory& memory_ = RunMemory::CurrentOrNew();
   Cancellation stop_;
   const RunContext context_;
   ReadyTasks first_tasks_;

@@ -29,12 +29,12 @@ RunMemory::Scope::Scope(RunMemory& memory) : outer_(std::exchange(state.memory, 
 
 RunMemory::Scope::~Scope() { state.memory = outer_; }
 
-RefPtr<RunMemory> RunMemory::CurrentOrNew() {
-  if (state.memory != nullptr) return RefPtr<RunMemory>(state.memory);
+RunMemory& RunMemory::CurrentOrNew() {
+  if (state.memory != nullptr) return *state.memory;
   // The last run's will do once no tensor is charged to it, which spares a small run an allocation.
   thread_local RefPtr<RunMemory> latest;
   if (!latest || !latest->IsUnique()) latest = MakeRef<RunMemory>();
-  return latest;
+  return *latest;
 }
 
 absl::Status RunMemory::CheckRoomFor(int64_t bytes) const {

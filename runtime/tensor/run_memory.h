@@ -23,8 +23,8 @@ class RunMemory final : public RefCounted {
     RunMemory* outer_;
   };
 
-  // This thread's, or a new one outside any run.
-  static RefPtr<RunMemory> CurrentOrNew();
+  // This thread's, or a new one outside any run, which lasts until this thread asks again.
+  static RunMemory& CurrentOrNew();
 
  private:
   friend class MemoryCharge;

@@ -1,5 +1,8 @@
 add_executable(frit_benchmarks cache_benchmark.cc launch_benchmark.cc)
-target_link_libraries(frit_benchmarks PRIVATE $<LINK_ONLY:frit_jit_testing> frit_jit GTest::gtest benchmark::benchmark_main)
+# The linker keeps the first copy of a template that it meets, and the test helpers' are not optimised.
+target_link_libraries(frit_benchmarks PRIVATE
+  frit_jit frit_engine frit_codegen frit_compiler frit_runtime frit_runtime_core
+  $<LINK_ONLY:frit_jit_testing> GTest::gtest benchmark::benchmark_main)
 
 # Each kernel is timed against oneDNN 2, which nothing else needs. `make bench` installs it.
 find_library(FRIT_ONEDNN_LIBRARY libdnnl.so.2)

@@ -28,14 +28,29 @@ std::string FormatValue(const Stats& stats, Counter counter) {
 const char* CounterName(Counter counter) { return kNames[static_cast<int>(counter)]; }
 
 Stats& Stats::Process() {
-  static Stats stats;
+  static Stats& stats = *new Stats;  // Its parts may outlive static destructors.
   return stats;
 }
 
+Stats::Stats(Stats* total) : total_(total) {
+  if (total_ == nullptr) return;
+  const std::scoped_lock lock(total_->mutex_);
+  total_->parts_.insert(this);
+}
+
+Stats::~Stats() {
+  if (total_ == nullptr) return;
+  const std::scoped_lock lock(total_->mutex_);
+  total_->parts_.erase(this);
+  for (int i = 0; i < kCounterCount; ++i) total_->Add(Counter(i), counts_[i]);
+}
+
 double Stats::Get(Counter counter) const {
-  const auto count =
-      static_cast<double>(counts_[static_cast<int>(counter)].load(std::memory_order_relaxed));
-  return counter == Counter::kCompileTime ? count / 1e6 : count;
+  const std::scoped_lock lock(mutex_);
+  const auto index = static_cast<int>(counter);
+  int64_t count = counts_[index];
+  for (const Stats* part : parts_) count += part->counts_[index];
+  return static_cast<double>(count) / (counter == Counter::kCompileTime ? 1e6 : 1);
 }
 
 std::string Stats::ToText() const {

@@ -3,6 +3,8 @@
 #include <array>
 #include <atomic>
 #include <cstdint>
+#include <mutex>
+#include <set>
 #include <string>
 
 namespace frit {
@@ -33,12 +35,15 @@ class Stats {
   // The sum over all sessions, past and present.
   static Stats& Process();
 
-  // Whatever is added here is added to `total` too.
-  explicit Stats(Stats* total = nullptr) : total_(total) {}
+  // Whatever is added here counts in `total` too. That sums its parts when it is read, so that a
+  // launch writes one counter.
+  explicit Stats(Stats* total = nullptr);
+  ~Stats();
+  Stats(const Stats&) = delete;
+  Stats& operator=(const Stats&) = delete;
 
   void Add(Counter counter, int64_t amount = 1) {
     counts_[static_cast<int>(counter)].fetch_add(amount, std::memory_order_relaxed);
-    if (total_ != nullptr) total_->Add(counter, amount);
   }
   double Get(Counter counter) const;
 
@@ -46,7 +51,9 @@ class Stats {
 
  private:
   std::array<std::atomic<int64_t>, kCounterCount> counts_{};
-  Stats* total_;
+  Stats* const total_;
+  mutable std::mutex mutex_;
+  std::set<const Stats*> parts_;
 };
 
 }  // namespace frit
