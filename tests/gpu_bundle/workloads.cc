@@ -120,7 +120,7 @@ void TransformerLayer(WorkloadBuilder& w, DType dtype) {
   const int64_t head_count = w.Repeats(12);
   const int64_t hidden = 64 * head_count;
   const auto dense = [&](Value x, int64_t width) {
-    const double limit = 1 / std::sqrt(x.dim(1));
+    const double limit = 1 / std::sqrt(x.dim(1).value());
     w.flops += 2.0 * static_cast<double>(x.size() * width);
     const Value product =
         Dot(x, w.Weight({x.dim(1), width}, {-limit, limit}, dtype), {0, 2}, {2, 1}, 2);
@@ -145,9 +145,9 @@ void Gemm(WorkloadBuilder& w, DType dtype, int64_t size) {
 
 }  // namespace
 
-Value WorkloadBuilder::Input(Shape shape, Range range, DType dtype, bool stable) {
+Value WorkloadBuilder::Input(const Shape& shape, Range range, DType dtype, bool stable) {
   ranges.push_back(range);
-  return Parameter(function, {dtype, std::move(shape)}, stable);
+  return Parameter(function, {dtype, shape}, stable);
 }
 
 void WorkloadBuilder::Update(Value variable, Value value) {

@@ -17,7 +17,8 @@ struct WorkloadBuilder {
     double high = 1;
   };
 
-  ir::Value Input(Shape shape, Range range, DType dtype = DType::kFloat32, bool stable = false);
+  ir::Value Input(const Shape& shape, Range range, DType dtype = DType::kFloat32,
+                  bool stable = false);
   ir::Value Weight(Shape shape, Range range, DType dtype = DType::kFloat32) {
     return Input(std::move(shape), range, dtype, /*stable=*/true);
   }

@@ -81,7 +81,7 @@ def main() -> None:
     rows = {}
     for name in chosen:
         row = rows[name] = measure(name)
-        line = "{:38} {off_ms:8.1f} ms off, {on_ms:8.1f} on: {:5.2f}x; first steps {off_first_s:.2f} s, {on_first_s:.2f}"
+        line = "{:38} {off_ms:8.1f} ms off, {on_ms:8.1f} on: {:5.2f}x; at first {off_first_s:.2f} s, {on_first_s:.2f}"
         print(line.format(name, row["off_ms"] / row["on_ms"], **row), flush=True)
     if args.json:
         args.json.write_text(json.dumps(rows, indent=1))

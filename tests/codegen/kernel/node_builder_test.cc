@@ -41,6 +41,17 @@ TEST(NodeBuilderTest, DividesAtRunTimeWhenNoSplitHelps) {
   EXPECT_EQ(nodes.RangeOf(remainder).max, 6);
 }
 
+TEST(NodeBuilderTest, LeavesAnInnerLoopOutOfADivisionByItsMultiple) {
+  NodeBuilder nodes;
+  const NodeId pixel = nodes.AddLoop(45, true);
+  const NodeId channel = nodes.AddLoop(32, true);
+  const auto [pair, within] = nodes.DivMod(Affine::Of(pixel) * 32 + Affine::Of(channel), 64);
+  EXPECT_EQ(nodes.LoopsOf(pair), LoopBit(pixel));
+  EXPECT_EQ(nodes.RangeOf(pair).max, 22);
+  EXPECT_EQ(nodes.LoopsOf(within + Affine::Of(channel) * -1), LoopBit(pixel));
+  EXPECT_EQ(nodes.RangeOf(within).max, 63);
+}
+
 TEST(NodeBuilderTest, ContiguousAxesNeedNoSplit) {
   NodeBuilder nodes;
   const Affine index = Affine::Of(nodes.AddLoop(105, true));

@@ -17,8 +17,8 @@ using ::testing::ElementsAre;
 using Kind = ArgumentSpec::Kind;
 constexpr auto kInvalid = absl::StatusCode::kInvalidArgument;
 
-ArgumentSpec Floats(Shape shape, Kind kind = Kind::kTensor) {
-  return {.kind = kind, .type = {DType::kFloat32, std::move(shape)}, .variable_name = "weights"};
+ArgumentSpec Floats(const Shape& shape, Kind kind = Kind::kTensor) {
+  return {.kind = kind, .type = {DType::kFloat32, shape}, .variable_name = "weights"};
 }
 
 class LowerGraphTest : public testing::Test {

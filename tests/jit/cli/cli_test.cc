@@ -169,6 +169,9 @@ TEST_F(CliTest, ExplainsClustersAndRefusals) {
   const Json explained = Succeed("explain encoder --cluster_exclude_ops=Softmax");
   EXPECT_EQ(explained["clusters"].size(), 2);
   EXPECT_THAT(explained["refusals"].dump(), HasSubstr("\"Softmax\""));
+  // It is the rarest reason, but the one that splits the model.
+  EXPECT_EQ(explained["reasons"][0]["ops"], Json({{"Softmax", 1}}));
+  EXPECT_EQ(explained["reasons"][0]["between_clusters"], 1);
 }
 
 TEST_F(CliTest, ExplainsPortsKernelsAndGroupedReasonsAsAReportDoes) {

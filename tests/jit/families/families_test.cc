@@ -51,8 +51,9 @@ class Tracer {
   bool Found(const Signature& signature) {
     absl::StatusOr<Family> family =
         Family::Compile(front_end_, signature, std::vector(1024, true), target_, {});
-    if (family.ok()) families_.Add(*std::move(family));
-    return family.ok();
+    if (!family.ok()) return false;
+    families_.Add(*std::move(family));
+    return true;
   }
 
  private:
@@ -179,6 +180,16 @@ const Workload kWorkloads[] = {
         small = ResizeBilinear(features, size) {half_pixel_centers: true}
         result = _Retval(small))",
      40},
+    {"Backbone",
+     {{DType::kFloat32, {1, kN, kM, 16}}, {DType::kFloat32, {3, 3, 16, 16}}},
+     R"(
+        image = _Arg() {T: f32}
+        filter = _Arg() {T: f32}
+        half = Conv2D(image, filter) {strides: [1, 2, 2, 1], padding: 'SAME'}
+        quarter = Conv2D(half, filter) {strides: [1, 2, 2, 1], padding: 'SAME'}
+        eighth = Conv2D(quarter, filter) {strides: [1, 2, 2, 1], padding: 'SAME'}
+        result = _Retval(eighth))",
+     16},
 };
 
 class WorkloadTest : public testing::TestWithParam<Workload> {

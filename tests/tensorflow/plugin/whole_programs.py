@@ -15,7 +15,8 @@ from keras import layers
 
 @contextlib.contextmanager
 def counted() -> Iterator[dict[str, float]]:
-    before, change = frit.stats(), {}
+    before = frit.stats()
+    change: dict[str, float] = {}
     yield change
     change.update({name: count - before[name] for name, count in frit.stats().items()})
 

@@ -31,7 +31,7 @@ def warp_cases() -> Iterator[Case]:
     transforms = f32([[0.8, -0.6, 1.3, 0.6, 0.8, -2.1, 0, 0], [3.5, 0.25, -9, -0.5, 4.25, -7.5, 0.125, -0.25]])
     for interpolation in ("NEAREST", "BILINEAR"):
         for fill_mode in ("CONSTANT", "REFLECT", "WRAP", "NEAREST"):
-            how = {"interpolation": interpolation, "fill_mode": fill_mode, "scale": 4}
+            how: dict[str, Any] = {"interpolation": interpolation, "fill_mode": fill_mode, "scale": 4}
             yield Case(op, data(2, 4, 5, 2), transforms, i32([6, 7]), f32(0.5), **how)
             yield Case(op, data(2, 1, 3, 1), transforms[:1], i32([3, 2]), f32(-1), **how)
         yield Case("ImageProjectiveTransformV2", data(2, 3, 3, 3), transforms, i32([3, 3]),
