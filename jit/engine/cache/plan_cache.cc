@@ -160,7 +160,7 @@ void PlanCache::MakeRoom(const PlanEntry& spared, Evicted& evicted) {
   for (auto it = entries_.begin(); it != entries_.end(); ++it) {
     if (it->second.get() != &spared) uses.emplace_back(it->second->last_use_, it);
   }
-  const auto kept = uses.begin() + (kMaxEntries / 8);
+  const auto kept = uses.begin() + (kMaxEntries / 32);
   std::ranges::nth_element(uses, kept, {}, [](const auto& use) { return use.first; });
   for (const auto& [last_use, position] : std::span(uses.begin(), kept)) Evict(position, evicted);
 }

@@ -184,7 +184,9 @@ const Workload kWorkloads[] = {
      {{DType::kFloat32, {1, kN, kM, 16}}, {DType::kFloat32, {3, 3, 16, 16}}},
      R"(
         image = _Arg() {T: f32}
-        filter = _Arg() {T: f32}
+        weights = _Arg() {T: f32}
+        scale = Const() {value: f32[](0.0625)}
+        filter = Mul(weights, scale)
         half = Conv2D(image, filter) {strides: [1, 2, 2, 1], padding: 'SAME'}
         quarter = Conv2D(half, filter) {strides: [1, 2, 2, 1], padding: 'SAME'}
         eighth = Conv2D(quarter, filter) {strides: [1, 2, 2, 1], padding: 'SAME'}
