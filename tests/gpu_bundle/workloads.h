@@ -19,8 +19,8 @@ struct WorkloadBuilder {
 
   ir::Value Input(const Shape& shape, Range range, DType dtype = DType::kFloat32,
                   bool stable = false);
-  ir::Value Weight(Shape shape, Range range, DType dtype = DType::kFloat32) {
-    return Input(std::move(shape), range, dtype, /*stable=*/true);
+  ir::Value Weight(const Shape& shape, Range range, DType dtype = DType::kFloat32) {
+    return Input(shape, range, dtype, /*stable=*/true);
   }
   void Output(ir::Value value) { function.AddResult(value.get()); }
   void Update(ir::Value variable, ir::Value value);
