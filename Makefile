@@ -97,9 +97,10 @@ bench-models: build wheel $(BUILD)/models.stamp
 	  --frit $(BUILD)/bin/frit --json $(BUILD)/models.json
 	$(PYTHON) tests/benchmarks/compare/publish.py --models $(BUILD)/models.json
 
-bench-programs: wheel bench-venv
-	$(PIP) --python $(BENCH_VENV)/bin/python install --no-deps --force-reinstall dist/frit-*.whl
-	$(BENCH_VENV)/bin/python tests/benchmarks/programs/time_programs.py --json $(BUILD)/programs.json
+bench-programs: wheel
+	@cmake/make_venv.sh $(TOOLS)/programs tests/benchmarks/programs/requirements.txt
+	$(PIP) --python $(TOOLS)/programs/bin/python install --no-deps --force-reinstall dist/frit-*.whl
+	$(TOOLS)/programs/bin/python tests/benchmarks/programs/time_programs.py --json $(BUILD)/programs.json
 	$(PYTHON) tests/benchmarks/compare/publish.py --programs $(BUILD)/programs.json
 
 bench-fleet: build $(BUILD)/models.stamp
