@@ -118,12 +118,12 @@ absl::StatusOr<ClusterReport> ClusterRaisedOrNot(Graph& graph, const OpRegistry&
                                                  const ClusterOptions& options,
                                                  LeftAlone& left_alone) {
   const auto any = [&](auto test) { return std::ranges::any_of(graph.nodes(), test); };
-  const bool may_raise =
-      any([&](const Node* node) {
-        return node->op == "Merge" || (IsCall(*node) && CheckNest(*node, graph.library.get()).ok());
-      }) &&
-      (options.mode != ClusterMode::kOff ||
-       any([](const Node* node) { return RequestsCompilation(*node); }));
+  const bool may_raise = any([&](const Node* node) {
+                           return node->op == "Merge" || !options.xla_calls.empty() ||
+                                  (IsCall(*node) && CheckNest(*node, graph.library.get()).ok());
+                         }) &&
+                         (options.mode != ClusterMode::kOff ||
+                          any([](const Node* node) { return RequestsCompilation(*node); }));
   for (int attempt = 0; may_raise && attempt < kMaxRaisingAttempts; ++attempt) {
     const size_t refused_before = left_alone.size();
     FRIT_ASSIGN_OR_RETURN(std::optional<ClusterReport> report,

@@ -39,6 +39,9 @@ struct ClusterOptions {
   std::function<bool(const std::string& op)> never_waits;
   // Names of kept nodes that may be fed only after some fetch has been made, as in a partial run.
   std::vector<std::string> late_feeds;
+  // Names of calls that the executor would give to XLA, and that may be clustered instead. A
+  // cluster's fallback still makes the call.
+  std::vector<std::string> xla_calls;
 
   const char* WhyKept(const std::string& node) const {
     const auto found = why_kept.find(node);

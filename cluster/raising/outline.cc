@@ -73,6 +73,10 @@ FunctionRef AddFunction(const Outline& outline, std::span<const DType> parameter
     }
   }
 
+  return AddUnderNewName(std::move(function), library);
+}
+
+FunctionRef AddUnderNewName(FunctionDef function, FunctionLibrary& library) {
   size_t number = library.functions().size();
   do {
     function.name = absl::StrCat("frit_function_", number++);

@@ -24,4 +24,6 @@ struct Outline {
 FunctionRef AddFunction(const Outline& outline, std::span<const DType> parameter_types,
                         std::span<const DType> result_types, FunctionLibrary& library);
 
+FunctionRef AddUnderNewName(FunctionDef function, FunctionLibrary& library);
+
 }  // namespace frit

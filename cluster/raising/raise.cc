@@ -12,6 +12,7 @@
 #include "cluster/analysis/placement.h"
 #include "cluster/raising/lift.h"
 #include "cluster/raising/region.h"
+#include "cluster/raising/wrap_call.h"
 #include "runtime/base/contractible_dag.h"
 #include "runtime/base/status.h"
 #include "runtime/ops/op_registry.h"
@@ -327,6 +328,12 @@ absl::StatusOr<RaisedCalls> RaiseControlFlow(Graph& graph, FunctionLibrary& libr
                                              const OpRegistry& registry,
                                              const ClusterOptions& options, LeftAlone& left_alone) {
   RaisedCalls calls;
+  for (const std::string& name : options.xla_calls) {
+    if (left_alone.contains(name)) continue;
+    WrapCall(graph, *graph.FindNode(name), library);
+    calls[name] = {{name}, {name}};
+  }
+  if (!calls.empty()) FRIT_RETURN_IF_ERROR(ResolveOps(graph, registry));
   const auto is_merge = [](const Node* node) { return node->op == "Merge"; };
   while (std::ranges::any_of(graph.nodes(), is_merge)) {
     FRIT_ASSIGN_OR_RETURN(const GraphFacts facts, GraphFacts::Gather(graph, options));

@@ -26,10 +26,10 @@ using LeftAlone = std::map<std::string, std::string>;
 //
 //   y = Merge(Neg(s:0), Abs(s:1)), s = Switch(x, p)   =>   y = Identity(If(p, x))
 //
-// Each Merge and Exit keeps its name. Then lifts the random counters out of every call (see
-// lift.h). The new functions go into `library`, which must be the graph's. Regions in `left_alone`
-// stay, and those that plainly cannot be compiled are added to it. Takes and leaves a resolved
-// graph.
+// Each Merge and Exit keeps its name. The options' XLA calls are wrapped first. Then lifts the
+// random counters out of every call (see lift.h). The new functions go into `library`, which must
+// be the graph's. Regions in `left_alone` stay, and those that plainly cannot be compiled are added
+// to it. Takes and leaves a resolved graph.
 absl::StatusOr<RaisedCalls> RaiseControlFlow(Graph& graph, FunctionLibrary& library,
                                              const OpRegistry& registry,
                                              const ClusterOptions& options, LeftAlone& left_alone);

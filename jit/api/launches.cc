@@ -159,6 +159,13 @@ FritError* frit_engine_rewrite(FritEngine* engine, const void* graph_def, size_t
         answer->second = given.never_waits(given.user_data, op.c_str()) != 0;
       return answer->second;
     };
+    if (given.find_function != nullptr) {
+      rewrite.find_function = [&](const std::string& name) {
+        size_t bytes = 0;
+        const void* function = given.find_function(given.user_data, name.c_str(), &bytes);
+        return function == nullptr ? std::string() : std::string(Bytes(function, bytes));
+      };
+    }
     FRIT_ASSIGN_OR_RETURN(rewrite.fetches,
                           ReadStrings("fetches", given.fetches, given.fetch_count));
     FRIT_ASSIGN_OR_RETURN(rewrite.preserved,

@@ -250,7 +250,9 @@ absl::StatusOr<ClusterReport> ClusterAndEmbed(Graph& graph, const Flags& flags,
   const GraphContract contract(graph, fed, is_function ? Names() : fetches, named);
 
   FRIT_ASSIGN_OR_RETURN(const std::vector<Node*> order, graph.TopologicalOrder());
-  const VariableSurvey survey(order, options.values_only);
+  const XlaCalls xla_calls = RevealXlaCalls(graph, options.find_function, registry);
+  for (const auto& [name, types] : xla_calls) clustering.xla_calls.push_back(name);
+  const VariableSurvey survey(order, xla_calls, options.values_only);
   clustering.fetches.assign(fetches.begin(), fetches.end());
   if (options.may_run_in_parts && fetches.size() > 1)
     clustering.late_feeds.assign(fed.begin(), fed.end());

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "absl/strings/string_view.h"
+#include "jit/embed/xla_calls.h"
 #include "jit/engine/engine.h"
 
 namespace frit {
@@ -19,6 +20,7 @@ struct EmbeddedRewriteOptions {
   bool defers_loops = false;
   bool may_run_in_parts = false;
   std::function<bool(const std::string& op)> never_waits;  // May be empty.
+  FunctionFinder find_function;                            // Likewise.
 };
 
 struct EmbeddedGraph {

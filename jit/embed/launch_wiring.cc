@@ -24,7 +24,9 @@ bool IsAlwaysReady(const Node& node) {
 std::vector<bool> FindCertainUses(const Cluster& cluster) {
   std::vector<bool> is_certain(cluster.num_inputs());
   for (const Node* node : cluster.body.nodes()) {
-    for (int i = 0; !IsCall(*node) && i < std::ssize(node->inputs); ++i) {
+    const auto* branches = node->FindAttr<std::vector<FunctionRef>>("branches");
+    const bool always_runs = !IsCall(*node) || (branches != nullptr && branches->size() == 1);
+    for (int i = 0; always_runs && i < std::ssize(node->inputs); ++i) {
       if (!IsVariableInput(*node, i)) continue;
       const Node& origin = *OriginOfHandle(node->inputs[i]).node;
       if (origin.op == kArgOp) is_certain[origin.attr<int64_t>("index")] = true;

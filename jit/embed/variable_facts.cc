@@ -52,20 +52,38 @@ bool AlwaysStaysOutside(const Node& node) {
          absl::StartsWith(node.op, "ResourceSparse");
 }
 
+// Random generators keep their state in 64-bit integers, whatever they draw.
+DType TypeOfVariable(const Node& user) {
+  if (absl::StartsWith(user.op, "Rng") || absl::StartsWith(user.op, "Stateful"))
+    return DType::kInt64;
+  const DType* type = user.FindAttr<DType>("dtype");
+  if (type == nullptr) type = user.FindAttr<DType>("T");
+  return type == nullptr ? DType::kInvalid : *type;
+}
+
 struct Use {
   const Node* node;
   InputUse kind;
   std::string origin;
   Output handle;
+  DType dtype;
 };
 
-std::vector<Use> FindUses(std::span<Node* const> order) {
+std::vector<Use> FindUses(std::span<Node* const> order, const XlaCalls& xla_calls) {
   std::vector<Use> uses;
   for (const Node* node : order) {
+    const auto add = [&](int input, InputUse kind, DType dtype) {
+      uses.push_back({node, kind, OriginOf(node->inputs[input]), node->inputs[input], dtype});
+    };
+    if (const auto call = xla_calls.find(node->name); call != xla_calls.end()) {
+      const auto& passed = node->attr<std::vector<DType>>("Tin");
+      for (int i = 0; i < std::ssize(passed); ++i) {
+        if (passed[i] == DType::kResource) add(i, InputUse::kReadsVariable, call->second[i]);
+      }
+    }
     for (int i = 0; node->def != nullptr && i < std::ssize(node->inputs); ++i) {
       const InputUse kind = node->def->InputArg(*node, i).use;
-      if (kind < InputUse::kReadsVariable) continue;
-      uses.push_back({node, kind, OriginOf(node->inputs[i]), node->inputs[i]});
+      if (kind >= InputUse::kReadsVariable) add(i, kind, TypeOfVariable(*node));
     }
   }
   return uses;
@@ -91,15 +109,6 @@ absl::flat_hash_set<std::string> FindDenseVariables(std::span<Node* const> order
     if (ControlOpOf(*handle.node) != ControlOp::kSwitch) dense.insert(use.origin);
   }
   return dense;
-}
-
-// Random generators keep their state in 64-bit integers, whatever they draw.
-DType TypeOfVariable(const Node& user) {
-  if (absl::StartsWith(user.op, "Rng") || absl::StartsWith(user.op, "Stateful"))
-    return DType::kInt64;
-  const DType* type = user.FindAttr<DType>("dtype");
-  if (type == nullptr) type = user.FindAttr<DType>("T");
-  return type == nullptr ? DType::kInvalid : *type;
 }
 
 // By node id. By way of the back edge, anything in or after a loop may follow the loop's writes.
@@ -159,8 +168,9 @@ std::vector<bool> FindOverwrites(std::span<Node* const> order, std::span<const U
 
 }  // namespace
 
-VariableSurvey::VariableSurvey(std::span<Node* const> order, bool values_only) {
-  const std::vector<Use> uses = FindUses(order);
+VariableSurvey::VariableSurvey(std::span<Node* const> order, const XlaCalls& xla_calls,
+                               bool values_only) {
+  const std::vector<Use> uses = FindUses(order, xla_calls);
   const std::vector<bool> follows = FindNodesAfterWrites(order, uses);
   const std::vector<bool> overwrites = FindOverwrites(order, uses);
   const absl::flat_hash_set<std::string> dense = FindDenseVariables(order, uses);
@@ -173,7 +183,7 @@ VariableSurvey::VariableSurvey(std::span<Node* const> order, bool values_only) {
     const Node& node = *use.node;
     VariableFacts& facts = facts_[use.origin];
     const bool writes = use.kind != InputUse::kReadsVariable;
-    const DType dtype = TypeOfVariable(node);
+    const DType dtype = use.dtype;
     facts.is_written |= writes;
     const bool is_sparse = !dense.contains(use.origin) && (IsGather(node) || IsScatter(node));
     const char* const obstacle = [&]() -> const char* {

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "absl/container/flat_hash_map.h"
+#include "jit/embed/xla_calls.h"
 #include "runtime/graph/graph.h"
 
 namespace frit {
@@ -30,7 +31,7 @@ class VariableSurvey {
  public:
   // `order` is the topological order of a graph with resolved ops. With `values_only`, no variable
   // can be locked at all.
-  VariableSurvey(std::span<Node* const> order, bool values_only);
+  VariableSurvey(std::span<Node* const> order, const XlaCalls& xla_calls, bool values_only);
 
   // The names of the nodes that must stay outside clusters, each with its reason.
   using Refused = std::vector<std::pair<std::string, const char*>>;

@@ -7,6 +7,7 @@
 #include <array>
 #include <cstring>
 #include <memory>
+#include <optional>
 #include <protozero/pbf_reader.hpp>
 #include <span>
 #include <string>
@@ -45,7 +46,7 @@ bool HasOp(const TF_Buffer& graph, std::string_view op) {
 
 // The functions that have called this one, nearest first. Those that are not exported have no name.
 std::vector<Dl_info> Callers() {
-  std::array<void*, 32> frames{};
+  std::array<void*, 48> frames{};
   const int depth = backtrace(frames.data(), frames.size());
   std::vector<Dl_info> callers;
   for (void* frame : std::span(frames).first(depth)) {
@@ -79,6 +80,32 @@ bool IsForWholeRuns(std::span<const Dl_info> callers) {
            IsNamed(caller, "MakeCallable");
   });
 }
+
+// Whether the graph's functions are those of Python's context, and not namesakes of them.
+bool IsFromEagerCall() {
+  return tf.GetEagerContext != nullptr && tf.ContextGetFunctionDef != nullptr &&
+         tf.GetEagerContext() != nullptr &&
+         std::ranges::any_of(Callers(), [](const Dl_info& c) { return IsNamed(c, "TFE_Execute"); });
+}
+
+// TensorFlow hides the bodies of functions from plugins.
+class FunctionSource {
+ public:
+  // The result lasts until the next call.
+  const void* Find(const char* name, size_t* size) {
+    if (!is_available_) is_available_ = IsFromEagerCall();
+    if (!*is_available_) return nullptr;
+    found_.reset(tf.NewBuffer());
+    const Owned<TF_Status> status(tf.NewStatus());
+    tf.ContextGetFunctionDef(tf.GetEagerContext(), name, found_.get(), status.get());
+    *size = found_->length;
+    return found_->data;
+  }
+
+ private:
+  std::optional<bool> is_available_;  // Finding out takes milliseconds.
+  Owned<TF_Buffer> found_;
+};
 
 // Zero if the message lacks it.
 int IntegerField(protozero::pbf_reader message, uint32_t field) {
@@ -125,6 +152,7 @@ bool Rewrite(const TF_Buffer& graph, const TF_GrapplerItem* item, TF_Buffer& opt
   StringList fetches = ReadNodeList(item, tf.GetFetchNodesListSize, tf.GetFetchNodesList, status);
   StringList preserved =
       ReadNodeList(item, tf.GetNodesToPreserveListSize, tf.GetNodesToPreserveList, status);
+  FunctionSource functions;
   const FritRewriteOptions options{
       .struct_size = sizeof(options),
       .fetches = fetches.data(),
@@ -137,7 +165,12 @@ bool Rewrite(const TF_Buffer& graph, const TF_GrapplerItem* item, TF_Buffer& opt
       .may_run_in_parts = is_function || IsForWholeRuns(callers) ? 0 : 1,
       .never_waits = [](void* /*user_data*/, const char* op) -> int32_t {
         return NeverWaits(op) ? 1 : 0;
-      }};
+      },
+      .user_data = &functions,
+      .find_function =
+          [](void* source, const char* name, size_t* size) {
+            return static_cast<FunctionSource*>(source)->Find(name, size);
+          }};
   FritGraph* rewritten = nullptr;
   Check(library.engine_rewrite(EngineWith(0), graph.data, graph.length, &options, &rewritten));
   if (rewritten == nullptr) return false;

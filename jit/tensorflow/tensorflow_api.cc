@@ -37,6 +37,10 @@ void FindTensorFlow() {
 #define FRIT_LOOK_FOR(name, ...) tf.has_variable_functions &= Find("TF_" #name, tf.name);
   FRIT_TENSORFLOW_VARIABLE_FUNCTIONS(FRIT_LOOK_FOR)
 #undef FRIT_LOOK_FOR
+
+  // tensorflow::GetCEagerContext(), which the C API has no name for.
+  Find("_ZN10tensorflow16GetCEagerContextEv", tf.GetEagerContext);
+  Find("TFE_ContextGetFunctionDef", tf.ContextGetFunctionDef);
 }
 
 bool IsTensorFlowGlobal() { return dlsym(dlopen(nullptr, RTLD_LAZY), "TF_NewStatus") != nullptr; }

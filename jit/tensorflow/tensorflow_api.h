@@ -10,6 +10,7 @@
 // The part of TensorFlow's C API that the plugin uses. It is declared here and found at run time,
 // because TensorFlow's symbols are not global, and so that one binary serves every release.
 
+struct TFE_Context;
 struct TF_DeprecatedSession;
 struct TF_Graph;
 struct TF_GrapplerItem;
@@ -143,6 +144,10 @@ struct TensorFlowApi {
 #undef FRIT_DECLARE
 
   bool has_variable_functions = false;
+
+  // Python's context, if it has one, and the functions in it. Either may be null.
+  TFE_Context* (*GetEagerContext)() = nullptr;
+  void (*ContextGetFunctionDef)(TFE_Context*, const char* name, TF_Buffer*, TF_Status*) = nullptr;
 };
 
 inline constinit TensorFlowApi tf;

@@ -77,36 +77,6 @@ void EncodeArgument(const ArgDef& arg, wire::Function::Argument& proto) {
   proto.set_is_ref(arg.is_ref);
 }
 
-absl::StatusOr<FunctionDef> DecodeFunction(wire::Function& proto, TensorDecoder& tensors) {
-  const wire::Function::Signature& signature = proto.signature();
-  FunctionDef function;
-  function.name = signature.name();
-  function.is_stateful = signature.is_stateful();
-  for (const auto& arg : signature.input_arg()) function.inputs.push_back(DecodeArgument(arg));
-  for (const auto& arg : signature.output_arg()) function.outputs.push_back(DecodeArgument(arg));
-  for (const wire::Function::Attr& attr : signature.attr()) {
-    if (!attr.has_default_value()) continue;
-    FRIT_ASSIGN_OR_RETURN(function.attr_defaults[attr.name()],
-                          DecodeAttr(attr.default_value(), tensors));
-  }
-  FRIT_ASSIGN_OR_RETURN(function.attrs, DecodeAttrs(proto.attr(), tensors));
-  for (const auto& entry : proto.ret()) function.returns[entry.key()] = entry.value();
-  for (const auto& entry : proto.control_ret()) function.control_returns.push_back(entry.value());
-  // A map's order varies from one export to the next.
-  std::ranges::sort(function.control_returns);
-
-  for (wire::Node& source : *proto.mutable_node_def()) {
-    FunctionNode& node = function.nodes.emplace_back();
-    node.name = source.name();
-    node.op = source.op();
-    node.inputs.assign(source.input().begin(), source.input().end());
-    FRIT_RETURN_IF_ERROR(DecodeNodeContents(source, tensors, node));
-  }
-  proto.clear_node_def();
-  function.wire_header = proto.SerializeAsString();
-  return function;
-}
-
 void EncodeFunctionHeader(const FunctionDef& function, wire::Function& proto) {
   wire::Function::Signature& signature = *proto.mutable_signature();
   signature.set_name(function.name);
@@ -176,6 +146,36 @@ absl::Status ConnectInputs(const wire::Node& proto, const Graph& graph, Node& no
 }
 
 }  // namespace
+
+absl::StatusOr<FunctionDef> DecodeFunction(wire::Function& proto, TensorDecoder& tensors) {
+  const wire::Function::Signature& signature = proto.signature();
+  FunctionDef function;
+  function.name = signature.name();
+  function.is_stateful = signature.is_stateful();
+  for (const auto& arg : signature.input_arg()) function.inputs.push_back(DecodeArgument(arg));
+  for (const auto& arg : signature.output_arg()) function.outputs.push_back(DecodeArgument(arg));
+  for (const wire::Function::Attr& attr : signature.attr()) {
+    if (!attr.has_default_value()) continue;
+    FRIT_ASSIGN_OR_RETURN(function.attr_defaults[attr.name()],
+                          DecodeAttr(attr.default_value(), tensors));
+  }
+  FRIT_ASSIGN_OR_RETURN(function.attrs, DecodeAttrs(proto.attr(), tensors));
+  for (const auto& entry : proto.ret()) function.returns[entry.key()] = entry.value();
+  for (const auto& entry : proto.control_ret()) function.control_returns.push_back(entry.value());
+  // A map's order varies from one export to the next.
+  std::ranges::sort(function.control_returns);
+
+  for (wire::Node& source : *proto.mutable_node_def()) {
+    FunctionNode& node = function.nodes.emplace_back();
+    node.name = source.name();
+    node.op = source.op();
+    node.inputs.assign(source.input().begin(), source.input().end());
+    FRIT_RETURN_IF_ERROR(DecodeNodeContents(source, tensors, node));
+  }
+  proto.clear_node_def();
+  function.wire_header = proto.SerializeAsString();
+  return function;
+}
 
 absl::StatusOr<Graph> DecodeGraph(wire::Graph& proto) {
   FRIT_RETURN_IF_ERROR(CheckVersions(proto.versions()));

@@ -2,6 +2,7 @@
 
 #include "runtime/base/status.h"
 #include "runtime/formats/attr_proto.h"
+#include "runtime/formats/graph_proto.h"
 #include "runtime/formats/proto_io.h"
 
 namespace frit {
@@ -28,6 +29,14 @@ absl::StatusOr<std::vector<std::string>> ExtractNodeDefs(absl::string_view graph
     if (node.op() == op) nodes.push_back(node.SerializeAsString());
   }
   return nodes;
+}
+
+absl::StatusOr<FunctionDef> ParseFunctionDef(absl::string_view bytes) {
+  wire::Function proto;
+  FRIT_RETURN_IF_ERROR(
+      Annotate(ParseMessage(bytes, Encoding::kBinary, proto), "not a FunctionDef"));
+  TensorDecoder tensors;
+  return DecodeFunction(proto, tensors);
 }
 
 }  // namespace frit

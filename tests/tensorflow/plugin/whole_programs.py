@@ -60,6 +60,63 @@ class ShapesTest(PluginCase):
             self.assertEqual(counts["plans"], plans)
 
 
+class XlaCallsTest(PluginCase):
+    """An eager call of a `jit_compile` function never reaches Frit, and so is the oracle."""
+
+    def test_grouped_convolutions_and_their_gradients_join_the_launch(self) -> None:
+        model = keras.Sequential([keras.Input((12, 12, 8)), layers.Conv2D(16, 3, groups=4, activation="tanh"), layers.Conv2D(16, 5, groups=16)])
+
+        def step(x: tf.Tensor) -> list[tf.Tensor]:
+            with tf.GradientTape() as tape:
+                loss = tf.reduce_mean(tf.square(model(x)))
+            return [loss, *tape.gradient(loss, model.trainable_weights)]
+
+        traced, x = tf.function(step), tf.constant(normal(4, 12, 12, 8))
+        for _ in range(2):
+            with self.launching(1):
+                assert_close(traced(x), step(x))
+            for weight in model.trainable_weights:
+                weight.assign(weight * 2)
+
+    def test_a_call_in_a_loop_is_compiled_with_it(self) -> None:
+        weights = tf.Variable(normal(64, 64) / 8)
+        inner = tf.function(lambda x: tf.tanh(x @ weights), jit_compile=True)
+
+        def repeated(x: tf.Tensor, turns: tf.Tensor) -> tf.Tensor:
+            return tf.while_loop(lambda i, _: i < turns, lambda i, x: (i + 1, inner(x) * 2), (0, x))[1]
+
+        x, turns = tf.constant(normal(32, 64)), tf.constant(3)
+        with self.launching(1):
+            assert_close(tf.function(repeated)(x, turns), repeated(x, turns))
+
+    def test_what_xla_does_differently_stays_its_own(self) -> None:
+        counter = tf.Variable(0.0)
+        x = tf.constant(normal(256, 256))
+        for body in (
+            lambda x: x + tf.random.stateless_normal(x.shape, [1, 2]),
+            lambda x: tf.gather(x, tf.cast(x[0] * 1000, tf.int32)),
+            lambda x: x + counter.assign(x[0, 0]),
+        ):
+            inner = tf.function(body, jit_compile=True)
+
+            def outer(x: tf.Tensor, inner: Any = inner) -> tf.Tensor:
+                return tf.tanh(inner(x * 2 + 1)) * 3
+
+            with self.launching(2):
+                assert_close(tf.function(outer)(x), outer(x))
+
+    def test_a_launch_that_declines_still_calls_xla(self) -> None:
+        inner = tf.function(lambda x, w: tf.raw_ops.Conv2DBackpropInput(
+            input_sizes=[2, 9, 9, 8], filter=w, out_backprop=x, strides=[1] * 4, padding="SAME"), jit_compile=True)  # fmt: skip
+        x, w = tf.constant(normal(2, 9, 9, 8)), tf.constant(normal(3, 3, 2, 8))
+        pick = tf.function(lambda x, w, i: tf.gather(tf.tanh(inner(x, w)), i) * 2)
+        with self.launching(1):
+            assert_close(pick(x, w, tf.constant(1)), tf.tanh(inner(x, w))[1] * 2)
+        # TensorFlow's own kernel would have refused the groups before that.
+        with self.assertRaisesRegex(tf.errors.InvalidArgumentError, r"7 is not in \[0, 2\)"):
+            pick(x, w, tf.constant(7))
+
+
 class LoopsTest(PluginCase):
     def check(self, function: Callable[[tf.Tensor], Any], spec: tf.TensorSpec, *arguments: np.ndarray) -> None:
         """Its loops are inside launches, so that there are fewer of those than turns."""

@@ -77,6 +77,10 @@ typedef struct FritRewriteOptions {
    * cluster lies on both sides of any other. May be NULL. */
   int32_t (*never_waits)(void* user_data, const char* op);
   void* user_data;
+  /* For an executor whose graphs hold only the signatures of their functions. Gives the binary
+   * FunctionDef, which must last until the next call, or NULL. Calls that are marked for XLA are
+   * then compiled if that gives the same results. May be NULL. */
+  const void* (*find_function)(void* user_data, const char* name, size_t* size);
 } FritRewriteOptions;
 
 /* Takes a binary GraphDef, whose calls should be inlined. Ops that Frit does not know pass through.
