@@ -14,6 +14,7 @@
 #include "codegen/passes/contract_fma.h"
 #include "codegen/passes/expand_conv_gradients.h"
 #include "codegen/passes/expand_sorts.h"
+#include "codegen/passes/isolate_updates.h"
 #include "codegen/passes/merge_sibling_products.h"
 #include "codegen/passes/merge_summed_products.h"
 #include "codegen/passes/remove_unread_elements.h"
@@ -83,6 +84,7 @@ void Optimize(ir::Function& function, const Target& target, const CompileOptions
   record("split_reductions", SplitReductions(function, policy.splits));
   simplify();
   if (target.has_fma) record("contract_fma", ContractFma(function));
+  record("isolate_updates", IsolateUpdates(function));
   run(policy.last);
 }
 

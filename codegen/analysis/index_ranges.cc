@@ -116,9 +116,63 @@ std::optional<Steps> StepsOfBounded(Value value) {
   return Steps{a->first * b->first, a->step * b->first};
 }
 
+std::optional<Grid> GridOfConstant(const ConstantAttrs& constant, const Shape& shape) {
+  const auto is_index = [&](int64_t i) {
+    return constant.element(i) >= 0 && constant.element(i) <= INT32_MAX;
+  };
+  const int64_t count = NumElements(shape);
+  if (count == 0 || !is_index(0)) return std::nullopt;
+  Grid grid{constant.element(0), Extents(shape.size(), 0)};
+  // Each element of the first run along an axis, and of what lies within, is one step from another.
+  int64_t pitch = 1;
+  for (size_t axis = shape.size(); axis-- > 0; pitch *= shape[axis]) {
+    for (int64_t i = pitch; i < pitch * shape[axis]; ++i) {
+      if (!is_index(i)) return std::nullopt;
+      const Extent step = constant.element(i) - constant.element(i - pitch);
+      if (i == pitch) grid.steps[axis] = step;
+      if (step != grid.steps[axis]) return std::nullopt;
+    }
+  }
+  return grid;
+}
+
+// Takes a constant, or integers that have bounds.
+std::optional<Grid> GridOfBounded(Value value) {
+  if (const ConstantAttrs* constant = ConstantOf(value))
+    return GridOfConstant(*constant, value.shape());
+  Grid grid{0, Extents(value.rank(), 0)};
+  if (const std::optional<Steps> steps = StepsOfBounded(value)) {
+    grid = {steps->first, RowMajorStrides(value.shape())};
+    for (Extent& step : grid.steps) step *= steps->step;
+    return grid;
+  }
+  const Opcode opcode = value.opcode();
+  if (opcode == Opcode::kIota) {
+    grid.steps[value->attrs<AxisAttrs>().axis] = 1;
+    return grid;
+  }
+  std::optional<Grid> a = GridOfBounded(value.operand(0));
+  if (!a || opcode == Opcode::kConvert) return a;
+  if (opcode == Opcode::kBroadcast) {
+    const Dims& axes = value->attrs<AxesAttrs>().axes;
+    for (size_t i = 0; i < axes.size(); ++i) grid.steps[axes[i]] = a->steps[i];
+    return Grid{a->first, grid.steps};
+  }
+  const std::optional<Grid> b =
+      opcode == Opcode::kAdd ? GridOfBounded(value.operand(1)) : std::nullopt;
+  if (!b) return std::nullopt;
+  for (int axis = 0; axis < value.rank(); ++axis) a->steps[axis] += b->steps[axis];
+  return Grid{a->first + b->first, a->steps};
+}
+
 }  // namespace
 
 bool HoldsByBounds(Value condition) { return HoldsByBounds(condition, kMaxIndexDepth); }
+
+std::optional<Grid> GridOf(Value integers) {
+  const bool is_table = ConstantOf(integers) != nullptr && IsIndexType(integers.dtype());
+  return is_table || BoundsOf(integers, kMaxIndexDepth) ? GridOfBounded(integers) : std::nullopt;
+}
 
 std::optional<Steps> StepsOf(Value integers) {
   return BoundsOf(integers, kMaxIndexDepth) ? StepsOfBounded(integers) : std::nullopt;

@@ -18,4 +18,11 @@ struct Steps {
 };
 std::optional<Steps> StepsOf(Value integers);
 
+// Of elements that go up or down in equal steps along each axis.
+struct Grid {
+  Extent first;
+  Extents steps;
+};
+std::optional<Grid> GridOf(Value integers);
+
 }  // namespace frit::ir

@@ -16,16 +16,53 @@ Value SliceOrPad(Value x, Term fill, int axis, Extent start, Extent size) {
   return PadAxis(SliceAxis(x, axis, first, kept), fill, axis, low, size - low - kept);
 }
 
-// Unfold and Fold spell out a window piece by piece.
-void RequireFewPieces(Extent size, Extent piece_size) {
-  constexpr int64_t kMostPieces = 1 << 16;
-  if (size / piece_size <= kMostPieces) return;
-  throw TypeError(absl::StrCat("a window of ", size.value(), " elements is too large"),
-                  absl::StatusCode::kUnimplemented);
-}
+// A window that is spelled out piece by piece fuses with its neighbours, but makes more code.
+constexpr int64_t kMostUnfoldedPieces = 2;
+constexpr int64_t kMostFoldedPieces = 8;
+// A window of more taps is reduced along one axis at a time.
+constexpr int64_t kMostTapsAtOnce = 25;
 
 Shape ReplaceAxes(const Shape& shape, int axis, int count, const Extents& extents) {
   return JoinDims({SubDims(shape, 0, axis), extents, SubDims(shape, axis + count)});
+}
+
+// The pieces of successive positions lie side by side.
+Extent PieceSize(const Window& window, size_t axis) {
+  return window.dilations[axis] == 1 ? window.strides[axis] : Extent(1);
+}
+
+// Replaces `axis` by two: the window's positions, and the elements that it covers at each.
+Value UnfoldByPieces(Value x, Term fill, const Sliding& sliding, int axis) {
+  const Extent positions = sliding.output[axis];
+  const Extent size = sliding.window.sizes[axis];
+  const Extent stride = sliding.window.strides[axis];
+  const Extent piece_size = PieceSize(sliding.window, axis);
+  std::vector<Value> pieces;
+  for (int64_t tap = 0; tap < size; tap += piece_size) {
+    const Extent start = tap * sliding.window.dilations[axis] - sliding.window.low[axis];
+    const Value run = SliceOrPad(x, fill, axis, start, MultiplyExtents(positions, stride));
+    const Value rows = Reshape(run, ReplaceAxes(run.shape(), axis, 1, {positions, stride}));
+    pieces.push_back(SliceAxis(rows, axis + 1, 0, Least(piece_size, size - tap)));
+  }
+  return Concat(pieces, axis + 1);
+}
+
+// ReduceWindow, in time that grows with the sum of the window's sides and not their product.
+Value ReduceSeparably(Opcode combine, Value x, const Window& window) {
+  const Extent taps = NumElements(window.sizes);
+  if (taps <= kMostTapsAtOnce || taps <= NumElements(window.strides)) {
+    return ReduceWindow(combine, x, window);
+  }
+  for (int axis = 0; axis < x.rank(); ++axis) {
+    const Extents ones(x.rank(), 1);
+    Window along{ones, ones, ones, Extents(x.rank(), 0), Extents(x.rank(), 0)};
+    for (auto field :
+         {&Window::sizes, &Window::strides, &Window::dilations, &Window::low, &Window::high}) {
+      (along.*field)[axis] = (window.*field)[axis];
+    }
+    x = ReduceWindow(combine, x, along);
+  }
+  return x;
 }
 
 }  // namespace
@@ -41,42 +78,70 @@ bool Sliding::IsPadded() const {
   return window.low != none || window.high != none;
 }
 
-// Both work through a window in pieces one stride long, because the pieces of successive positions
-// lie side by side.
-
-Value Unfold(Value x, Term fill, const Sliding& sliding, int window_axis, int axis) {
-  const Extent positions = sliding.output[window_axis];
-  const Extent size = sliding.window.sizes[window_axis];
-  const Extent stride = sliding.window.strides[window_axis];
-  const Extent dilation = sliding.window.dilations[window_axis];
-  const Extent piece_size = dilation == 1 ? stride : Extent(1);
-  RequireFewPieces(size, piece_size);
-  std::vector<Value> pieces;
-  for (int64_t tap = 0; tap < size; tap += piece_size) {
-    const Extent start = tap * dilation - sliding.window.low[window_axis];
-    const Value run = SliceOrPad(x, fill, axis, start, MultiplyExtents(positions, stride));
-    const Value rows = Reshape(run, ReplaceAxes(run.shape(), axis, 1, {positions, stride}));
-    pieces.push_back(SliceAxis(rows, axis + 1, 0, Least(piece_size, size - tap)));
+bool Sliding::HasFewPieces() const {
+  for (size_t axis = 0; axis < output.size(); ++axis) {
+    if (window.sizes[axis] > kMostUnfoldedPieces * PieceSize(window, axis)) return false;
   }
-  return Concat(pieces, axis + 1);
+  return true;
 }
 
-Value Fold(Value windows, const Sliding& sliding, int window_axis, int axis, Extent extent) {
-  const Extent stride = sliding.window.strides[window_axis];
-  RequireFewPieces(windows.dim(axis + 1), stride);
-  Value sum;
-  for (int64_t tap = 0; tap < windows.dim(axis + 1); tap += stride) {
-    const Value rows = SliceOrPad(windows, 0, axis + 1, tap, stride);
-    const Value run = Reshape(rows, ReplaceAxes(rows.shape(), axis, 2, {rows.dim(axis) * stride}));
-    const Value placed = SliceOrPad(run, 0, axis, sliding.window.low[window_axis] - tap, extent);
-    sum = sum ? sum + placed : placed;
+Value Fold(Value windows, int axis, Extent stride, Extent low, Extent extent) {
+  const Extent positions = windows.dim(axis);
+  const Extent taps = windows.dim(axis + 1);
+  const auto joined = [&](Value x) {
+    return Reshape(x, ReplaceAxes(x.shape(), axis, 2, {x.dim(axis) * x.dim(axis + 1)}));
+  };
+  const Extent pieces = CeilDiv(taps, stride);
+  const bool by_position = pieces > kMostUnfoldedPieces && positions < pieces;
+  if (const Extent count = by_position ? positions : pieces; count <= kMostFoldedPieces) {
+    Value sum;
+    for (int64_t i = 0; i < count; ++i) {
+      const Value run = by_position ? SliceAxis(windows, axis, i, 1)
+                                    : SliceOrPad(windows, 0, axis + 1, i * stride, stride);
+      const Value placed = SliceOrPad(joined(run), 0, axis, low - (i * stride), extent);
+      sum = sum ? sum + placed : placed;
+    }
+    return sum ? sum
+               : Full(windows.function(), windows.dtype(),
+                      ReplaceAxes(windows.shape(), axis, 2, {extent}), 0);
   }
-  return sum;
+  Value runs = windows;
+  if (!by_position) {
+    runs = SliceOrPad(windows, 0, axis + 1, 0, pieces * stride);
+    runs = MoveAxis(Reshape(runs, ReplaceAxes(runs.shape(), axis + 1, 1, {pieces, stride})),
+                    axis + 1, axis);
+    runs = Reshape(runs, ReplaceAxes(runs.shape(), axis + 1, 2, {positions * stride}));
+  }
+  // Rows that are stored one stride longer than they are read each start one stride later.
+  const Extent count = runs.dim(axis);
+  const Extent width = runs.dim(axis + 1) + ((count - 1) * stride);
+  const Value stored = joined(Copy(SliceOrPad(runs, 0, axis + 1, 0, width + stride)));
+  const Value skewed = Reshape(SliceAxis(stored, axis, 0, count * width),
+                               ReplaceAxes(runs.shape(), axis, 2, {count, width}));
+  return SliceOrPad(ReduceSum(skewed, {axis}), 0, axis, low, extent);
+}
+
+Value PadForWindow(Value x, Term fill, const Window& spatial) {
+  return Pad(x, fill, JoinDims({Dims{0}, spatial.low, Dims{0}}),
+             JoinDims({Dims{0}, spatial.high, Dims{0}}));
+}
+
+Value Patches(Value padded, const Shape& output, const Window& spatial) {
+  const Extents pitches = RowMajorStrides(padded.shape());
+  Extents strides(pitches.begin(), pitches.end() - 1);
+  for (size_t axis = 0; axis < spatial.sizes.size(); ++axis) {
+    strides[axis + 1] = MultiplyExtents(strides[axis + 1], spatial.strides[axis]);
+    strides.push_back(MultiplyExtents(pitches[axis + 1], spatial.dilations[axis]));
+  }
+  strides.push_back(1);
+  const Shape positions = SubDims(output, 1, std::ssize(output) - 1);
+  return Restride(padded, JoinDims({{padded.dim(0)}, positions, spatial.sizes, {padded.dim(-1)}}),
+                  strides);
 }
 
 Value Pool(Opcode combine, Value x, const Sliding& sliding) {
   if (NumElements(sliding.output) == 0) return Full(x.function(), x.dtype(), sliding.output, 0);
-  return ReduceWindow(combine, x, sliding.window);
+  return ReduceSeparably(combine, x, sliding.window);
 }
 
 Value Average(Value sums, const Shape& image, const Sliding& sliding) {
@@ -84,20 +149,40 @@ Value Average(Value sums, const Shape& image, const Sliding& sliding) {
   if (!sliding.IsPadded()) return sums / NumElements(sliding.window.sizes);
   const int rank = sums.rank();
   const Value ones = Full(sums.function(), sums.dtype(), SubDims(image, 1, rank - 1), 1);
-  const Value counts = ReduceWindow(Opcode::kAdd, ones, sliding.Spatial());
+  const Value counts = ReduceSeparably(Opcode::kAdd, ones, sliding.Spatial());
   return sums / Broadcast(counts, sums.shape(), AxisRange(1, rank - 1));
 }
 
 Value UnfoldImage(Value x, Term fill, const Sliding& sliding) {
-  for (int axis = x.rank() - 2; axis >= 1; --axis) x = Unfold(x, fill, sliding, axis, axis);
-  return x;
+  const int spatial = x.rank() - 2;
+  if (sliding.HasFewPieces()) {
+    for (int axis = spatial; axis >= 1; --axis) x = UnfoldByPieces(x, fill, sliding, axis);
+    return x;
+  }
+  if (sliding.IsPadded()) x = Copy(PadForWindow(x, fill, sliding.Spatial()));
+  Dims order = {0};
+  for (int axis = 1; axis <= spatial; ++axis) order.insert(order.end(), {axis, spatial + axis});
+  order.push_back((2 * spatial) + 1);
+  return Transpose(Patches(x, sliding.output, sliding.Spatial()), order);
 }
 
 Value FoldImage(Value windows, const Sliding& sliding, const Shape& image) {
   for (int axis = 1; axis + 1 < std::ssize(image); ++axis) {
-    windows = Fold(windows, sliding, axis, axis, image[axis]);
+    windows =
+        Fold(windows, axis, sliding.window.strides[axis], sliding.window.low[axis], image[axis]);
   }
   return windows;
+}
+
+Value SpreadOverWindows(Value pooled, const Sliding& sliding, const Shape& image) {
+  if (sliding.HasFewPieces()) return FoldImage(RepeatForTaps(pooled, sliding), sliding, image);
+  const Window& window = sliding.window;
+  for (int axis = 1; axis + 1 < pooled.rank(); ++axis) {
+    const Shape repeated = ReplaceAxes(pooled.shape(), axis + 1, 0, {window.sizes[axis]});
+    pooled = Fold(BroadcastTo(InsertAxis(pooled, axis + 1), repeated), axis, window.strides[axis],
+                  window.low[axis], image[axis]);
+  }
+  return pooled;
 }
 
 Value RepeatForTaps(Value pooled, const Sliding& sliding) {

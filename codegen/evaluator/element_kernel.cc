@@ -124,6 +124,14 @@ ElementLoop FindWrappingLoop(Opcode opcode) {
     case Opcode::kAdd: return Map<U, 2>(std::plus());
     case Opcode::kSub: return Map<U, 2>(std::minus());
     case Opcode::kMul: return Map<U, 2>([](U a, U b) { return (a + 0U) * b; });
+    case Opcode::kPow:
+      return Map<U, 2>([](U base, U exponent) {
+        U result = 1;
+        for (; exponent != 0; exponent >>= 1, base *= base + 0U) {
+          if (exponent % 2 != 0) result *= base + 0U;
+        }
+        return result;
+      });
     case Opcode::kAnd: return Map<U, 2>(std::bit_and());
     case Opcode::kOr: return Map<U, 2>(std::bit_or());
     case Opcode::kXor: return Map<U, 2>(std::bit_xor());

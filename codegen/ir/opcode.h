@@ -45,7 +45,7 @@ enum class Opcode : uint8_t {
   kMul,
   kDiv,  // Integers truncate; x / 0 is 0, and lowest / -1 wraps.
   kRem,  // Has the dividend's sign, as fmod; for integers, x % 0 is 0.
-  kPow,  // Of floats, with C's special cases.
+  kPow,  // With C's special cases. An integer exponent counts as unsigned.
   kAtan2,
   kMin,  // NaN if either is; of two zeros, either.
   kMax,

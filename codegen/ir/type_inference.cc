@@ -469,7 +469,7 @@ bool TypeIsImplied(Opcode opcode) {
 bool AcceptsDType(Opcode opcode, DType dtype) {
   if (opcode >= Opcode::kFloor && opcode <= Opcode::kTan) return IsFloat(dtype);
   switch (opcode) {
-    case Opcode::kPow:
+    case Opcode::kPow: return IsFloat(dtype) || IsInteger(dtype);
     case Opcode::kAtan2:
     case Opcode::kFma: return IsFloat(dtype);
     case Opcode::kNot:

@@ -45,6 +45,16 @@ void Kernel::VectorizeAlong(NodeId loop) {
   nest.push_back(loop);
 }
 
+int Kernel::ShortStride(const KernelNode& access, NodeId loop) const {
+  constexpr int kLongest = 4;
+  const Number* stride = StrideAlong(access.operands[0], loop);
+  if (stride == nullptr || !stride->IsFixed() || stride->value == 1 ||
+      Magnitude(stride->value) > kLongest) {
+    return 0;
+  }
+  return static_cast<int>(stride->value);
+}
+
 const Number* Kernel::StrideAlong(NodeId index, NodeId loop) const {
   static constexpr Number kZero;
   const KernelNode& sum = nodes[index];

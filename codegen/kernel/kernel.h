@@ -148,6 +148,9 @@ struct Kernel {
     return stride != nullptr && stride->Is(1);
   }
 
+  // The stride of an access that does not leap far enough to skip a vector, such as one that
+  // reverses or that takes a colour of each pixel; 0 for any other, and for the stride 1.
+  int ShortStride(const KernelNode& access, NodeId loop) const;
   // These two are for kernels whose numbers are still all known.
   Extent Turns(NodeId loop) const { return nodes[loop].number.value; }
   Extent Points(const std::vector<NodeId>& loops) const;

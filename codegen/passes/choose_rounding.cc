@@ -83,7 +83,7 @@ class Chooser {
     const Value value(function_, &op);
     if (op.opcode == Opcode::kDiv) return HasQuickQuotient(value) && !sensitivity().Matters(op);
     if (op.opcode == Opcode::kPow) {
-      return SimpleExponent(value.operand(1)) != 0 &&
+      return IsFloat(op.type.dtype) && SimpleExponent(value.operand(1)) != 0 &&
              (op.type.dtype != DType::kFloat64 || !sensitivity().Matters(op));
     }
     return IsInCLibrary(op.opcode) && op.type.dtype == DType::kFloat32 &&

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "codegen/composites/arrays.h"
+#include "codegen/composites/pooling.h"
 #include "codegen/ir/rewrite.h"
 #include "codegen/ir/type_inference.h"
 
@@ -13,6 +14,8 @@ namespace {
 
 // More pieces than this cost more to compile than the alternatives cost to run.
 constexpr int64_t kMostPieces = 16;
+// How much longer than the gradient an axis may be before too many of its taps meet only padding.
+constexpr int64_t kMostPaddingFactor = 2;
 constexpr int64_t kLeastBlockPositions = 48;
 constexpr int64_t kLeastBandChannels = 16;
 constexpr int64_t kMostBandChannels = 64;
@@ -155,8 +158,42 @@ Value InputGradientWithPhasesAsFeatures(Value gradient, Value filter, const Shap
   return result;
 }
 
+Value InputGradient(Value gradient, Value filter, const Shape& input, const ConvAttrs& conv);
+
+// Gives each tap along `axis` channels of its own, and then sums those where they belong. Unlike a
+// convolution by the reversed filter, that multiplies no padding.
+Value InputGradientWithTapsAsChannels(Value gradient, Value filter, const Shape& input,
+                                      const ConvAttrs& forward, int axis) {
+  const int last = filter.rank() - 1;
+  const Extent taps = filter.dim(axis);
+  const Extent channels = filter.dim(-2);
+  Shape shape = filter.shape();
+  shape[axis] = 1;
+  shape[last - 1] = taps * channels;
+  filter = Reshape(MoveAxis(filter, axis, last - 2), shape);
+
+  ConvAttrs conv = forward;
+  conv.window.sizes[axis] = conv.window.strides[axis] = 1;
+  conv.window.low[axis] = conv.window.high[axis] = 0;
+  shape = input;
+  shape[axis + 1] = gradient.dim(axis + 1);
+  shape[last] *= taps;
+  Value windows = InputGradient(gradient, filter, shape, conv);
+  windows = Reshape(windows, JoinDims({SubDims(shape, 0, last), {forward.groups, taps, channels}}));
+  return Reshape(Fold(MoveAxis(windows, last + 1, axis + 2), axis + 1, forward.window.strides[axis],
+                      forward.window.low[axis], input[axis + 1]),
+                 input);
+}
+
 Value InputGradient(Value gradient, Value filter, const Shape& input, const ConvAttrs& conv) {
   const Window& window = conv.window;
+  for (int axis = gradient.rank() - 3; axis >= 0; --axis) {
+    const Extent reached = gradient.dim(axis + 1) * window.strides[axis];
+    if (window.dilations[axis] == 1 && window.sizes[axis] > window.strides[axis] &&
+        input[axis + 1] > kMostPaddingFactor * reached) {
+      return InputGradientWithTapsAsChannels(gradient, filter, input, conv, axis);
+    }
+  }
   const Extent phases = NumElements(window.strides);
   const bool strides_divide = std::ranges::equal(
       window.sizes, window.strides, [](Extent size, Extent stride) { return size % stride == 0; });
@@ -167,25 +204,9 @@ Value InputGradient(Value gradient, Value filter, const Shape& input, const Conv
   return PhaseExpansion(input, conv).Build(gradient, filter);
 }
 
-// [n, spatial..., c] seen as [n, positions..., taps..., c]. Nothing is copied but for the padding.
-Value Patches(Value input, const Shape& output, const Window& window) {
-  const Value padded = Pad(input, 0.0, JoinDims({Dims{0}, window.low, Dims{0}}),
-                           JoinDims({Dims{0}, window.high, Dims{0}}));
-  const Extents pitches = RowMajorStrides(padded.shape());
-  Extents strides(pitches.begin(), pitches.end() - 1);
-  for (size_t axis = 0; axis < window.sizes.size(); ++axis) {
-    strides[axis + 1] *= window.strides[axis];
-    strides.push_back(pitches[axis + 1] * window.dilations[axis]);
-  }
-  strides.push_back(1);
-  const Shape shape =
-      JoinDims({SubDims(output, 0, std::ssize(output) - 1), window.sizes, Dims{input.dim(-1)}});
-  return Restride(padded, shape, strides);
-}
-
 Value FilterGradient(Value input, Value gradient, const Shape& filter, const ConvAttrs& conv) {
   const Window& window = conv.window;
-  Value patches = Patches(input, gradient.shape(), window);
+  Value patches = Patches(PadForWindow(input, 0.0, window), gradient.shape(), window);
   const Extent rows = gradient.size() / gradient.dim(-1);
   if (conv.groups == 1) {
     const int rank = gradient.rank();

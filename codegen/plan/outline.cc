@@ -22,6 +22,9 @@ absl::InlinedVector<NodeId, 4> AccessIndices(const Step& step, KernelNode::Kind 
   return indices;
 }
 
+// A copy of a value onto itself, which is left only to order other steps.
+bool IsIdle(const Step& step) { return step.summary.is_copy && step.values[0] == step.values[1]; }
+
 // Keeps one of each kernel.
 class KernelTable {
  public:
@@ -87,6 +90,7 @@ class PlanFiller {
     FormWaves();
     AssignArena();
     AddSteps(table);
+    std::erase_if(plan_.waves, [](const Wave& wave) { return wave.empty(); });
     return std::move(plan_);
   }
 
@@ -94,6 +98,11 @@ class PlanFiller {
   using Value = PlanOutline::Value;
 
   int64_t BytesOf(int value) const { return values_[value].bytes.In(formulas_); }
+
+  // One without writers has become part of another.
+  bool IsInArena(int value) const {
+    return values_[value].slot < 0 && !values_[value].writers.empty();
+  }
 
   void ScheduleSteps() {
     kernels_.reserve(outline_.steps.size());
@@ -104,7 +113,7 @@ class PlanFiller {
       step.label = FillPlaceholders(step.label, formulas_);
       step.flops = outlined.flops.In(formulas_);
       step.bytes = CountBytes(kernel);
-      step.work = policy_.schedule(kernel, outlined.is_contraction, target_);
+      if (!IsIdle(outlined)) step.work = policy_.schedule(kernel, outlined.is_contraction, target_);
     }
   }
 
@@ -155,7 +164,7 @@ class PlanFiller {
   void FormWaves() {
     std::vector<Temporary> temporaries;
     for (int v = 0; v < std::ssize(values_); ++v) {
-      if (values_[v].slot >= 0) continue;
+      if (!IsInArena(v)) continue;
       Temporary& temporary = temporaries.emplace_back(BytesOf(v));
       std::ranges::set_union(values_[v].writers, values_[v].readers,
                              std::back_inserter(temporary.users));
@@ -187,7 +196,7 @@ class PlanFiller {
 
   void AssignArena() {
     for (int v = 0; v < std::ssize(values_); ++v) {
-      if (values_[v].slot >= 0) continue;
+      if (!IsInArena(v)) continue;
       int& number = block_of_[v] = DyingBlock(v);
       if (number < 0) {
         number = static_cast<int>(blocks_.size());
@@ -223,7 +232,7 @@ class PlanFiller {
   void AddSteps(KernelTable& table) {
     std::vector<int> chain_ends;
     for (int k = 0; k < std::ssize(kernels_); ++k) {
-      if (steps_[k].handoff.from < 0) chain_ends.push_back(k);
+      if (steps_[k].handoff.from < 0 && !IsIdle(outline_.steps[k])) chain_ends.push_back(k);
     }
     std::ranges::sort(chain_ends, {}, [&](int k) { return std::pair(wave_[k], k); });
     for (auto next = chain_ends.begin(); next != chain_ends.end();) {

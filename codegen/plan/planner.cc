@@ -1,6 +1,7 @@
 #include "codegen/plan/planner.h"
 
 #include <algorithm>
+#include <iterator>
 
 #include "codegen/fusion/fusion.h"
 #include "codegen/kernel/access.h"
@@ -37,6 +38,7 @@ class Planner {
 
   PlanOutline Build(std::span<const ir::Module::Update> updates) && {
     AssignSlots();
+    SaveCopies();
     for (const ir::Module::Update& update : updates) TryInPlace(update);
     outline_.precedence = Precedence::Of(order_);
     for (const Instruction* instruction : function_.instructions()) {
@@ -105,6 +107,40 @@ class Planner {
       }
       plan_.results.push_back(value.slot);
     }
+  }
+
+  void SaveCopies() {
+    std::vector<std::vector<int>> readers;
+    readers.reserve(outline_.values.size());
+    for (const Value& value : outline_.values) readers.push_back(value.readers);
+    for (const Instruction* op : function_.instructions()) {
+      if (op->opcode != Opcode::kScatter && op->opcode != Opcode::kDynamicUpdateSlice) continue;
+      const int base = numbers_[WithoutReshapes(op->operand(0)).id];
+      if (base >= 0 && numbers_[op->id] >= 0) TryToSaveCopy(base, numbers_[op->id], readers[base]);
+    }
+  }
+
+  // A scatter or an update of a slice starts with a copy of its base. If nothing needs that any
+  // longer, the two become one value, so that a chain of updates costs only what it changes.
+  void TryToSaveCopy(int old_number, int new_number, std::span<const int> readers) {
+    Value& from = outline_.values[old_number];
+    Value& to = outline_.values[new_number];
+    if (from.slot >= 0 || from.writers.empty() || to.writers.size() != 2) return;
+    const PlanOutline::Step& copy = outline_.steps[to.writers[0]];
+    const int update = to.writers[1];
+    if (!copy.summary.is_copy || copy.values[0] != old_number) return;
+    for (const int reader : readers) {
+      if (reader == update || !order_.AddEdge(reader, update)) return;
+    }
+    for (auto users : {&Value::writers, &Value::readers}) {
+      for (const int k : from.*users)
+        std::ranges::replace(outline_.steps[k].values, old_number, new_number);
+      std::vector<int> both;
+      std::ranges::set_union(from.*users, to.*users, std::back_inserter(both));
+      to.*users = std::move(both);
+    }
+    from = {};
+    to.is_overwritten = true;
   }
 
   // An edge that is added before a refusal only orders the kernels a little more strictly.

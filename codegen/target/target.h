@@ -23,6 +23,9 @@ struct Target {
   int64_t l1_bytes = int64_t{32} << 10;  // Per core.
   int64_t l2_bytes = int64_t{512} << 10;
 
+  // Of vectors of any elements, at no more cost than whole ones.
+  bool HasMaskedMoves() const { return kind == DeviceKind::kCpu && vector_bytes == 64; }
+
   // Covers everything here that machine code depends on.
   std::string Key() const { return triple + " " + processor + " " + features; }
 };

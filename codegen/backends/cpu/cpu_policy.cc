@@ -1,6 +1,7 @@
 #include "codegen/backends/cpu/chains.h"
 #include "codegen/backends/cpu/cpu_backend.h"
 #include "codegen/backends/cpu/pack_operands.h"
+#include "codegen/backends/cpu/passes/expand_groups.h"
 #include "codegen/backends/cpu/passes/flatten_pixel_rows.h"
 #include "codegen/backends/cpu/passes/fold_scales.h"
 #include "codegen/backends/cpu/passes/split_into_planes.h"
@@ -19,7 +20,8 @@ const Policy& CpuPolicy() {
                                               {"winograd", UseWinograd}};
   static constexpr Pass kBeforeSplitting[] = {
       {"split_into_planes", OnAnyTarget<ir::SplitIntoPlanes>}};
-  static constexpr Pass kLast[] = {{"lay_out", PackOperands},
+  static constexpr Pass kLast[] = {{"expand_groups", OnAnyTarget<ir::ExpandGroups>},
+                                   {"lay_out", PackOperands},
                                    {"flatten_pixel_rows", OnAnyTarget<ir::FlattenPixelRows>}};
   static constexpr Policy kPolicy{.before_merging = kBeforeMerging,
                                   .before_expanding = kBeforeExpanding,

@@ -101,7 +101,7 @@ void ChooseTile(Schedule& schedule, const ProductShape& shape, int width, int ve
                 const Target& target) {
   schedule.tile_columns = width;
   // LLVM splits only powers of two into whole registers.
-  schedule.lanes = std::has_single_bit<unsigned>(width) ? width : width / vectors;
+  schedule.lanes = width / vectors * (vectors % 2 == 0 ? 2 : 1);
   // The columns of a batch of products are often a sequence, whose next length would need a tail.
   schedule.cpu().tail_lanes = shape.columns % width == 0 && shape.batches == 1 ? 0 : schedule.lanes;
   schedule.tile_rows = shape.rows * vectors < kSumsInFlight ? static_cast<int>(shape.rows)

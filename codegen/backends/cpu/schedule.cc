@@ -6,6 +6,7 @@
 #include "codegen/backends/cpu/product_schedule.h"
 #include "codegen/backends/cpu/tuning.h"
 #include "codegen/backends/cpu/window_schedule.h"
+#include "codegen/backends/emit/shuffled_access.h"
 #include "codegen/kernel/stages.h"
 #include "codegen/kernel/tile_transform.h"
 
@@ -37,7 +38,7 @@ int KernelLanes(const Kernel& kernel, const Target& target) {
 }
 
 // The instructions that a kernel would run, if its lanes ran along `loop`; -1 for none.
-double VectorCost(const Kernel& kernel, NodeId loop, int lanes) {
+double VectorCost(const Kernel& kernel, NodeId loop, int lanes, const Target& target) {
   const LoopSet row_loops = kernel.RowLoopSet();
   const LoopSet bit = loop < 0 ? 0 : LoopBit(loop);
   const bool along_row = (row_loops & bit) != 0;
@@ -53,8 +54,14 @@ double VectorCost(const Kernel& kernel, NodeId loop, int lanes) {
     double runs = in_row ? all : outer;
     if (in_row || !along_row) runs *= varies || in_row ? per_lane : 1 / static_cast<double>(extent);
     if (node.IsAccess() && varies && !kernel.HasUnitStride(node, loop)) {
-      // Lane by lane, and a store that leaps also wastes most of each cache line.
-      runs *= (node.kind == Kind::kStore ? 3 : 2) / per_lane;
+      const int stride = kernel.ShortStride(node, loop);
+      const bool is_store = node.kind == Kind::kStore;
+      const bool needs_mask = (is_store && stride != -1) ||
+                              (node.guard() >= 0 && (kernel[node.guard()].loops & bit) != 0);
+      // Lane by lane, a store that leaps also wastes most of each cache line.
+      runs *= ShuffledAccess::Pays(lanes, stride, needs_mask, target)
+                  ? 2.0 * std::abs(stride)
+                  : (is_store ? 3 : 2) / per_lane;
     }
     cost += runs * NodeCost(node);
     if (node.kind == Kind::kReduce && along_row) cost += outer * kCombineLanesCost;
@@ -63,15 +70,15 @@ double VectorCost(const Kernel& kernel, NodeId loop, int lanes) {
 }
 
 // Moves the cheapest loop to the end of its nest, and returns its cost.
-double ChooseVectorLoop(Kernel& kernel, int lanes) {
+double ChooseVectorLoop(Kernel& kernel, int lanes, const Target& target) {
   NodeId best = -1;
-  double best_cost = VectorCost(kernel, -1, lanes);
+  double best_cost = VectorCost(kernel, -1, lanes, target);
   std::vector<NodeId> candidates(kernel.outer_loops.rbegin(), kernel.outer_loops.rend());
   if (!kernel.HasOrderedRows()) {
     candidates.insert(candidates.end(), kernel.row_loops.rbegin(), kernel.row_loops.rend());
   }
   for (const NodeId loop : candidates) {
-    const double cost = VectorCost(kernel, loop, lanes);
+    const double cost = VectorCost(kernel, loop, lanes, target);
     // A loop further out must be clearly better, since it also disturbs the order of memory.
     if (best < 0 || cost < 0.75 * best_cost) {
       best = loop;
@@ -164,7 +171,7 @@ void FollowLoads(Kernel& kernel) {
 
 Work ScheduleLoops(Kernel& kernel, const Target& target) {
   const int native = KernelLanes(kernel, target);
-  const double instructions = ChooseVectorLoop(kernel, native);
+  const double instructions = ChooseVectorLoop(kernel, native, target);
   ChooseLanes(kernel, native);
 
   const int64_t points = kernel.Points(kernel.outer_loops);

@@ -37,6 +37,7 @@ inline int NativeLanes(const Target& target, int element_bytes) {
 inline int PanelColumns(const Target& target, DType dtype, Extent columns) {
   const int lanes = NativeLanes(target, ByteWidth(dtype));
   if (columns <= lanes) return lanes;
+  if (target.vector_registers >= 32 && columns % (4 * lanes) == 0) return 4 * lanes;
   return columns == 3 * lanes ? 3 * lanes : 2 * lanes;
 }
 

@@ -7,6 +7,7 @@
 #include <cstring>
 #include <numeric>
 
+#include "codegen/backends/emit/shuffled_access.h"
 #include "codegen/ir/builder.h"
 
 namespace frit {
@@ -276,6 +277,13 @@ llvm::Value* NodeEmitter::EmitLoad(NodeId id) {
     }
     return elementwise_.FromMemory(value, load.dtype);
   }
+  if (const int stride = kernel_.ShortStride(load, state_.vector_loop);
+      ShuffledAccess::Pays(state_.lanes, stride, mask != nullptr, target_)) {
+    const ShuffledAccess access{element, state_.lanes, stride, mask};
+    llvm::Value* lowest = access.Lowest(builder_, UnguardedAddress(load));
+    if (load.guard() >= 0 && !Varies(load.guard())) lowest = OrZeros(Get(load.guard()), lowest);
+    return elementwise_.FromMemory(access.Load(builder_, lowest), load.dtype);
+  }
   const Values addresses = LaneAddresses(load);
   for (int lane = 0; lane < state_.lanes; ++lane) {
     llvm::Value* address = addresses[lane];
@@ -301,6 +309,11 @@ void NodeEmitter::EmitStore(const KernelNode& store) {
       builder_.CreateMaskedStore(value, UnguardedAddress(store), Alignment(store), mask);
     }
     return;
+  }
+  if (const int stride = kernel_.ShortStride(store, state_.vector_loop);
+      ShuffledAccess::Pays(state_.lanes, stride, mask != nullptr || stride != -1, target_)) {
+    const ShuffledAccess access{value->getType()->getScalarType(), state_.lanes, stride, mask};
+    return access.Store(builder_, value, access.Lowest(builder_, UnguardedAddress(store)));
   }
   const Values addresses = LaneAddresses(store);
   for (int lane = 0; lane < state_.lanes; ++lane) {

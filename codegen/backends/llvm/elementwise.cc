@@ -89,6 +89,34 @@ Expr EmitIntegerDivision(Opcode opcode, Expr a, Expr b, bool is_signed) {
   return Select(is_special, a * b, quotient);
 }
 
+// By squaring, for as long as some lane has bits of its exponent left.
+Expr EmitIntegerPower(Expr base, Expr exponent) {
+  llvm::IRBuilderBase& builder = base.builder();
+  llvm::BasicBlock* before = builder.GetInsertBlock();
+  auto* loop = llvm::BasicBlock::Create(builder.getContext(), "", before->getParent());
+  auto* after = llvm::BasicBlock::Create(builder.getContext(), "", before->getParent());
+  builder.CreateBr(loop);
+  builder.SetInsertPoint(loop);
+  const auto carry = [&](llvm::Value* initial) {
+    llvm::PHINode* phi = builder.CreatePHI(initial->getType(), 2);
+    phi->addIncoming(initial, before);
+    return base.With(phi);
+  };
+  const Expr square = carry(base.value());
+  const Expr bits = carry(exponent.value());
+  const Expr product = carry(llvm::ConstantInt::get(base.type(), 1));
+  const auto pass_on = [&](Expr carried, Expr next) {
+    llvm::cast<llvm::PHINode>(carried.value())->addIncoming(next.value(), loop);
+    return next;
+  };
+  const Expr result = pass_on(product, Select((bits & 1) != 0, product * square, product));
+  pass_on(square, square * square);
+  builder.CreateCondBr(AnyLane(pass_on(bits, ShiftRightLogical(bits, 1)) != 0).value(), loop,
+                       after);
+  builder.SetInsertPoint(after);
+  return result;
+}
+
 // Bool counts as an unsigned integer of one bit.
 Expr EmitInteger(Opcode opcode, bool is_signed, std::span<const Expr> x) {
   llvm::IRBuilderBase& builder = x[0].builder();
@@ -114,6 +142,7 @@ Expr EmitInteger(Opcode opcode, bool is_signed, std::span<const Expr> x) {
     case Opcode::kMul: return x[0] * x[1];
     case Opcode::kDiv:
     case Opcode::kRem: return EmitIntegerDivision(opcode, x[0], x[1], is_signed);
+    case Opcode::kPow: return EmitIntegerPower(x[0], x[1]);
     case Opcode::kMin: return call(is_signed ? llvm::Intrinsic::smin : llvm::Intrinsic::umin);
     case Opcode::kMax: return call(is_signed ? llvm::Intrinsic::smax : llvm::Intrinsic::umax);
     case Opcode::kAnd: return x[0] & x[1];

@@ -94,7 +94,7 @@ Expr ShiftLanes(Expr x, Expr last) {
       builder.CreateInsertElement(x.value(), last.value(), uint64_t{0}), order));
 }
 
-// Loops over the lanes, since the arithmetic is too wide for vectors.
+// Of doubles. Loops over the lanes, since the arithmetic is too wide for vectors.
 Angle ReduceHuge(Expr x) {
   llvm::IRBuilderBase& builder = x.builder();
   llvm::BasicBlock* before = builder.GetInsertBlock();
@@ -110,9 +110,8 @@ Angle ReduceHuge(Expr x) {
     carried[i]->addIncoming(initial[i].value(), before);
   }
   const Expr queue = x.With(carried[0]);
-  const Angle lane = ReduceHugeScalar(ResizeFloat(FirstLane(queue), 64));
-  const Angle angle = {ShiftLanes(x.With(carried[1]), ResizeSigned(lane.quadrant, x.width())),
-                       ShiftLanes(queue, ResizeFloat(lane.rest, x.width()))};
+  const Angle lane = ReduceHugeScalar(FirstLane(queue));
+  const Angle angle = {ShiftLanes(x.With(carried[1]), lane.quadrant), ShiftLanes(queue, lane.rest)};
   const Expr remaining = x.With(carried[2]) - 1;
   carried[0]->addIncoming(angle.rest.value(), loop);
   carried[1]->addIncoming(angle.quadrant.value(), loop);
@@ -134,7 +133,9 @@ Angle Reduce(Expr x) {
                        llvm::MDBuilder(builder.getContext()).createUnlikelyBranchWeights());
 
   builder.SetInsertPoint(rare);
-  const Angle huge = ReduceHuge(x);
+  // In doubles, most large singles are still moderate.
+  Angle huge = x.is_single() ? Reduce(ResizeFloat(x, 64)) : ReduceHuge(x);
+  huge = {ResizeSigned(huge.quadrant, x.width()), ResizeFloat(huge.rest, x.width())};
   const Expr quadrant = Select(is_huge, huge.quadrant, moderate.quadrant);
   const Expr rest = NanWhere(x == kInfinite, Select(is_huge, huge.rest, moderate.rest));
   rare = builder.GetInsertBlock();

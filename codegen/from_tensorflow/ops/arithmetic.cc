@@ -55,16 +55,12 @@ Value TruncateDivide(Value x, Value y) {
 }
 
 Value Power(Value base, Value exponent) {
-  if (IsFloat(base.dtype())) return Pow(base, exponent);
-  CheckOperand(
-      exponent, [](Value v) { return Ge(v, 0); },
-      "Integers to negative integer powers are not allowed");
-  Value result = FullLike(base, 1);
-  for (int bit = 0; bit < 8 * ByteWidth(base.dtype()) - 1; ++bit) {
-    result = Select(Ne((exponent >> bit) & 1, 0), result * base, result);
-    base = Square(base);
+  if (!IsFloat(base.dtype())) {
+    CheckOperand(
+        exponent, [](Value v) { return Ge(v, 0); },
+        "Integers to negative integer powers are not allowed");
   }
-  return result;
+  return Pow(base, exponent);
 }
 
 Value ShiftCount(Value y) { return Clamp(y, 0, 8 * ByteWidth(y.dtype()) - 1); }

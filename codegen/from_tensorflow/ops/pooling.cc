@@ -63,7 +63,7 @@ Value LowerAvgPoolGrad(OpContext& op) {
   const Shape image = format.Reorder(op.ShapeInput(0), "orig_input_shape");
   const Sliding sliding = SpatialWindow(op, format, image);
   const Value shares = Average(Widen(PooledInput(format, 1, sliding)), image, sliding);
-  const Value sums = FoldImage(RepeatForTaps(shares, sliding), sliding, image);
+  const Value sums = SpreadOverWindows(shares, sliding, image);
   return format.Restore(Convert(sums, op.output_type()));
 }
 
@@ -81,20 +81,30 @@ Contest FindFirstLargest(Value x, const Sliding& sliding) {
   const Value pixels = UnfoldImage(numbers, none, sliding);
   const Value largest = RepeatForTaps(Pool(Opcode::kMax, AtLeastLowest(x), sliding), sliding);
   const Value taps = UnfoldImage(x, 0, sliding);
-  const Value is_first = Eq(pixels, Reduce(Opcode::kMin, pixels, {2, 4}, kKeepDims));
+  const auto first_of = [&](Value some) {
+    if (sliding.HasFewPieces()) return Reduce(Opcode::kMin, some, {2, 4}, kKeepDims);
+    // With the taps side by side, no partial result is stored.
+    const Value first = Reduce(Opcode::kMin, Transpose(some, {0, 1, 3, 2, 4, 5}), {3, 4});
+    return InsertAxis(InsertAxis(first, 2), 4);
+  };
+  const Value is_first = Eq(pixels, first_of(pixels));
   const Value wins = Eq(AtLeastLowest(taps), largest) | (is_first & IsNan(taps));
-  return {pixels, Reduce(Opcode::kMin, Select(wins, pixels, none), {2, 4}, kKeepDims)};
+  return {pixels, first_of(Select(wins, pixels, none))};
+}
+
+// For each window, where its winner lies among the elements of one image, and of them all.
+std::pair<Value, Value> PlacesOfWinners(Value x, const Sliding& sliding, DType index) {
+  const Type type = {index, sliding.output};
+  const Value pixel = Convert(Reshape(FindFirstLargest(x, sliding).winner, type.shape), index);
+  const Value in_image = pixel * x.dim(3) + Iota(x.function(), type, 3);
+  return {in_image, in_image + Iota(x.function(), type, 0) * NumElements(SubDims(x.shape(), 1))};
 }
 
 Values LowerMaxPoolWithArgmax(OpContext& op) {
   const ImageFormat format(op, 2);
   const Value x = format.Input(0);
-  const Sliding sliding = SpatialWindow(op, format, x.shape());
-  const Type type = {op.output_type(1), sliding.output};
-  const Value pixel = Convert(Reshape(FindFirstLargest(x, sliding).winner, type.shape), type.dtype);
-  const Value in_image = pixel * x.dim(3) + Iota(op.function(), type, 3);
-  const Value in_batch =
-      in_image + Iota(op.function(), type, 0) * NumElements(SubDims(x.shape(), 1));
+  const auto [in_image, in_batch] =
+      PlacesOfWinners(x, SpatialWindow(op, format, x.shape()), op.output_type(1));
   return {Gather(Flatten(x), in_batch, 0),
           op.BoolAttr("include_batch_in_index") ? in_batch : in_image};
 }
@@ -105,9 +115,17 @@ Value LowerMaxPoolGrad(OpContext& op) {
   const Value x = format.Input(0);
   const Sliding sliding = SpatialWindow(op, format, x.shape());
   PooledInput(format, 1, sliding);
-  const Value gradient = RepeatForTaps(Widen(PooledInput(format, 2, sliding)), sliding);
-  const auto [pixels, winner] = FindFirstLargest(x, sliding);
-  const Value sums = FoldImage(Select(Eq(pixels, winner), gradient, 0), sliding, x.shape());
+  const Value gradient = Widen(PooledInput(format, 2, sliding));
+  Value sums;
+  if (sliding.HasFewPieces()) {
+    const auto [pixels, winner] = FindFirstLargest(x, sliding);
+    sums = FoldImage(Select(Eq(pixels, winner), RepeatForTaps(gradient, sliding), 0), sliding,
+                     x.shape());
+  } else {
+    const Value places = PlacesOfWinners(x, sliding, IndexTypeFor(x.size())).second;
+    const Value zeros = Full(op.function(), gradient.dtype(), {x.size()}, 0);
+    sums = Reshape(Scatter(zeros, Flatten(places), Flatten(gradient), Opcode::kAdd), x.shape());
+  }
   return format.Restore(Convert(sums, op.output_type()));
 }
 

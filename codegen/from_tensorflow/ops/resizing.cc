@@ -2,6 +2,7 @@
 // their rounding decides which pixels are read.
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 
 #include "absl/functional/function_ref.h"
@@ -76,14 +77,23 @@ Shape AskedShape(const OpContext& op, Value image) {
 
 // The transpose of Gather along `axis`, added to `sums`.
 Value AddAt(Value sums, Value indices, Value terms, int axis) {
-  return MoveAxis(Scatter(MoveAxis(sums, axis, 0), indices, MoveAxis(terms, axis, 0), Opcode::kAdd),
-                  0, axis);
+  constexpr int64_t kFewChannels = 8;
+  terms = MoveAxis(terms, axis, 0);
+  // Rows of pixels are then added whole, and not a pixel at a time.
+  if (terms.dim(-1) < kFewChannels) terms = Copy(terms);
+  return MoveAxis(Scatter(MoveAxis(sums, axis, 0), indices, terms, Opcode::kAdd), 0, axis);
 }
 
 Value ZerosWithExtent(Value like, int axis, Extent extent) {
   Shape shape = like.shape();
   shape[axis] = extent;
   return Full(like.function(), like.dtype(), shape, 0);
+}
+
+// Rows are long runs of memory and columns are not, so columns go while there are the fewest rows.
+std::array<int, 2> AxesInOrder(Value dy, const Shape& image) {
+  return image[kHeight] > dy.dim(kHeight) ? std::array{kWidth, kHeight}
+                                          : std::array{kHeight, kWidth};
 }
 
 Value LowerNearest(OpContext& op) {
@@ -97,7 +107,7 @@ Value LowerNearest(OpContext& op) {
 Value LowerNearestGrad(OpContext& op) {
   Value dy = Widen(op.input(0, 4));
   const Shape shape = AskedShape(op, dy);
-  for (const int axis : {kHeight, kWidth}) {
+  for (const int axis : AxesInOrder(dy, shape)) {
     const Value sources = Sampling(op, shape[axis], dy.dim(axis)).Nearest();
     dy = AddAt(ZerosWithExtent(dy, axis, shape[axis]), sources, dy, axis);
   }
@@ -132,7 +142,7 @@ Value LowerBilinearGrad(OpContext& op) {
   const Shape shape = op.input(1, 4).shape();
   Require(dy.dim(0) == shape[0] && dy.dim(3) == shape[3], "the shapes ", dy.shape(), " and ", shape,
           " may differ only in height and width");
-  for (const int axis : {kHeight, kWidth}) {
+  for (const int axis : AxesInOrder(dy, shape)) {
     const auto [before, after, fraction] = Sampling(op, shape[axis], dy.dim(axis)).Between();
     const Value sums = AddAt(ZerosWithExtent(dy, axis, shape[axis]), before,
                              dy * AlongAxis(1 - fraction, dy.shape(), axis), axis);

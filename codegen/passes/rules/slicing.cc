@@ -182,13 +182,32 @@ Value SimplifyDynamicSlice(Value value, Value x) {
   return Slice(x, starts, value.shape());
 }
 
+// Such as the overlapping frames of a signal.
+Value GatherOnGrid(Value value, Value x, Value indices, int axis) {
+  const std::optional<Grid> grid = indices.rank() > 1 ? GridOf(indices) : std::nullopt;
+  if (!grid || grid->first < 0) return {};
+  const Extents pitches = RowMajorStrides(x.shape());
+  Extents strides = SubDims(pitches, 0, axis);
+  Extent last = grid->first;
+  for (int i = 0; i < indices.rank(); ++i) {
+    if (grid->steps[i] < 0) return {};
+    last += grid->steps[i] * (indices.dim(i) - 1);
+    strides.push_back(grid->steps[i] * pitches[axis]);
+  }
+  if (last >= x.dim(axis)) return {};
+  const Extent start = grid->first * pitches[axis];
+  return Restride(SliceAxis(Reshape(x, {x.size()}), 0, start, x.size() - start), value.shape(),
+                  JoinDims({strides, SubDims(pitches, axis + 1)}));
+}
+
 Value SimplifyGather(Value value, Value x) {
   if (const ConstantAttrs* splat = SplatOf(x))
     return Splat(value.function(), *splat, value.shape());
   const auto& gather = value->attrs<GatherAttrs>();
   if (gather.batch_axes != 0) return {};
   const std::optional<Steps> steps = StepsOfIndices(value.operand(1), x.dim(gather.axis) - 1);
-  if (!steps || steps->step == 0) return {};
+  if (!steps) return GatherOnGrid(value, x, value.operand(1), gather.axis);
+  if (steps->step == 0) return {};
   return Reshape(SliceAxis(x, gather.axis, steps->first, value.operand(1).size(), steps->step),
                  value.shape());
 }
