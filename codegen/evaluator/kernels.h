@@ -26,6 +26,7 @@ Tensor EvaluateMovement(const Instruction& op, Inputs inputs, ThreadPool* pool);
 Tensor EvaluateReduce(const Instruction& op, const Tensor& input, ThreadPool* pool);
 Tensor EvaluateReduceWindow(const Instruction& op, const Tensor& input, ThreadPool* pool);
 Tensor EvaluateScan(const Instruction& op, const Tensor& input, ThreadPool* pool);
+Tensor EvaluateSortByByte(const Instruction& op, const Tensor& input);
 Tensor EvaluateArgSort(const Instruction& op, const Tensor& input, ThreadPool* pool);
 
 // dot.cc and convolution.cc, for operands of type f32, f64 or u64 that are not empty.

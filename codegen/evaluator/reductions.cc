@@ -2,6 +2,7 @@
 #include <cmath>
 #include <cstring>
 #include <vector>
+#include <tuple>
 
 #include "codegen/evaluator/element_kernel.h"
 #include "codegen/evaluator/kernels.h"
@@ -145,6 +146,17 @@ Tensor EvaluateScan(const Instruction& op, const Tensor& input, ThreadPool* pool
     }
   });
   return Converted(result, op.type.dtype, pool);
+}
+
+Tensor EvaluateSortByByte(const Instruction& op, const Tensor& input) {
+  Tensor result = Allocate(op.type);
+  const std::span<uint64_t> out = result.mutable_elements<uint64_t>();
+  const std::span<const uint64_t> in = input.elements<uint64_t>();
+  std::vector<std::tuple<int64_t, uint8_t, int64_t>> order(in.size());
+  for (int64_t i = 0; i < input.size(); ++i) order[i] = {i / input.dim(1), in[i], i};
+  std::ranges::sort(order);
+  std::ranges::transform(order, out.begin(), [&](const auto& key) { return in[std::get<2>(key)]; });
+  return result;
 }
 
 Tensor EvaluateArgSort(const Instruction& op, const Tensor& input, ThreadPool* pool) {

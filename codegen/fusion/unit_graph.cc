@@ -65,7 +65,8 @@ std::vector<bool> FindRecomputed(const ir::Function& function, const std::vector
 // How many parts an instruction is assembled from; 0 if it is computed whole.
 int CountParts(const Instruction& instruction, bool in_memory) {
   switch (instruction.opcode) {
-    case Opcode::kCopy: return 1;
+    case Opcode::kCopy:
+    case Opcode::kSortByByte: return 1;
     case Opcode::kScatter:
     case Opcode::kDynamicUpdateSlice: return 2;
     case Opcode::kConcat:

@@ -17,7 +17,7 @@ constexpr std::array kNames = {
     "dynamic_update_slice", "gather", "scatter", "copy",
     "reduce", "reduce_window", "scan", "arg_sort", "dot", "conv", "conv_input_grad",
     "conv_filter_grad",
-    "tile_transform", "winograd_conv",
+    "tile_transform", "winograd_conv", "sort_by_byte",
     "check",
     "while", "branch", "new_list", "adopt", "write", "push", "read", "pop", "length", "stack",
     "result", "argument"};

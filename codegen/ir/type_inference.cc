@@ -358,6 +358,9 @@ Shape InferShape(const Instruction& op) {
       RequireScatter(x, op.operand(1).type, op.operand(2).type, op.attrs<ScatterAttrs>().combine);
       return x.shape;
     case Opcode::kCopy: return x.shape;
+    case Opcode::kSortByByte:
+      Require(x.dtype == DType::kUInt64 && x.rank() == 2 && x.shape[1] > 1, "a u64 matrix of several columns");
+      return x.shape;
     case Opcode::kReduce: return InferReduce(x, op.attrs<ReduceAttrs>());
     case Opcode::kReduceWindow:
       RequireReduction(op.attrs<ReduceWindowAttrs>().combine, x.dtype);

@@ -47,6 +47,7 @@ struct KernelNode {
     kLoad,         // index, [guard]. Where the guard is false, it gives zero and reads nothing.
     kReduce,       // The operand, combined by `opcode` over the row loops.
     kScan,         // The same, up to and including the current point.
+    kPlace,        // Of the current point, once the row is stably ordered by the operand, a u8.
     // A matrix applied along both axes of a tile; see tile_transform.h for its operands.
     kTransform,
     kStore,  // index, value, [guard].
@@ -89,6 +90,7 @@ struct Schedule {
     kProduct,
     kTransform,  // The kernel's one transform, a tile at a time. Lanes run as in a map.
     kWindow,     // A depthwise convolution, several pixels at a time. Likewise.
+    kBuckets,    // A count of each byte in the row, and then the stores at their places.
     kAttention,  // Two products with a softmax between them; see gpu/attention.h.
   };
 

@@ -166,6 +166,12 @@ class KernelBuilder {
       Store(instruction, ConcatDestination(nodes_, instruction, sink.part, index), value);
     } else if (instruction.opcode == Opcode::kDynamicUpdateSlice && sink.part == 1) {
       Store(instruction, DynamicBlock(instruction, sink.value().type.shape, index), value);
+    } else if (instruction.opcode == Opcode::kSortByByte) {
+      const NodeId place = nodes_.Add({.kind = Kind::kPlace,
+                                       .dtype = DType::kUInt64,
+                                       .operands = {nodes_.Convert(value, DType::kUInt8)},
+                                       .loops = nodes_.LoopsOf(full_)});
+      Store(instruction, outer_ * row_length_ + Affine::Of(place), value);
     } else {
       Store(instruction, index, value);
     }

@@ -25,7 +25,7 @@ std::string NodeList(std::span<const NodeId> ids) {
 
 void AppendNode(std::string* out, const KernelNode& node) {
   static constexpr std::array kKindNames = {"loop",   "constant", "index",     "",      "load",
-                                            "reduce", "scan",     "transform", "store", "check"};
+                                            "reduce", "scan", "place", "transform", "store", "check"};
   absl::StrAppend(out, kKindNames[static_cast<int>(node.kind)]);
   switch (node.kind) {
     case Kind::kIndex:
@@ -39,6 +39,7 @@ void AppendNode(std::string* out, const KernelNode& node) {
       }
       return;
     case Kind::kReduce:
+    case Kind::kPlace: break;
     case Kind::kScan: absl::StrAppend(out, " ", ir::OpcodeName(node.opcode)); break;
     case Kind::kElementwise: absl::StrAppend(out, ir::OpcodeName(node.opcode)); break;
     case Kind::kLoad:
@@ -53,7 +54,7 @@ void AppendNode(std::string* out, const KernelNode& node) {
 }
 
 const char* StyleName(const Schedule& schedule) {
-  static constexpr std::array kNames = {"map", "rows", "product", "tiles", "window", "attention"};
+  static constexpr std::array kNames = {"map", "rows", "product", "tiles", "window", "buckets", "attention"};
   return kNames[static_cast<int>(schedule.style)];
 }
 

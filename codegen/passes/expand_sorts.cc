@@ -1,6 +1,7 @@
 #include "codegen/passes/expand_sorts.h"
 
 #include <algorithm>
+#include <array>
 
 #include "codegen/ir/rewrite.h"
 
@@ -81,28 +82,46 @@ Value SortByNetwork(Value keys) {
   return Convert(Gather(x, wire, 1) & INT32_MAX, DType::kInt32);
 }
 
-Value Sort(Value keys) {
-  if (keys.dim(1) <= kLongestCountedRun) return SortByCounting(keys);
-  if (ByteWidth(keys.dtype()) <= 4) return SortByNetwork(keys);
-  // By the low halves and then by the high ones, which works because the sort is stable.
-  const Value by_low = SortByNetwork(Convert(keys, DType::kUInt32));
-  return Gather(by_low, SortByNetwork(Gather(keys >> 32, by_low, 1, 1)), 1, 1);
+// For keys of at most 32 bits. Each step rotates the next byte of the key to the lowest place.
+Value SortByBytes(Value keys) {
+  const Value word = Bitcast(keys, DType::kUInt32);
+  Value x = Convert(IsSignedInteger(keys.dtype()) ? word ^ 0x1p31 : word, DType::kUInt64);
+  x = Copy(x | (Positions(x, DType::kUInt64, 1) << 32));
+  for (int byte = 0; byte < 4; ++byte) {
+    x = Emit(Opcode::kSortByByte, std::array{byte == 0 ? x : (x >> 8) | (x << 56)});
+  }
+  return Convert(x >> 8, DType::kInt32);
 }
 
-}  // namespace
+using LongSort = Value (*)(Value keys);
 
-bool ExpandSorts(Function& function) {
+Value Sort(Value keys, LongSort sort) {
+  if (keys.dim(1) <= kLongestCountedRun) return SortByCounting(keys);
+  if (ByteWidth(keys.dtype()) <= 4) return sort(keys);
+  // By the low halves and then by the high ones, which works because the sort is stable.
+  const Value by_low = sort(Convert(keys, DType::kUInt32));
+  const DType half = IsSignedInteger(keys.dtype()) ? DType::kInt32 : DType::kUInt32;
+  return Gather(by_low, sort(Convert(Gather(keys >> 32, by_low, 1, 1), half)), 1, 1);
+}
+
+bool ExpandSortsWith(LongSort sort, Function& function) {
   const auto applies = [](const Instruction& op) {
     return op.opcode == Opcode::kArgSort && op.type.size() > 0;
   };
   return RewriteWhere(
-      function, applies, [](Function&, const Instruction& old, std::span<const Value> operands) {
+      function, applies, [&](Function&, const Instruction& old, std::span<const Value> operands) {
         Dims axis_last = AxisRange(0, old.type.rank());
         std::swap(axis_last[old.attrs<AxisAttrs>().axis], axis_last.back());
         const Value keys = Transpose(OrderedKeys(operands[0]), axis_last);
-        const Value order = Sort(Reshape(keys, {keys.size() / keys.dim(-1), keys.dim(-1)}));
+        const Value order = Sort(Reshape(keys, {keys.size() / keys.dim(-1), keys.dim(-1)}), sort);
         return Transpose(Reshape(order, keys.shape()), axis_last);
       });
 }
+
+}  // namespace
+
+bool ExpandSorts(Function& function) { return ExpandSortsWith(SortByNetwork, function); }
+
+bool ExpandSortsByBytes(Function& function) { return ExpandSortsWith(SortByBytes, function); }
 
 }  // namespace frit::ir

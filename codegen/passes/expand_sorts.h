@@ -12,4 +12,7 @@ namespace frit::ir {
 // Run Simplify afterwards. Results are identical. Returns whether `function` changed.
 bool ExpandSorts(Function& function);
 
+// The same with a radix sort for long runs, which takes linear time but only one thread for each.
+bool ExpandSortsByBytes(Function& function);
+
 }  // namespace frit::ir

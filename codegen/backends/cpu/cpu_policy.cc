@@ -9,6 +9,7 @@
 #include "codegen/backends/cpu/winograd.h"
 #include "codegen/passes/widen.h"
 #include "codegen/plan/policy.h"
+#include "codegen/passes/expand_sorts.h"
 
 namespace frit {
 
@@ -17,7 +18,7 @@ const Policy& CpuPolicy() {
   static constexpr Pass kBeforeMerging[] = {
       {"fold_scales", OnAnyTarget<ir::FoldScales>, /*may_assume=*/true}};
   static constexpr Pass kBeforeExpanding[] = {{"widen_factors", OnAnyTarget<ir::WidenFactors>},
-                                              {"winograd", UseWinograd}};
+                                              {"winograd", UseWinograd}, {"sort_by_bytes", OnAnyTarget<ir::ExpandSortsByBytes>}};
   static constexpr Pass kBeforeSplitting[] = {
       {"split_into_planes", OnAnyTarget<ir::SplitIntoPlanes>}};
   static constexpr Pass kLast[] = {{"expand_groups", OnAnyTarget<ir::ExpandGroups>},

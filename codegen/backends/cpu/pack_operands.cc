@@ -109,6 +109,31 @@ Value PackRows(Value lhs, const Dims& labels, const Dims& rhs_labels, const Inst
   return pack(lhs, row_axis, summed, cpu::NativeLanes(target, bytes));
 }
 
+// For a right operand that lies along the depth, as weights do in the gradient of a layer's input.
+// It could be the left one as it is, at the price of turning the other two matrices.
+bool IsCheaperTransposed(const Instruction& dot, Value rhs, const Target& target) {
+  constexpr int64_t kTermsPerTurnedElement = 64;
+  const auto is_matrix = [](const Instruction* value) { return value->type.rank() == 2; };
+  if (!is_matrix(&dot) || !std::ranges::all_of(dot.operands, is_matrix) || rhs.size() != TermCount(dot) * dot.type.shape[1]) return false;
+  const Extent rows = dot.type.shape[0];
+  const Extent turned = (rows * TermCount(dot)) + dot.type.size();
+  // The rows become columns, of which on average half a panel is idle.
+  const int64_t idle = cpu::NativeLanes(target, ByteWidth(rhs.dtype()));
+  return rhs.size() * ByteWidth(rhs.dtype()) > target.l2_bytes && rows > idle &&
+         2 * (turned + (rhs.size() * idle / kTermsPerTurnedElement)) < rhs.size();
+}
+
+Value TransposedProduct(Value lhs, Value rhs, Dims lhs_labels, Dims rhs_labels, const Target& target,
+                        Packer& pack) {
+  const int row_axis = lhs_labels[0] == 0 ? 0 : 1;
+  lhs_labels[row_axis] = 1;
+  std::ranges::replace(rhs_labels, 1, 0);
+  const Extent width = cpu::PanelColumns(target, lhs.dtype(), lhs.dim(row_axis));
+  const Value panels = pack(lhs, row_axis, {1 - row_axis}, width);
+  // Stored, so that the epilogue does not go lane by lane.
+  return Transpose(Copy(Dot(rhs, panels, rhs_labels, lhs_labels, 2)), {1, 0});
+}
+
 Value PackDot(const Instruction& dot, std::span<const Value> operands,
               const std::vector<bool>& stable, const Target& target, Packer& pack) {
   const int rank = dot.type.rank();
@@ -135,7 +160,12 @@ Value PackDot(const Instruction& dot, std::span<const Value> operands,
       rows < kMinRowsToPack ||
       (is_contiguous && (rows <= kMaxRowsUnpacked || depth <= kMaxDepthUnpacked ||
                          (*strides)[summed.back()] <= kMaxPanelsUnpacked * width));
-  if (stable[dot.operand(swapped ? 0 : 1).id] || !is_good_enough) {
+  const bool is_stable = stable[dot.operand(swapped ? 0 : 1).id];
+  if (!is_stable && !is_good_enough && strides && (*strides)[summed.back()] == 1 &&
+      IsCheaperTransposed(dot, rhs, target)) {
+    return TransposedProduct(lhs, rhs, lhs_labels, rhs_labels, target, pack);
+  }
+  if (is_stable || !is_good_enough) {
     rhs = pack(rhs, column_axis, summed, width);
   }
   return Dot(PackRows(lhs, lhs_labels, rhs_labels, dot, width, target, pack), rhs, lhs_labels,

@@ -244,10 +244,20 @@ Work ScheduleTransform(Kernel& kernel, const Target& target) {
   return {.items = tiles, .cycles = tiles * channels / native * side * side * kCyclesPerTap};
 }
 
+Work ScheduleBuckets(Kernel& kernel) {
+  constexpr int64_t kCyclesPerElement = 8;
+  constexpr int64_t kCyclesPerRow = 400;
+  kernel.schedule.style = Style::kBuckets;
+  const int64_t rows = kernel.Points(kernel.outer_loops);
+  return {.items = rows,
+          .cycles = rows * (kCyclesPerRow + (kernel.Points(kernel.row_loops) * kCyclesPerElement))};
+}
+
 }  // namespace
 
 Work ScheduleForCpu(Kernel& kernel, bool is_contraction, const Target& target) {
   if (kernel.Has(Kind::kTransform)) return ScheduleTransform(kernel, target);
+  if (kernel.Has(Kind::kPlace)) return ScheduleBuckets(kernel);
   if (is_contraction) {
     if (const std::optional<Work> work = ScheduleContraction(kernel, target)) return *work;
     if (const std::optional<Work> work = cpu::ScheduleWindow(kernel, target)) return *work;

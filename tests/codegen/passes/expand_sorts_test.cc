@@ -13,6 +13,7 @@ TEST(ExpandSortsTest, ShortAndLongRunsOfEveryTypeKeepTheirOrder) {
       const std::string text = absl::StrCat("func(%x: ", dtype, "[2,", length,
                                             ",3]) { %r = arg_sort %x axis=1 return %r }");
       EXPECT_THAT(text, LosesOpcode(ExpandSorts, Opcode::kArgSort));
+      EXPECT_THAT(text, LosesOpcode(ExpandSortsByBytes, Opcode::kArgSort));
     }
   }
 }
