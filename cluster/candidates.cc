@@ -13,6 +13,7 @@
 #include "cluster/tensorflow_kernels.h"
 #include "codegen/from_tensorflow/control_flow/control_flow.h"
 #include "codegen/from_tensorflow/lowering/list_ops.h"
+#include "codegen/from_tensorflow/ops/solvers.h"
 #include "runtime/base/status.h"
 
 namespace frit {
@@ -134,10 +135,16 @@ class CandidateFinder {
     const bool forwards_containers =
         (IsIdentity(node) && std::ranges::any_of(node.output_types, IsContainer)) ||
         ops::IsArithmeticOnLists(node);
-    if (node.def->refuse_compilation && !forwards_containers) {
+    if (node.def->refuse_compilation && !forwards_containers && !KeepsCounterOf(node)) {
       if (auto reason = node.def->refuse_compilation(node)) return *std::move(reason);
     }
+    if (ops::IsSolver(node) && !ops::HasSmallMatrices(node))
+      return "its matrices are not known to be small";
     return ObstacleInTypes(node);
+  }
+
+  bool KeepsCounterOf(const Node& node) const {
+    return options_.keeps_counters && HasKeptCounter(node);
   }
 
   Output OriginOf(Output handle) const {
@@ -265,7 +272,7 @@ class CandidateFinder {
       if (IsCall(node) && !HasFlag(node, kRaisedAttr)) {
         return "TensorFlow does not show its functions to plugins";
       }
-      if (node.def->is_stateful && node.attrs.contains("seed")) {
+      if (node.def->is_stateful && node.attrs.contains("seed") && !KeepsCounterOf(node)) {
         return "TensorFlow keeps its random state";
       }
     }

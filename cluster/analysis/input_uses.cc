@@ -21,7 +21,15 @@ InputUse UseOf(const Node& node, int input) {
       std::clamp<int64_t>((*uses)[input], 0, static_cast<int64_t>(InputUse::kModifiesVariable)));
 }
 
+bool HasKeptCounter(const Node& node) {
+  return node.def != nullptr &&
+         (node.op == "RandomUniform" || node.op == "RandomUniformInt" ||
+          node.op == "RandomStandardNormal" || node.op == "TruncatedNormal") &&
+         ByteWidth(node.output_types[0]) >= 4;
+}
+
 bool WritesVariable(const Node& node) {
+  if (HasKeptCounter(node)) return true;
   for (int i = 0; node.def != nullptr && i < std::ssize(node.inputs); ++i) {
     if (UseOf(node, i) >= InputUse::kWritesVariable) return true;
   }

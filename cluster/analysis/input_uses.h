@@ -31,7 +31,10 @@ inline bool IsVariableInput(const Node& node, int input) {
   return UseOf(node, input) >= InputUse::kReadsVariable;
 }
 
-// False for a node that is not resolved.
+// A random op whose hidden counter another executor could keep beside a launch, as a variable.
+bool HasKeptCounter(const Node& node);
+
+// Such a counter counts. False for a node that is not resolved.
 bool WritesVariable(const Node& node);
 
 // Whether the input is the handle of a TensorArray that the node works on.

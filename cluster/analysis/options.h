@@ -32,6 +32,8 @@ struct ClusterOptions {
   // Whether another executor, such as TensorFlow's, will run the graph. Random ops then stay out,
   // because a launch could not share their counters.
   bool foreign_executor = false;
+  // Unless that executor keeps a counter for each one in a launch. See HasKeptCounter.
+  bool keeps_counters = false;
   // The jobs or tasks that can run a launch, such as "/job:worker/task:1". Empty allows all.
   std::vector<std::string> tasks;
 

@@ -24,8 +24,9 @@ std::string NodeList(std::span<const NodeId> ids) {
 }
 
 void AppendNode(std::string* out, const KernelNode& node) {
-  static constexpr std::array kKindNames = {"loop",   "constant", "index",     "",      "load",
-                                            "reduce", "scan", "place", "transform", "store", "check"};
+  static constexpr std::array kKindNames = {"loop",      "constant", "index", "",
+                                            "load",      "reduce",   "scan",  "place",
+                                            "transform", "store",    "check"};
   absl::StrAppend(out, kKindNames[static_cast<int>(node.kind)]);
   switch (node.kind) {
     case Kind::kIndex:
@@ -39,11 +40,11 @@ void AppendNode(std::string* out, const KernelNode& node) {
       }
       return;
     case Kind::kReduce:
-    case Kind::kPlace: break;
     case Kind::kScan: absl::StrAppend(out, " ", ir::OpcodeName(node.opcode)); break;
     case Kind::kElementwise: absl::StrAppend(out, ir::OpcodeName(node.opcode)); break;
     case Kind::kLoad:
     case Kind::kStore: absl::StrAppend(out, node.aligned ? " aligned @" : " @", node.buffer); break;
+    case Kind::kPlace: break;
     case Kind::kTransform:
     case Kind::kCheck:
       out->push_back(' ');
@@ -54,7 +55,8 @@ void AppendNode(std::string* out, const KernelNode& node) {
 }
 
 const char* StyleName(const Schedule& schedule) {
-  static constexpr std::array kNames = {"map", "rows", "product", "tiles", "window", "buckets", "attention"};
+  static constexpr std::array kNames = {"map",    "rows",    "product",  "tiles",
+                                        "window", "buckets", "attention"};
   return kNames[static_cast<int>(schedule.style)];
 }
 

@@ -7,7 +7,7 @@
 namespace frit::ir {
 namespace {
 
-constexpr int64_t kLongDepth = 2048;
+constexpr int64_t kLongDepth = 1024;
 constexpr int64_t kLeastBlockDepth = 512;
 // The partial results must stay in cache, and a result this small is a weight's and not a batch's.
 constexpr int64_t kMaxPartialElements = int64_t{1} << 19;

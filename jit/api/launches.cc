@@ -83,12 +83,15 @@ FritLaunchInputInfo Describe(const EmbeddedCluster& embedded, int index) {
   using Kind = EmbeddedInput::Kind;
   const EmbeddedInput& input = embedded.inputs[index];
   const FritInputKind by_value = input.kind == Kind::kWeight ? FRIT_INPUT_WEIGHT : FRIT_INPUT_VALUE;
-  return {.kind = input.IsLocked() ? FRIT_INPUT_VARIABLE : by_value,
+  const FritInputKind locked = input.seeds ? FRIT_INPUT_COUNTER : FRIT_INPUT_VARIABLE;
+  const auto [seed, seed2] = input.seeds.value_or(std::array<int64_t, 2>());
+  return {.kind = input.IsLocked() ? locked : by_value,
           .dtype = ToApi(input.dtype),
           .written = embedded.Writes(index),
           .gathered = input.kind == Kind::kGathered,
           .user = input.user.c_str(),
-          .user_op = input.user_op.c_str()};
+          .user_op = input.user_op.c_str(),
+          .seeds = {seed, seed2}};
 }
 
 absl::string_view Bytes(const void* data, size_t size) {
@@ -151,7 +154,8 @@ FritError* frit_engine_rewrite(FritEngine* engine, const void* graph_def, size_t
     EmbeddedRewriteOptions rewrite{.values_only = given.values_only != 0,
                                    .placed_only = given.placed_only != 0,
                                    .defers_loops = given.defers_loops != 0,
-                                   .may_run_in_parts = given.may_run_in_parts != 0};
+                                   .may_run_in_parts = given.may_run_in_parts != 0,
+                                   .keeps_counters = given.keeps_counters != 0};
     absl::flat_hash_map<std::string, bool> answers;
     rewrite.never_waits = [&](const std::string& op) {
       const auto [answer, is_new] = answers.try_emplace(op);
@@ -159,6 +163,15 @@ FritError* frit_engine_rewrite(FritEngine* engine, const void* graph_def, size_t
         answer->second = given.never_waits(given.user_data, op.c_str()) != 0;
       return answer->second;
     };
+    if (given.shape_of != nullptr) {
+      rewrite.shape_of = [&](const std::string& node) {
+        std::array<int64_t, 16> extents{};
+        const int32_t rank =
+            given.shape_of(given.user_data, node.c_str(), extents.data(), extents.size());
+        if (rank < 0 || rank > std::ssize(extents)) return PartialShape();
+        return PartialShape{Shape(extents.begin(), extents.begin() + rank)};
+      };
+    }
     if (given.find_function != nullptr) {
       rewrite.find_function = [&](const std::string& name) {
         size_t bytes = 0;

@@ -4,6 +4,9 @@
 #include <span>
 #include <utility>
 
+#include "absl/container/flat_hash_map.h"
+#include "cluster/analysis/input_uses.h"
+#include "codegen/from_tensorflow/lowering/tensorflow_limits.h"
 #include "jit/session/builtin_ops.h"
 #include "runtime/base/status.h"
 
@@ -72,6 +75,39 @@ std::vector<T> Column(const std::vector<EmbeddedInput>& inputs, Field EmbeddedIn
   return column;
 }
 
+// Gives each random op its counter as a further argument, by making it the op of a generator. The
+// two draw the same numbers, and TensorFlow has both.
+absl::Status ExposeCounters(EmbeddedCluster& embedded, const OpRegistry& registry) {
+  static const absl::flat_hash_map<std::string, const char*> kOfGenerator = {
+      {"RandomUniform", "StatefulUniform"},
+      {"RandomUniformInt", "StatefulUniformInt"},
+      {"RandomStandardNormal", "StatefulStandardNormalV2"},
+      {"TruncatedNormal", "StatefulTruncatedNormal"}};
+  constexpr int64_t kPhilox = 1;
+  Graph& body = embedded.cluster.body;
+  const int size = body.size();
+  for (int id = 0; id < size; ++id) {
+    Node& node = *body.nodes()[id];
+    if (!HasKeptCounter(node)) continue;
+    Node* state = body.AddNode(node.name + "/state", kArgOp, {},
+                               {{"T", DType::kResource}, {"index", std::ssize(embedded.inputs)}});
+    Node* algorithm = body.AddNode(node.name + "/algorithm", "Const", {},
+                                   {{"dtype", DType::kInt64}, {"value", Tensor::Scalar(kPhilox)}});
+    embedded.inputs.push_back(
+        {.kind = Kind::kVariable,
+         .dtype = DType::kInt64,
+         .user = node.name,
+         .user_op = node.op,
+         .seeds = std::array{node.attr<int64_t>("seed"), node.attr<int64_t>("seed2")}});
+    embedded.cluster.writes_resource.push_back(true);
+    node.Become(kOfGenerator.at(node.op), {{"dtype", node.output_types[0]},
+                                           {"shape_dtype", node.attr<DType>("T")},
+                                           {ops::kMayDeclineAttr, true}});
+    node.inputs.insert(node.inputs.begin(), {{state, 0}, {algorithm, 0}});
+  }
+  return body.size() == size ? absl::OkStatus() : ResolveOps(body, registry);
+}
+
 }  // namespace
 
 const OpRegistry& EmbeddedOps() {
@@ -126,6 +162,7 @@ absl::StatusOr<EmbeddedCluster> DecodeEmbeddedLaunch(Node node, const OpRegistry
       return InvalidArgument("it writes input ", i, ", which is not passed as a variable");
     }
   }
+  FRIT_RETURN_IF_ERROR(ExposeCounters(embedded, registry));
   return embedded;
 }
 

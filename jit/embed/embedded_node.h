@@ -1,6 +1,8 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -26,6 +28,9 @@ struct EmbeddedInput {
   std::string container;  // What TensorFlow's errors call the variable.
   std::string name;
   bool is_guarded = false;  // A locked variable, or one that a run may not get to use.
+  // Of a random op's counter, which is a variable that the executor keeps for the node. It is no
+  // input of the node itself.
+  std::optional<std::array<int64_t, 2>> seeds;
 };
 
 // The form of a launch node that runs in another executor. Input i is still the body's _Arg i, but

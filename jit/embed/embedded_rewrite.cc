@@ -16,6 +16,7 @@
 #include "cluster/analysis/placement.h"
 #include "cluster/cluster_graph.h"
 #include "cluster/payoff.h"
+#include "codegen/from_tensorflow/ops/solvers.h"
 #include "jit/embed/embedded_node.h"
 #include "jit/embed/graph_contract.h"
 #include "jit/embed/launch_wiring.h"
@@ -253,6 +254,13 @@ absl::StatusOr<ClusterReport> ClusterAndEmbed(Graph& graph, const Flags& flags,
   const XlaCalls xla_calls = RevealXlaCalls(graph, options.find_function, registry);
   for (const auto& [name, types] : xla_calls) clustering.xla_calls.push_back(name);
   const VariableSurvey survey(order, xla_calls, options.values_only);
+  // A counter is locked for the whole launch, which costs nothing more where variables are. A
+  // session shares an op's counter among all the graphs that it prunes, which launches could not.
+  clustering.keeps_counters = options.keeps_counters && is_function && survey.has_writes();
+  for (Node* node : order) {
+    if (options.shape_of && ops::IsSolver(*node))
+      node->attrs[ops::kShapeHintAttr] = options.shape_of(node->name);
+  }
   clustering.fetches.assign(fetches.begin(), fetches.end());
   if (options.may_run_in_parts && fetches.size() > 1)
     clustering.late_feeds.assign(fed.begin(), fed.end());

@@ -19,8 +19,10 @@ struct EmbeddedRewriteOptions {
   bool placed_only = false;
   bool defers_loops = false;
   bool may_run_in_parts = false;
-  std::function<bool(const std::string& op)> never_waits;  // May be empty.
-  FunctionFinder find_function;                            // Likewise.
+  bool keeps_counters = false;
+  std::function<bool(const std::string& op)> never_waits;         // May be empty.
+  std::function<PartialShape(const std::string& node)> shape_of;  // Likewise.
+  FunctionFinder find_function;                                   // Likewise.
 };
 
 struct EmbeddedGraph {

@@ -7,6 +7,7 @@
 #include "absl/strings/strip.h"
 #include "codegen/from_tensorflow/lowering/tensorflow_limits.h"
 #include "codegen/from_tensorflow/ops/prepare.h"
+#include "codegen/from_tensorflow/ops/solvers.h"
 #include "jit/embed/embedded_node.h"
 
 namespace frit {
@@ -23,6 +24,7 @@ absl::Status PrepareForEmbedding(Graph& graph, const OpRegistry& registry) {
 
 void RestoreStandardOp(std::string& op, AttrMap& attrs) {
   attrs.erase(ops::kMayDeclineAttr);
+  attrs.erase(ops::kShapeHintAttr);
   if (op.starts_with(ops::kPreparedPrefix) && op != kLaunchOp && op != kAwaitOp &&
       op != kFinishOp) {
     op.erase(0, std::strlen(ops::kPreparedPrefix));

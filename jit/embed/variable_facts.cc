@@ -185,6 +185,7 @@ VariableSurvey::VariableSurvey(std::span<Node* const> order, const XlaCalls& xla
     const bool writes = use.kind != InputUse::kReadsVariable;
     const DType dtype = use.dtype;
     facts.is_written |= writes;
+    has_writes_ |= writes;
     const bool is_sparse = !dense.contains(use.origin) && (IsGather(node) || IsScatter(node));
     const char* const obstacle = [&]() -> const char* {
       if (AlwaysStaysOutside(node) || (is_sparse && !can_gather))

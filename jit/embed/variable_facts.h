@@ -40,7 +40,10 @@ class VariableSurvey {
   // Null if no known op uses it. It may be of the graph after clustering.
   const VariableFacts* Find(Output handle) const;
 
+  bool has_writes() const { return has_writes_; }
+
  private:
+  bool has_writes_ = false;
   absl::flat_hash_map<std::string, VariableFacts> facts_;  // By the origin of the handle.
   Refused refused_;
 };

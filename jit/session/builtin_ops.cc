@@ -5,6 +5,7 @@
 #include "absl/strings/str_cat.h"
 #include "codegen/from_tensorflow/control_flow/control_flow.h"
 #include "codegen/from_tensorflow/ops/lowered_ops.h"
+#include "codegen/from_tensorflow/ops/solvers.h"
 #include "runtime/base/status.h"
 #include "runtime/base/suggest.h"
 #include "runtime/host_ops/host_ops.h"
@@ -48,6 +49,7 @@ const OpRegistry& BuiltinOps() {
     RegisterHostOps(*ops);
     RegisterLoweredOps(*ops);
     AddControlFlowLowerings(*ops);
+    frit::ops::AddSolverLowerings(*ops);
     return ops;
   }();
   return *kOps;

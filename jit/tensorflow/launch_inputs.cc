@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <random>
 
 #include "jit/tensorflow/failure.h"
 #include "jit/tensorflow/library.h"
@@ -13,6 +14,13 @@ namespace {
 // The launch whose variables this thread is locking. TensorFlow's callback takes no argument.
 thread_local LaunchInputs* being_locked = nullptr;
 
+std::array<int64_t, 3> FirstCounter(const FritLaunchInputInfo& info) {
+  if (info.seeds[0] != 0 || info.seeds[1] != 0) return {0, info.seeds[1], info.seeds[0]};
+  std::random_device entropy;
+  std::uniform_int_distribution<int64_t> any(INT64_MIN);
+  return {0, any(entropy), any(entropy)};
+}
+
 }  // namespace
 
 InputLayout::InputLayout(const FritLaunch* launch) {
@@ -22,6 +30,7 @@ InputLayout::InputLayout(const FritLaunch* launch) {
     if (info.kind != FRIT_INPUT_GUARD) inputs.push_back(info);
     if (info.kind == FRIT_INPUT_GUARD) guarded.push_back(static_cast<int>(info.variable));
     if (info.kind == FRIT_INPUT_VARIABLE) variables.push_back(i);
+    if (info.kind == FRIT_INPUT_COUNTER) counters.push_back(FirstCounter(info));
     if (info.written != 0) written.push_back(i);
     gathers |= info.gathered != 0;
   }
@@ -39,13 +48,14 @@ LaunchInputs::LaunchInputs(const InputLayout& layout, TF_OpKernelContext* contex
       buffers_(layout.inputs.size()) {
   // Locking a variable that does not exist would fail the step with an internal error.
   std::vector<int> missing;
-  int guard = static_cast<int>(buffers_.size());
+  const auto passed = static_cast<int>(buffers_.size() - layout.counters.size());
+  int guard = passed;
   for (const int variable : layout.guarded) {
     if (!*static_cast<const bool*>(tf.TensorData(Get(guard++).get()))) missing.push_back(variable);
   }
 
   extents_.reserve(4 * buffers_.size());
-  for (int i = 0; i < std::ssize(buffers_); ++i) {
+  for (int i = 0; i < passed; ++i) {
     if (std::ranges::binary_search(missing, i)) {
       buffers_[i] = {.struct_size = sizeof(FritBuffer), .dtype = FRIT_DTYPE_UNKNOWN};
     } else if (layout.inputs[i].kind == FRIT_INPUT_VARIABLE) {
@@ -56,6 +66,7 @@ LaunchInputs::LaunchInputs(const InputLayout& layout, TF_OpKernelContext* contex
     }
   }
   if (!locked_.empty()) LockVariables();
+  if (!layout.counters.empty()) LockCounters();
 
   const int64_t* next = extents_.data();
   for (const bool of_values : {true, false}) {
@@ -103,6 +114,16 @@ void LaunchInputs::LockVariables() {
   // The lock keeps the memory alive. Were we to hold it, the same variable under a second handle
   // would be copied, and one of the two updates lost.
   for (const int variable : locked_) Describe(variable, GetVariable(variable).get());
+}
+
+void LaunchInputs::LockCounters() {
+  counters_lock_ = std::unique_lock(layout_.counters_mutex);
+  auto buffer = buffers_.end() - std::ssize(layout_.counters);
+  for (auto& counter : layout_.counters) {
+    *buffer++ = {
+        .struct_size = sizeof(FritBuffer), .dtype = FRIT_INT64, .rank = 1, .data = counter.data()};
+    extents_.push_back(std::ssize(counter));
+  }
 }
 
 void LaunchInputs::Describe(int input, const TF_Tensor* tensor) {

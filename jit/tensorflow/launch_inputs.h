@@ -1,7 +1,9 @@
 #pragma once
 
+#include <array>
 #include <atomic>
 #include <cstdint>
+#include <mutex>
 #include <span>
 #include <vector>
 
@@ -10,7 +12,7 @@
 
 namespace frit::plugin {
 
-// What the inputs of a launch node are.
+// What the inputs of a launch node are, and those that it keeps itself.
 struct InputLayout {
   explicit InputLayout(const FritLaunch* launch);
 
@@ -21,6 +23,9 @@ struct InputLayout {
   bool gathers = false;  // Then it writes nothing.
   // The first gather switches a variable to TensorFlow's sparse mode, which may replace its buffer.
   mutable std::atomic<bool> has_gathered = false;
+  // The states of its random ops, which are the last of `inputs`.
+  mutable std::vector<std::array<int64_t, 3>> counters;
+  mutable std::mutex counters_mutex;
 };
 
 // The inputs of one run of a launch node, with its variables locked for as long as this lives.
@@ -42,6 +47,7 @@ class LaunchInputs {
   Owned<TF_Tensor> Get(int input) const;
   Owned<TF_Tensor> GetVariable(int input) const;
   void LockVariables();
+  void LockCounters();
   void Describe(int input, const TF_Tensor* tensor);
   static CopyFunction CopyVariable;
 
@@ -51,6 +57,7 @@ class LaunchInputs {
   std::vector<Owned<TF_Tensor>> values_;
   std::vector<int> locked_;
   Owned<TF_VariableInputLockHolder> lock_;
+  std::unique_lock<std::mutex> counters_lock_;
   std::vector<FritBuffer> buffers_;
   std::vector<int64_t> extents_;  // Of all the values, and then of the variables.
 };

@@ -1,8 +1,5 @@
 #include "jit/tensorflow/optimizer.h"
 
-#include <dlfcn.h>
-#include <execinfo.h>
-
 #include <algorithm>
 #include <array>
 #include <cstring>
@@ -14,7 +11,9 @@
 #include <string_view>
 #include <vector>
 
+#include "jit/tensorflow/callers.h"
 #include "jit/tensorflow/failure.h"
+#include "jit/tensorflow/graph_source.h"
 #include "jit/tensorflow/library.h"
 #include "jit/tensorflow/string_list.h"
 #include "runtime/base/warning.h"
@@ -43,69 +42,6 @@ bool HasOp(const TF_Buffer& graph, std::string_view op) {
   const std::string field = std::string{'\x12', static_cast<char>(op.size())}.append(op);
   return memmem(graph.data, graph.length, field.data(), field.size()) != nullptr;
 }
-
-// The functions that have called this one, nearest first. Those that are not exported have no name.
-std::vector<Dl_info> Callers() {
-  std::array<void*, 48> frames{};
-  const int depth = backtrace(frames.data(), frames.size());
-  std::vector<Dl_info> callers;
-  for (void* frame : std::span(frames).first(depth)) {
-    if (Dl_info info{}; dladdr(frame, &info) != 0) callers.push_back(info);
-  }
-  return callers;
-}
-
-bool IsNamed(const Dl_info& caller, const char* part) {
-  return caller.dli_sname != nullptr && std::strstr(caller.dli_sname, part) != nullptr;
-}
-
-// Converters call TensorFlow's optimisers straight from Python, and save what comes out. Their
-// graphs are not placed, unless the user has named a device in full for every node, and then only
-// the stack tells them from a session's.
-bool IsForExport(std::span<const Dl_info> callers) {
-  bool called_optimizer = false;
-  for (const Dl_info& caller : callers) {
-    const bool is_optimizer = IsNamed(caller, "MetaOptimizer");
-    if (called_optimizer && !is_optimizer)
-      return std::strstr(caller.dli_fname, "pywrap") != nullptr;
-    called_optimizer = is_optimizer;
-  }
-  return false;
-}
-
-// Nor does anything else tell a partial run's graph from an ordinary one's. In doubt it is one.
-bool IsForWholeRuns(std::span<const Dl_info> callers) {
-  return std::ranges::any_of(callers, [](const Dl_info& caller) {
-    return IsNamed(caller, "DirectSession3Run") || IsNamed(caller, "TF_SessionRun") ||
-           IsNamed(caller, "MakeCallable");
-  });
-}
-
-// Whether the graph's functions are those of Python's context, and not namesakes of them.
-bool IsFromEagerCall() {
-  return tf.GetEagerContext != nullptr && tf.ContextGetFunctionDef != nullptr &&
-         tf.GetEagerContext() != nullptr &&
-         std::ranges::any_of(Callers(), [](const Dl_info& c) { return IsNamed(c, "TFE_Execute"); });
-}
-
-// TensorFlow hides the bodies of functions from plugins.
-class FunctionSource {
- public:
-  // The result lasts until the next call.
-  const void* Find(const char* name, size_t* size) {
-    if (!is_available_) is_available_ = IsFromEagerCall();
-    if (!*is_available_) return nullptr;
-    found_.reset(tf.NewBuffer());
-    const Owned<TF_Status> status(tf.NewStatus());
-    tf.ContextGetFunctionDef(tf.GetEagerContext(), name, found_.get(), status.get());
-    *size = found_->length;
-    return found_->data;
-  }
-
- private:
-  std::optional<bool> is_available_;  // Finding out takes milliseconds.
-  Owned<TF_Buffer> found_;
-};
 
 // Zero if the message lacks it.
 int IntegerField(protozero::pbf_reader message, uint32_t field) {
@@ -147,12 +83,12 @@ bool Rewrite(const TF_Buffer& graph, const TF_GrapplerItem* item, TF_Buffer& opt
   // The second round brings our own output back.
   if (graph.length == 0 || HasOp(graph, "_FritLaunch")) return false;
   const bool is_function = HasOp(graph, "_Retval");
-  const std::vector<Dl_info> callers = is_function ? std::vector<Dl_info>() : Callers();
-  if (IsForExport(callers)) return false;
+  const std::optional<Callers> callers = is_function ? std::nullopt : std::optional(Callers());
+  if (callers && callers->AreExporting()) return false;
   StringList fetches = ReadNodeList(item, tf.GetFetchNodesListSize, tf.GetFetchNodesList, status);
   StringList preserved =
       ReadNodeList(item, tf.GetNodesToPreserveListSize, tf.GetNodesToPreserveList, status);
-  FunctionSource functions;
+  GraphSource source(item);
   const FritRewriteOptions options{
       .struct_size = sizeof(options),
       .fetches = fetches.data(),
@@ -162,15 +98,20 @@ bool Rewrite(const TF_Buffer& graph, const TF_GrapplerItem* item, TF_Buffer& opt
       .values_only = tf.has_variable_functions ? 0 : 1,
       .placed_only = 1,
       .defers_loops = 1,
-      .may_run_in_parts = is_function || IsForWholeRuns(callers) ? 0 : 1,
+      .may_run_in_parts = callers && !callers->WantWholeRuns() ? 1 : 0,
       .never_waits = [](void* /*user_data*/, const char* op) -> int32_t {
         return NeverWaits(op) ? 1 : 0;
       },
-      .user_data = &functions,
+      .user_data = &source,
       .find_function =
-          [](void* source, const char* name, size_t* size) {
-            return static_cast<FunctionSource*>(source)->Find(name, size);
-          }};
+          [](void* from, const char* name, size_t* size) {
+            return static_cast<GraphSource*>(from)->FindFunction(name, size);
+          },
+      .shape_of =
+          [](void* from, const char* node, int64_t* extents, int32_t capacity) {
+            return static_cast<GraphSource*>(from)->ShapeOf(node, {extents, extents + capacity});
+          },
+      .keeps_counters = 1};
   FritGraph* rewritten = nullptr;
   Check(library.engine_rewrite(EngineWith(0), graph.data, graph.length, &options, &rewritten));
   if (rewritten == nullptr) return false;

@@ -13,6 +13,7 @@
 struct TFE_Context;
 struct TF_DeprecatedSession;
 struct TF_Graph;
+struct TF_GraphProperties;
 struct TF_GrapplerItem;
 struct TF_KernelBuilder;
 struct TF_OpDefinitionBuilder;
@@ -94,6 +95,11 @@ using AddToOp = void(TF_OpDefinitionBuilder*, const char*);
   X(GetFetchNodesList, NodeList)                                                                   \
   X(GetNodesToPreserveListSize, NodeListSize)                                                      \
   X(GetNodesToPreserveList, NodeList)                                                              \
+  X(NewGraphProperties, TF_GraphProperties*(const TF_GrapplerItem*))                               \
+  X(DeleteGraphProperties, void(TF_GraphProperties*))                                              \
+  X(InferStatically, void(TF_GraphProperties*, uint8_t, uint8_t, uint8_t, uint8_t, TF_Status*))    \
+  X(GetOutputPropertiesListSize, void(TF_GraphProperties*, const char* node, int*, TF_Status*))    \
+  X(GetOutputPropertiesList, void(TF_GraphProperties*, const char*, TF_Buffer**, int, TF_Status*)) \
   X(NewOpDefinitionBuilder, TF_OpDefinitionBuilder*(const char* name))                             \
   X(OpDefinitionBuilderAddAttr, AddToOp)                                                           \
   X(OpDefinitionBuilderAddInput, AddToOp)                                                          \
@@ -162,6 +168,7 @@ struct Deleter {
   void operator()(TF_Tensor* tensor) const { tf.DeleteTensor(tensor); }
   void operator()(TF_Status* status) const { tf.DeleteStatus(status); }
   void operator()(TF_Buffer* buffer) const { tf.DeleteBuffer(buffer); }
+  void operator()(TF_GraphProperties* properties) const { tf.DeleteGraphProperties(properties); }
   void operator()(TF_SessionOptions* options) const { tf.DeleteSessionOptions(options); }
   void operator()(TF_VariableInputLockHolder* lock) const {
     tf.ReleaseVariableInputLockHolder(lock);

@@ -43,6 +43,9 @@ class Runner {
   uint32_t Run(void* const* slots, const ParallelFor& parallel_for,
                const Interrupt& interrupt = {}) const;
 
+  // Of the work for which it would ask for other threads.
+  int64_t shared_cycles() const { return shared_cycles_; }
+
  private:
   // A range of one step's items, or of the stripes of a chain.
   struct Task {
@@ -73,6 +76,7 @@ class Runner {
   int threads_;
   std::span<const KernelFunction> kernels_;
   std::vector<Stretch> stretches_;
+  int64_t shared_cycles_ = 0;
 };
 
 // Less work than this is done before its data would have reached another core.
@@ -365,6 +369,7 @@ inline Runner::Runner(std::span<const Wave> waves, std::span<const KernelFunctio
       if (batch.share_count() > 1) stretch.shared_cycles += batch.cycles;
     }
     if (stretch.shared_cycles < kMinTeamCycles) stretch.members = 1;
+    if (stretch.members > 1) shared_cycles_ += stretch.shared_cycles;
   }
 }
 

@@ -1,5 +1,7 @@
 #include "codegen/backends/cpu/cpu_backend.h"
 
+#include <atomic>
+#include <chrono>
 #include "codegen/backends/cpu/cpu_compiler.h"
 #include "codegen/backends/cpu/cpu_target.h"
 #include "codegen/backends/cpu/object_loader.h"
@@ -24,14 +26,41 @@ void RunOnPool(void* pool, int64_t count, void (*task)(void*, int64_t), void* co
   static_cast<ThreadPool*>(pool)->ParallelFor(count, [&](int64_t i) { task(context, i); });
 }
 
+void RunOnCaller(void* /*pool*/, int64_t count, void (*task)(void*, int64_t), void* context) {
+  for (int64_t i = 0; i < count; ++i) task(context, i);
+}
+
+// Workers fall asleep soon after a run. Waking one takes longer than a short plan does, and it then
+// spins on a core that the caller's own threads may want. Results do not depend on who takes part.
+class Wakefulness {
+ public:
+  bool AreWorkersWorthAsking(const cpu::Runner& runner) const {
+    return runner.shared_cycles() >= kCyclesToWake ||
+           Clock::now() - last_run_.load(std::memory_order_relaxed) < kTimeAwake;
+  }
+  void NoteRun() { last_run_.store(Clock::now(), std::memory_order_relaxed); }
+
+ private:
+  using Clock = std::chrono::steady_clock;
+  static constexpr int64_t kCyclesToWake = 300'000;
+  static constexpr std::chrono::microseconds kTimeAwake{40};
+
+  std::atomic<Clock::time_point> last_run_;
+};
+
 bool IsCancelled(const void* cancellation) {
   return !static_cast<const Cancellation*>(cancellation)->Check().ok();
 }
 
 class CpuPlanRunner final : public PlanRunner {
  public:
-  CpuPlanRunner(const Program& program, MachineCode code, ThreadPool& pool)
-      : program_(program), code_(std::move(code)), functions_(EntryPoints(code_)), pool_(pool) {
+  CpuPlanRunner(const Program& program, MachineCode code, ThreadPool& pool,
+                Wakefulness& wakefulness)
+      : program_(program),
+        code_(std::move(code)),
+        functions_(EntryPoints(code_)),
+        pool_(pool),
+        wakefulness_(wakefulness) {
     runners_.reserve(program.script.plans.size());
     for (const Plan& plan : program.script.plans)
       runners_.emplace_back(plan.waves, functions_, pool.size());
@@ -42,15 +71,25 @@ class CpuPlanRunner final : public PlanRunner {
     const Plan& plan = program_.script.plans[number];
     const ScopedFloatMode float_mode;
     const cpu::Interrupt interrupt{cancellation == nullptr ? nullptr : IsCancelled, cancellation};
-    const uint32_t word = observer == nullptr
-                              ? runners_[number].Run(slots.data(), {RunOnPool, &pool_}, interrupt)
-                              : RunStepByStep(plan, slots, *observer, interrupt);
+    const uint32_t word = observer == nullptr ? RunWhole(runners_[number], slots, interrupt)
+                                              : RunStepByStep(plan, slots, *observer, interrupt);
     if (word == kNoFailedCheck) return absl::OkStatus();
     return word == kInterrupted && cancellation != nullptr ? cancellation->Check()
                                                            : program_.Outcome(plan, word);
   }
 
  private:
+  uint32_t RunWhole(const cpu::Runner& runner, std::span<void* const> slots,
+                    const cpu::Interrupt& interrupt) const {
+    if (runner.shared_cycles() == 0)
+      return runner.Run(slots.data(), {RunOnCaller, nullptr}, interrupt);
+    const bool asks = wakefulness_.AreWorkersWorthAsking(runner);
+    const uint32_t word =
+        runner.Run(slots.data(), {asks ? RunOnPool : RunOnCaller, &pool_}, interrupt);
+    wakefulness_.NoteRun();
+    return word;
+  }
+
   uint32_t RunStepByStep(const Plan& plan, std::span<void* const> slots,
                          const StepObserver& observer, const cpu::Interrupt& interrupt) const {
     // Nothing else is done between the steps, or the other threads would fall asleep.
@@ -79,6 +118,7 @@ class CpuPlanRunner final : public PlanRunner {
   const MachineCode code_;
   const std::vector<cpu::KernelFunction> functions_;
   ThreadPool& pool_;
+  Wakefulness& wakefulness_;
   std::vector<cpu::Runner> runners_;  // By plan.
 };
 
@@ -103,12 +143,13 @@ class CpuBackend final : public Backend {
       static_cast<const LoadedObject&>(*code[i]).NameOnce(
           [&] { return "frit_" + KernelName(program.kernels[i]); });
     }
-    return std::make_unique<CpuPlanRunner>(program, std::move(code), device_.pool());
+    return std::make_unique<CpuPlanRunner>(program, std::move(code), device_.pool(), wakefulness_);
   }
 
  private:
   CpuDevice& device_;
   Target target_;
+  mutable Wakefulness wakefulness_;
 };
 
 }  // namespace

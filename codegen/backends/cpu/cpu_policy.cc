@@ -6,10 +6,11 @@
 #include "codegen/backends/cpu/passes/fold_scales.h"
 #include "codegen/backends/cpu/passes/split_into_planes.h"
 #include "codegen/backends/cpu/schedule.h"
+#include "codegen/backends/cpu/turn_products.h"
 #include "codegen/backends/cpu/winograd.h"
+#include "codegen/passes/expand_sorts.h"
 #include "codegen/passes/widen.h"
 #include "codegen/plan/policy.h"
-#include "codegen/passes/expand_sorts.h"
 
 namespace frit {
 
@@ -17,10 +18,12 @@ const Policy& CpuPolicy() {
   // A GPU hides the scale in its epilogue, and would have to wait for the assumption's outcome.
   static constexpr Pass kBeforeMerging[] = {
       {"fold_scales", OnAnyTarget<ir::FoldScales>, /*may_assume=*/true}};
-  static constexpr Pass kBeforeExpanding[] = {{"widen_factors", OnAnyTarget<ir::WidenFactors>},
-                                              {"winograd", UseWinograd}, {"sort_by_bytes", OnAnyTarget<ir::ExpandSortsByBytes>}};
+  static constexpr Pass kBeforeExpanding[] = {
+      {"widen_factors", OnAnyTarget<ir::WidenFactors>},
+      {"winograd", UseWinograd},
+      {"sort_by_bytes", OnAnyTarget<ir::ExpandSortsByBytes>}};
   static constexpr Pass kBeforeSplitting[] = {
-      {"split_into_planes", OnAnyTarget<ir::SplitIntoPlanes>}};
+      {"split_into_planes", OnAnyTarget<ir::SplitIntoPlanes>}, {"turn_products", ir::TurnProducts}};
   static constexpr Pass kLast[] = {{"expand_groups", OnAnyTarget<ir::ExpandGroups>},
                                    {"lay_out", PackOperands},
                                    {"flatten_pixel_rows", OnAnyTarget<ir::FlattenPixelRows>}};

@@ -21,6 +21,7 @@ constexpr int64_t kMinRowsToPack = 4;
 // A strided panel is as good as a packed one if few tiles read it, if it is short, or if the
 // rows of the operand are.
 constexpr int64_t kMaxRowsUnpacked = 48;
+constexpr int64_t kMaxRowsIfCached = 256;
 constexpr int64_t kMaxDepthUnpacked = 256;
 constexpr int64_t kMaxPanelsUnpacked = 4;
 // With fewer input channels, a tile would spend its time on addresses. Once the input is padded,
@@ -109,29 +110,11 @@ Value PackRows(Value lhs, const Dims& labels, const Dims& rhs_labels, const Inst
   return pack(lhs, row_axis, summed, cpu::NativeLanes(target, bytes));
 }
 
-// For a right operand that lies along the depth, as weights do in the gradient of a layer's input.
-// It could be the left one as it is, at the price of turning the other two matrices.
-bool IsCheaperTransposed(const Instruction& dot, Value rhs, const Target& target) {
-  constexpr int64_t kTermsPerTurnedElement = 64;
-  const auto is_matrix = [](const Instruction* value) { return value->type.rank() == 2; };
-  if (!is_matrix(&dot) || !std::ranges::all_of(dot.operands, is_matrix) || rhs.size() != TermCount(dot) * dot.type.shape[1]) return false;
-  const Extent rows = dot.type.shape[0];
-  const Extent turned = (rows * TermCount(dot)) + dot.type.size();
-  // The rows become columns, of which on average half a panel is idle.
-  const int64_t idle = cpu::NativeLanes(target, ByteWidth(rhs.dtype()));
-  return rhs.size() * ByteWidth(rhs.dtype()) > target.l2_bytes && rows > idle &&
-         2 * (turned + (rhs.size() * idle / kTermsPerTurnedElement)) < rhs.size();
-}
-
-Value TransposedProduct(Value lhs, Value rhs, Dims lhs_labels, Dims rhs_labels, const Target& target,
-                        Packer& pack) {
-  const int row_axis = lhs_labels[0] == 0 ? 0 : 1;
-  lhs_labels[row_axis] = 1;
-  std::ranges::replace(rhs_labels, 1, 0);
-  const Extent width = cpu::PanelColumns(target, lhs.dtype(), lhs.dim(row_axis));
-  const Value panels = pack(lhs, row_axis, {1 - row_axis}, width);
-  // Stored, so that the epilogue does not go lane by lane.
-  return Transpose(Copy(Dot(rhs, panels, rhs_labels, lhs_labels, 2)), {1, 0});
+// Whether L2 can hold a strided panel. A stride that a power of two divides uses few of its sets.
+bool StaysInCache(Extent depth, Extent stride, Extent width, DType dtype, const Target& target) {
+  constexpr int64_t kPageBytes = 4096;
+  const int bytes = ByteWidth(dtype);
+  return depth * Greatest(Gcd(stride * bytes, kPageBytes), 2 * width * bytes) <= target.l2_bytes;
 }
 
 Value PackDot(const Instruction& dot, std::span<const Value> operands,
@@ -155,17 +138,14 @@ Value PackDot(const Instruction& dot, std::span<const Value> operands,
   const Extent width = cpu::PanelColumns(target, dot.type.dtype, dot.type.shape.back());
   const std::optional<Extents> strides = ViewStrides(*rhs.get());
   const bool is_contiguous =
-      strides && (*strides)[column_axis] == 1 && rhs.dim(column_axis) % width == 0;
+      strides && (*strides)[column_axis] == 1 && rhs.dim(column_axis) >= width;
   const bool is_good_enough =
       rows < kMinRowsToPack ||
       (is_contiguous && (rows <= kMaxRowsUnpacked || depth <= kMaxDepthUnpacked ||
-                         (*strides)[summed.back()] <= kMaxPanelsUnpacked * width));
-  const bool is_stable = stable[dot.operand(swapped ? 0 : 1).id];
-  if (!is_stable && !is_good_enough && strides && (*strides)[summed.back()] == 1 &&
-      IsCheaperTransposed(dot, rhs, target)) {
-    return TransposedProduct(lhs, rhs, lhs_labels, rhs_labels, target, pack);
-  }
-  if (is_stable || !is_good_enough) {
+                         (*strides)[summed.back()] <= kMaxPanelsUnpacked * width ||
+                         (rows <= kMaxRowsIfCached && StaysInCache(depth, (*strides)[summed.back()],
+                                                                   width, rhs.dtype(), target))));
+  if (stable[dot.operand(swapped ? 0 : 1).id] || !is_good_enough) {
     rhs = pack(rhs, column_axis, summed, width);
   }
   return Dot(PackRows(lhs, lhs_labels, rhs_labels, dot, width, target, pack), rhs, lhs_labels,

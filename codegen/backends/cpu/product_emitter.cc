@@ -58,7 +58,10 @@ class ProductEmitter {
         streams_(FindStreams(kernel, loops_)),
         column_loop_(kernel.outer_loops.back()),
         row_extents_(nodes.Extents(loops_.rows)),
-        strip_(EmitStackArray(builder, element_, schedule_.tile_rows * kStripPitch)) {
+        strip_(EmitStackArray(builder, element_,
+                              (schedule_.tile_rows * kStripPitch) + schedule_.tile_columns)) {
+    // A panel that starts early may start before its block.
+    strip_ = builder.CreateConstGEP1_32(element_, strip_, schedule_.tile_columns);
     nodes.set_zero_bytes(kZeroBytes);
   }
 
@@ -171,6 +174,10 @@ class ProductEmitter {
     Values prefetchers = strip.prefetchers;
     EmitLoop(builder_, strip.columns, prefetchers, [&](llvm::Value* column) {
       const NodeEmitter::Scope scope(nodes_);
+      if (schedule_.cpu().overlaps_panels) {
+        column = EmitMin(builder_, column,
+                         Minus(nodes_.Turns(column_loop_), Int(schedule_.tile_columns)));
+      }
       nodes_.Bind(column_loop_, column);
       PrefetchEpilogue(rows);
       Values state(sums, llvm::Constant::getNullValue(vector_));

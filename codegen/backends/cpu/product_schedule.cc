@@ -19,7 +19,8 @@ constexpr int64_t kMinGroupStrips = 32;
 constexpr int64_t kMinStripsToHalve = 16;
 
 // Whether a whole panel can be read with vector loads, its unused columns included.
-bool IsPanel(const Kernel& kernel, const KernelNode& load, NodeId column_loop, int width) {
+bool IsPanel(const Kernel& kernel, const KernelNode& load, NodeId column_loop, int width,
+             bool overlaps) {
   const KernelNode& index = kernel[load.operands[0]];
   int64_t last = index.number.value;
   bool has_lanes = false;
@@ -30,7 +31,7 @@ bool IsPanel(const Kernel& kernel, const KernelNode& load, NodeId column_loop, i
     if (index.operands[i] == column_loop) {
       if (factor != 1) return false;
       has_lanes = true;
-      extent = RoundUp(extent, width);
+      if (!overlaps) extent = RoundUp(extent, width);
     } else if (term.kind != Kind::kLoop) {
       // Only the column's quotient and remainder by the panel's width, which packing gives.
       if (term.loops != LoopBit(column_loop) || term.operands.size() != 2) return false;
@@ -50,6 +51,13 @@ bool IsPanel(const Kernel& kernel, const KernelNode& load, NodeId column_loop, i
   return has_lanes && load.guard() < 0 && last < kernel.buffers[load.buffer].elements;
 }
 
+// Whether there is a last, partial panel that could start early, as it can unless it is packed.
+bool CanOverlapPanels(const Kernel& kernel, const Product& product, int width) {
+  const int64_t columns = kernel.Turns(kernel.outer_loops.back());
+  return columns > width && columns % width != 0 &&
+         kernel.HasUnitStride(kernel[product.rhs], kernel.outer_loops.back());
+}
+
 // Whether the tile's innermost loop need only step two pointers.
 bool CanTile(const Kernel& kernel, const Product& product, int width) {
   const NodeId depth_loop = kernel.row_loops.back();
@@ -62,7 +70,8 @@ bool CanTile(const Kernel& kernel, const Product& product, int width) {
       return false;
     }
   }
-  return IsPanel(kernel, kernel[product.rhs], kernel.outer_loops.back(), width);
+  return IsPanel(kernel, kernel[product.rhs], kernel.outer_loops.back(), width,
+                 CanOverlapPanels(kernel, product, width));
 }
 
 // A vector times a wide matrix that is not packed. Reading that row by row is much faster.
@@ -181,6 +190,7 @@ std::optional<Work> ScheduleProduct(Kernel& kernel, const Target& target) {
   const int vectors = width / NativeLanes(target, bytes);
   Schedule& schedule = kernel.schedule;
   ChooseTile(schedule, shape, width, vectors, target);
+  schedule.cpu().overlaps_panels = CanOverlapPanels(kernel, *product, width);
   const Strips strips =
       CoverRows(shape.rows, schedule.tile_rows, ShortTileRows(target, dtype, schedule));
 

@@ -9,7 +9,13 @@ namespace frit {
 struct CpuSchedule {
   int tail_lanes = 0;  // For what is left of the vector loop; 0 if `lanes` divides it.
 
-  void Fields(const auto& show) const { show("tail_lanes", tail_lanes); }
+  // A product's right operand is not padded to whole panels, so its last one starts early.
+  bool overlaps_panels = false;
+
+  void Fields(const auto& show) const {
+    show("tail_lanes", tail_lanes);
+    if (overlaps_panels) show("overlaps_panels", 1);
+  }
   bool operator==(const CpuSchedule&) const = default;
 };
 

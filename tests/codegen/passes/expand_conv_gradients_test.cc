@@ -46,6 +46,22 @@ TEST(ExpandConvGradientsTest, ADepthwiseFilterGradientIsRightInEveryBandOfChanne
   }
 }
 
+TEST(ExpandConvGradientsTest, AFilterThatSpansAnAxisMultipliesNoPadding) {
+  for (const int64_t taps : {40, 38, 29}) {
+    for (const int64_t groups : {1, 2}) {
+      Function f =
+          Gradients({2, 40, 6, 4}, {taps, 1, 4 / groups, 6}, {{.strides = {1, 1}}, groups});
+      ASSERT_THAT(Print(f), LosesOpcode(ExpandConvGradients, Opcode::kConvInputGrad));
+      ExpandConvGradients(f);
+      for (const Instruction* op : f.instructions()) {
+        if (op->opcode != Opcode::kConv) continue;
+        EXPECT_EQ(op->type.size() / op->type.shape.back() * op->operand(1).type.size(),
+                  2 * (41 - taps) * 6 * taps * 4 / groups * 6);
+      }
+    }
+  }
+}
+
 TEST(ExpandConvGradientsTest, AStridedGradientMultipliesNoMoreThanTheForwardPass) {
   Function f = Gradients({1, 16, 16, 4}, {3, 3, 4, 8}, {{.strides = {2, 2}, .high = {1, 1}}});
   ASSERT_TRUE(ExpandConvGradients(f));

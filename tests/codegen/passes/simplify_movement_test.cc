@@ -141,6 +141,21 @@ TEST(SimplifyTest, IndexingByConstantsIsASlice) {
     })"));
 }
 
+TEST(SimplifyTest, OverlappingFramesAreAView) {
+  EXPECT_THAT(R"(
+    func(%x: f32[2,9]) {
+      %i = constant [0,1,2, 2,3,4, 4,5,6] : i32[3,3]
+      %g = gather %x, %i axis=1
+      return %g
+    })",
+              LosesOpcode(Simplify, Opcode::kGather));
+  for (const char* indices : {"[0,1,2, 2,3,4, 4,5,7]", "[3,4,5, 5,6,7, 7,8,9]"}) {
+    EXPECT_THAT(std::string("func(%x: f32[2,9]) { %i = constant ") + indices +
+                    " : i32[3,3] %g = gather %x, %i axis=1 return %g }",
+                IsKeptBy(Simplify));
+  }
+}
+
 TEST(SimplifyTest, KeepsAGatherWhoseIndicesAreClampedUnevenly) {
   EXPECT_THAT(R"(
     func(%x: f32[3]) {

@@ -81,6 +81,22 @@ TEST(PlannerTest, UpdateThatACheckDependsOnIsNotInPlace) {
   }));
 }
 
+TEST(PlannerTest, AChainOfUpdatesCopiesItsArrayOnlyOnce) {
+  const Plan plan = PlanOf(BuildFunction({{1000, 64}, {1}}, [](const Values& x) {
+    const Value row = Convert(x[1], DType::kInt32);
+    Value table = x[0];
+    for (int turn = 0; turn < 20; ++turn) {
+      table = Scatter(table, row + turn, Exp(Gather(table, row, 0)), Opcode::kCopy);
+    }
+    return Values{table};
+  }));
+  int64_t copies = 0;
+  for (const Wave& wave : plan.waves) copies += std::ranges::count(wave, true, &PlanStep::is_copy);
+  EXPECT_EQ(copies, 1);
+  EXPECT_EQ(plan.outputs[0].may_overwrite, 0);
+  EXPECT_LT(plan.arena_bytes, 10'000);
+}
+
 TEST(PlannerTest, EqualLayersShareAKernelAndReuseMemory) {
   const Plan plan = PlanOf(BuildFunction(
       {{64, 48}, {48, 48}},

@@ -80,6 +80,43 @@ const std::vector<KernelCase>& KernelCases() {
       {"TransposedProduct",
        {{68, 36}, {44, 68}},
        [](const Values& x) { return Dot(x[0], x[1], {2, 0}, {1, 2}, 2) * 0.1; }},
+      {"TurnedProduct",
+       {{17, 600}, {520, 600}},
+       [](const Values& x) { return Dot(x[0], x[1], {0, 2}, {1, 2}, 2) * 0.02; }},
+      {"OverlappingPanels", {{9, 21}, {21, 389}}, Product},
+      {"FourVectorProduct", {{13, 21}, {21, 128}}, Product},
+      {"NarrowGroups",
+       {{2, 5, 9, 12}, {3, 3, 3, 8}},
+       [](const Values& x) { return SameConv(x[0], x[1], 2, 4); }},
+      {"WideGroups",
+       {{2, 5, 9, 10}, {3, 3, 5, 18}},
+       [](const Values& x) { return SameConv(x[0], x[1], 1, 2); }},
+      {"DepthMultiplier",
+       {{2, 5, 9, 8}, {3, 3, 1, 16}},
+       [](const Values& x) { return SameConv(x[0], x[1], 1, 8); }},
+      {"ShortStrides",
+       {{3 * 64}, {4 * 37}},
+       [](const Values& x) {
+         return Concat(Values{SliceAxis(x[0], 0, 2, 64, 3), SliceAxis(x[1], 0, 3, 37, 4),
+                              Reverse(x[1], {0}), SliceAxis(x[0], 0, 190, 96, -2)},
+                       0);
+       }},
+      {"Interleaving",
+       {{77, 1}, {77, 1}},
+       [](const Values& x) { return Concat(Values{Exp(x[0]), x[1], x[0]}, 1); }},
+      {"Sorting", {{3, 700}}, [](const Values& x) { return Gather(x[0], ArgSort(x[0], 1), 1, 1); }},
+      {"ChainOfUpdates",
+       {{9, 37}, {2}},
+       [](const Values& x) {
+         const Value rows = Convert(Abs(x[1]) * 4, DType::kInt32);
+         Value table = Exp(x[0]);
+         Value sums = ReduceSum(table, {0});
+         for (int turn = 0; turn < 3; ++turn) {
+           table = Scatter(table, rows + turn, Gather(table, rows, 0) * 0.5, Opcode::kAdd);
+           sums = sums + ReduceMax(table, {0});
+         }
+         return table * sums;
+       }},
   };
   return kCases;
 }

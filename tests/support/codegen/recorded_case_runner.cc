@@ -3,6 +3,7 @@
 #include "absl/strings/str_cat.h"
 #include "codegen/from_tensorflow/lowering/lower_graph.h"
 #include "codegen/from_tensorflow/ops/lowered_ops.h"
+#include "codegen/from_tensorflow/ops/solvers.h"
 #include "runtime/base/status.h"
 #include "runtime/device/cpu_device.h"
 #include "runtime/host_ops/host_ops.h"
@@ -124,6 +125,7 @@ absl::StatusOr<std::vector<Tensor>> Launch(const Graph& graph,
 RecordedCaseRunner::RecordedCaseRunner() : registry_(std::make_unique<OpRegistry>()) {
   RegisterHostOps(*registry_);
   RegisterLoweredOps(*registry_);
+  ops::AddSolverLowerings(*registry_);
 }
 
 RecordedCaseRunner::~RecordedCaseRunner() = default;

@@ -9,7 +9,7 @@ import frit
 import keras
 import numpy as np
 import tensorflow as tf
-from behaviour import RANDOM, PluginCase, assert_close, normal
+from behaviour import RANDOM, PluginCase, assert_close, normal, without_frit
 from keras import layers
 
 
@@ -115,6 +115,68 @@ class XlaCallsTest(PluginCase):
         # TensorFlow's own kernel would have refused the groups before that.
         with self.assertRaisesRegex(tf.errors.InvalidArgumentError, r"7 is not in \[0, 2\)"):
             pick(x, w, tf.constant(7))
+
+
+class RandomOpsTest(PluginCase):
+    def test_a_training_step_draws_tensorflows_numbers_in_its_launch(self) -> None:
+        def run() -> list[Any]:
+            tf.random.set_seed(5)
+            total = tf.Variable(0.0)
+
+            @tf.function(input_signature=[tf.TensorSpec([None, 64]), tf.TensorSpec([], tf.int32)])
+            def step(x: tf.Tensor, row: tf.Tensor) -> list[tf.Tensor]:
+                x = tf.nn.dropout(tf.tanh(x), 0.25)
+                x += tf.random.normal(tf.shape(x)) + tf.random.truncated_normal(tf.shape(x * 2), seed=2)
+                whole = tf.random.uniform(tf.shape(x), -5, 1000, tf.int64)
+                wide = tf.random.uniform([7], dtype=tf.float64)
+                # The row is taken only after all have been drawn, so a bad one still moves them on.
+                last = x + tf.cast(whole, tf.float32) + tf.cast(wide[0], tf.float32)
+                total.assign_add(tf.gather(last, row)[0])
+                return [x, whole, wide]
+
+            results = [step(tf.ones([rows, 64]), 0) for rows in (3, 50, 3, 9)]
+            with self.assertRaises(tf.errors.InvalidArgumentError):
+                step(tf.ones([4, 64]), 9)
+            return [*results, step(tf.ones([5, 64]), 0), total]
+
+        with without_frit():
+            expected = run()
+        for _ in range(2):
+            with counted() as counts:
+                assert_close(run(), expected)
+            self.assertEqual((counts["clusters"], counts["fallback_runs"]), (1, 1))
+
+    def test_unseeded_steps_differ(self) -> None:
+        tf.random.set_seed(None)
+        total = tf.Variable(tf.zeros([4096]))
+        steps = [tf.function(lambda: total.assign_add(tf.random.uniform([4096])) * 0 + tf.random.uniform([4096])) for _ in range(2)]
+        with self.launching(4):
+            self.assertEqual(len({step().numpy().tobytes() for step in steps * 2}), 4)
+
+
+class SolversTest(PluginCase):
+    def test_small_matrices_do_not_split_a_loop(self) -> None:
+        def smooth(steps: tf.Tensor) -> tf.Tensor:
+            def update(state: tf.Tensor, noise: tf.Tensor) -> tf.Tensor:
+                spread = tf.matmul(noise, noise, transpose_b=True) + 5 * tf.eye(5)
+                solved = tf.linalg.cholesky_solve(tf.linalg.cholesky(spread), state)
+                return solved + tf.linalg.solve(noise + 6 * tf.eye(5)[::-1], state) + tf.linalg.inv(spread)[:, :2]
+
+            return tf.scan(update, steps, tf.ones([5, 2]))
+
+        steps = normal(200, 5, 5)
+        with self.launching(1):
+            assert_close(tf.function(smooth)(steps), smooth(tf.constant(steps)))
+
+    def test_tensorflow_decides_what_is_singular(self) -> None:
+        invert = tf.function(lambda x: tf.linalg.inv(tf.abs(x) * 2) + 1)
+        with self.assertRaisesRegex(tf.errors.InvalidArgumentError, "not invertible"):
+            invert(tf.ones([500, 3, 3]))
+
+    def test_large_matrices_stay_tensorflows(self) -> None:
+        x = normal(64, 64)
+        with self.launching(2):
+            tf.function(lambda x: tf.tanh(tf.linalg.cholesky(tf.tanh(x) * 0.1 + 9 * tf.eye(64))) * x)(x)
 
 
 class LoopsTest(PluginCase):

@@ -81,6 +81,14 @@ typedef struct FritRewriteOptions {
    * FunctionDef, which must last until the next call, or NULL. Calls that are marked for XLA are
    * then compiled if that gives the same results. May be NULL. */
   const void* (*find_function)(void* user_data, const char* name, size_t* size);
+  /* Writes the extents of a node's first output, with -1 for those that it does not know, and
+   * returns how many there are, or -1 if it does not know or they are more than `capacity`. Ops
+   * that compile only for small matrices need it, unless they have `_output_shapes`. May be NULL.
+   */
+  int32_t (*shape_of)(void* user_data, const char* node, int64_t* extents, int32_t capacity);
+  /* Not zero if the executor supplies inputs of the kind FRIT_INPUT_COUNTER. The random ops of a
+   * function that writes variables are then compiled too. */
+  int64_t keeps_counters;
 } FritRewriteOptions;
 
 /* Takes a binary GraphDef, whose calls should be inlined. Ops that Frit does not know pass through.
@@ -99,7 +107,8 @@ FRIT_API FritError* frit_launch_create(FritEngine* engine, const void* node_def,
                                        FritLaunch** launch);
 FRIT_API void frit_launch_free(FritLaunch* launch);
 
-/* What an input of a launch node is. Values come first, and guards last. */
+/* What an input of a launch node is. Values come first, then variables and counters, and guards
+ * last. */
 typedef int32_t FritInputKind;
 enum {
   FRIT_INPUT_VALUE = 0,
@@ -110,7 +119,11 @@ enum {
   /* A scalar that says whether the variable at `variable` is initialised. If it is not, the
    * caller passes that input with the type FRIT_DTYPE_UNKNOWN, and the launch declines. Guards
    * are not passed to frit_launch_run. */
-  FRIT_INPUT_GUARD = 3
+  FRIT_INPUT_GUARD = 3,
+  /* A random op's state, which is no input of the node. The caller keeps three int64 for as long as
+   * it would have kept that op's kernel, and locks and passes them as a variable that is written.
+   * They start as {0, seeds[1], seeds[0]}, or at random if both seeds are 0. */
+  FRIT_INPUT_COUNTER = 4
 };
 
 typedef struct FritLaunchInputInfo {
@@ -122,6 +135,7 @@ typedef struct FritLaunchInputInfo {
   size_t variable;  /* For a guard. */
   const char* user; /* For a variable, the first node that uses it, and that node's op. */
   const char* user_op;
+  int64_t seeds[2]; /* For a counter. */
 } FritLaunchInputInfo;
 
 FRIT_API size_t frit_launch_input_count(const FritLaunch* launch);

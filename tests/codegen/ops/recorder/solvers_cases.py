@@ -19,6 +19,9 @@ def cases() -> Iterator[Case]:
         # TensorFlow takes the exponential of a sum of logarithms, which magnifies their rounding.
         yield Case("MatrixDeterminant", matrices, ulps=16)
         yield Case("LogMatrixDeterminant", matrices)
+        exchanged = (data(7, 7, dtype=dtype) + 12 * np.eye(7, dtype=dtype))[[3, 0, 6, 1, 5, 2, 4]]
+        yield Case("MatrixSolve", exchanged, data(7, 20, dtype=dtype), scale=2)
+        yield Case("Cholesky", exchanged @ exchanged.T, scale=16)
     singular = f32([[1, 2], [2, 4]])
     for op in ("MatrixDeterminant", "LogMatrixDeterminant", "Cholesky"):
         yield Case(op, singular)

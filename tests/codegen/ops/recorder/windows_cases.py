@@ -104,6 +104,12 @@ def pooling_cases() -> Iterator[Case]:
     yield from pools(data(0, 4, 4, 2), "", **halve)
     yield from pools(data(1, 7, 5, 1), "", ksize=[1, 2, 5, 1], strides=[1, 3, 1, 1], padding="VALID")
     yield from pools(data(1, 3, 4, 3, 2), "3D", ksize=[1, 2, 3, 2, 1], strides=[1, 1, 2, 2, 1], padding="SAME")
+    # Windows that are too wide to spell out: with few positions, with many, and with ties.
+    yield from pools(data(1, 3, 21, 2), "", ksize=[1, 1, 20, 1], strides=[1, 1, 1, 1], padding="VALID")
+    yield from pools(np.round(data(1, 11, 12, 1)), "", ksize=[1, 10, 3, 1], strides=[1, 1, 1, 1], padding="SAME")
+    yield from pools(data(2, 2, 37, 1), "", ksize=[1, 2, 19, 1], strides=[1, 1, 2, 1], padding="SAME")
+    yield from pools(data(1, 1, 21, 1), "", ksize=[1, 1, 12, 1], strides=[1, 1, 1, 1], padding="VALID")
+    yield from pools(data(1, 2, 6, 3, 1), "3D", ksize=[1, 2, 5, 3, 1], strides=[1] * 5, padding="SAME")
     for channels in (1, 16):
         special = np.repeat(f32([1, NAN, 2, NAN, -INF, -INF, INF, 0]).reshape(1, 1, 8, 1), channels, axis=3)
         yield Case("MaxPool", special, ksize=[1, 1, 2, 1], strides=[1, 1, 1, 1], padding="VALID")
