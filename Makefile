@@ -24,7 +24,7 @@ export PYTHON
 export CMAKE_BUILD_PARALLEL_LEVEL ?= $(shell nproc)
 
 .PHONY: build demo test test-all test-fleet test-tools test-python test-tensorflow wheel bench gpu-bundle sanitize docs clean \
-  fuzz bench-scale bench-fleet bench-kernels bench-models bench-programs bench-venv configure configure-tests configure-sanitize emulators venv \
+  fuzz bench-scale bench-fleet bench-kernels bench-models bench-ops bench-programs bench-venv configure configure-tests configure-sanitize emulators venv \
   sanitize-memory sanitize-threads sanitize-slice coverage
 .NOTPARALLEL:
 

@@ -175,12 +175,14 @@ Value FoldImage(Value windows, const Sliding& sliding, const Shape& image) {
 }
 
 Value SpreadOverWindows(Value pooled, const Sliding& sliding, const Shape& image) {
-  if (sliding.HasFewPieces()) return FoldImage(RepeatForTaps(pooled, sliding), sliding, image);
   const Window& window = sliding.window;
+  const bool overlaps_in_depth = pooled.rank() > 4 && window.sizes[1] > window.strides[1];
+  if (sliding.HasFewPieces() && !overlaps_in_depth)
+    return FoldImage(RepeatForTaps(pooled, sliding), sliding, image);
   for (int axis = 1; axis + 1 < pooled.rank(); ++axis) {
     const Shape repeated = ReplaceAxes(pooled.shape(), axis + 1, 0, {window.sizes[axis]});
-    pooled = Fold(BroadcastTo(InsertAxis(pooled, axis + 1), repeated), axis, window.strides[axis],
-                  window.low[axis], image[axis]);
+    pooled = Fold(BroadcastTo(InsertAxis(Copy(pooled), axis + 1), repeated), axis,
+                  window.strides[axis], window.low[axis], image[axis]);
   }
   return pooled;
 }

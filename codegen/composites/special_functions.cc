@@ -77,6 +77,18 @@ Value InverseErf(Value a, Value complement) {
   return Select(Eq(complement, 0), INFINITY, z);
 }
 
+// erfinv(a) / a in f32, by the polynomials of Giles, "Approximating the erfinv function" (2010).
+Value GilesQuotient(Value a) {
+  const Value w = -Log((1 - a) * (1 + a));
+  const Value central =
+      Polynomial(w - 2.5, {2.81022636e-08, 3.43273939e-07, -3.5233877e-06, -4.39150654e-06,
+                           0.00021858087, -0.00125372503, -0.00417768164, 0.246640727, 1.50140941});
+  const Value tail = Polynomial(
+      Sqrt(w) - 3, {-0.000200214257, 0.000100950558, 0.00134934322, -0.00367342844, 0.00573950773,
+                    -0.0076224613, 0.00943887047, 1.00167406, 2.83297682});
+  return Select(Lt(w, 5), central, tail);
+}
+
 }  // namespace
 
 Value Asin(Value x) { return Atan2(x, Sqrt((1 - x) * (1 + x))); }
@@ -133,6 +145,7 @@ Value Digamma(Value narrow) {
 
 Value Erfinv(Value x) {
   const Value a = Abs(x);
+  if (x.dtype() == DType::kFloat32) return Select(Eq(a, 1), INFINITY, GilesQuotient(a)) * x;
   return WithSignOf(InverseErf(a, 1 - a), x);
 }
 

@@ -45,6 +45,17 @@ bool SlowsContraction(const BuiltKernel& built) {
   });
 }
 
+bool Interleaves(const ir::Instruction& op) {
+  constexpr int64_t kShortRun = 8;
+  if (op.opcode != Opcode::kConcat) return false;
+  const ir::AxisSplit split = ir::SplitAround(op.type.shape, op.attrs<ir::AxisAttrs>().axis);
+  const auto is_like_first = [&](const ir::Instruction* piece) {
+    return piece->type == op.operand(0).type;
+  };
+  return split.extent * split.inner <= kShortRun && split.outer > 1 &&
+         std::ranges::all_of(op.operands, is_like_first);
+}
+
 // Proving that a merge closes no cycle searches the units between its ends. Without a bound, that
 // is quadratic in a deep graph whose early values are read at its end.
 constexpr size_t kMaxUnitsBetween = 512;
@@ -84,6 +95,16 @@ class Fuser {
       const bool stays_out = readers.size() == 1 && !is_stored;
       const Extent saved_elements = stays_out ? graph_.units[unit].value().type.size() : Extent(0);
       for (const int reader : readers) TryMerge({dag_.Find(unit), reader}, saved_elements);
+    }
+  }
+
+  // The pieces of a concat along a short last axis write the same cache lines.
+  void MergeInterleavedPieces() {
+    for (int unit = 1; unit < size_; ++unit) {
+      const Unit& piece = graph_.units[unit];
+      if (piece.part <= 0 || !Interleaves(*piece.instruction)) continue;
+      const std::vector groups = {dag_.Find(unit - 1), dag_.Find(unit)};
+      if (groups[0] != groups[1]) TryMerge(groups, /*saved_elements=*/0);
     }
   }
 
@@ -232,6 +253,7 @@ absl::StatusOr<std::vector<FusedKernel>> Fuse(const ir::Function& function) {
   }
   Fuser fuser{UnitGraph(function)};
   fuser.MergeIntoReaders();
+  fuser.MergeInterleavedPieces();
   FRIT_ASSIGN_OR_RETURN(std::vector<FusedKernel> kernels, fuser.Kernels());
 
   const std::vector<bool> recomputed = ChooseRecomputed(function, fuser.graph(), kernels);

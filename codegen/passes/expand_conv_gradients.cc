@@ -16,6 +16,7 @@ namespace {
 constexpr int64_t kMostPieces = 16;
 // How much longer than the gradient an axis may be before too many of its taps meet only padding.
 constexpr int64_t kMostPaddingFactor = 2;
+constexpr int64_t kMostPlanesApart = 4;
 constexpr int64_t kLeastBlockPositions = 48;
 constexpr int64_t kLeastBandChannels = 16;
 constexpr int64_t kMostBandChannels = 64;
@@ -204,9 +205,34 @@ Value InputGradient(Value gradient, Value filter, const Shape& input, const Conv
   return PhaseExpansion(input, conv).Build(gradient, filter);
 }
 
+// For a depthwise convolution of too few channels for a vector, so that lanes run along each line.
+Value FilterGradientByPlanes(Value padded, Value gradient, const Shape& filter,
+                             const Window& window) {
+  const int last = padded.rank() - 1;
+  const Extent planes = padded.dim(last);
+  const Extent line = gradient.dim(last - 1);
+  const Extent lines = gradient.size() / gradient.dim(last) / line;
+  const DType wide = ProductType(padded.dtype());
+  const Value images =
+      Reshape(Copy(MoveAxis(padded, last, 0)),
+              JoinDims({{planes * padded.dim(0)}, SubDims(padded.shape(), 1, last), {1}}));
+  const Value patches = Reshape(Patches(images, gradient.shape(), window),
+                                {planes, 1, lines, line, NumElements(window.sizes)});
+  gradient =
+      Reshape(Copy(MoveAxis(gradient, last, 0)), {planes, filter.back() / planes, lines, 1, line});
+  const Value partial =
+      Copy(ReduceSum(Convert(MoveAxis(patches, 3, 4), wide) * Convert(gradient, wide), {4}));
+  return Reshape(MoveAxis(ReduceSum(partial, {2}), 2, 0), filter);
+}
+
 Value FilterGradient(Value input, Value gradient, const Shape& filter, const ConvAttrs& conv) {
   const Window& window = conv.window;
-  Value patches = Patches(PadForWindow(input, 0.0, window), gradient.shape(), window);
+  const Value padded = PadForWindow(input, 0.0, window);
+  if (conv.groups > 1 && input.dim(-1) == conv.groups && conv.groups <= kMostPlanesApart &&
+      gradient.dim(-2) >= kLeastBandChannels) {
+    return FilterGradientByPlanes(padded, gradient, filter, window);
+  }
+  Value patches = Patches(padded, gradient.shape(), window);
   const Extent rows = gradient.size() / gradient.dim(-1);
   if (conv.groups == 1) {
     const int rank = gradient.rank();

@@ -3,33 +3,44 @@
 #include <algorithm>
 
 #include "codegen/ir/rewrite.h"
+#include "codegen/kernel/access.h"
 
 namespace frit::ir {
 namespace {
 
 constexpr int64_t kLongDepth = 1024;
 constexpr int64_t kLeastBlockDepth = 512;
+constexpr int64_t kLongerThanABlock = 4096;
 // The partial results must stay in cache, and a result this small is a weight's and not a batch's.
 constexpr int64_t kMaxPartialElements = int64_t{1} << 19;
 constexpr int64_t kLeastSide = 16;
 
-Extent CountBlocks(const Instruction& dot) {
-  if (dot.opcode != Opcode::kDot || !IsFloat(dot.type.dtype)) return 1;
+struct Cut {
+  int64_t label = 0;  // The first that is summed over, and is not of extent 1.
+  Extent blocks = 1;
+};
+
+Cut ChooseCut(const Instruction& dot) {
+  if (dot.opcode != Opcode::kDot || !IsFloat(dot.type.dtype)) return {};
   const Dims& labels = dot.attrs<DotAttrs>().lhs;
   Extent depth = 1;
   Extent first_extent = 1;
+  int64_t first = INT64_MAX;
   for (size_t axis = 0; axis < labels.size(); ++axis) {
     const Extent extent = dot.operand(0).type.shape[axis];
-    if (labels[axis] >= dot.type.rank()) depth *= extent;
-    if (labels[axis] == dot.type.rank()) first_extent = extent;
+    if (labels[axis] < dot.type.rank()) continue;
+    depth *= extent;
+    if (labels[axis] > first || extent == 1) continue;
+    first = labels[axis];
+    first_extent = extent;
   }
   const Extent smaller = Least(dot.operand(0).type.size(), dot.operand(1).type.size());
   // A matrix times a few vectors reads the matrix once whatever is done.
   if (depth < kLongDepth ||
       (smaller < kLeastSide * depth && dot.type.size() > kLeastSide * kLeastSide))
-    return 1;
-  return LargestDivisor(first_extent,
-                        Least(depth / kLeastBlockDepth, kMaxPartialElements / dot.type.size()));
+    return {};
+  return {first, LargestDivisor(first_extent, Least(depth / kLeastBlockDepth,
+                                                    kMaxPartialElements / dot.type.size()))};
 }
 
 // Label 0 is the block, so every other label moves up by one.
@@ -47,14 +58,18 @@ Value CutOperand(Value operand, Dims& labels, int64_t summed_label, Extent block
 
 bool SplitProducts(Function& function) {
   return RewriteWhere(
-      function, [](const Instruction& op) { return CountBlocks(op) > 1; },
-      [](Function&, const Instruction& dot, std::span<const Value> operands) {
-        const Extent blocks = CountBlocks(dot);
-        const int rank = dot.type.rank();
-        auto [lhs_labels, rhs_labels] = dot.attrs<DotAttrs>();
-        const Value lhs = CutOperand(operands[0], lhs_labels, rank, blocks);
-        const Value rhs = CutOperand(operands[1], rhs_labels, rank, blocks);
-        return ReduceSum(Dot(lhs, rhs, lhs_labels, rhs_labels, rank + 1), {0});
+      function, [](const Instruction& op) { return ChooseCut(op).blocks > 1; },
+      [](Function& out, const Instruction& old, std::span<const Value> operands) {
+        Value dot = CloneWith(out, old, operands);
+        // A few large images need their rows cut too.
+        for (Cut cut = ChooseCut(old); cut.blocks > 1; cut = ChooseCut(*dot.get())) {
+          auto [lhs_labels, rhs_labels] = dot->attrs<DotAttrs>();
+          const Value lhs = CutOperand(dot.operand(0), lhs_labels, cut.label, cut.blocks);
+          const Value rhs = CutOperand(dot.operand(1), rhs_labels, cut.label, cut.blocks);
+          dot = Dot(lhs, rhs, lhs_labels, rhs_labels, dot.rank() + 1);
+          if (TermCount(*dot.get()) < kLongerThanABlock) break;
+        }
+        return ReduceSum(dot, AxisRange(0, dot.rank() - old.type.rank()));
       });
 }
 

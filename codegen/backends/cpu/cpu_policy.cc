@@ -5,6 +5,7 @@
 #include "codegen/backends/cpu/passes/flatten_pixel_rows.h"
 #include "codegen/backends/cpu/passes/fold_scales.h"
 #include "codegen/backends/cpu/passes/split_into_planes.h"
+#include "codegen/backends/cpu/passes/taps_as_features.h"
 #include "codegen/backends/cpu/schedule.h"
 #include "codegen/backends/cpu/turn_products.h"
 #include "codegen/backends/cpu/winograd.h"
@@ -23,7 +24,9 @@ const Policy& CpuPolicy() {
       {"winograd", UseWinograd},
       {"sort_by_bytes", OnAnyTarget<ir::ExpandSortsByBytes>}};
   static constexpr Pass kBeforeSplitting[] = {
-      {"split_into_planes", OnAnyTarget<ir::SplitIntoPlanes>}, {"turn_products", ir::TurnProducts}};
+      {"split_into_planes", OnAnyTarget<ir::SplitIntoPlanes>},
+      {"taps_as_features", OnAnyTarget<ir::TapsAsFeatures>},
+      {"turn_products", ir::TurnProducts}};
   static constexpr Pass kLast[] = {{"expand_groups", OnAnyTarget<ir::ExpandGroups>},
                                    {"lay_out", PackOperands},
                                    {"flatten_pixel_rows", OnAnyTarget<ir::FlattenPixelRows>}};

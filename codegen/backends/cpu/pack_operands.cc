@@ -138,7 +138,8 @@ Value PackDot(const Instruction& dot, std::span<const Value> operands,
   const Extent width = cpu::PanelColumns(target, dot.type.dtype, dot.type.shape.back());
   const std::optional<Extents> strides = ViewStrides(*rhs.get());
   const bool is_contiguous =
-      strides && (*strides)[column_axis] == 1 && rhs.dim(column_axis) >= width;
+      strides && (*strides)[column_axis] == 1 &&
+      rhs.dim(column_axis) >= cpu::NativeLanes(target, ByteWidth(rhs.dtype()));
   const bool is_good_enough =
       rows < kMinRowsToPack ||
       (is_contiguous && (rows <= kMaxRowsUnpacked || depth <= kMaxDepthUnpacked ||
@@ -176,14 +177,28 @@ Value PackConv(const Instruction& conv, std::span<const Value> operands, const T
   return Conv(input, pack(operands[1], rank - 1, summed, width), attrs);
 }
 
+// A convolution of one plane of an image, whose every tap would have to pick that out.
+bool RereadsWithGaps(const Instruction& op) {
+  return op.opcode == Opcode::kConv && op.type.shape.back() == 1 && TermCount(op) > 2 &&
+         op.operand(0).type.shape.back() == 1 &&
+         ViewSource(op.operand(0)).type.size() >= 2 * op.operand(0).type.size();
+}
+
 }  // namespace
 
 bool PackOperands(ir::Function& function, const Target& target) {
   const std::vector<bool> stable = FindStableValues(function);
   Packer pack;
+  absl::flat_hash_map<const Instruction*, Value> copies;
+  const auto gathered = [&](Value view) {
+    Value& copy = copies[view.get()];
+    return copy ? copy : copy = Copy(view);
+  };
   return Rewrite(function, [&](ir::Function&, const Instruction& old,
                                std::span<const Value> operands) {
     const bool is_tiled = old.type.dtype == DType::kFloat32 || old.type.dtype == DType::kFloat64;
+    if (is_tiled && RereadsWithGaps(old))
+      return Conv(gathered(operands[0]), operands[1], old.attrs<ir::ConvAttrs>());
     if (!is_tiled || !IsContraction(old)) return Value();
     return old.opcode == Opcode::kDot ? PackDot(old, operands, stable, target, pack)
                                       : PackConv(old, operands, target, pack);

@@ -175,8 +175,9 @@ class ProductEmitter {
     EmitLoop(builder_, strip.columns, prefetchers, [&](llvm::Value* column) {
       const NodeEmitter::Scope scope(nodes_);
       if (schedule_.cpu().overlaps_panels) {
-        column = EmitMin(builder_, column,
-                         Minus(nodes_.Turns(column_loop_), Int(schedule_.tile_columns)));
+        column = EmitMax(builder_, Int(0),
+                         EmitMin(builder_, column,
+                                 Minus(nodes_.Turns(column_loop_), Int(schedule_.tile_columns))));
       }
       nodes_.Bind(column_loop_, column);
       PrefetchEpilogue(rows);
@@ -331,6 +332,11 @@ class ProductEmitter {
   }
 
   llvm::Value* VectorAt(llvm::Value* address, int vector) {
+    if (schedule_.cpu().overlaps_panels && vector > 0) {
+      return builder_.CreateGEP(element_, address,
+                                EmitMin(builder_, Int(int64_t{vector} * lanes_),
+                                        Minus(nodes_.Turns(column_loop_), Int(lanes_))));
+    }
     return builder_.CreateConstGEP1_32(element_, address, vector * lanes_);
   }
 

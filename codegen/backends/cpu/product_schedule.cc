@@ -51,15 +51,17 @@ bool IsPanel(const Kernel& kernel, const KernelNode& load, NodeId column_loop, i
   return has_lanes && load.guard() < 0 && last < kernel.buffers[load.buffer].elements;
 }
 
-// Whether there is a last, partial panel that could start early, as it can unless it is packed.
-bool CanOverlapPanels(const Kernel& kernel, const Product& product, int width) {
+// Whether a last, partial panel could start early, as it can unless it is packed.
+// If it is the only one, its last vector does.
+bool CanOverlapPanels(const Kernel& kernel, const Product& product, const Target& target) {
   const int64_t columns = kernel.Turns(kernel.outer_loops.back());
-  return columns > width && columns % width != 0 &&
+  return columns > NativeLanes(target, ByteWidth(kernel[product.sum].dtype)) &&
+
          kernel.HasUnitStride(kernel[product.rhs], kernel.outer_loops.back());
 }
 
 // Whether the tile's innermost loop need only step two pointers.
-bool CanTile(const Kernel& kernel, const Product& product, int width) {
+bool CanTile(const Kernel& kernel, const Product& product, int width, bool overlaps) {
   const NodeId depth_loop = kernel.row_loops.back();
   const KernelNode& lhs = kernel[product.lhs];
   const Number* stride = kernel.StrideAlong(lhs.operands[0], depth_loop);
@@ -70,8 +72,7 @@ bool CanTile(const Kernel& kernel, const Product& product, int width) {
       return false;
     }
   }
-  return IsPanel(kernel, kernel[product.rhs], kernel.outer_loops.back(), width,
-                 CanOverlapPanels(kernel, product, width));
+  return IsPanel(kernel, kernel[product.rhs], kernel.outer_loops.back(), width, overlaps);
 }
 
 // A vector times a wide matrix that is not packed. Reading that row by row is much faster.
@@ -181,7 +182,8 @@ std::optional<Work> ScheduleProduct(Kernel& kernel, const Target& target) {
   if (!product) return std::nullopt;
   const DType dtype = kernel[product->sum].dtype;
   const int width = PanelColumns(target, dtype, kernel.Turns(kernel.outer_loops.back()));
-  if (!CanTile(kernel, *product, width)) return std::nullopt;
+  const bool overlaps = CanOverlapPanels(kernel, *product, target);
+  if (!CanTile(kernel, *product, width, overlaps)) return std::nullopt;
 
   if (WalksColumnsOnce(kernel, *product)) return std::nullopt;
 
@@ -190,7 +192,7 @@ std::optional<Work> ScheduleProduct(Kernel& kernel, const Target& target) {
   const int vectors = width / NativeLanes(target, bytes);
   Schedule& schedule = kernel.schedule;
   ChooseTile(schedule, shape, width, vectors, target);
-  schedule.cpu().overlaps_panels = CanOverlapPanels(kernel, *product, width);
+  schedule.cpu().overlaps_panels = overlaps && schedule.cpu().tail_lanes > 0;
   const Strips strips =
       CoverRows(shape.rows, schedule.tile_rows, ShortTileRows(target, dtype, schedule));
 

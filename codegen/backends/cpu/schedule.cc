@@ -169,10 +169,31 @@ void FollowLoads(Kernel& kernel) {
   kernel.VectorizeAlong(lanes);
 }
 
+// Whether a masked load's addresses run far outside its buffer.
+bool Strays(const Kernel& kernel, const KernelNode& load) {
+  constexpr int64_t kLeastElements = 1024;
+  constexpr int64_t kLeastPart = 32;
+  const NodeId loop = kernel.VectorLoop();
+  if (load.kind != Kind::kLoad || load.guard() < 0 || loop < 0) return false;
+  if (!kernel.HasUnitStride(load, loop) && kernel.ShortStride(load, loop) == 0) return false;
+  const KernelNode& index = kernel[load.operands[0]];
+  int64_t lowest = index.number.value;
+  int64_t highest = lowest;
+  for (size_t i = 0; i < index.operands.size(); ++i) {
+    if (kernel[index.operands[i]].kind != Kind::kLoop) continue;
+    const int64_t reach = index.factors[i].value * (kernel.Turns(index.operands[i]) - 1);
+    (reach < 0 ? lowest : highest) += reach;
+  }
+  const int64_t elements = kernel.buffers[load.buffer].elements;
+  return std::max(-lowest, highest - elements) > std::max(kLeastElements, elements / kLeastPart);
+}
+
 Work ScheduleLoops(Kernel& kernel, const Target& target) {
   const int native = KernelLanes(kernel, target);
   const double instructions = ChooseVectorLoop(kernel, native, target);
   ChooseLanes(kernel, native);
+  kernel.schedule.cpu().strays = std::ranges::any_of(
+      kernel.nodes, [&](const KernelNode& node) { return Strays(kernel, node); });
 
   const int64_t points = kernel.Points(kernel.outer_loops);
   const int64_t row_length = kernel.Points(kernel.row_loops);

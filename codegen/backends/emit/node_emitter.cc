@@ -259,6 +259,15 @@ Values NodeEmitter::LaneAddresses(const KernelNode& access) {
   return addresses;
 }
 
+// Far into its padding, a load's address may be on a page that is not mapped. A CPU then takes a
+// hundred times as long to find that no lane reads it.
+llvm::Value* NodeEmitter::UnlessAllMasked(const KernelNode& load, llvm::Value* address) {
+  if (load.guard() < 0 || !Varies(load.guard()) || target_.kind != DeviceKind::kCpu ||
+      !kernel_.schedule.cpu().strays)
+    return address;
+  return OrZeros(builder_.CreateOrReduce(Get(load.guard())), address);
+}
+
 llvm::Value* NodeEmitter::EmitLoad(NodeId id) {
   const KernelNode& load = kernel_[id];
   llvm::Type* element = elementwise_.MemoryType(load.dtype, 1);
@@ -273,7 +282,8 @@ llvm::Value* NodeEmitter::EmitLoad(NodeId id) {
     if (mask == nullptr) {
       value = builder_.CreateAlignedLoad(type, Address(id), Alignment(load));
     } else {
-      value = builder_.CreateMaskedLoad(type, Address(id), Alignment(load), mask, value);
+      value = builder_.CreateMaskedLoad(type, UnlessAllMasked(load, Address(id)), Alignment(load),
+                                        mask, value);
     }
     return elementwise_.FromMemory(value, load.dtype);
   }
@@ -282,7 +292,8 @@ llvm::Value* NodeEmitter::EmitLoad(NodeId id) {
     const ShuffledAccess access{element, state_.lanes, stride, mask};
     llvm::Value* lowest = access.Lowest(builder_, UnguardedAddress(load));
     if (load.guard() >= 0 && !Varies(load.guard())) lowest = OrZeros(Get(load.guard()), lowest);
-    return elementwise_.FromMemory(access.Load(builder_, lowest), load.dtype);
+    return elementwise_.FromMemory(access.Load(builder_, UnlessAllMasked(load, lowest)),
+                                   load.dtype);
   }
   const Values addresses = LaneAddresses(load);
   for (int lane = 0; lane < state_.lanes; ++lane) {

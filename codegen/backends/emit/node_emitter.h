@@ -110,6 +110,7 @@ class NodeEmitter {
   bool IsContiguous(const KernelNode& access) const;
   llvm::Align Alignment(const KernelNode& access) const;
   Values LaneAddresses(const KernelNode& access);
+  llvm::Value* UnlessAllMasked(const KernelNode& load, llvm::Value* address);
   llvm::Value* EmitLoad(NodeId id);
   void EmitStore(const KernelNode& store);
   void EmitCheck(const KernelNode& check);

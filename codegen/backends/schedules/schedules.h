@@ -11,10 +11,13 @@ struct CpuSchedule {
 
   // A product's right operand is not padded to whole panels, so its last one starts early.
   bool overlaps_panels = false;
+  // Some load is under a guard for long stretches that lie outside its buffer.
+  bool strays = false;
 
   void Fields(const auto& show) const {
     show("tail_lanes", tail_lanes);
     if (overlaps_panels) show("overlaps_panels", 1);
+    if (strays) show("strays", 1);
   }
   bool operator==(const CpuSchedule&) const = default;
 };

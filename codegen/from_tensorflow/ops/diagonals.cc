@@ -83,6 +83,13 @@ Value Unpack(Value packed, const Band& band, Term outside) {
   const Value column = Iota(packed.function(), grid, 1);
   const Value d = column - row;
   const auto upper = static_cast<double>(band.upper);
+  if (band.count() == 1) {
+    // On or above the main diagonal it goes by the row, and below by the column.
+    const int axis = packed.rank() - 1;
+    const bool by_row = band.upper >= 0;
+    packed = PadAxis(packed, 0, axis, 0, (by_row ? band.rows : band.columns) - band.longest());
+    return Select(Eq(d, upper), InsertAxis(packed, by_row ? axis + 1 : axis), outside);
+  }
   const Value index =
       (upper - d) * static_cast<double>(band.longest()) + band.Offset(d) + Min(row, column);
   const Value inside = Ge(d, static_cast<double>(band.lower)) & Le(d, upper);

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <cmath>
 
 #include "absl/functional/function_ref.h"
@@ -21,6 +22,7 @@ class Sampling {
  public:
   Sampling(const OpContext& op, Extent original, Extent resized)
       : original_(original),
+        resized_(resized),
         align_corners_(op.BoolAttr("align_corners")),
         half_pixel_(op.BoolAttr("half_pixel_centers")) {
     Require(!align_corners_ || !half_pixel_,
@@ -44,6 +46,12 @@ class Sampling {
     return Indices(align_corners_ ? Select(Lt(position_ - below, 0.5), below, below + 1) : below);
   }
 
+  // Whether Nearest takes each pixel equally often. A scale that is not exact may miss a border.
+  bool RepeatsEach() const {
+    if (align_corners_ || resized_ % original_ != 0 || resized_ >= kLongestExact) return false;
+    return half_pixel_ || std::has_single_bit(static_cast<uint64_t>(resized_ / original_));
+  }
+
   struct Neighbours {
     Value before;
     Value after;
@@ -59,7 +67,10 @@ class Sampling {
     return Clamp(Convert(whole, DType::kInt32), 0, original_ - 1);
   }
 
+  static constexpr int64_t kLongestExact = 1 << 20;
+
   Extent original_;
+  Extent resized_;
   bool align_corners_;
   bool half_pixel_;
   Value position_;
@@ -108,8 +119,15 @@ Value LowerNearestGrad(OpContext& op) {
   Value dy = Widen(op.input(0, 4));
   const Shape shape = AskedShape(op, dy);
   for (const int axis : AxesInOrder(dy, shape)) {
-    const Value sources = Sampling(op, shape[axis], dy.dim(axis)).Nearest();
-    dy = AddAt(ZerosWithExtent(dy, axis, shape[axis]), sources, dy, axis);
+    const Sampling sampling(op, shape[axis], dy.dim(axis));
+    if (sampling.RepeatsEach()) {
+      const Extents runs = {shape[axis], dy.dim(axis) / shape[axis]};
+      dy = ReduceSum(Reshape(dy, JoinDims({SubDims(dy.shape(), 0, axis), runs,
+                                           SubDims(dy.shape(), axis + 1)})),
+                     {axis + 1});
+    } else {
+      dy = AddAt(ZerosWithExtent(dy, axis, shape[axis]), sampling.Nearest(), dy, axis);
+    }
   }
   return Convert(dy, op.output_type());
 }
@@ -129,8 +147,8 @@ Value LowerResizeBilinear(OpContext& op) {
     };
     return blend(at(columns.before), at(columns.after), columns.fraction, kWidth);
   };
-  // A row that many others are made from is resized only once.
-  const Value once = shape[kHeight] > 3 * x.dim(kHeight) ? resize_rows(x) : Value();
+  // Each row is resized once, unless so few are needed that it is quicker to do them on demand.
+  const Value once = 3 * shape[kHeight] > 2 * x.dim(kHeight) ? Copy(resize_rows(x)) : Value();
   const auto at = [&](Value indices) {
     return once ? Gather(once, indices, kHeight) : resize_rows(Gather(x, indices, kHeight));
   };

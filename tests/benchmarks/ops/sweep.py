@@ -6,6 +6,7 @@ slower with Frit than `--least` allows.
 """
 
 import argparse
+import contextlib
 import json
 import math
 import re
@@ -50,7 +51,8 @@ def call_of(op: str, arguments: Arguments, *, compiled: bool) -> Callable[[], An
     def apply(*tensors: tf.Tensor) -> Any:
         given = dict(zip(fed, tensors, strict=True))
         values = [given.get(i, value) for i, value in enumerate(flat)]
-        return getattr(tf.raw_ops, op)(**tf.nest.pack_sequence_as(arguments, values))
+        with contextlib.nullcontext() if compiled else tf.xla.experimental.jit_scope(compile_ops=False):
+            return getattr(tf.raw_ops, op)(**tf.nest.pack_sequence_as(arguments, values))
 
     tensors = [tf.constant(flat[i]) for i in fed]
     function = tf.function(apply, autograph=False).get_concrete_function(*tensors)
@@ -58,7 +60,6 @@ def call_of(op: str, arguments: Arguments, *, compiled: bool) -> Callable[[], An
     def call() -> Any:
         return function(*tensors)
 
-    tf.config.optimizer.set_experimental_options({"use_plugin_optimizers": compiled})
     call()
     return call
 
@@ -74,11 +75,12 @@ def median_seconds(call: Callable[[], Any]) -> float:
 
 def time_case(op: str, dtype: str, arguments: Arguments, least: float) -> Timing | None:
     """Nothing if TensorFlow refuses the case, or Frit leaves it to TensorFlow."""
+    launches = frit.stats()["launches"]
     try:
         calls = [call_of(op, arguments, compiled=False)]
     except (TypeError, ValueError, tf.errors.OpError):
         return None
-    launches = frit.stats()["launches"]
+    assert frit.stats()["launches"] == launches, f"{op} was compiled on TensorFlow's side"
     calls.append(call_of(op, arguments, compiled=True))
     if frit.stats()["launches"] == launches:
         return None
@@ -129,7 +131,9 @@ def main() -> int:
         op = entry["name"]
         if not entry["compiled"] or not re.search(options.pattern, op):
             continue
-        listed = set(entry["types"].replace(";", " ").split()) & set(TYPES) or {"f32", "bool"}
+        listed = set(entry["types"].split(";")[0].split())
+        if not listed & set(TYPES) or entry["types"].startswith(("Tidx", "Tpaddings")):
+            listed = set(TYPES)
         recipe = recipe_for(op)
         found = list(sweep(op, [t for t in options.types if t in listed], recipe, options.least)) if recipe else []
         timings += found

@@ -36,11 +36,12 @@ TEST(ExpandConvGradientsTest, EveryKindOfWindowKeepsItsGradients) {
 }
 
 TEST(ExpandConvGradientsTest, ADepthwiseFilterGradientIsRightInEveryBandOfChannels) {
-  for (const int64_t channels : {24, 48, 96, 128}) {
+  for (const int64_t channels : {3, 24, 48, 96, 128}) {
     for (const int64_t multiplier : {1, 2}) {
       const Window window{.strides = {1, 2}, .low = {1, 0}, .high = {1, 1}};
-      const std::string text = Print(
-          Gradients({3, 12, 8, channels}, {3, 2, 1, channels * multiplier}, {window, channels}));
+      const std::string text =
+          Print(Gradients({3, 12, channels < 4 ? 40 : 8, channels},
+                          {3, 2, 1, channels * multiplier}, {window, channels}));
       ASSERT_THAT(text, LosesOpcode(ExpandConvGradients, Opcode::kConvFilterGrad));
     }
   }

@@ -10,6 +10,7 @@
 #include "absl/algorithm/container.h"
 #include "codegen/analysis/patterns.h"
 #include "codegen/ir/rewrite.h"
+#include "codegen/kernel/access.h"
 #include "codegen/passes/alignment.h"
 
 namespace frit::ir {
@@ -28,6 +29,7 @@ constexpr int64_t kMostPlaneInstructions = 1 << 14;
 // broadcasts usually share one such pass.
 constexpr double kCrossingGain = 1;
 constexpr double kBroadcastGain = 0.5;
+constexpr double kTapsPerPass = 2;
 constexpr double kEntryLoss = 1;
 constexpr double kExitLoss = 2;
 
@@ -82,6 +84,8 @@ double GainPerElement(const Instruction& op) {
   switch (op.opcode) {
     case Opcode::kBroadcast: return op.operand(0).type.size() > 1 ? kBroadcastGain : 0;
     case Opcode::kReshape: return 0;
+    // Every tap would cross.
+    case Opcode::kConv: return kCrossingGain * static_cast<double>(TermCount(op)) / kTapsPerPass;
     default: return IsElementwise(op.opcode) ? 0 : kCrossingGain;
   }
 }
