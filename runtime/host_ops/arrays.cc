@@ -13,11 +13,13 @@ void CopyElements(const Tensor& source, int64_t from, Tensor& destination, int64
                 static_cast<T*>(destination.mutable_data()) + to * width);
   };
   switch (source.dtype()) {
-    case DType::kString:
+    case DType::kString: {
+      std::string* out = destination.mutable_elements<std::string>().data() + to;
       for (const std::string& text : source.elements<std::string>().subspan(from, count)) {
-        ReserveText(std::ssize(text));
+        CopyText(text, *out++);
       }
-      return copy(std::type_identity<std::string>(), 1);
+      return;
+    }
     case DType::kResource: return copy(std::type_identity<ResourceHandle>(), 1);
     case DType::kVariant: return copy(std::type_identity<Variant>(), 1);
     default: return copy(std::type_identity<char>(), ByteWidth(source.dtype()));

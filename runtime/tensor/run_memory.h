@@ -2,6 +2,7 @@
 
 #include <atomic>
 #include <cstdint>
+#include <string>
 
 #include "absl/status/status.h"
 #include "runtime/program/ref_ptr.h"
@@ -57,5 +58,12 @@ class MemoryCharge {
 void ReserveText(int64_t bytes);
 // The executor calls this after each such kernel, whose text is then charged to its outputs.
 void ForgetReservedText();
+
+// Reserves and copies. Padding is most of many tensors of strings, so an empty one is quick.
+inline void CopyText(const std::string& from, std::string& to) {
+  if (from.empty()) return to.clear();
+  ReserveText(std::ssize(from));
+  to = from;
+}
 
 }  // namespace frit

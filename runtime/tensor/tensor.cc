@@ -2,7 +2,7 @@
 
 #include <atomic>
 #include <cstring>
-#include <new>
+#include <memory>
 
 #include "runtime/base/exceptions.h"
 #include "runtime/base/status.h"
@@ -16,24 +16,28 @@ namespace {
 template <typename T>
 class ObjectBuffer final : public Buffer {
  public:
-  ObjectBuffer(std::vector<T> objects, MemoryCharge charge)
-      : Buffer(objects.data(), static_cast<int64_t>(objects.size() * sizeof(T))),
-        objects_(std::move(objects)),
-        charge_(std::move(charge)) {}
+  ObjectBuffer(RefPtr<Buffer> memory, int64_t count)
+      : Buffer(memory->data(), count * int64_t{sizeof(T)}),
+        memory_(std::move(memory)),
+        objects_(static_cast<T*>(data()), count) {
+    std::ranges::uninitialized_value_construct(objects_);
+  }
+  ~ObjectBuffer() override { std::ranges::destroy(objects_); }
 
   absl::Status ChargeText() override {
     if constexpr (std::is_same_v<T, std::string>) {
       if (is_text_charged_.test_and_set()) return absl::OkStatus();
       int64_t bytes = 0;
       for (const std::string& text : objects_) bytes += std::ssize(text);
-      return charge_.Add(bytes);
+      return text_charge_.Add(bytes);
     }
     return absl::OkStatus();
   }
 
  private:
-  std::vector<T> objects_;
-  MemoryCharge charge_;
+  RefPtr<Buffer> memory_;
+  std::span<T> objects_;
+  MemoryCharge text_charge_;
   std::atomic_flag is_text_charged_;
 };
 
@@ -46,16 +50,12 @@ decltype(auto) VisitObjectType(DType dtype, const Visitor& visit) {
 }
 
 absl::StatusOr<RefPtr<Buffer>> AllocateObjects(DType dtype, int64_t count) {
-  try {
-    return VisitObjectType(
-        dtype, [&]<typename T>(std::type_identity<T>) -> absl::StatusOr<RefPtr<Buffer>> {
-          MemoryCharge charge;
-          FRIT_RETURN_IF_ERROR(charge.Add(count * int64_t{sizeof(T)}));
-          return RefPtr<Buffer>(new ObjectBuffer<T>(std::vector<T>(count), std::move(charge)));
-        });
-  } catch (const std::bad_alloc&) {
-    return ResourceExhausted("out of memory for ", count, " elements");
-  }
+  return VisitObjectType(dtype,
+                         [&]<typename T>(std::type_identity<T>) -> absl::StatusOr<RefPtr<Buffer>> {
+                           FRIT_ASSIGN_OR_RETURN(RefPtr<Buffer> memory,
+                                                 AllocateHostBuffer(count * int64_t{sizeof(T)}));
+                           return RefPtr<Buffer>(new ObjectBuffer<T>(std::move(memory), count));
+                         });
 }
 
 template <typename To, typename From>

@@ -3,6 +3,7 @@
 
 #include "codegen/backends/cpu/emitters.h"
 #include "codegen/backends/cpu/tuning.h"
+#include "codegen/backends/cpu/turned_tiles.h"
 #include "codegen/kernel/stages.h"
 
 namespace frit::cpu {
@@ -46,6 +47,8 @@ class LoopEmitter {
     Values extents = nodes_.Extents(scalar_loops);
     llvm::Value* block =
         schedule_.blocks.empty() ? nullptr : nodes_.NumberValue(schedule_.blocks[0]);
+    const bool turns_tiles = schedule_.cpu().turns_tiles;
+    if (turns_tiles) extents.back() = EmitCeilDiv(builder_, extents.back(), Int(schedule_.lanes));
     const size_t block_digit = extents.size() - (schedule_.transposed ? 1 : 0);
     if (block != nullptr) {
       extents.insert(extents.begin() + block_digit,
@@ -57,7 +60,8 @@ class LoopEmitter {
     EmitLoop(builder_, items, position, [&](llvm::Value*) {
       const NodeEmitter::Scope scope(nodes_);
       nodes_.BindAll(scalar_loops, position);
-      if (schedule_.transposed) nodes_.Bind(scalar_loops.back(), position.back());
+      if (schedule_.transposed)
+        nodes_.Bind(scalar_loops.back(), turns_tiles ? nullptr : position.back());
       if (block == nullptr && vector_loop >= 0 && !scalar_loops.empty()) {
         nodes_.PrefetchAlong(scalar_loops.back(), kPrefetchTurns);
       }
@@ -65,7 +69,7 @@ class LoopEmitter {
       if (vector_loop < 0) {
         EmitPoint(1);
       } else {
-        llvm::Value* begin = builder_.getInt64(0);
+        llvm::Value* begin = Int(0);
         llvm::Value* end = nodes_.Turns(vector_loop);
         if (block != nullptr) {
           begin = builder_.CreateNSWMul(position[block_digit], block);
@@ -73,6 +77,8 @@ class LoopEmitter {
         }
         if (in_strips_) {
           EmitStrip(begin, end);
+        } else if (turns_tiles) {
+          EmitTurnedTiles(scalar_loops.back(), position.back(), begin, end);
         } else {
           EmitRun(begin, end);
         }
@@ -142,6 +148,44 @@ class LoopEmitter {
     across([&](llvm::Value*, int) { nodes_.EmitSinks(stages_.final_sinks); });
   }
 
+  // The same run for one tile's rows. A tile that would pass an edge repeats what lies before it.
+  void EmitTurnedTiles(NodeId across, llvm::Value* tile, llvm::Value* begin, llvm::Value* end) {
+    const int side = schedule_.lanes;
+    const std::vector<NodeId> loads = TurnedLoads(kernel_, across);
+    for (const NodeId id : loads) saved_[id] = EmitStackArray(builder_, SavedType(id, side), side);
+    llvm::Value* first_row = builder_.CreateNSWMul(tile, Int(side));
+    llvm::Value* top =
+        EmitMin(builder_, first_row, builder_.CreateNSWSub(nodes_.Turns(across), Int(side)));
+    llvm::Value* last = builder_.CreateNSWSub(end, Int(1));
+    Values no_state;
+    EmitVectors(begin, end, no_state, [&](llvm::Value* first, int, bool is_tail) {
+      for (const NodeId id : loads) {
+        Values columns;
+        for (int lane = 0; lane < side; ++lane) {
+          const NodeEmitter::Scope scope(nodes_);
+          llvm::Value* column = builder_.CreateNSWAdd(first, Int(lane));
+          nodes_.BindVector(kernel_.VectorLoop(),
+                            is_tail ? EmitMin(builder_, column, last) : column, side);
+          nodes_.Bind(across, top);
+          columns.push_back(
+              builder_.CreateAlignedLoad(SavedType(id, side), nodes_.Address(id), llvm::Align(1)));
+        }
+        int64_t place = 0;
+        for (llvm::Value* row : TurnTile(builder_, columns)) {
+          builder_.CreateAlignedStore(row, SavedAddress(id, Int(place)), llvm::Align(1));
+          place += side;
+        }
+      }
+      EmitLoop(builder_, {builder_.CreateNSWSub(first_row, top), Int(side)}, [&](llvm::Value* row) {
+        const NodeEmitter::Scope scope(nodes_);
+        nodes_.Bind(across, builder_.CreateNSWAdd(top, row));
+        llvm::Value* place = builder_.CreateNSWMul(row, Int(side));
+        for (const NodeId id : loads) nodes_.Bind(id, Restore(id, place, side));
+        EmitPoint(side);
+      });
+    });
+  }
+
   // Whole vectors, and then masked ones.
   void EmitVectors(llvm::Value* begin, llvm::Value* end, Values& state, VectorBody body) {
     const NodeId loop = kernel_.VectorLoop();
@@ -179,7 +223,7 @@ class LoopEmitter {
         for (const NodeId id : stage.reductions)
           state.push_back(nodes_.Identity(id, schedule_.cpu().tail_lanes));
       }
-      EmitRowLoops(stage, 0, builder_.getInt64(0), state);
+      EmitRowLoops(stage, 0, Int(0), state);
 
       for (size_t i = 0; i < stage.reductions.size(); ++i) {
         const NodeId id = stage.reductions[i];
@@ -201,7 +245,7 @@ class LoopEmitter {
       return;
     }
     const NodeId loop = kernel_.row_loops[depth];
-    llvm::Value* zero = builder_.getInt64(0);
+    llvm::Value* zero = Int(0);
     llvm::Value* extent = nodes_.Turns(loop);
     llvm::Value* start = builder_.CreateNSWMul(position, extent);
     if (loop == kernel_.VectorLoop()) {
@@ -239,6 +283,8 @@ class LoopEmitter {
                          std::span(state).subspan(first_accumulator));
     nodes_.EmitSinks(stage.sinks);
   }
+
+  llvm::Value* Int(int64_t value) { return builder_.getInt64(value); }
 
   llvm::Type* SavedType(NodeId id, int lanes) {
     return nodes_.elementwise().MemoryType(kernel_[id].dtype, lanes);

@@ -1,4 +1,5 @@
 #include "codegen/backends/cpu/schedule.h"
+#include "codegen/backends/cpu/turned_tiles.h"
 
 #include <algorithm>
 #include <bit>
@@ -188,6 +189,20 @@ bool Strays(const Kernel& kernel, const KernelNode& load) {
   return std::max(-lowest, highest - elements) > std::max(kLeastElements, elements / kLeastPart);
 }
 
+// Gives the number of work items, each of which is a band of tiles side by side.
+int64_t ScheduleTurnedTiles(Kernel& kernel, NodeId across) {
+  Schedule& schedule = kernel.schedule;
+  const NodeId loop = kernel.VectorLoop();
+  kernel.VectorizeAlong(across);
+  kernel.VectorizeAlong(loop);
+  schedule.transposed = schedule.cpu().turns_tiles = true;
+  const int64_t band = cpu::kTurnedBand;
+  schedule.blocks = {{band}};
+  const std::vector<NodeId> others(kernel.outer_loops.begin(), kernel.outer_loops.end() - 2);
+  return kernel.Points(others) * CeilDiv(kernel.Turns(across), schedule.lanes) *
+         CeilDiv(kernel.Turns(loop), band);
+}
+
 Work ScheduleLoops(Kernel& kernel, const Target& target) {
   const int native = KernelLanes(kernel, target);
   const double instructions = ChooseVectorLoop(kernel, native, target);
@@ -210,6 +225,8 @@ Work ScheduleLoops(Kernel& kernel, const Target& target) {
                        !Stages(kernel, cpu::kSaveAboveCost, cpu::kMaxSavedValues).saved.empty();
     if (saves)
       schedule.saved_turns = static_cast<int>(CeilDiv(cpu::kMaxSavedRowLength, schedule.lanes));
+  } else if (const NodeId turned = cpu::FindTurnedLoop(kernel); turned >= 0) {
+    work.items = ScheduleTurnedTiles(kernel, turned);
   } else if (const NodeId loop = kernel.VectorLoop();
              loop >= 0 && kernel.Turns(loop) != schedule.lanes) {
     const int64_t extent = kernel.Turns(loop);

@@ -24,6 +24,8 @@ inline constexpr int kSaveAboveCost = 4;
 inline constexpr int kMaxStripColumns = 1024;
 
 inline constexpr int kTransposedBand = 16;
+// The same where whole tiles are turned. Any vector's lanes divide it.
+inline constexpr int kTurnedBand = 64;
 
 // A convolution's padding is read from a block of zeros, which must cover all input channels.
 inline constexpr int64_t kZeroBytes = 16384;

@@ -13,11 +13,14 @@ struct CpuSchedule {
   bool overlaps_panels = false;
   // Some load is under a guard for long stretches that lie outside its buffer.
   bool strays = false;
+  // A transposing map takes as many rows at a time as it has lanes.
+  bool turns_tiles = false;
 
   void Fields(const auto& show) const {
     show("tail_lanes", tail_lanes);
     if (overlaps_panels) show("overlaps_panels", 1);
     if (strays) show("strays", 1);
+    if (turns_tiles) show("turns_tiles", 1);
   }
   bool operator==(const CpuSchedule&) const = default;
 };

@@ -15,10 +15,12 @@ absl::StatusOr<Tensor> OpaqueElements::Number(const Tensor& elements) {
   if (merge_equal_ && elements.dtype() == DType::kString) {
     const std::span<const std::string> strings = elements.elements<std::string>();
     for (size_t i = 0; i < strings.size(); ++i) {
-      numbers[i] = first_occurrence_.try_emplace(strings[i], numbers[i]).first->second;
+      numbers[i] = strings[i].empty()
+                       ? 0
+                       : first_occurrence_.try_emplace(strings[i], numbers[i]).first->second;
     }
   }
-  sources_.push_back({next_number_, elements});
+  sources_.push_back({next_number_, elements, result});
   next_number_ += elements.size();
   return result;
 }
@@ -37,14 +39,21 @@ void OpaqueElements::CopyElements(const Tensor& numbers, Tensor& result) const {
       source = found.elements.elements<T>();
     }
     if (number != 0) {
-      if constexpr (std::is_same_v<T, std::string>) ReserveText(std::ssize(source[number - first]));
-      *out = source[number - first];
+      if constexpr (std::is_same_v<T, std::string>) {
+        CopyText(source[number - first], *out);
+      } else {
+        *out = source[number - first];
+      }
     }
     ++out;
   }
 }
 
 absl::StatusOr<Tensor> OpaqueElements::LookUp(const Tensor& numbers, DType dtype) const {
+  for (const Source& source : sources_) {
+    if (numbers.buffer() == source.numbers.buffer() && numbers.size() == source.numbers.size())
+      return source.elements.Reshaped(numbers.shape());
+  }
   FRIT_ASSIGN_OR_RETURN(Tensor result, Tensor::Allocate(dtype, numbers.shape()));
   switch (dtype) {
     case DType::kString: CopyElements<std::string>(numbers, result); break;

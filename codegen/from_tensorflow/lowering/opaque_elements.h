@@ -23,6 +23,7 @@ class OpaqueElements {
   struct Source {
     int64_t first_number;
     Tensor elements;
+    Tensor numbers;
   };
 
   template <typename T>
