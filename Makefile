@@ -24,7 +24,7 @@ export PYTHON
 export CMAKE_BUILD_PARALLEL_LEVEL ?= $(shell nproc)
 
 .PHONY: build demo test test-all test-fleet test-tools test-python test-tensorflow wheel bench gpu-bundle sanitize docs clean \
-  fuzz bench-scale bench-fleet bench-kernels bench-models bench-ops bench-programs bench-venv configure configure-tests configure-sanitize emulators venv \
+  fuzz bench-scale bench-fleet bench-kernels bench-models bench-ops bench-programs bench-venv configure configure-tests configure-sanitize emulators tensorflow-env venv \
   sanitize-memory sanitize-threads sanitize-slice coverage
 .NOTPARALLEL:
 
@@ -60,11 +60,13 @@ test-python: wheel
 	$(call UNITTEST,$(BUILD)/python-env/bin/python,python)
 
 # TensorFlow is too large to install each time, so this environment borrows it from $(VENV).
-test-tensorflow: build wheel venv
-	@$(INSTALL) servers
+tensorflow-env: build wheel venv
 	$(PYTHON) -m venv --clear --without-pip $(BUILD)/tensorflow-env
 	$(PIP) --python $(BUILD)/tensorflow-env/bin/python install --no-deps dist/frit-*.whl
 	echo $(VENV)/lib/*/site-packages > $$(echo $(BUILD)/tensorflow-env/lib/*/site-packages)/tensorflow.pth
+
+test-tensorflow: tensorflow-env
+	@$(INSTALL) servers
 	$(call UNITTEST,$(BUILD)/tensorflow-env/bin/python,tensorflow)
 
 # auditwheel copies in the shared libraries, under names that no other package has.
@@ -96,6 +98,10 @@ bench-models: build wheel $(BUILD)/models.stamp
 	$(BENCH_VENV)/bin/python tests/benchmarks/compare/compare.py $(BUILD)/models/* \
 	  --frit $(BUILD)/bin/frit --json $(BUILD)/models.json
 	$(PYTHON) tests/benchmarks/compare/publish.py --models $(BUILD)/models.json
+
+bench-ops: tensorflow-env
+	FRIT_FLAGS='--auto_jit=on --min_cluster_size=1 --cache_dir=' \
+	  $(BUILD)/tensorflow-env/bin/python -B tests/benchmarks/ops/sweep.py --frit $(BUILD)/bin/frit
 
 bench-programs: wheel
 	@cmake/make_venv.sh $(TOOLS)/programs tests/benchmarks/programs/requirements.txt

@@ -52,6 +52,9 @@ class Sampling {
     return half_pixel_ || std::has_single_bit(static_cast<uint64_t>(resized_ / original_));
   }
 
+  // Whether no two pixels share a neighbour, however their positions are rounded.
+  bool LeavesGaps() const { return original_ >= 3 * resized_ && original_ < kLongestExact; }
+
   struct Neighbours {
     Value before;
     Value after;
@@ -155,13 +158,41 @@ Value LowerResizeBilinear(OpContext& op) {
   return blend(at(rows.before), at(rows.after), rows.fraction, kHeight);
 }
 
+// The gradient along an axis that leaves gaps, where each pixel can look up its one term.
+Value SpreadApart(Value dy, const Sampling::Neighbours& neighbours, int axis, Extent extent) {
+  ir::Function& function = dy.function();
+  const auto at_neighbours = [&](Opcode combine, double blank, Value before, Value after) {
+    const Value blanks = Full(function, before.dtype(), {extent}, blank);
+    return Scatter(Scatter(blanks, neighbours.before, before, combine), neighbours.after, after,
+                   combine);
+  };
+  const Value pixel = Coordinates(function, {dy.dim(axis)}, 0);
+  const Value source = at_neighbours(Opcode::kMax, -1, pixel, pixel);
+  const Value weight = at_neighbours(Opcode::kAdd, 0, 1 - neighbours.fraction, neighbours.fraction);
+  Shape shape = dy.shape();
+  const Shape runs = {NumElements(SubDims(shape, 0, axis)), shape[axis],
+                      NumElements(SubDims(shape, axis + 1))};
+  shape[axis] = extent;
+  const Value terms = Gather(Reshape(dy, runs), Max(source, 0), 1);
+  const auto along = [&](Value x) { return AlongAxis(x, terms.shape(), 1); };
+  const Value product = terms * along(weight);
+  // On a whole position both neighbours are one pixel, and 0 times an infinite term is NaN.
+  const Value sum = Select(along(Eq(weight, 1)), product + terms * 0, product);
+  return Reshape(Copy(Select(along(Ge(source, 0)), sum, 0)), shape);
+}
+
 Value LowerBilinearGrad(OpContext& op) {
   Value dy = op.input(0, 4);
   const Shape shape = op.input(1, 4).shape();
   Require(dy.dim(0) == shape[0] && dy.dim(3) == shape[3], "the shapes ", dy.shape(), " and ", shape,
           " may differ only in height and width");
   for (const int axis : AxesInOrder(dy, shape)) {
-    const auto [before, after, fraction] = Sampling(op, shape[axis], dy.dim(axis)).Between();
+    const Sampling sampling(op, shape[axis], dy.dim(axis));
+    if (sampling.LeavesGaps()) {
+      dy = SpreadApart(dy, sampling.Between(), axis, shape[axis]);
+      continue;
+    }
+    const auto [before, after, fraction] = sampling.Between();
     const Value sums = AddAt(ZerosWithExtent(dy, axis, shape[axis]), before,
                              dy * AlongAxis(1 - fraction, dy.shape(), axis), axis);
     dy = AddAt(sums, after, dy * AlongAxis(fraction, dy.shape(), axis), axis);

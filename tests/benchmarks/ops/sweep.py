@@ -1,8 +1,8 @@
 """Times each compiled op against TensorFlow's kernel, in one process, and prints the worst ratios.
 
-Run it with FRIT_FLAGS="--auto_jit=on --min_cluster_size=1". An op is swept if it is elementwise, or has a recipe. Its first
-shape is tried in each type, and the others in the first. The exit status is 1 if a case that takes TensorFlow long is
-slower with Frit than `--least` allows.
+Run it with FRIT_FLAGS="--auto_jit=on --min_cluster_size=1". An op is swept if it is elementwise, or has a recipe.
+Its first shape is tried in each type, and the others in the first. The exit status is 1 if a case that takes
+TensorFlow long is slower with Frit than `--least` allows.
 """
 
 import argparse
@@ -110,7 +110,9 @@ def sweep(op: str, types: list[str], recipe: Recipe, least: float) -> Iterator[T
     shapes = recipe.shapes
     for name in types:
         data = Data(np.dtype(TYPES[name].as_numpy_dtype))
-        cases = (time_case(op, name, arguments, least) for shape in shapes for arguments in recipe.variants(data, shape))
+        cases = (
+            time_case(op, name, arguments, least) for shape in shapes for arguments in recipe.variants(data, shape)
+        )
         for timing in filter(None, cases):
             shapes = recipe.shapes[:1]
             yield timing
@@ -144,7 +146,10 @@ def main() -> int:
     print("  gain   TF, ms Frit, ms  case", *long[: options.worst], sep="\n")
     print("Not swept:", *unswept)
     mean = statistics.geometric_mean(t.gain for t in long)
-    print(f"{len(timings)} cases. The {len(long)} long ones gain {mean:.2f} times, and {len(losses)} are below {options.least}.")
+    print(
+        f"{len(timings)} cases. The {len(long)} long ones gain {mean:.2f} times, "
+        f"and {len(losses)} are below {options.least}."
+    )
     return 1 if losses else 0
 
 

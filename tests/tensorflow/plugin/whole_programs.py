@@ -64,7 +64,13 @@ class XlaCallsTest(PluginCase):
     """An eager call of a `jit_compile` function never reaches Frit, and so is the oracle."""
 
     def test_grouped_convolutions_and_their_gradients_join_the_launch(self) -> None:
-        model = keras.Sequential([keras.Input((12, 12, 8)), layers.Conv2D(16, 3, groups=4, activation="tanh"), layers.Conv2D(16, 5, groups=16)])
+        model = keras.Sequential(
+            [
+                keras.Input((12, 12, 8)),
+                layers.Conv2D(16, 3, groups=4, activation="tanh"),
+                layers.Conv2D(16, 5, groups=16),
+            ]
+        )
 
         def step(x: tf.Tensor) -> list[tf.Tensor]:
             with tf.GradientTape() as tape:
@@ -106,8 +112,12 @@ class XlaCallsTest(PluginCase):
                 assert_close(tf.function(outer)(x), outer(x))
 
     def test_a_launch_that_declines_still_calls_xla(self) -> None:
-        inner = tf.function(lambda x, w: tf.raw_ops.Conv2DBackpropInput(
-            input_sizes=[2, 9, 9, 8], filter=w, out_backprop=x, strides=[1] * 4, padding="SAME"), jit_compile=True)  # fmt: skip
+        inner = tf.function(
+            lambda x, w: tf.raw_ops.Conv2DBackpropInput(
+                input_sizes=[2, 9, 9, 8], filter=w, out_backprop=x, strides=[1] * 4, padding="SAME"
+            ),
+            jit_compile=True,
+        )
         x, w = tf.constant(normal(2, 9, 9, 8)), tf.constant(normal(3, 3, 2, 8))
         pick = tf.function(lambda x, w, i: tf.gather(tf.tanh(inner(x, w)), i) * 2)
         with self.launching(1):
@@ -149,7 +159,10 @@ class RandomOpsTest(PluginCase):
     def test_unseeded_steps_differ(self) -> None:
         tf.random.set_seed(None)
         total = tf.Variable(tf.zeros([4096]))
-        steps = [tf.function(lambda: total.assign_add(tf.random.uniform([4096])) * 0 + tf.random.uniform([4096])) for _ in range(2)]
+        steps = [
+            tf.function(lambda: total.assign_add(tf.random.uniform([4096])) * 0 + tf.random.uniform([4096]))
+            for _ in range(2)
+        ]
         with self.launching(4):
             self.assertEqual(len({step().numpy().tobytes() for step in steps * 2}), 4)
 

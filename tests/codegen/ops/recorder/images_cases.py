@@ -17,6 +17,7 @@ def resize_cases() -> Iterator[Case]:
             yield Case("ResizeNearestNeighbor", x, i32(size), **grid)
             yield Case("ResizeBilinearGrad", dy, x, scale=4, **grid)
             yield Case("ResizeNearestNeighborGrad", dy, i32([3, 4]), **grid)
+        yield Case("ResizeBilinearGrad", data(2, 3, 2, 2), data(2, 9, 11, 2), scale=4, **grid)
         yield Case("ResizeNearestNeighborGrad", data(1, 6, 12, 2), i32([3, 4]), **grid)
     for op in ("ResizeBilinear", "ResizeNearestNeighbor"):
         yield Case(op, data(2, 2, 3, 3, dtype=np.uint8), i32([3, 5]), scale=16)
