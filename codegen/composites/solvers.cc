@@ -60,7 +60,8 @@ Inversion Invert(Value matrix) {
   for (int64_t j = 0; j < order; ++j) {
     const Value sizes = Select(Lt(row_number, Extent(j)), -1, Abs(ColumnOf(both, j)));
     const Value largest = ReduceMax(sizes, {rows}, kKeepDims);
-    least_pivot = Min(least_pivot, Select(Eq(largest, 0), 0, largest / ColumnOf(scales, j)));
+    const Value part = largest / ColumnOf(scales, j);
+    least_pivot = Min(least_pivot, Select(Gt(part, 0), part, 0));
     const Value best =
         Reduce(Opcode::kMin, Select(Eq(sizes, largest), row_number, order - 1), {rows}, kKeepDims);
     const Value chosen = Gather(both, TakeAt(best, rows + 1, 0), rows, rows);

@@ -16,7 +16,7 @@ struct Inversion {
   Value inverse;
   Value least_pivot;  // [..., 1, 1], as a part of the largest element of its column.
 };
-// By Gauss and Jordan's elimination, with partial pivoting.
+// By Gauss and Jordan's elimination, with partial pivoting. A pivot that is not finite counts as 0.
 Inversion Invert(Value matrix);
 
 }  // namespace frit::ir

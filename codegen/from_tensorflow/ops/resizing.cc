@@ -175,9 +175,9 @@ Value SpreadApart(Value dy, const Sampling::Neighbours& neighbours, int axis, Ex
   shape[axis] = extent;
   const Value terms = Gather(Reshape(dy, runs), Max(source, 0), 1);
   const auto along = [&](Value x) { return AlongAxis(x, terms.shape(), 1); };
-  const Value product = terms * along(weight);
   // On a whole position both neighbours are one pixel, and 0 times an infinite term is NaN.
-  const Value sum = Select(along(Eq(weight, 1)), product + terms * 0, product);
+  const Value is_whole = Eq(Gather(neighbours.fraction, Max(source, 0), 0), 0);
+  const Value sum = terms * along(weight) + Select(along(is_whole), terms * 0, 0);
   return Reshape(Copy(Select(along(Ge(source, 0)), sum, 0)), shape);
 }
 

@@ -33,7 +33,7 @@ Value InverseOf(const OpContext& op, Value matrix) {
                              ? std::numeric_limits<float>::epsilon()
                              : std::numeric_limits<double>::epsilon();
   const auto [inverse, least_pivot] = Invert(matrix);
-  Check(Not(Le(least_pivot, 4 * epsilon)), absl::StatusCode::kInvalidArgument,
+  Check(Gt(least_pivot, 4 * epsilon), absl::StatusCode::kInvalidArgument,
         "Input matrix is not invertible.");
   return inverse;
 }

@@ -185,6 +185,8 @@ class SolversTest(PluginCase):
         invert = tf.function(lambda x: tf.linalg.inv(tf.abs(x) * 2) + 1)
         with self.assertRaisesRegex(tf.errors.InvalidArgumentError, "not invertible"):
             invert(tf.ones([500, 3, 3]))
+        with self.assertRaisesRegex(tf.errors.InvalidArgumentError, "not invertible"):
+            invert(tf.fill([500, 3, 3], np.nan))
 
     def test_large_matrices_stay_tensorflows(self) -> None:
         x = normal(64, 64)

@@ -27,6 +27,9 @@ def cases() -> Iterator[Case]:
         yield Case(op, singular)
         yield Case(op, data(2, 0, 0))
     yield bad("MatrixInverse", singular)
+    for rank_one in (np.ones((3, 3), np.float32), f32([[0, 1, 2], [0, 2, 4], [0, 4, 8]])):
+        yield bad("MatrixInverse", rank_one)
+        yield bad("MatrixSolve", rank_one, data(3, 1))
     yield bad("MatrixInverse", data(2, 3))
     yield bad("MatrixSolve", singular, data(3, 1))
     yield Case("MatrixTriangularSolve", f32([[1, 0], [1, 0]]), f32([[1], [3]]))
