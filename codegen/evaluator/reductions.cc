@@ -1,8 +1,8 @@
 #include <algorithm>
 #include <cmath>
 #include <cstring>
-#include <vector>
 #include <tuple>
+#include <vector>
 
 #include "codegen/evaluator/element_kernel.h"
 #include "codegen/evaluator/kernels.h"

@@ -98,8 +98,8 @@ enum class Opcode : uint8_t {
   // accuracy.
   kWinogradConv,
 
-  // A step of a radix sort, likewise. Orders each row of a u64 matrix, which has several columns, by
-  // its elements' lowest bytes. It is stable.
+  // A step of a radix sort, likewise. Orders each row of a u64 matrix, which has several columns,
+  // by its elements' lowest bytes. It is stable.
   kSortByByte,
 
   // Fails the run if any element of its first, bool operand is false. The other operands serve

@@ -359,7 +359,8 @@ Shape InferShape(const Instruction& op) {
       return x.shape;
     case Opcode::kCopy: return x.shape;
     case Opcode::kSortByByte:
-      Require(x.dtype == DType::kUInt64 && x.rank() == 2 && x.shape[1] > 1, "a u64 matrix of several columns");
+      Require(x.dtype == DType::kUInt64 && x.rank() == 2 && x.shape[1] > 1,
+              "a u64 matrix of several columns");
       return x.shape;
     case Opcode::kReduce: return InferReduce(x, op.attrs<ReduceAttrs>());
     case Opcode::kReduceWindow:

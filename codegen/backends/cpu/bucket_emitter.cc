@@ -38,7 +38,8 @@ void EmitBuckets(Builder& builder, const Kernel& kernel, NodeEmitter& nodes,
     nodes.EmitNest(kernel.row_loops, no_state, count);
     Values start = {builder.getInt64(0)};
     EmitLoop(builder, buckets, start, [&](llvm::Value* bucket) {
-      start[0] = builder.CreateAdd(start[0], exchange(bucket, [&](llvm::Value*) { return start[0]; }));
+      start[0] =
+          builder.CreateAdd(start[0], exchange(bucket, [&](llvm::Value*) { return start[0]; }));
     });
     nodes.EmitNest(kernel.row_loops, no_state, [&] {
       nodes.Bind(place, count());

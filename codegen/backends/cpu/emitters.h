@@ -10,7 +10,8 @@ void EmitLoopNest(Builder& builder, const Kernel& kernel, NodeEmitter& nodes,
                   const LoopRange& items);
 void EmitProduct(Builder& builder, const Kernel& kernel, NodeEmitter& nodes,
                  const LoopRange& items);
-void EmitBuckets(Builder& builder, const Kernel& kernel, NodeEmitter& nodes, const LoopRange& items);
+void EmitBuckets(Builder& builder, const Kernel& kernel, NodeEmitter& nodes,
+                 const LoopRange& items);
 void EmitWindow(Builder& builder, const Kernel& kernel, NodeEmitter& nodes, const LoopRange& items);
 void EmitTransform(Builder& builder, const Kernel& kernel, NodeEmitter& nodes,
                    const LoopRange& items);

@@ -14,7 +14,8 @@ using Style = Schedule::Style;
 
 std::optional<Footprint> Footprint::Of(const Kernel& kernel, const Target& target) {
   const Schedule& schedule = kernel.schedule;
-  if (schedule.style == Style::kTransform || schedule.style == Style::kBuckets || schedule.transposed || kernel.outer_loops.empty()) {
+  if (schedule.style == Style::kTransform || schedule.style == Style::kBuckets ||
+      schedule.transposed || kernel.outer_loops.empty()) {
     return std::nullopt;
   }
   std::vector<NodeId> loops = kernel.outer_loops;
