@@ -83,11 +83,10 @@ absl::StatusOr<CompiledCluster> Compiler::CompileAnew(const Request& request, Th
     families.AddCode(program.kernels, code);
     return Link(front_end, std::move(program), std::move(code), member->family->boundary);
   }
-  FRIT_ASSIGN_OR_RETURN(Lowered lowered, front_end.lower(signature));
-  FRIT_ASSIGN_OR_RETURN(Program program,
-                        cached.ProgramFor(std::move(lowered.module), OptionsOf(request)));
-  FRIT_ASSIGN_OR_RETURN(MachineCode code, cached.CodeFor(program));
-  return Link(front_end, std::move(program), std::move(code), lowered.boundary);
+  FRIT_ASSIGN_OR_RETURN(BoundProgram bound,
+                        cached.ProgramFor(front_end.source, front_end.lower, OptionsOf(request)));
+  FRIT_ASSIGN_OR_RETURN(MachineCode code, cached.CodeFor(bound.program));
+  return Link(front_end, std::move(bound.program), std::move(code), bound.boundary);
 }
 
 absl::StatusOr<CompiledCluster> Compiler::Link(const FrontEnd& front_end, Program program,

@@ -15,8 +15,7 @@ class ThreadPool;
 
 // Makes executables for one back end, through the caches. Thread-safe.
 //
-//   signature -> front end -> Module -> (cache or Compile) -> Program -> (cache or LLVM) ->
-//   Executable
+//   signature -> (cache, or front end and Compile) -> Program -> (cache or LLVM) -> Executable
 //
 // Once a piece's shapes keep changing, its programs are filled in from families instead.
 class Compiler {

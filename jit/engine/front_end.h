@@ -8,6 +8,7 @@
 
 #include "absl/status/statusor.h"
 #include "codegen/ir/signature.h"
+#include "jit/engine/entries/piece_source.h"
 
 namespace frit {
 
@@ -31,6 +32,7 @@ struct FrontEnd {
   bool must_compile = false;  // Its launches wait for the compiler, whatever the compile mode.
   bool has_loop = false;      // Its launches may be long, so they stay ready to stop and give way.
 
+  std::function<PieceSource()> source;  // Without it, only kernels are kept on disk.
   // Bytes that are equal for pieces that differ only in names and sizes, for `frit cache why`.
   std::function<std::string()> structure;
   std::function<void(const Program&)> on_compiled;

@@ -7,6 +7,7 @@
 #include "codegen/from_tensorflow/lowering/lower_graph.h"
 #include "codegen/from_tensorflow/lowering/lowering_order.h"
 #include "jit/explain/exit_report.h"
+#include "jit/launch/body_source.h"
 #include "runtime/base/status.h"
 #include "runtime/files/bytes.h"
 #include "runtime/formats/graph_def.h"
@@ -72,6 +73,7 @@ FrontEnd FrontEndOf(std::string name, const Cluster& cluster) {
           .lower = std::bind_front(&BodyLowering::Lower, std::make_shared<BodyLowering>(body)),
           .must_compile = cluster.must_compile,
           .has_loop = cluster.has_loop,
+          .source = std::bind_front(SourceOf, std::cref(body)),
           .structure = std::bind_front(StructureOf, std::cref(body)),
           .on_compiled = std::bind_front(ReportProgram, std::cref(cluster)),
           .time_spent = ReportedTimeOf(cluster)};

@@ -4,7 +4,6 @@
 #include <optional>
 #include <utility>
 
-#include "codegen/ir/text.h"
 #include "jit/engine/cache/stand_in_targets.h"
 #include "jit/engine/entries/kernel_source.h"
 #include "runtime/base/status.h"
@@ -36,7 +35,7 @@ CodeCache::CodeCache(const Backend& backend, const Flags& flags, Stats& stats)
 CodeCache::Compilation::Compilation(CodeCache& cache, const std::string& cluster_name,
                                     const std::function<std::string()>& structure,
                                     const Signature& signature, ThreadPool* pool, DumpSink dump)
-    : cache_(cache), pool_(pool), dump_(std::move(dump)) {
+    : cache_(cache), signature_(signature), pool_(pool), dump_(std::move(dump)) {
   if (!cache.disk_.is_writable() && !cache.remotes_.publishes()) return;
   provenance_ = std::make_shared<Provenance>(cluster_name, structure ? structure() : "", signature,
                                              cache.targets()[0], cache.flags_);
@@ -44,59 +43,60 @@ CodeCache::Compilation::Compilation(CodeCache& cache, const std::string& cluster
 
 CodeCache::Compilation::~Compilation() { cache_.disk_.Record(usage_); }
 
-absl::StatusOr<Program> CodeCache::Compilation::ProgramFor(ir::Module module,
-                                                           const CompileOptions& options) {
-  const Target& target = cache_.targets()[0];
-  if (!cache_.disk_.is_on() && !provenance_)
-    return Compile(std::move(module), target, options, dump_);
-  const ProgramSource source(module, options, cache_.digests_);
-  if (std::optional<Program> found = FindProgram(source)) return *std::move(found);
-
-  ++usage_.plan_misses;
-  // Compiling consumes a module, and copying it is much quicker than printing it beforehand.
-  std::shared_ptr<const ir::Module> lowered;
-  if (provenance_) {
-    lowered = std::make_shared<ir::Module>(ir::Module{module.function.Clone(), module.updates});
+absl::StatusOr<BoundProgram> CodeCache::Compilation::ProgramFor(
+    const std::function<PieceSource()>& piece,
+    const std::function<absl::StatusOr<Lowered>(const Signature&)>& lower,
+    const CompileOptions& options) {
+  std::optional<ProgramSource> source;
+  if (piece && (cache_.disk_.is_on() || provenance_)) {
+    source.emplace(piece(), signature_, options, cache_.digests_);
+    if (std::optional<BoundProgram> found = FindProgram(*source)) return *std::move(found);
   }
   const Clock::time_point start = Clock::now();
-  FRIT_ASSIGN_OR_RETURN(Program program, Compile(std::move(module), target, options, dump_));
-  if (provenance_) SaveProgram(source, std::move(lowered), program, NanosecondsSince(start));
-  return program;
+  FRIT_ASSIGN_OR_RETURN(Lowered lowered, lower(signature_));
+  if (source) ++usage_.plan_misses;
+  // Compiling consumes a module, and copying it is much quicker than printing it beforehand.
+  std::shared_ptr<const ir::Module> shown;
+  if (source && provenance_) {
+    shown = std::make_shared<ir::Module>(
+        ir::Module{lowered.module.function.Clone(), lowered.module.updates});
+  }
+  BoundProgram bound{.boundary = std::move(lowered.boundary)};
+  FRIT_ASSIGN_OR_RETURN(bound.program,
+                        Compile(std::move(lowered.module), cache_.target(), options, dump_));
+  if (shown) SaveProgram(*source, std::move(shown), bound, NanosecondsSince(start));
+  return bound;
 }
 
-std::optional<Program> CodeCache::Compilation::FindProgram(const ProgramSource& source) {
+std::optional<BoundProgram> CodeCache::Compilation::FindProgram(const ProgramSource& source) {
   if (dump_) return std::nullopt;
   for (const Target& target : cache_.targets()) {
     const std::optional<CacheEntry> entry = cache_.disk_.Find(source.KeyFor(target));
     if (!entry) continue;
-    std::optional<Program> program = source.Decode(entry->section(kProgramSection));
-    if (!program) continue;
+    std::optional<BoundProgram> bound = source.Decode(entry->section(kProgramSection));
+    if (!bound) continue;
     cache_.stats_.Add(Counter::kPlansFromDisk);
     ++usage_.plan_hits;
     usage_.saved_ns += entry->label.compile_ns;
     program_key_ = entry->label.key;
-    return program;
+    return bound;
   }
   return std::nullopt;
 }
 
 void CodeCache::Compilation::SaveProgram(const ProgramSource& source,
                                          std::shared_ptr<const ir::Module> module,
-                                         const Program& program, int64_t planning_ns) {
-  const Target& target = cache_.targets()[0];
+                                         const BoundProgram& bound, int64_t planning_ns) {
+  const Target& target = cache_.target();
   program_key_ = source.KeyFor(target);
   CacheEntry entry = provenance_->NewEntry(kPlanEntry, program_key_, planning_ns);
-  entry.sections[kProgramSection] = source.Encode(program);
-  for (const Kernel& kernel : program.kernels) {
+  entry.sections[kProgramSection] = source.Encode(bound);
+  for (const Kernel& kernel : bound.program.kernels) {
     absl::StrAppend(&entry.sections[kKernelsSection], KernelKey(KernelSource(kernel, target)),
                     "\n");
   }
-  cache_.disk_.Save([entry = std::move(entry), module = std::move(module),
-                     origins = source.references().origins]() mutable {
-    std::string& nodes = entry.sections[kNodesSection];
-    for (const OriginRef& origin : origins) absl::StrAppend(&nodes, origin->ToString(), "\n");
-    entry.label.ops = SummarizeOps(origins);
-    entry.sections[kIrSection] = Print(*module, {.max_constant_elements = 16, .origins = true});
+  cache_.disk_.Save([entry = std::move(entry), module = std::move(module)]() mutable {
+    DescribeModule(*module, entry);
     return std::move(entry);
   });
 }

@@ -21,7 +21,7 @@ namespace frit {
 
 // The levels of cache between a session and one back end. Thread-safe.
 //
-//   programs: disk -> Compile
+//   programs: disk -> the front end and Compile
 //   kernels:  memory -> disk -> the remote cache -> the compile service -> LLVM
 class CodeCache {
  public:
@@ -55,23 +55,27 @@ class CodeCache::Compilation {
               ThreadPool* pool, DumpSink dump);
   ~Compilation();
 
-  // As Compile.
-  absl::StatusOr<Program> ProgramFor(ir::Module module, const CompileOptions& options);
+  // Lowers and compiles, unless the disk has the result. Without a `piece` it cannot.
+  absl::StatusOr<BoundProgram> ProgramFor(
+      const std::function<PieceSource()>& piece,
+      const std::function<absl::StatusOr<Lowered>(const Signature&)>& lower,
+      const CompileOptions& options);
   // Of the program that it gave.
   absl::StatusOr<MachineCode> CodeFor(const Program& program);
 
  private:
   struct Wanted;
 
-  std::optional<Program> FindProgram(const ProgramSource& source);
+  std::optional<BoundProgram> FindProgram(const ProgramSource& source);
   void SaveProgram(const ProgramSource& source, std::shared_ptr<const ir::Module> module,
-                   const Program& program, int64_t planning_ns);
+                   const BoundProgram& bound, int64_t planning_ns);
   void LookUp(std::span<const int> missing, std::span<Wanted> wanted) const;
   absl::StatusOr<KernelCache::Code> Produce(Wanted& wanted) const;
   CacheEntry EntryFor(const Wanted& wanted, std::string code, int64_t compile_ns) const;
   void Conclude(std::span<Wanted> wanted);
 
   CodeCache& cache_;
+  const Signature& signature_;
   ThreadPool* pool_;
   DumpSink dump_;
   std::shared_ptr<const Provenance> provenance_;  // Null if nothing will be written.

@@ -26,8 +26,8 @@ class Provenance {
   CacheEntry common_;
 };
 
-// The ops of some origins, commonest first: "Conv2D*3 Relu".
-std::string SummarizeOps(std::span<const OriginRef> origins);
+// Makes a plan's entry show the module that it was made from, with its nodes and their ops.
+void DescribeModule(const ir::Module& module, CacheEntry& entry);
 
 // Makes the entry of one of a program's kernels say which steps run it, and their ops.
 void DescribeSteps(const Program& program, int kernel, CacheEntry& entry);

@@ -2,65 +2,38 @@
 
 #include <farmhash.h>
 
+#include <tuple>
 #include <utility>
 
 #include "jit/engine/entries/codec.h"
 #include "jit/engine/entries/entry.h"
 #include "jit/engine/entries/key.h"
+#include "runtime/base/limits.h"
 #include "runtime/files/bytes.h"
 
 namespace frit {
 namespace {
 
-using References = ProgramSource::References;
 using Text = absl::string_view;
 
-constexpr int64_t kMaxUndigestedBytes = 256;
 constexpr int64_t kMinRememberedBytes = int64_t{64} << 10;
-// Stands where the position of a constant or an origin could.
+// Stands where the position of a constant or an origin could, before the thing itself.
 constexpr int64_t kNoReference = 0;
-
-// Writes a function for hashing, and gathers what it refers to.
-class SourceEncoder final : public Encoder {
- public:
-  SourceEncoder(References& references, ConstantDigests& digests)
-      : references_(references), digests_(digests) {}
-
- private:
-  void PutTensor(const Tensor& tensor) override {
-    if (tensor.valid()) references_.constants.push_back(tensor);
-    if (!tensor.valid() || tensor.byte_size() <= kMaxUndigestedBytes) {
-      return Encoder::PutTensor(tensor);
-    }
-    Put(tensor.dtype());
-    Put(tensor.shape());
-    Put(digests_.Of(tensor));
-  }
-
-  void PutOrigin(const OriginRef& origin) override {
-    if (origin == nullptr) return PutNumber(kNoReference);
-    const auto [position, is_new] = positions_.try_emplace(origin.get(), positions_.size() + 1);
-    if (is_new) references_.origins.push_back(origin);
-    PutNumber(position->second);
-  }
-
-  References& references_;
-  ConstantDigests& digests_;
-  absl::flat_hash_map<const Origin*, int64_t> positions_;
-};
 
 class ProgramEncoder final : public Encoder {
  public:
-  explicit ProgramEncoder(const References& references) {
-    for (size_t i = 0; i < references.constants.size(); ++i) {
-      constants_.emplace(references.constants[i].buffer().get(), i + 1);
+  explicit ProgramEncoder(const PieceSource& piece) {
+    for (size_t i = 0; i < piece.constants.size(); ++i) {
+      constants_.emplace(piece.constants[i].buffer().get(), i + 1);
     }
-    for (size_t i = 0; i < references.origins.size(); ++i) {
-      origins_.emplace(references.origins[i].get(), i + 1);
+    for (size_t i = 0; i < piece.origins.size(); ++i) {
+      origins_.emplace(NamesOf(*piece.origins[i]), i + 1);
     }
   }
 
  private:
+  static std::pair<Text, Text> NamesOf(const Origin& origin) { return {origin.node, origin.op}; }
+
   void PutTensor(const Tensor& tensor) override {
     const auto found = constants_.find(tensor.buffer().get());
     PutNumber(found == constants_.end() ? kNoReference : found->second);
@@ -69,35 +42,42 @@ class ProgramEncoder final : public Encoder {
     Put(tensor.shape());
   }
 
-  void PutOrigin(const OriginRef& origin) override { PutNumber(origins_.at(origin.get())); }
+  void PutOrigin(const OriginRef& origin) override {
+    const auto found = origins_.find(NamesOf(*origin));
+    PutNumber(found == origins_.end() ? kNoReference : found->second);
+    if (found == origins_.end()) Put(*origin);
+  }
 
   absl::flat_hash_map<const Buffer*, int64_t> constants_;
-  absl::flat_hash_map<const Origin*, int64_t> origins_;
+  absl::flat_hash_map<std::pair<Text, Text>, int64_t> origins_;
 };
 
 class ProgramDecoder final : public Decoder {
  public:
-  ProgramDecoder(Text bytes, const References& references)
-      : Decoder(bytes), references_(references) {}
+  ProgramDecoder(Text bytes, const PieceSource& piece) : Decoder(bytes), piece_(piece) {}
 
  private:
   void TakeTensor(Tensor& tensor) override {
-    const int64_t position = TakeIndex(references_.constants.size() + 1);
+    const int64_t position = TakeIndex(piece_.constants.size() + 1);
     if (position <= kNoReference) return Decoder::TakeTensor(tensor);
     ir::Type type;
     Take(type.dtype);
     Take(type.shape);
-    tensor =
-        Tensor(type.dtype, std::move(type.shape), references_.constants[position - 1].buffer());
+    tensor = Tensor(type.dtype, std::move(type.shape), piece_.constants[position - 1].buffer());
   }
 
   void TakeOrigin(OriginRef& origin) override {
-    const int64_t position = TakeIndex(references_.origins.size() + 1);
-    if (position <= kNoReference) return Fail();
-    origin = references_.origins[position - 1];
+    const int64_t position = TakeIndex(piece_.origins.size() + 1);
+    if (position > kNoReference) {
+      origin = piece_.origins[position - 1];
+      return;
+    }
+    Origin spelled;
+    Take(spelled);
+    origin = std::make_shared<const Origin>(std::move(spelled));
   }
 
-  const References& references_;
+  const PieceSource& piece_;
 };
 
 ConstantDigests::Value ReadDigest(const Tensor& constant) {
@@ -122,31 +102,40 @@ ConstantDigests::Value ConstantDigests::Of(const Tensor& constant) {
   return digest;
 }
 
-ProgramSource::ProgramSource(const ir::Module& module, const CompileOptions& options,
-                             ConstantDigests& digests) {
-  SourceEncoder encoder(references_, digests);
-  encoder.Put(module.function);
-  encoder.Put(module.updates);
-  encoder.Put(options);
-  digest_ = Digest({std::move(encoder).Finish()});
+ProgramSource::ProgramSource(PieceSource piece, const Signature& signature,
+                             const CompileOptions& options, ConstantDigests& digests)
+    : piece_(std::move(piece)) {
+  Encoder encoder;
+  encoder.Put(signature.size());
+  for (const ArgumentSpec& spec : signature) {
+    encoder.Put(std::tie(spec.kind, spec.type, spec.stable, spec.initialized, spec.alias_of));
+    if (spec.kind == ArgumentSpec::Kind::kConstant) piece_.constants.push_back(spec.constant);
+  }
+  for (const Tensor& constant : piece_.constants) {
+    encoder.Put(std::tuple(constant.dtype(), constant.shape(), digests.Of(constant)));
+  }
+  // Lowering refuses what passes these.
+  const Limits& limits = CurrentLimits();
+  encoder.Put(std::tie(options, limits.tensor_bytes, limits.rank, limits.nodes, limits.call_depth));
+  digest_ = Digest({piece_.text, std::move(encoder).Finish()});
 }
 
 std::string ProgramSource::KeyFor(const Target& target) const {
   return Digest({kPlanEntry, CompilerIdentity(), EncodeValue(target), digest_});
 }
 
-std::string ProgramSource::Encode(const Program& program) const {
-  ProgramEncoder encoder(references_);
-  encoder.Put(program);
+std::string ProgramSource::Encode(const BoundProgram& bound) const {
+  ProgramEncoder encoder(piece_);
+  encoder.Put(bound);
   return std::move(encoder).Finish();
 }
 
-std::optional<Program> ProgramSource::Decode(absl::string_view bytes) const {
-  ProgramDecoder decoder(bytes, references_);
-  Program program;
-  decoder.Take(program);
+std::optional<BoundProgram> ProgramSource::Decode(absl::string_view bytes) const {
+  ProgramDecoder decoder(bytes, piece_);
+  BoundProgram bound;
+  decoder.Take(bound);
   if (!decoder.Finish()) return std::nullopt;
-  return program;
+  return bound;
 }
 
 }  // namespace frit

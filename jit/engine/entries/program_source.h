@@ -10,6 +10,8 @@
 #include "absl/container/flat_hash_map.h"
 #include "absl/strings/string_view.h"
 #include "codegen/compile.h"
+#include "codegen/ir/signature.h"
+#include "jit/engine/entries/piece_source.h"
 
 namespace frit {
 
@@ -32,30 +34,26 @@ class ConstantDigests {
   absl::flat_hash_map<const Buffer*, Known> known_;
 };
 
-// What Compile is given, apart from the target. Modules that differ only in the names of their
-// nodes have the same key.
-//
-// A stored program holds neither those names nor the function's constants. It refers to them by
-// position, and gets them from whichever function finds it.
+// A piece's program for one signature.
+struct BoundProgram {
+  Program program;
+  Boundary boundary;
+};
+
+// All that a BoundProgram depends on, apart from the target.
 class ProgramSource {
  public:
-  ProgramSource(const ir::Module& module, const CompileOptions& options, ConstantDigests& digests);
+  ProgramSource(PieceSource piece, const Signature& signature, const CompileOptions& options,
+                ConstantDigests& digests);
 
   std::string KeyFor(const Target& target) const;
 
-  std::string Encode(const Program& program) const;
+  std::string Encode(const BoundProgram& bound) const;
   // Nothing if the bytes are malformed.
-  std::optional<Program> Decode(absl::string_view bytes) const;
-
-  // What the function refers to, in order of appearance.
-  struct References {
-    std::vector<Tensor> constants;
-    std::vector<OriginRef> origins;
-  };
-  const References& references() const { return references_; }
+  std::optional<BoundProgram> Decode(absl::string_view bytes) const;
 
  private:
-  References references_;
+  PieceSource piece_;  // With the signature's constants after its own.
   std::string digest_;
 };
 

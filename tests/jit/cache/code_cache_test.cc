@@ -4,8 +4,11 @@
 #include "codegen/backends/gpu/gpu_backend.h"
 #include "codegen/from_tensorflow/lowering/lower_graph.h"
 #include "jit/cache_tools/request.h"
+#include "jit/engine/engine.h"
 #include "jit/engine/entries/program_source.h"
+#include "jit/launch/body_source.h"
 #include "jit/session/builtin_ops.h"
+#include "runtime/functions/function_library.h"
 #include "tests/support/codegen/executables.h"
 #include "tests/support/jit/gpu_session.h"
 #include "tests/support/runtime/graph_text.h"
@@ -99,27 +102,100 @@ TEST_F(CodeCacheTest, CodeCompiledForAGpuElsewhereServesIt) {
   EXPECT_EQ(y, Run(Layer(), "--cache_dir=", 5, GpuSessionOptions()));
 }
 
+Graph BodyWith(const std::string& nodes) {
+  return ResolvedGraphFromText(absl::StrCat("x = _Arg() {T: f32}\n", nodes), BuiltinOps());
+}
+
+const Target kSomeTarget{.triple = "x86_64-unknown-linux-gnu"};
+
 TEST(ProgramSourceTest, AStoredPlanTakesItsNamesFromTheGraphThatFindsIt) {
-  const auto lower = [](const char* name) {
-    const Graph body = ResolvedGraphFromText(
-        absl::StrCat("x = _Arg() {T: f32}\n", name,
-                     " = CheckNumerics(x) {message: 'm'}\nr = _Retval(", name, ")"),
-        BuiltinOps());
-    const ArgumentSpec x{.type = {DType::kFloat32, {3}}};
-    return std::move(LowerGraph(body, {&x, 1})->module);
+  const auto checking = [](const char* name) {
+    return BodyWith(
+        absl::StrCat(name, " = CheckNumerics(x) {message: 'm'}\nr = _Retval(", name, ")"));
+  };
+  const Signature signature = {{.type = {DType::kFloat32, {3}}}};
+  const auto compile = [&](const Graph& body) {
+    return *Compile(std::move(LowerGraph(body, signature)->module), kSomeTarget);
   };
   ConstantDigests digests;
-  ir::Module theirs = lower("theirs");
-  const ProgramSource writer(theirs, {}, digests);
-  const ProgramSource reader(lower("ours"), {}, digests);
-  const Target target{.triple = "x86_64-unknown-linux-gnu"};
-  ASSERT_EQ(writer.KeyFor(target), reader.KeyFor(target));
-  const Program found = *reader.Decode(writer.Encode(*Compile(std::move(theirs), target)));
-  const Program fresh = *Compile(lower("ours"), target);
+  const ProgramSource writer(SourceOf(checking("theirs")), signature, {}, digests);
+  const ProgramSource reader(SourceOf(checking("ours")), signature, {}, digests);
+  ASSERT_EQ(writer.KeyFor(kSomeTarget), reader.KeyFor(kSomeTarget));
+  const Program found = reader.Decode(writer.Encode({compile(checking("theirs"))}))->program;
+  const Program fresh = compile(checking("ours"));
   EXPECT_THAT(PlanText(found, MainPlan(found)), HasSubstr("node 'ours'"));
   EXPECT_EQ(PlanText(found, MainPlan(found)), PlanText(fresh, MainPlan(fresh)));
   const uint32_t check = MainPlan(fresh).checks.at(0).number;
   EXPECT_EQ(found.Outcome(MainPlan(found), check), fresh.Outcome(MainPlan(fresh), check));
+}
+
+// A call of `outer`, which calls `inner`, whose one node is `op` with the attribute `alpha`.
+Graph CallOf(const std::string& outer, const std::string& inner, const char* op, float alpha) {
+  const auto library = std::make_shared<FunctionLibrary>();
+  library->Add({.name = outer, .nodes = {{.name = "call", .op = inner}}});
+  library->Add({.name = inner, .nodes = {{.name = "y", .op = op, .attrs = {{"alpha", alpha}}}}});
+  Graph body;
+  body.library = library;
+  body.AddNode("choice", "Case", {}, {{"branches", std::vector<FunctionRef>{{outer}}}});
+  return body;
+}
+
+TEST(ProgramSourceTest, TheKeyCoversAllThatLoweringReads) {
+  ConstantDigests digests;
+  std::set<std::string> keys;
+  const auto is_new = [&](const Graph& body, const Signature& signature = {}) {
+    return keys.insert(ProgramSource(SourceOf(body), signature, {}, digests).KeyFor(kSomeTarget))
+        .second;
+  };
+  for (const char* nodes :
+       {"y = Neg(x)", "y = Abs(x)", "y = Neg(x)\nz = Sub(x, y)", "y = Neg(x)\nz = Sub(y, x)",
+        "y = Neg(x)\nz = Sub(y, x, ^y)", "y = LeakyRelu(x) {alpha: 0.5}",
+        "y = LeakyRelu(x) {alpha: 0.25}", "y = Const() {value: f32[2](0)}",
+        "y = Const() {value: f32[1,2](0)}", "y = Const() {value: f32[2](0, 1)}",
+        "y = Const() {value: i32[2](0)}"}) {
+    EXPECT_TRUE(is_new(BodyWith(nodes))) << nodes;
+  }
+  EXPECT_TRUE(is_new(CallOf("f_1", "g_2", "LeakyRelu", 0.5F)));
+  EXPECT_FALSE(is_new(CallOf("f_8", "g_9", "LeakyRelu", 0.5F)));
+  EXPECT_TRUE(is_new(CallOf("f_1", "g_2", "LeakyRelu", 0.25F)));
+  EXPECT_TRUE(is_new(CallOf("f_1", "g_2", "Relu", 0.5F)));
+
+  using Kind = ArgumentSpec::Kind;
+  const ir::Type type{DType::kInt32, {}};
+  for (const ArgumentSpec& spec :
+       Signature{{.type = type},
+                 {.type = {DType::kInt32, {1}}},
+                 {.type = type, .stable = true},
+                 {.kind = Kind::kVariable, .type = type},
+                 {.kind = Kind::kVariable, .type = type, .initialized = false},
+                 {.kind = Kind::kVariable, .type = type, .alias_of = 0},
+                 {.kind = Kind::kConstant, .type = type, .constant = TensorFromText("i32[](1)")},
+                 {.kind = Kind::kConstant, .type = type, .constant = TensorFromText("i32[](2)")}}) {
+    EXPECT_TRUE(is_new(Graph(), {spec})) << SignatureToString({spec});
+  }
+  const Limits tight{.tensor_bytes = 100};
+  const ScopedLimits limits(tight);
+  EXPECT_TRUE(is_new(BodyWith("y = Neg(x)")));
+}
+
+TEST(CompilerTest, AHitOnDiskLowersNothing) {
+  const Graph body = BodyWith("y = Tanh(x)\nr = _Retval(y)");
+  int lowerings = 0;
+  const FrontEnd front_end{.lower =
+                               [&](const Signature& signature) {
+                                 ++lowerings;
+                                 return LowerGraph(body, signature);
+                               },
+                           .source = [&] { return SourceOf(body); }};
+  const ScratchDirectory scratch;
+  const Signature signature = {{.type = {DType::kFloat32, {3}}}};
+  for (int process = 0; process < 2; ++process) {
+    const std::shared_ptr<Engine> engine = *Engine::Create({.cache = {scratch.root()}});
+    Families families;
+    EXPECT_TRUE(
+        (*engine->compiler())->Compile({front_end, families, signature, true}, nullptr).ok());
+  }
+  EXPECT_EQ(lowerings, 1);
 }
 
 }  // namespace
