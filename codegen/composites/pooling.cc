@@ -8,14 +8,6 @@
 namespace frit::ir {
 namespace {
 
-// x[start : start + size] along `axis`, where everything outside x is `fill`.
-Value SliceOrPad(Value x, Term fill, int axis, Extent start, Extent size) {
-  const Extent first = Clamped(start, 0, x.dim(axis));
-  const Extent kept = Clamped(start + size, 0, x.dim(axis)) - first;
-  const Extent low = Clamped(-start, 0, size);
-  return PadAxis(SliceAxis(x, axis, first, kept), fill, axis, low, size - low - kept);
-}
-
 // A window that is spelled out piece by piece fuses with its neighbours, but makes more code.
 constexpr int64_t kMostUnfoldedPieces = 2;
 constexpr int64_t kMostFoldedPieces = 8;
@@ -66,6 +58,13 @@ Value ReduceSeparably(Opcode combine, Value x, const Window& window) {
 }
 
 }  // namespace
+
+Value SliceOrPad(Value x, Term fill, int axis, Extent start, Extent size) {
+  const Extent first = Clamped(start, 0, x.dim(axis));
+  const Extent kept = Clamped(start + size, 0, x.dim(axis)) - first;
+  const Extent low = Clamped(-start, 0, size);
+  return PadAxis(SliceAxis(x, axis, first, kept), fill, axis, low, size - low - kept);
+}
 
 Window Sliding::Spatial() const {
   const auto inner = [](const Extents& all) { return SubDims(all, 1, std::ssize(all) - 1); };

@@ -17,6 +17,9 @@ struct Sliding {
   bool HasFewPieces() const;
 };
 
+// x[start : start + size] along `axis`, where everything outside x is `fill`.
+Value SliceOrPad(Value x, Term fill, int axis, Extent start, Extent size);
+
 // Takes the positions of a window along `axis`, and its taps along the next. Sums what covers each
 // of `extent` elements, of which the first lies under the first position's tap `low`.
 Value Fold(Value windows, int axis, Extent stride, Extent low, Extent extent);

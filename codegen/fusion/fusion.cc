@@ -45,17 +45,6 @@ bool SlowsContraction(const BuiltKernel& built) {
   });
 }
 
-bool Interleaves(const ir::Instruction& op) {
-  constexpr int64_t kShortRun = 8;
-  if (op.opcode != Opcode::kConcat) return false;
-  const ir::AxisSplit split = ir::SplitAround(op.type.shape, op.attrs<ir::AxisAttrs>().axis);
-  const auto is_like_first = [&](const ir::Instruction* piece) {
-    return piece->type == op.operand(0).type;
-  };
-  return split.extent * split.inner <= kShortRun && split.outer > 1 &&
-         std::ranges::all_of(op.operands, is_like_first);
-}
-
 // Proving that a merge closes no cycle searches the units between its ends. Without a bound, that
 // is quadratic in a deep graph whose early values are read at its end.
 constexpr size_t kMaxUnitsBetween = 512;

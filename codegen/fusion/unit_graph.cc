@@ -14,6 +14,9 @@ using ir::Opcode;
 constexpr int kMaxRecomputedOperations = 4;
 // A fused concat reads every piece for each element, under a guard.
 constexpr size_t kMaxFusedPieces = 4;
+// So pieces that cost more than this would be stored first, and had better go straight to their
+// places.
+constexpr int kMaxFusedChain = 24;
 
 // Products and overlapping windows read each element many times.
 bool ReadsOperandsFromMemory(const Instruction& instruction) {
@@ -62,15 +65,29 @@ std::vector<bool> FindRecomputed(const ir::Function& function, const std::vector
   return recomputed;
 }
 
+// By instruction, the cost of the longest chain of elementwise operations that leads to it.
+std::vector<int> MeasureChains(const ir::Function& function) {
+  std::vector<int> chains(function.size());
+  for (const Instruction* op : function.instructions()) {
+    if (!IsElementwise(op->opcode) && !IsStridedView(*op)) continue;
+    for (const Instruction* operand : op->operands)
+      chains[op->id] = std::max(chains[op->id], chains[operand->id]);
+    if (IsElementwise(op->opcode)) chains[op->id] += OperationCost(op->opcode);
+  }
+  return chains;
+}
+
 // How many parts an instruction is assembled from; 0 if it is computed whole.
-int CountParts(const Instruction& instruction, bool in_memory) {
+int CountParts(const Instruction& instruction, bool in_memory, const std::vector<int>& chains) {
   switch (instruction.opcode) {
     case Opcode::kCopy:
     case Opcode::kSortByByte: return 1;
     case Opcode::kScatter:
     case Opcode::kDynamicUpdateSlice: return 2;
     case Opcode::kConcat:
-      return in_memory || instruction.operands.size() > kMaxFusedPieces
+      return in_memory || instruction.operands.size() > kMaxFusedPieces ||
+                     (chains[instruction.operand(0).id] > kMaxFusedChain &&
+                      Interleaves(instruction))
                  ? static_cast<int>(instruction.operands.size())
                  : 0;
     default: return 0;
@@ -79,6 +96,17 @@ int CountParts(const Instruction& instruction, bool in_memory) {
 
 }  // namespace
 
+bool Interleaves(const Instruction& op) {
+  constexpr int64_t kShortRun = 8;
+  if (op.opcode != Opcode::kConcat) return false;
+  const ir::AxisSplit split = ir::SplitAround(op.type.shape, op.attrs<ir::AxisAttrs>().axis);
+  const auto is_like_first = [&](const Instruction* piece) {
+    return piece->type == op.operand(0).type;
+  };
+  return split.extent * split.inner <= kShortRun && split.outer > 1 &&
+         std::ranges::all_of(op.operands, is_like_first);
+}
+
 UnitGraph::UnitGraph(const ir::Function& function, const std::vector<bool>& also_recomputed)
     : in_memory(FindValuesInMemory(function)) {
   recomputed = FindRecomputed(function, in_memory);
@@ -86,6 +114,7 @@ UnitGraph::UnitGraph(const ir::Function& function, const std::vector<bool>& also
     if (also_recomputed[id]) recomputed[id] = true;
   }
 
+  const std::vector<int> chains = MeasureChains(function);
   // By instruction, the units whose work reading it involves.
   std::vector<std::vector<int>> writers(function.size());
   const auto writers_of = [&](std::span<const Instruction* const> operands) {
@@ -119,7 +148,7 @@ UnitGraph::UnitGraph(const ir::Function& function, const std::vector<bool>& also
       writers[instruction->id] = writers_of(instruction->operands);
       continue;
     }
-    const int parts = CountParts(*instruction, in_memory[instruction->id]);
+    const int parts = CountParts(*instruction, in_memory[instruction->id], chains);
     if (parts == 0) add({instruction});
     for (int part = 0; part < parts; ++part) add({instruction, part});
   }

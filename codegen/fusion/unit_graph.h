@@ -27,4 +27,7 @@ struct UnitGraph {
   std::vector<bool> in_memory;             // By instruction: a result or a reader needs it there.
 };
 
+// Whether it is a concat of like pieces along a short last axis.
+bool Interleaves(const ir::Instruction& op);
+
 }  // namespace frit

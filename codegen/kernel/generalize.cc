@@ -12,7 +12,8 @@ using Kind = KernelNode::Kind;
 // Strides and offsets this small are structure, such as a stencil's or a pixel's, and not size.
 bool IsSmall(int64_t value) { return value >= -4 && value <= 4; }
 
-// Constants that are worth knowing: a divisor, a shift count, a transform's matrix, and a bound
+// Constants that are worth knowing: a divisor, a shift count, a transform's matrix, a hash's wide
+// multiplier, whose upper half is often zero, and a bound
 // that cannot be NaN. The rest cost nothing to pass, since a constant in the code is loaded from
 // memory too.
 std::vector<bool> FindFixedConstants(const Kernel& kernel) {
@@ -27,6 +28,9 @@ std::vector<bool> FindFixedConstants(const Kernel& kernel) {
       fixed[node.operands[0]] = fixed[node.operands[1]] = true;
     }
     if (!IsInteger(node.dtype)) continue;
+    if (node.dtype == DType::kUInt64 && node.opcode == kMul) {
+      fixed[node.operands[0]] = fixed[node.operands[1]] = true;
+    }
     const bool shifts = node.opcode == kShiftLeft || node.opcode == kShiftRight;
     const bool divides = node.opcode == kDiv || node.opcode == kRem;
     if (!shifts && !divides) continue;

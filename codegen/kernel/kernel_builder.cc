@@ -4,6 +4,7 @@
 #include <array>
 #include <tuple>
 
+#include "absl/container/flat_hash_set.h"
 #include "codegen/ir/builder.h"
 #include "codegen/kernel/access.h"
 #include "codegen/kernel/domain.h"
@@ -15,6 +16,9 @@ namespace {
 using ir::Instruction;
 using ir::Opcode;
 using Kind = KernelNode::Kind;
+
+// A scalar operation takes as long as one on a vector.
+constexpr int64_t kElementsPerScalarOperation = 8;
 
 // Drops the nodes that no sink needs.
 void RemoveUnusedNodes(Kernel& kernel) {
@@ -94,7 +98,8 @@ class KernelBuilder {
       const Extent cost =
           Greatest(TermCount(*instruction) * 2,
                    OperationCost(instruction->opcode) + std::ssize(instruction->operands) - 1);
-      built_.waste += Larger(0, evaluations_[instruction] - size) * cost;
+      const int64_t width = hoisted_.contains(instruction) ? kElementsPerScalarOperation : 1;
+      built_.waste += Larger(0, evaluations_[instruction] - size) * (cost * width);
       largest = Larger(largest, size);
     }
     built_.waste = built_.waste / largest;
@@ -116,12 +121,18 @@ class KernelBuilder {
 
   LoopSet OuterLoops() const { return nodes_.LoopsOf(outer_); }
 
+  // Whether a node runs before each run of the last outer loop, and so as a scalar.
+  bool IsHoisted(LoopSet loops) const {
+    return loops != 0 && (loops & row_loops_) == 0 &&
+           (loops & LoopBit(built_.kernel.outer_loops.back())) == 0;
+  }
+
   // How often a node runs, once it is hoisted as far as the emitters take it.
   Extent Trips(LoopSet loops) const {
     if ((loops & row_loops_) != 0) return outer_points_ * row_length_;
     if (loops == 0) return 1;
-    const NodeId last = built_.kernel.outer_loops.back();
-    return (loops & LoopBit(last)) != 0 ? outer_points_ : outer_points_ / nodes_[last].number.value;
+    return IsHoisted(loops) ? outer_points_ / nodes_[built_.kernel.outer_loops.back()].number.value
+                            : outer_points_;
   }
 
   int BufferOf(const Instruction& value) {
@@ -208,7 +219,11 @@ class KernelBuilder {
     const auto key = std::make_tuple(&value, index, guard);
     if (const auto found = known_.find(key); found != known_.end()) return found->second;
     const NodeId node = Compute(value, index, guard);
-    if (is_member) evaluations_[&value] += Trips(nodes_[node].loops);
+    if (is_member) {
+      const LoopSet loops = nodes_[node].loops;
+      evaluations_[&value] += Trips(loops);
+      if (IsHoisted(loops)) hoisted_.insert(&value);
+    }
     return known_[key] = node;
   }
 
@@ -399,6 +414,7 @@ class KernelBuilder {
 
   absl::InlinedVector<const Instruction*, 16> whole_members_;
   absl::flat_hash_map<const Instruction*, Estimate> evaluations_;  // Of each of those.
+  absl::flat_hash_set<const Instruction*> hoisted_;
   absl::flat_hash_map<std::tuple<const Instruction*, Affine, NodeId>, NodeId> known_;
 };
 

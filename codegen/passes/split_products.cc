@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "codegen/analysis/patterns.h"
 #include "codegen/ir/rewrite.h"
 #include "codegen/kernel/access.h"
 
@@ -20,8 +21,15 @@ struct Cut {
   Extent blocks = 1;
 };
 
-Cut ChooseCut(const Instruction& dot) {
-  if (dot.opcode != Opcode::kDot || !IsFloat(dot.type.dtype)) return {};
+// Whether the right operand is large, and lies in memory one term after another. If it is not packed,
+// its columns make few shares.
+bool StreamsRows(const Instruction& dot, int64_t summed_label) {
+  constexpr int64_t kLeastBytes = int64_t{8} << 20;
+  return dot.attrs<DotAttrs>().rhs[0] == summed_label && dot.operand(1).type.rank() == 2 && dot.operand(1).type.byte_size() >= kLeastBytes;
+}
+
+Cut ChooseCut(const Instruction& dot, bool has_weights) {
+  if ( !IsFloat(dot.type.dtype)) return {};
   const Dims& labels = dot.attrs<DotAttrs>().lhs;
   Extent depth = 1;
   Extent first_extent = 1;
@@ -36,9 +44,8 @@ Cut ChooseCut(const Instruction& dot) {
   }
   const Extent smaller = Least(dot.operand(0).type.size(), dot.operand(1).type.size());
   // A matrix times a few vectors reads the matrix once whatever is done.
-  if (depth < kLongDepth ||
-      (smaller < kLeastSide * depth && dot.type.size() > kLeastSide * kLeastSide))
-    return {};
+  if (depth < kLongDepth) return {};
+  if (smaller < kLeastSide * depth && dot.type.size() > kLeastSide * kLeastSide && (has_weights || !StreamsRows(dot, first))) return {};
   return {first, LargestDivisor(first_extent, Least(depth / kLeastBlockDepth,
                                                     kMaxPartialElements / dot.type.size()))};
 }
@@ -57,12 +64,12 @@ Value CutOperand(Value operand, Dims& labels, int64_t summed_label, Extent block
 }  // namespace
 
 bool SplitProducts(Function& function) {
-  return RewriteWhere(
-      function, [](const Instruction& op) { return ChooseCut(op).blocks > 1; },
-      [](Function& out, const Instruction& old, std::span<const Value> operands) {
+  const std::vector<bool> stable = FindStableValues(function);
+  const auto cut_of = [&](const Instruction& op) { return op.opcode == Opcode::kDot ? ChooseCut(op, stable[op.operand(1).id]) : Cut(); };
+  return RewriteWhere( function, [&](const Instruction& op) { return cut_of(op).blocks > 1; }, [&](Function& out, const Instruction& old, std::span<const Value> operands) {
         Value dot = CloneWith(out, old, operands);
         // A few large images need their rows cut too.
-        for (Cut cut = ChooseCut(old); cut.blocks > 1; cut = ChooseCut(*dot.get())) {
+        for (Cut cut = cut_of(old); cut.blocks > 1; cut = ChooseCut(*dot.get(), /*has_weights=*/true)) {
           auto [lhs_labels, rhs_labels] = dot->attrs<DotAttrs>();
           const Value lhs = CutOperand(dot.operand(0), lhs_labels, cut.label, cut.blocks);
           const Value rhs = CutOperand(dot.operand(1), rhs_labels, cut.label, cut.blocks);

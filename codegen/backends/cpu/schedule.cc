@@ -22,6 +22,8 @@ constexpr int64_t kCyclesPerItem = 2048;
 // In instructions: starting a loop, and combining a vector's lanes.
 constexpr double kLoopCost = 6;
 constexpr double kCombineLanesCost = 10;
+// For each of several stores that fill one another's gaps.
+constexpr double kInterleavedCost = 3;
 // A body this small needs more vectors in flight to hide the latency of its sums.
 constexpr int kSmallBodyCost = 12;
 
@@ -60,9 +62,10 @@ double VectorCost(const Kernel& kernel, NodeId loop, int lanes, const Target& ta
       const bool needs_mask = (is_store && stride != -1) ||
                               (node.guard() >= 0 && (kernel[node.guard()].loops & bit) != 0);
       // Lane by lane, a store that leaps also wastes most of each cache line.
-      runs *= ShuffledAccess::Pays(lanes, stride, needs_mask, target)
-                  ? 2.0 * std::abs(stride)
-                  : (is_store ? 3 : 2) / per_lane;
+      const double alone = ShuffledAccess::Pays(lanes, stride, needs_mask, target)
+                               ? 2.0 * std::abs(stride)
+                               : (is_store ? 3 : 2) / per_lane;
+      runs *= FindInterleavedStores(kernel, node, loop).empty() ? alone : kInterleavedCost;
     }
     cost += runs * NodeCost(node);
     if (node.kind == Kind::kReduce && along_row) cost += outer * kCombineLanesCost;
@@ -232,7 +235,8 @@ Work ScheduleLoops(Kernel& kernel, const Target& target) {
     const int64_t extent = kernel.Turns(loop);
     int64_t wanted = CeilDiv(kCyclesPerItem * points, std::max<int64_t>(work.cycles, 1));
     if (WantsStrips(kernel)) {
-      const int64_t widest = std::clamp<int64_t>(points / 8, 128, cpu::kMaxStripColumns);
+      // Narrow strips read memory less well, and wide ones leave threads idle.
+      const int64_t widest = std::max(std::clamp<int64_t>(points / 8, 128, 512), std::min<int64_t>(points / 64, cpu::kMaxStripColumns));
       wanted = CeilDiv(extent, CeilDiv(extent, widest));
       schedule.saved_turns = cpu::kMaxStripColumns / schedule.lanes;
     } else if (const NodeId across = FindTransposedLoop(kernel, target);
@@ -298,8 +302,9 @@ Work ScheduleForCpu(Kernel& kernel, bool is_contraction, const Target& target) {
   if (kernel.Has(Kind::kPlace)) return ScheduleBuckets(kernel);
   if (is_contraction) {
     if (const std::optional<Work> work = ScheduleContraction(kernel, target)) return *work;
-    if (const std::optional<Work> work = cpu::ScheduleWindow(kernel, target)) return *work;
   }
+  if (const std::optional<Work> work = cpu::ScheduleWindow(kernel, is_contraction, target))
+    return *work;
   return ScheduleLoops(kernel, target);
 }
 

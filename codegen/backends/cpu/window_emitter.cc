@@ -57,50 +57,77 @@ class WindowEmitter {
   }
 
  private:
-  // Each row of the window, with the place of its addresses in the list.
-  void ForEachLine(Values& state, llvm::function_ref<void(llvm::Value* addresses)> body) {
+  struct Run {
+    llvm::Value* first_tap;
+    int taps;
+    llvm::Value* addresses;  // Its place in the list.
+  };
+
+  void ForEachRun(Values& state, llvm::function_ref<void(const Run&)> body) {
+    const int depth = schedule_.tile_depth;
+    const int last_taps = schedule_.cpu().last_taps;
+    const auto run = [&](llvm::Value* first_tap, int taps) {
+      llvm::Value* addresses = state.back();
+      body({first_tap, taps, addresses});
+      state.back() = AddressAt(addresses, WindowSpan(schedule_, taps));
+    };
     state.push_back(addresses_);
     nodes_.EmitNest(line_loops_, state, [&] {
-      llvm::Value* addresses = state.back();
-      body(addresses);
-      state.back() = AddressAt(addresses, WindowSpan(schedule_));
+      if (!schedule_.cpu().repeats_taps) return run(Int(0), depth);
+      llvm::Value* end = builder_.CreateNSWSub(nodes_.Turns(tap_loop_), Int(last_taps));
+      EmitLoop(builder_, {Int(0), end, depth}, state, [&](llvm::Value* tap) { run(tap, depth); });
+      if (last_taps > 0) run(end, last_taps);
     });
     state.pop_back();
+  }
+
+  // The pixels that read one input of a run, in order, each with its tap.
+  std::vector<std::pair<int, int>> ReadersOf(const Run& run, int place) const {
+    const int tap_step = schedule_.cpu().tap_step;
+    std::vector<std::pair<int, int>> readers;
+    for (int pixel = 0; pixel < schedule_.tile_rows; ++pixel) {
+      const int rest = place - (pixel * schedule_.tile_columns);
+      if (rest >= 0 && rest % tap_step == 0 && rest / tap_step < run.taps)
+        readers.emplace_back(pixel, rest / tap_step);
+    }
+    return readers;
   }
 
   void ListAddresses(llvm::Value* first, llvm::Value* count) {
     llvm::Value* last = builder_.CreateNSWSub(count, Int(1));
     Values no_state;
-    ForEachLine(no_state, [&](llvm::Value* addresses) {
-      for (int place = 0; place < WindowSpan(schedule_); ++place) {
-        // The first pixel to read that place. If it is past the end, so are the others.
-        const auto pixel = static_cast<int>(
-            CeilDiv(std::max(place - schedule_.tile_depth + 1, 0), schedule_.tile_columns));
+    ForEachRun(no_state, [&](const Run& run) {
+      for (int place = 0; place < WindowSpan(schedule_, run.taps); ++place) {
+        const auto readers = ReadersOf(run, place);
+        if (readers.empty()) continue;
+        // If the first is past the end, so are the others.
+        const auto [pixel, tap] = readers[0];
         const NodeEmitter::Scope scope(nodes_);
         nodes_.Bind(pixel_loop_, builder_.CreateNSWAdd(first, EmitMin(builder_, Int(pixel), last)));
-        nodes_.Bind(tap_loop_, Int(place - (pixel * schedule_.tile_columns)));
+        nodes_.Bind(tap_loop_, builder_.CreateNSWAdd(run.first_tap, Int(tap)));
         nodes_.Bind(channel_loop_, Int(0));
-        builder_.CreateStore(nodes_.Address(window_.image), AddressAt(addresses, place));
+        builder_.CreateStore(nodes_.Address(window_.image), AddressAt(run.addresses, place));
       }
     });
   }
 
   void EmitSums(llvm::Value* channel) {
     Values sums(schedule_.tile_rows, llvm::Constant::getNullValue(vector_));
-    ForEachLine(sums, [&](llvm::Value* addresses) {
+    ForEachRun(sums, [&](const Run& run) {
       Values weights;
-      for (int tap = 0; tap < schedule_.tile_depth; ++tap) {
+      for (int tap = 0; tap < run.taps; ++tap) {
         const NodeEmitter::Scope scope(nodes_);
-        nodes_.Bind(tap_loop_, Int(tap));
+        nodes_.Bind(tap_loop_, builder_.CreateNSWAdd(run.first_tap, Int(tap)));
         weights.push_back(nodes_.GetWide(window_.filter));
       }
-      for (int place = 0; place < WindowSpan(schedule_); ++place) {
-        llvm::Value* start = builder_.CreateLoad(builder_.getPtrTy(), AddressAt(addresses, place));
+      for (int place = 0; place < WindowSpan(schedule_, run.taps); ++place) {
+        const auto readers = ReadersOf(run, place);
+        if (readers.empty()) continue;
+        llvm::Value* start =
+            builder_.CreateLoad(builder_.getPtrTy(), AddressAt(run.addresses, place));
         llvm::Value* input = builder_.CreateAlignedLoad(
             vector_, builder_.CreateGEP(element_, start, channel), llvm::Align(ByteWidth(dtype_)));
-        for (int pixel = 0; pixel < schedule_.tile_rows; ++pixel) {
-          const int tap = place - (pixel * schedule_.tile_columns);
-          if (tap < 0 || tap >= schedule_.tile_depth) continue;
+        for (const auto& [pixel, tap] : readers) {
           sums[pixel] = nodes_.elementwise().Emit(ir::Opcode::kFma, dtype_, dtype_,
                                                   std::array{input, weights[tap], sums[pixel]});
         }

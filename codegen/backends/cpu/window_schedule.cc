@@ -8,27 +8,59 @@
 namespace frit::cpu {
 namespace {
 
-constexpr int64_t kMaxTaps = 11;
+constexpr int64_t kMostTapsInRun = 11;
 constexpr int kLeastVectorBytes = 32;
 
-// The taps by which the window moves, if neighbours share any; otherwise its whole width.
-int64_t WindowStep(const Kernel& kernel, const KernelNode& image, NodeId pixels, NodeId taps) {
+// From one pixel to the next, and from one tap to the next.
+struct WindowSteps {
+  int64_t pixel;
+  int64_t tap;
+};
+
+// Nothing if equal addresses need not be the same input.
+std::optional<WindowSteps> FindSteps(const Kernel& kernel, const KernelNode& image, NodeId pixels,
+                                     NodeId taps) {
   const Number* by_pixel = kernel.StrideAlong(image.operands[0], pixels);
   const Number* by_tap = kernel.StrideAlong(image.operands[0], taps);
-  const bool shares = by_pixel != nullptr && by_tap != nullptr && by_pixel->value > 0 &&
-                      by_tap->value > 0 && by_pixel->value % by_tap->value == 0;
-  if (!shares) return kernel.Turns(taps);
-  const int64_t step = by_pixel->value / by_tap->value;
-  // Equal addresses are one pixel only if the padding agrees, as it does along one axis.
+  if (by_pixel == nullptr || by_tap == nullptr || by_pixel->value <= 0 || by_tap->value <= 0)
+    return std::nullopt;
+  const int64_t unit = Gcd(by_pixel->value, by_tap->value);
+  const WindowSteps steps{by_pixel->value / unit, by_tap->value / unit};
+  // The padding must agree, as it does along one axis.
   const bool is_one_axis = std::ranges::all_of(kernel.nodes, [&](const KernelNode& node) {
     if (node.kind != KernelNode::Kind::kIndex || node.dtype == DType::kInt64) return true;
     const auto factor = [&](NodeId loop) {
       const auto place = std::ranges::find(node.operands, loop) - node.operands.begin();
       return place == std::ssize(node.operands) ? Extent(0) : node.factors[place].value;
     };
-    return factor(pixels) == step * factor(taps);
+    return factor(pixels) * steps.tap == factor(taps) * steps.pixel;
   });
-  return is_one_axis ? Least(step, kernel.Turns(taps)) : kernel.Turns(taps);
+  return is_one_axis ? std::optional(steps) : std::nullopt;
+}
+
+// The registers hold the sums, a run of the filter and one input.
+Schedule ChooseWindowTile(int64_t pixels, int64_t taps, int64_t channels, int native,
+                          const Target& target) {
+  constexpr int kLeastPixels = 4;
+  constexpr int kMostPixels = 7;
+  constexpr int kLongRun = 8;
+  const bool repeats = taps > kMostTapsInRun;
+  const auto depth =
+      static_cast<int>(repeats ? std::min(kLongRun, target.vector_registers / 4) : taps);
+  const auto pixels_that_fit = [&](int vectors) {
+    return (target.vector_registers / vectors) - depth - 1;
+  };
+  // A long window's pixels are often a filter's taps, whose number does not change.
+  const auto most = static_cast<int>(
+      repeats || pixels < kLeastPixels ? std::min<int64_t>(pixels, kMostPixels) : kMostPixels);
+  const int least = std::min(most, kLeastPixels);
+  const int vectors = channels % (2 * native) == 0 && pixels_that_fit(2) >= least ? 2 : 1;
+  return {
+      .style = Schedule::Style::kWindow,
+      .lanes = vectors * native,
+      .tile_rows = std::clamp(pixels_that_fit(vectors), least, most),
+      .tile_depth = depth,
+      .device = CpuSchedule{.last_taps = static_cast<int>(taps % depth), .repeats_taps = repeats}};
 }
 
 }  // namespace
@@ -50,32 +82,28 @@ std::optional<WindowSum> FindWindowSum(const Kernel& kernel) {
   return WindowSum{factors->sum, factors->lhs, factors->rhs};
 }
 
-std::optional<Work> ScheduleWindow(Kernel& kernel, const Target& target) {
+std::optional<Work> ScheduleWindow(Kernel& kernel, bool is_contraction, const Target& target) {
   const std::optional<WindowSum> window = FindWindowSum(kernel);
-  if (!window) return std::nullopt;
+  if (!window || kernel.row_loops.empty()) return std::nullopt;
   const int bytes = ByteWidth(kernel[window->sum].dtype);
   const NodeId pixels = kernel.outer_loops.end()[-2];
   const int64_t channels = kernel.Turns(kernel.outer_loops.back());
   const int64_t taps = kernel.Turns(kernel.row_loops.back());
   int native = NativeLanes(target, bytes);
   if (channels % native != 0) native = std::min(native, kLeastVectorBytes / bytes);
-  if (channels % native != 0 || channels * bytes > kZeroBytes || taps > kMaxTaps) {
-    return std::nullopt;
-  }
+  if (channels % native != 0 || channels * bytes > kZeroBytes) return std::nullopt;
 
-  // The registers hold the sums, a row of the filter and one input.
-  const auto pixels_that_fit = [&](int vectors) {
-    return (target.vector_registers / vectors) - static_cast<int>(taps) - 1;
-  };
-  const bool takes_two = channels % (2 * native) == 0 && pixels_that_fit(2) >= 4;
-  const Schedule schedule{.style = Schedule::Style::kWindow,
-                          .lanes = takes_two ? 2 * native : native,
-                          .tile_rows = std::clamp(pixels_that_fit(takes_two ? 2 : 1), 4, 7),
-                          .tile_columns = static_cast<int>(WindowStep(
-                              kernel, kernel[window->image], pixels, kernel.row_loops.back())),
-                          .tile_depth = static_cast<int>(taps)};
+  Schedule schedule = ChooseWindowTile(kernel.Turns(pixels), taps, channels, native, target);
+  const std::optional<WindowSteps> steps =
+      FindSteps(kernel, kernel[window->image], pixels, kernel.row_loops.back());
+  const bool shares =
+      steps && steps->pixel < schedule.tile_depth && steps->tap < schedule.tile_rows;
+  if (!shares && (!is_contraction || schedule.cpu().repeats_taps)) return std::nullopt;
+  schedule.tile_columns = shares ? static_cast<int>(steps->pixel) : schedule.tile_depth;
+  schedule.cpu().tap_step = shares ? static_cast<int>(steps->tap) : 1;
   const int64_t terms = kernel.Points(kernel.row_loops);
-  if (terms / taps * WindowSpan(schedule) > kMaxWindowAddresses) return std::nullopt;
+  const int64_t runs = terms / taps * CeilDiv(taps, schedule.tile_depth);
+  if (runs * WindowSpan(schedule, schedule.tile_depth) > kMaxWindowAddresses) return std::nullopt;
   kernel.schedule = schedule;
 
   const int64_t lines = kernel.Points(kernel.outer_loops) / channels / kernel.Turns(pixels);

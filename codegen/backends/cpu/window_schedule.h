@@ -10,12 +10,15 @@
 // neighbouring pixels, which share their weights and most of their inputs. A work item is one tile,
 // over all the channels.
 //
-// The schedule's `tile_rows` counts those pixels, `tile_depth` the taps in a row of the window, and
-// `tile_columns` the taps by which the window moves from one pixel to the next.
+// Its filter's gradient has the same form, in which pixels and taps have changed places.
+//
+// The schedule's `tile_rows` counts those pixels, and `tile_depth` the taps in a run. A row of the
+// window is one run, or if it `repeats_taps`, several and then the `last_taps`. A pixel's tap reads
+// the run's input number `pixel * tile_columns + tap * tap_step`.
 namespace frit::cpu {
 
 // The addresses that a tile reads are worked out once, and kept on the stack.
-inline constexpr int kMaxWindowAddresses = 512;
+inline constexpr int kMaxWindowAddresses = 1024;
 
 // A kernel's one reduction, when that sums products of two loads that are contiguous along the
 // channels, and only one of them moves with the pixel.
@@ -27,12 +30,14 @@ struct WindowSum {
 
 std::optional<WindowSum> FindWindowSum(const Kernel& kernel);
 
-// How many different pixels of one row of the image a tile reads.
-inline int WindowSpan(const Schedule& schedule) {
-  return ((schedule.tile_rows - 1) * schedule.tile_columns) + schedule.tile_depth;
+// How many inputs a run of so many taps spans.
+inline int WindowSpan(const Schedule& schedule, int taps) {
+  return ((schedule.tile_rows - 1) * schedule.tile_columns) +
+         ((taps - 1) * schedule.cpu().tap_step) + 1;
 }
 
-// Gives nothing, and leaves the kernel alone, unless it has that form.
-std::optional<Work> ScheduleWindow(Kernel& kernel, const Target& target);
+// Gives nothing, and leaves the kernel alone, unless it has that form. Any sum that is not a
+// contraction must also have neighbours that share inputs.
+std::optional<Work> ScheduleWindow(Kernel& kernel, bool is_contraction, const Target& target);
 
 }  // namespace frit::cpu

@@ -8,6 +8,7 @@
 #include <numeric>
 
 #include "codegen/backends/emit/shuffled_access.h"
+#include "codegen/backends/llvm/math_functions.h"
 #include "codegen/ir/builder.h"
 
 namespace frit {
@@ -20,6 +21,17 @@ llvm::Constant* Ramp(llvm::Type* element, int lanes) {
   llvm::SmallVector<llvm::Constant*, 32> steps;
   for (int lane = 0; lane < lanes; ++lane) steps.push_back(llvm::ConstantInt::get(element, lane));
   return llvm::ConstantVector::get(steps);
+}
+
+// log1p(exp(-|x|)), which needs no reduction of its range.
+bool IsTailOfSoftplus(const Kernel& kernel, const KernelNode& last) {
+  using enum ir::Opcode;
+  const KernelNode* node = &last;
+  for (const ir::Opcode opcode : {kLog1p, kExp, kNeg, kAbs}) {
+    if (node->kind != Kind::kElementwise || node->opcode != opcode) return false;
+    node = &kernel[node->operands[0]];
+  }
+  return ByteWidth(last.dtype) >= 4;
 }
 
 int LanesOf(const llvm::Value* value) {
@@ -126,6 +138,8 @@ llvm::Value* NodeEmitter::Emit(const KernelNode& node, bool varies) {
   Values operands;
   for (const NodeId operand : node.operands)
     operands.push_back(varies ? GetWide(operand) : Get(operand));
+  if (IsTailOfSoftplus(kernel_, node))
+    return math::Log1pOfFraction({builder_, target_, operands[0]}).value();
   return elementwise_.Emit(node.opcode, node.dtype, kernel_[node.operands.back()].dtype, operands);
 }
 
@@ -339,6 +353,14 @@ void NodeEmitter::EmitStore(const KernelNode& store) {
   }
 }
 
+void NodeEmitter::EmitInterleavedStores(std::span<const NodeId> stores) {
+  const KernelNode& first = kernel_[stores[0]];
+  Values parts;
+  for (const NodeId store : stores)
+    parts.push_back(elementwise_.ToMemory(GetWide(kernel_[store].operands[1]), first.dtype));
+  StoreInterleaved(builder_, parts, UnguardedAddress(first), state_.mask);
+}
+
 void NodeEmitter::EmitCheck(const KernelNode& check) {
   llvm::Value* failed = builder_.CreateNot(GetWide(check.operands[0]));
   if (state_.mask != nullptr) failed = builder_.CreateAnd(failed, state_.mask);
@@ -359,9 +381,16 @@ void NodeEmitter::EmitSinks(std::span<const NodeId> sinks) {
     }
     for (const NodeId value : values) Get(value);
   }
+  const bool may_interleave = target_.kind == DeviceKind::kCpu && state_.lanes > 1 &&
+                              (state_.mask == nullptr || target_.HasMaskedMoves());
   for (const NodeId sink : sinks) {
     const KernelNode& node = kernel_[sink];
-    if (node.kind == Kind::kCheck) {
+    const std::vector<NodeId> interleaved =
+        may_interleave ? FindInterleavedStores(kernel_, node, state_.vector_loop)
+                       : std::vector<NodeId>();
+    if (!interleaved.empty()) {
+      if (sink == interleaved[0]) EmitInterleavedStores(interleaved);
+    } else if (node.kind == Kind::kCheck) {
       EmitCheck(node);
     } else if (node.guard() >= 0 && !Varies(node.guard())) {
       EmitIf(builder_, Get(node.guard()), [&] { EmitStore(node); });

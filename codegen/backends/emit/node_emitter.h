@@ -113,6 +113,7 @@ class NodeEmitter {
   llvm::Value* UnlessAllMasked(const KernelNode& load, llvm::Value* address);
   llvm::Value* EmitLoad(NodeId id);
   void EmitStore(const KernelNode& store);
+  void EmitInterleavedStores(std::span<const NodeId> stores);
   void EmitCheck(const KernelNode& check);
 
   Builder& builder_;

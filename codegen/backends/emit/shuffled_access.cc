@@ -78,4 +78,41 @@ void ShuffledAccess::Store(Builder& builder, llvm::Value* value, llvm::Value* lo
   }
 }
 
+std::vector<NodeId> FindInterleavedStores(const Kernel& kernel, const KernelNode& store,
+                                          NodeId loop) {
+  if (store.kind != KernelNode::Kind::kStore) return {};
+  const int stride = kernel.ShortStride(store, loop);
+  if (stride < 2) return {};
+  const KernelNode& index = kernel[store.operands[0]];
+  std::vector<NodeId> stores(stride, -1);
+  for (NodeId id = 0; id < kernel.size(); ++id) {
+    const KernelNode& other = kernel[id];
+    if (other.kind != store.kind || other.buffer != store.buffer) continue;
+    const KernelNode& place = kernel[other.operands[0]];
+    const int64_t offset = place.number.value;
+    if (other.guard() >= 0 || place.operands != index.operands || place.factors != index.factors ||
+        !place.number.IsFixed() || offset < 0 || offset >= stride || stores[offset] >= 0) {
+      return {};
+    }
+    stores[offset] = id;
+  }
+  if (std::ranges::count(stores, -1) > 0) return {};
+  return stores;
+}
+
+void StoreInterleaved(Builder& builder, const Values& parts, llvm::Value* address,
+                      llvm::Value* mask) {
+  const unsigned lanes = llvm::cast<llvm::FixedVectorType>(parts[0]->getType())->getNumElements();
+  llvm::Value* all = builder.CreateShuffleVector(llvm::concatenateVectors(builder, parts),
+                                                 llvm::createInterleaveMask(lanes, parts.size()));
+  const llvm::Align alignment = AlignmentOf(all->getType());
+  if (mask == nullptr) {
+    builder.CreateAlignedStore(all, address, alignment);
+  } else {
+    builder.CreateMaskedStore(
+        all, address, alignment,
+        builder.CreateShuffleVector(mask, llvm::createReplicatedMask(parts.size(), lanes)));
+  }
+}
+
 }  // namespace frit

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "codegen/backends/emit/control_flow.h"
+#include "codegen/kernel/kernel.h"
 #include "codegen/target/target.h"
 
 namespace frit {
@@ -21,5 +22,13 @@ struct ShuffledAccess {
   llvm::Value* Load(Builder& builder, llvm::Value* lowest) const;
   void Store(Builder& builder, llvm::Value* value, llvm::Value* lowest) const;
 };
+
+// If `store` leaps along `loop` and others fill its gaps, all of them in the order of memory.
+std::vector<NodeId> FindInterleavedStores(const Kernel& kernel, const KernelNode& store,
+                                          NodeId loop);
+
+// Stores the first lane of each part, then the second of each, and so on. `mask` may be null.
+void StoreInterleaved(Builder& builder, const Values& parts, llvm::Value* address,
+                      llvm::Value* mask);
 
 }  // namespace frit

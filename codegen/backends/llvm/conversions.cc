@@ -4,6 +4,7 @@
 
 #include "llvm/IR/IRBuilder.h"
 #include "llvm/IR/InlineAsm.h"
+#include "llvm/IR/Operator.h"
 
 namespace frit::math {
 namespace {
@@ -80,6 +81,14 @@ Expr FloatToInteger(Expr x, DType to) {
   return ResizeSigned(TruncateToSigned(x, is_wide ? 64 : 32), 8 * ByteWidth(to));
 }
 
+// Of a product whose upper half is wanted too, LLVM would keep the lanes wide and then pack them.
+Expr Truncate(Expr x, int width) {
+  const auto* product = llvm::dyn_cast<llvm::MulOperator>(x.value());
+  if (product == nullptr) return ResizeUnsigned(x, width);
+  const auto factor = [&](int i) { return ResizeUnsigned(x.With(product->getOperand(i)), width); };
+  return factor(0) * factor(1);
+}
+
 Expr IntegerToFloat(Expr x, DType from, int width) {
   if (from == DType::kBool)
     return Select(x, x.With(llvm::ConstantFP::get(x.FloatType(width), 1)), 0);
@@ -101,6 +110,7 @@ Expr Convert(Expr x, DType from, DType to) {
   const int width = 8 * ByteWidth(to);
   if (IsFloat(from)) return IsFloat(to) ? ResizeFloat(x, width) : FloatToInteger(x, to);
   if (IsFloat(to)) return IntegerToFloat(x, from, width);
+  if (width < x.width()) return Truncate(x, width);
   return IsSignedInteger(from) ? ResizeSigned(x, width) : ResizeUnsigned(x, width);
 }
 

@@ -181,6 +181,15 @@ def exponential_fits(single: bool) -> Iterator[Fit]:
         half,
         5 if single else 10,
     )
+    yield Fit(
+        "Log1p",
+        "log(1 + t) = t + t^2 P(t), up to one.",
+        lambda t: ((1 + t).ln() - t) / (t * t),
+        lambda t: t * t / (1 + t).ln(),
+        Decimal(0),
+        ONE,
+        9 if single else 21,
+    )
     limit = Decimal("0.1716") ** 2
     yield Fit(
         "Log",

@@ -97,10 +97,6 @@ Wide WideLogOfNormal(Expr x) {
 Expr PowOfMagnitude(Expr x, Expr y) {
   // Any larger exponent gives the same results, and an infinite one would give NaN at x = 1.
   y = AtMost(AtLeast(y, -0x1p64), 0x1p64);
-  if (x.is_single() && !x.on_gpu()) {
-    const Expr wide = ResizeFloat(x, 64);
-    return ResizeFloat(Exp(ResizeFloat(y, 64) * WithLimitsOfLog(LogOfNormal(wide), wide)), 32);
-  }
   const Wide log = WideLogOfNormal(x);
   const Wide product = ExactProduct(y, WithLimitsOfLog(log.high, x));
   const Expr tail = Fma(y, log.low, product.low);
@@ -116,6 +112,8 @@ Expr Log1p(Expr x) {
   const Expr correction = RoughQuotient(x - (sum - 1), sum);
   return Select(sum == 1, x, WithSpecialCasesOfLog(LogOfNormal(sum, &correction), sum));
 }
+
+Expr Log1pOfFraction(Expr x) { return Fma(x * x, Polynomial(x, FRIT_COEFFICIENTS(x, kLog1p)), x); }
 
 Expr Pow(Expr x, Expr y) {
   const Expr magnitude = PowOfMagnitude(Abs(x), y);

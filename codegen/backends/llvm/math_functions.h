@@ -18,6 +18,7 @@ Expr ExpOfSum(Expr x, Expr tail);
 // In logarithm.cc.
 Expr Log(Expr x);
 Expr Log1p(Expr x);
+Expr Log1pOfFraction(Expr x);  // From zero to one, or NaN.
 Expr Pow(Expr x, Expr y);
 
 // In trigonometry.cc.

@@ -15,12 +15,19 @@ struct CpuSchedule {
   bool strays = false;
   // A transposing map takes as many rows at a time as it has lanes.
   bool turns_tiles = false;
+  // Of a window; see window_schedule.h.
+  int tap_step = 1;
+  int last_taps = 0;
+  bool repeats_taps = false;
 
   void Fields(const auto& show) const {
     show("tail_lanes", tail_lanes);
     if (overlaps_panels) show("overlaps_panels", 1);
     if (strays) show("strays", 1);
     if (turns_tiles) show("turns_tiles", 1);
+    if (tap_step > 1) show("tap_step", tap_step);
+    if (last_taps > 0) show("last_taps", last_taps);
+    if (repeats_taps) show("repeats_taps", 1);
   }
   bool operator==(const CpuSchedule&) const = default;
 };

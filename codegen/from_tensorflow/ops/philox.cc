@@ -77,14 +77,21 @@ Values UniformsOf(const Block& words, DType dtype) {
   return uniforms;
 }
 
+// TensorFlow multiplies in float64, which would halve the lanes of the whole kernel.
+Value AngleOf(Value turns) {
+  constexpr double kTurn = 2 * std::numbers::pi;
+  if (turns.dtype() == DType::kFloat64) return turns * kTurn;
+  constexpr double kHigh = static_cast<float>(kTurn);
+  return Emit(Opcode::kFma, std::array{turns, FullLike(turns, kHigh), turns * (kTurn - kHigh)});
+}
+
 // Box and Muller's transform.
 Values NormalsOf(const Block& words, DType dtype) {
   const Values uniforms = UniformsOf(words, AccumulatorType(dtype));
   Values normals;
   for (size_t i = 0; i < uniforms.size(); i += 2) {
     const Value radius = Sqrt(-2 * Log(Max(uniforms[i], 1e-7)));
-    const Value angle =
-        Convert(2 * std::numbers::pi * Convert(uniforms[i + 1], DType::kFloat64), radius.dtype());
+    const Value angle = AngleOf(uniforms[i + 1]);
     normals.insert(normals.end(), {Sin(angle) * radius, Cos(angle) * radius});
   }
   return normals;

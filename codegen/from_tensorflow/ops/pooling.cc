@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "codegen/composites/max_pool_gradient.h"
 #include "codegen/from_tensorflow/ops/families.h"
 #include "codegen/from_tensorflow/ops/helpers.h"
 #include "codegen/from_tensorflow/ops/windows.h"
@@ -117,7 +118,9 @@ Value LowerMaxPoolGrad(OpContext& op) {
   PooledInput(format, 1, sliding);
   const Value gradient = Widen(PooledInput(format, 2, sliding));
   Value sums;
-  if (sliding.HasFewPieces()) {
+  if (HasFewTaps(sliding)) {
+    sums = MaxPoolGradientByTaps(x, gradient, sliding);
+  } else if (sliding.HasFewPieces()) {
     const auto [pixels, winner] = FindFirstLargest(x, sliding);
     sums = FoldImage(Select(Eq(pixels, winner), RepeatForTaps(gradient, sliding), 0), sliding,
                      x.shape());

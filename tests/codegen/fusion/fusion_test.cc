@@ -107,6 +107,21 @@ TEST(FusionTest, CostlyValueIsNotRecomputedForEachRow) {
             2);
 }
 
+TEST(FusionTest, NorIsOneThatEachRowOfAnImageWouldComputeAsAScalar) {
+  EXPECT_EQ(KernelCount({{16, 96, 96}, {16, 1, 1}, {96, 1}},
+                        [](const Values& x) { return Values{x[0] * Exp(x[1]) + x[2]}; }),
+            2);
+}
+
+TEST(FusionTest, CostlyPiecesGoStraightToTheirInterleavedPlaces) {
+  const auto kernels = Kernels(BuildFunction({{70000, 1}}, [](const Values& x) {
+    const Value shared = Exp(Tanh(x[0]));
+    return Values{ReduceMax(Reshape(Concat(Values{Sin(shared), Cos(shared)}, 1), {4000, 35}), {1})};
+  }));
+  ASSERT_EQ(kernels.size(), 2);
+  EXPECT_EQ(kernels[0].buffers.size(), 2);
+}
+
 TEST(FusionTest, ReductionsAlongDifferentAxesStayApart) {
   EXPECT_EQ(KernelCount({{45, 37}},
                         [](const Values& x) {

@@ -11,6 +11,11 @@ Value Product(const Values& x) { return Tanh(MatMul(x[0], x[1]) * 0.1); }
 Value Convolution(const Values& x) { return SameConv(x[0], x[1]); }
 Value BatchedProduct(const Values& x) { return Dot(x[0], x[1], {0, 1, 3}, {0, 3, 2}, 3); }
 
+Value DepthwiseFilterGradient(const Values& x, int64_t stride) {
+  const Window window{{3, 3}, {stride, stride}, {1, 1}, {2 - stride, 2 - stride}, {1, 1}};
+  return ConvFilterGrad(x[0], x[1], {3, 3, 1, x[0].dim(3)}, {window, x[0].dim(3)});
+}
+
 }  // namespace
 
 Function KernelCase::Build() const {
@@ -56,6 +61,19 @@ const std::vector<KernelCase>& KernelCases() {
        [](const Values& x) {
          return Conv(x[0], x[1], {{.dilations = {2, 2}, .low = {2, 2}, .high = {2, 2}}, 16});
        }},
+      {"LongDepthwise",
+       {{2, 1, 40, 32}, {1, 31, 1, 32}},
+       [](const Values& x) { return SameConv(x[0], x[1], 1, 32); }},
+      {"DepthwiseFilterGradient",
+       {{2, 5, 21, 32}, {2, 5, 21, 32}},
+       [](const Values& x) { return DepthwiseFilterGradient(x, 1); }},
+      {"StridedDepthwiseFilterGradient",
+       {{2, 8, 32, 24}, {2, 4, 16, 24}},
+       [](const Values& x) { return DepthwiseFilterGradient(x, 2); }},
+      {"InterleavedPieces",
+       {{37, 1}},
+       [](const Values& x) { return Concat(Values{Exp(x[0]), x[0] * 2, Tanh(x[0])}, 1); }},
+      {"TailOfSoftplus", {{37}}, [](const Values& x) { return Log1p(Exp(-Abs(x[0] * 9))); }},
       {"OneColumnDepthwise",
        {{3, 9, 1, 16}, {3, 3, 1, 16}},
        [](const Values& x) { return SameConv(x[0], x[1], 1, 16); }},
