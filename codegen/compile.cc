@@ -17,6 +17,7 @@
 #include "codegen/passes/isolate_updates.h"
 #include "codegen/passes/merge_sibling_products.h"
 #include "codegen/passes/merge_summed_products.h"
+#include "codegen/passes/quantize.h"
 #include "codegen/passes/remove_unread_elements.h"
 #include "codegen/passes/simplify.h"
 #include "codegen/passes/split_products.h"
@@ -68,6 +69,7 @@ void Optimize(ir::Function& function, const Target& target, const CompileOptions
   record("remove_unread_elements", RemoveUnreadElements(function));
   simplify();
   run(policy.before_merging);
+  if (policy.gains_from_quantizing) record("quantize", Quantize(function, options.quantization));
   record("merge_summed_products", MergeSummedProducts(function));
   record("stack_short_products", StackShortProducts(function));
   record("join_narrow_products", JoinNarrowProducts(function));

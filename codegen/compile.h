@@ -1,6 +1,7 @@
 #pragma once
 
 #include "absl/status/statusor.h"
+#include "codegen/passes/quantization.h"
 #include "codegen/plan/outline.h"
 #include "codegen/target/target.h"
 
@@ -11,6 +12,7 @@ struct CompileOptions {
   // with this, a last block that takes long makes new values instead.
   bool stays_stoppable = false;
   bool may_assume = true;  // See ir::Assume.
+  Quantization quantization;
 };
 
 // The compiler's one entry. It depends on nothing but its arguments and the compiler's build, and

@@ -2,7 +2,7 @@ frit_add_floor(frit_engine ONLY "^engine/"
   JOIN engine+engine/cache+engine/entries+engine/weights
        engine/disk+engine/options+engine/protocol+engine/remote+engine/reporting)
 target_link_libraries(frit_engine PUBLIC frit_compiler Boost::headers
-  PRIVATE frit::farmhash frit::libhiredis.a frit::sodium protobuf::libprotobuf Snappy::snappy)
+  PRIVATE frit::farmhash frit::libhiredis.a frit::sodium nlohmann_json::nlohmann_json protobuf::libprotobuf Snappy::snappy)
 # The headers only, of libcurl and libmicrohttpd: they are loaded when first needed.
 target_include_directories(frit_engine SYSTEM PRIVATE ${FRIT_curl_INCLUDE_DIR})
 frit_add_protocol(frit_engine engine/protocol/frit_service)

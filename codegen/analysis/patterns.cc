@@ -79,7 +79,7 @@ std::vector<bool> FindStableValues(const Function& function) {
   for (const Instruction* instruction : function.instructions()) {
     if (instruction->opcode == Opcode::kParameter) {
       stable[instruction->id] = instruction->attrs<ParameterAttrs>().stable;
-    } else if (instruction->opcode != Opcode::kCheck) {
+    } else if (HasValue(instruction->opcode) && !IsGiven(instruction->opcode)) {
       stable[instruction->id] = std::ranges::all_of(
           instruction->operands, [&](const Instruction* operand) { return stable[operand->id]; });
     }

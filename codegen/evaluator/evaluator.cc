@@ -92,8 +92,8 @@ absl::Status CheckInputs(std::span<const Instruction* const> expected, Inputs in
 // One run of a function.
 class Evaluation {
  public:
-  Evaluation(const Function& function, ThreadPool* pool)
-      : function_(function), pool_(pool), slots_(function.size()) {
+  Evaluation(const Function& function, ThreadPool* pool, const Witness& witness)
+      : function_(function), pool_(pool), witness_(witness), slots_(function.size()) {
     for (const Instruction* op : function.instructions()) {
       for (const Instruction* operand : op->operands) {
         // What a region takes from outside, another turn may need again.
@@ -175,6 +175,7 @@ class Evaluation {
       slot.value.tensor = inputs[0];
     } else if (slot.last_use >= 0 || op.opcode == Opcode::kCheck) {
       FRIT_ASSIGN_OR_RETURN(slot.value.tensor, Compute(op, inputs, pool_));
+      if (witness_) witness_(op, inputs, slot.value.tensor);
     }
     return absl::OkStatus();
   }
@@ -231,6 +232,7 @@ class Evaluation {
 
   const Function& function_;
   ThreadPool* pool_;
+  const Witness& witness_;
   std::vector<Slot> slots_;          // By id.
   std::map<int, Command> commands_;  // The same. A list points at the rules that it was written by.
 };
@@ -238,10 +240,11 @@ class Evaluation {
 }  // namespace
 
 absl::StatusOr<std::vector<Tensor>> Evaluate(const Function& function,
-                                             std::span<const Tensor> arguments, ThreadPool* pool) {
+                                             std::span<const Tensor> arguments, ThreadPool* pool,
+                                             const Witness& witness) {
   FRIT_RETURN_IF_ERROR(CheckInputs(function.parameters(), arguments));
   const ScopedFloatMode float_mode;
-  return Evaluation(function, pool).Run(arguments);
+  return Evaluation(function, pool, witness).Run(arguments);
 }
 
 absl::StatusOr<Tensor> EvaluateInstruction(const Instruction& instruction,

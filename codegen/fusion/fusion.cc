@@ -45,6 +45,18 @@ bool SlowsContraction(const BuiltKernel& built) {
   });
 }
 
+// A scatter or a scan of scalars runs one lane wide, and so would all that is fused into it.
+bool WastesLanes(const Kernel& kernel) {
+  constexpr int kMostCost = 16;
+  constexpr int64_t kLeastTurns = 64;
+  if (!kernel.outer_loops.empty() || !kernel.HasOrderedRows()) return false;
+  int cost = 0;
+  for (const KernelNode& node : kernel.nodes) {
+    if (node.kind == KernelNode::Kind::kElementwise && node.loops != 0) cost += NodeCost(node);
+  }
+  return cost > kMostCost && kernel.Points(kernel.row_loops) >= kLeastTurns;
+}
+
 // Proving that a merge closes no cycle searches the units between its ends. Without a bound, that
 // is quadratic in a deep graph whose early values are read at its end.
 constexpr size_t kMaxUnitsBetween = 512;
@@ -186,7 +198,8 @@ class Fuser {
         tried_.try_emplace(keys_.KeyOf(roles->members, roles->sinks), kNoGood);
     if (is_new) {
       const std::optional<BuiltKernel> built = Build(*roles);
-      if (built && built->buffers.size() <= kMaxBuffers && !SlowsContraction(*built)) {
+      if (built && built->buffers.size() <= kMaxBuffers && !SlowsContraction(*built) &&
+          !WastesLanes(built->kernel)) {
         entry->second = built->waste;
       }
     }

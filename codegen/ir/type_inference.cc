@@ -230,8 +230,17 @@ Shape InferWindowPositions(std::span<const Extent> extents, const Window& window
   return shape;
 }
 
+void RequireFactors(DType lhs, DType rhs) {
+  const bool is_byte = rhs == DType::kInt8 || rhs == DType::kUInt8;
+  const bool widens =
+      (IsInteger(lhs) && is_byte) ||
+      (lhs == DType::kFloat32 && (is_byte || (IsFloat(rhs) && ByteWidth(rhs) == 2)));
+  Require(IsNumber(lhs) && (lhs == rhs || widens),
+          "operands of one numeric type, or a narrow one on the right");
+}
+
 Shape InferDot(const Type& lhs, const Type& rhs, const DotAttrs& dot, int rank) {
-  Require(lhs.dtype == rhs.dtype && IsNumber(lhs.dtype), "operands of one numeric type");
+  RequireFactors(lhs.dtype, rhs.dtype);
   const int limit = lhs.rank() + rhs.rank();
   Require(rank <= limit, "a label for each result axis");
   const auto extents_by_label = [&](const Type& type, const Dims& labels) {
@@ -281,7 +290,7 @@ Shape InferConvFamily(const Instruction& op) {
   const Type& a = op.operand(0).type;
   const Type& b = op.operand(1).type;
   const auto& conv = op.attrs<ConvAttrs>();
-  Require(a.dtype == b.dtype && IsNumber(a.dtype), "operands of one numeric type");
+  RequireFactors(a.dtype, b.dtype);
   if (op.opcode == Opcode::kConv) return InferConv(a.shape, b.shape, conv);
   Require(CheckedNumElements(op.type.shape).has_value(), "a possible shape");
   Require(op.opcode == Opcode::kConvInputGrad ? InferConv(op.type.shape, b.shape, conv) == a.shape

@@ -9,9 +9,9 @@ using Kind = KernelNode::Kind;
 NodeId BeforeWidening(const Kernel& kernel, NodeId id) {
   const KernelNode& node = kernel[id];
   if (node.kind != Kind::kElementwise || node.opcode != ir::Opcode::kConvert) return id;
-  const DType from = kernel[node.operands[0]].dtype;
-  const bool is_narrow = from == DType::kFloat16 || from == DType::kBFloat16;
-  return is_narrow && node.dtype == DType::kFloat32 ? node.operands[0] : id;
+  return ByteWidth(kernel[node.operands[0]].dtype) <= 2 && ByteWidth(node.dtype) == 4
+             ? node.operands[0]
+             : id;
 }
 
 std::optional<Product> FindSumOfProducts(const Kernel& kernel) {
@@ -25,19 +25,16 @@ std::optional<Product> FindSumOfProducts(const Kernel& kernel) {
     sum = id;
   }
   if (sum < 0 || kernel[sum].opcode != ir::Opcode::kAdd) return std::nullopt;
-  if (kernel[sum].dtype != DType::kFloat32 && kernel[sum].dtype != DType::kFloat64) {
+  const DType dtype = kernel[sum].dtype;
+  if (dtype != DType::kFloat32 && dtype != DType::kFloat64 && dtype != DType::kInt32)
     return std::nullopt;
-  }
   const KernelNode& term = kernel[kernel[sum].operands[0]];
   if (term.kind != Kind::kElementwise || term.opcode != ir::Opcode::kMul) return std::nullopt;
 
   const Product product{sum, BeforeWidening(kernel, term.operands[0]),
                         BeforeWidening(kernel, term.operands[1])};
-  const KernelNode& lhs = kernel[product.lhs];
-  const KernelNode& rhs = kernel[product.rhs];
-  if (lhs.kind != Kind::kLoad || rhs.kind != Kind::kLoad || lhs.dtype != rhs.dtype) {
+  if (kernel[product.lhs].kind != Kind::kLoad || kernel[product.rhs].kind != Kind::kLoad)
     return std::nullopt;
-  }
   return product;
 }
 

@@ -19,12 +19,13 @@ std::optional<Product> FindProduct(const Kernel& kernel);
 // The same, however the two loads vary. They are in the order of the product's operands.
 std::optional<Product> FindSumOfProducts(const Kernel& kernel);
 
-// The 16-bit value that the node widens to f32, or else the node itself.
+// The narrow value that the node widens to 32 bits, or else the node itself.
 NodeId BeforeWidening(const Kernel& kernel, NodeId id);
 
-// Whether both loads are of one 16-bit type, and are widened to be multiplied.
+// Whether a load is widened to be multiplied.
 inline bool HasNarrowFactors(const Kernel& kernel, const Product& product) {
-  return kernel[product.lhs].dtype != kernel[product.sum].dtype;
+  const DType wide = kernel[product.sum].dtype;
+  return kernel[product.lhs].dtype != wide || kernel[product.rhs].dtype != wide;
 }
 
 struct ProductShape {

@@ -24,11 +24,26 @@ bool IsSource(const Instruction& instruction) {
           instruction.type.size() > ir::kSmallConstantElements);
 }
 
+// A layout pass pins packed weights so that they stay packed, and are unpacked in registers.
+bool Unpacks(const Instruction& op) {
+  return IsElementwise(op.opcode) &&
+         std::ranges::any_of(op.operands, [](const Instruction* operand) {
+           const Instruction& source = ViewSource(*operand);
+           return source.opcode == Opcode::kCopy &&
+                  (source.type.dtype == DType::kInt32 || source.type.dtype == DType::kBFloat16);
+         });
+}
+
 std::vector<bool> FindHoistable(const ir::Function& function) {
-  const std::vector<bool> stable = FindStableValues(function);
+  std::vector<bool> stable = FindStableValues(function);
   std::vector<bool> hoistable(function.size());
   std::vector<Extent> largest_source(function.size());
   for (const Instruction* instruction : function.instructions()) {
+    stable[instruction->id] =
+        stable[instruction->id] && !Unpacks(*instruction) &&
+        std::ranges::all_of(instruction->operands, [&](const Instruction* operand) -> bool {
+          return stable[operand->id];
+        });
     Extent& largest = largest_source[instruction->id];
     const bool is_table = instruction->opcode == Opcode::kConstant && instruction->type.size() > 1;
     if (is_table || IsSource(*instruction)) largest = instruction->type.size();

@@ -38,6 +38,7 @@ struct Policy {
   std::span<const Pass> last;              // For layouts, which Simplify would undo.
 
   ir::SplitPolicy splits;
+  bool gains_from_quantizing = false;
   // Orders a kernel's loops and sets its schedule, while its numbers are all known.
   Work (*schedule)(Kernel& kernel, bool is_contraction, const Target& target);
   // Makes chains of parts of a path, by filling in their steps. May be null.

@@ -26,6 +26,10 @@ struct Target {
   // Of vectors of any elements, at no more cost than whole ones.
   bool HasMaskedMoves() const { return kind == DeviceKind::kCpu && vector_bytes == 64; }
 
+  bool HasFeature(const std::string& name) const {  // "sse4.1".
+    return (features + ",").find("+" + name + ",") != std::string::npos;
+  }
+  bool IsX86() const { return triple.starts_with("x86_64"); }
   // Covers everything here that machine code depends on.
   std::string Key() const { return triple + " " + processor + " " + features; }
 };

@@ -97,8 +97,8 @@ absl::StatusOr<std::string> BuildAheadOfTime(Session& session, const Call& call,
 
   const DumpSink dump = OpenDump(flags.dump_dir, options.name);
   FRIT_ASSIGN_OR_RETURN(Capture capture, CaptureCall(session, call, inputs));
-  FRIT_ASSIGN_OR_RETURN(const Program program,
-                        Compile(std::move(capture.module), target, {}, dump));
+  FRIT_ASSIGN_OR_RETURN(const Program program, Compile(std::move(capture.module), target,
+                                                       {.quantization = flags.quantization}, dump));
   const LibraryData data = DescribeLibrary(capture, program, target);
 
   Interface interface(capture);

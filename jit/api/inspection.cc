@@ -9,6 +9,7 @@
 #include "jit/check/narrowing.h"
 #include "jit/explain/explanation.h"
 #include "jit/explain/json.h"
+#include "jit/session/calibration.h"
 #include "jit/session/input_file.h"
 #include "jit/session/sample_inputs.h"
 
@@ -116,6 +117,24 @@ FritError* frit_checker_report(const FritChecker* checker, FritFormat format, Fr
       default: return NoSuchFormat("a check", format);
     }
   });
+}
+
+FritError* frit_session_survey(FritSession* session, int32_t is_on) {
+  return Guard(__func__, {session}, [&] {
+    session->session->survey().set_on(is_on != 0);
+    return absl::OkStatus();
+  });
+}
+
+FritError* frit_session_surveyed_ranges(FritSession* session, FritTensor** text) {
+  return Guard(__func__, {session, text}, [&] {
+    return GiveText(SurveyedRanges(session->session->model(), session->session->survey()), text);
+  });
+}
+
+FritError* frit_session_surveyed_layers(FritSession* session, FritTensor** text) {
+  return Guard(__func__, {session, text},
+               [&] { return GiveText(SurveyedLayersJson(session->session->survey()), text); });
 }
 
 FritError* frit_session_sample_inputs(const FritSession* session, const FritCallSpec* spec,

@@ -6,6 +6,7 @@
 #include "jit/cli/cache_commands.h"
 #include "jit/cli/completion.h"
 #include "jit/cli/diagnosis.h"
+#include "jit/cli/quantization.h"
 #include "jit/cli/report.h"
 #include "jit/cli/service_commands.h"
 #include "jit/cli/workload.h"
@@ -149,12 +150,18 @@ std::vector<Command> MakeCommands() {
              {"tolerance", "T",
               "The difference allowed, relative to a tensor's largest element (default: what "
               "rounding explains)"},
+             {"max_error", "E",
+              "With --quantize, find the nodes to keep in float for no output's error to pass E"},
              {"reproducer", "PREFIX",
               "Write a graph that differs to PREFIX.pb and PREFIX.npz (default: frit_reproducer)"}},
             running,
             sampling,
             selecting}),
        true, CheckModel},
+      {"calibrate", "MODEL --inputs F.npz... -o RANGES.json",
+       "Record the ranges that --quantize=static8 needs",
+       Join({{{"output", "RANGES.json", "The file to write", 'o'}}, running, selecting}), true,
+       Calibrate},
       {"rewrite", "MODEL -o GRAPH", "Write the graph with a launch node for each cluster",
        Join({{{"output", "GRAPH", "The GraphDef to write; as text if it ends in .pbtxt", 'o'},
               {"feed", "TENSOR", "Keep this tensor outside clusters, to be fed; repeatable"}},

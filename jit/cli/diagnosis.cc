@@ -1,15 +1,13 @@
 #include "jit/cli/diagnosis.h"
 
 #include <algorithm>
-#include <cerrno>
 #include <cstdio>
-#include <cstring>
-#include <fstream>
 #include <optional>
 #include <vector>
 
 #include "absl/strings/str_cat.h"
 #include "frit/inspect.hpp"
+#include "jit/cli/quantization.h"
 #include "jit/cli/report.h"
 #include "jit/cli/workload.h"
 
@@ -19,36 +17,6 @@ namespace {
 // Made-up inputs may leave a model waiting on a queue, or looping, for ever.
 constexpr std::chrono::seconds kExplainTimeout(30);
 constexpr double kExplainMs = 200;
-
-// Takes the file that `option` names.
-void WriteFile(const CommandLine& line, const char* option, const std::string& text,
-               Report& report) {
-  const std::string path = line.Text(option);
-  if (!(std::ofstream(path) << text << std::flush)) {
-    throw Error(errno == ENOENT ? FRIT_NOT_FOUND : FRIT_PERMISSION_DENIED,
-                absl::StrCat("--", option, ": cannot write '", path, "': ", std::strerror(errno)));
-  }
-  report.Line("wrote %s", path);
-}
-
-// Steps through all the sets of inputs for `ms`, at least `least` times, and returns each time.
-std::vector<double> Repeat(Workload& workload, double ms, size_t least) {
-  constexpr size_t kMaxSteps = 10'000'000;
-  std::vector<double> step_ms;
-  const Stopwatch stopwatch;
-  while (step_ms.size() < least || (stopwatch.ElapsedMs() < ms && step_ms.size() < kMaxSteps)) {
-    double& total = step_ms.emplace_back();
-    for (size_t set = 0; set < workload.input_sets(); ++set) total += workload.Step(set);
-  }
-  return step_ms;
-}
-
-// The first step compiles, and so does the one that finds that a variable keeps changing.
-void WarmUp(Workload& workload, double ms) {
-  workload.progress().Set("compiling");
-  Repeat(workload, 0, 1);
-  Repeat(workload, ms, 1);
-}
 
 // Returns the number of steps.
 int64_t Record(Workload& workload, double ms, const Profile& profile) {
@@ -119,9 +87,11 @@ void ExplainModel(const CommandLine& line, Report& report) {
 }
 
 void CheckModel(const CommandLine& line, Report& report) {
+  if (AsksToQuantize(line)) return CheckQuantization(line, report);
+  if (line.Has("max_error")) throw UsageError("--max_error is for use with --quantize");
   const int64_t steps = line.WholeNumber("steps", 1);
   const Checker checker(line.PositiveNumber("tolerance", 0));
-  Workload workload(line, {"--compile=strict"});
+  Workload workload(line, {"--compile=strict", "--quantize=off"});
   workload.MakeUpMissingInputs(line, report);
   workload.progress().Set("comparing");
   workload.run_options().checker = checker.handle();

@@ -1,6 +1,8 @@
 #include "jit/cli/workload.h"
 
+#include <cstring>
 #include <filesystem>
+#include <fstream>
 #include <map>
 #include <utility>
 
@@ -38,6 +40,7 @@ std::vector<std::pair<std::string, std::string>> OutputsOf(const CommandLine& li
   for (const std::string option : {"outputs", "html", "trace"}) {
     if (line.Has(option)) outputs.emplace_back(option, line.Text(option));
   }
+  if (line.command_name() == "calibrate") outputs.emplace_back("output", line.Text("output"));
   if (line.command_name() == "check") {
     for (const char* ending : {".pb", ".npz"}) {
       outputs.emplace_back("reproducer", ReproducerOf(line) + ending);
@@ -166,6 +169,33 @@ Tensors Workload::outputs() const {
   Tensors outputs;
   for (size_t i = 0; i < names.size(); ++i) outputs.emplace(names[i], last_outputs_[i]);
   return outputs;
+}
+
+void WriteFile(const CommandLine& line, const char* option, const std::string& text,
+               Report& report) {
+  const std::string path = line.Text(option);
+  if (!(std::ofstream(path) << text << std::flush)) {
+    throw Error(errno == ENOENT ? FRIT_NOT_FOUND : FRIT_PERMISSION_DENIED,
+                absl::StrCat("--", option, ": cannot write '", path, "': ", std::strerror(errno)));
+  }
+  report.Line("wrote %s", path);
+}
+
+std::vector<double> Repeat(Workload& workload, double ms, size_t least) {
+  constexpr size_t kMaxSteps = 10'000'000;
+  std::vector<double> step_ms;
+  const Stopwatch stopwatch;
+  while (step_ms.size() < least || (stopwatch.ElapsedMs() < ms && step_ms.size() < kMaxSteps)) {
+    double& total = step_ms.emplace_back();
+    for (size_t set = 0; set < workload.input_sets(); ++set) total += workload.Step(set);
+  }
+  return step_ms;
+}
+
+void WarmUp(Workload& workload, double ms) {
+  workload.progress().Set("compiling");
+  Repeat(workload, 0, 1);
+  Repeat(workload, ms, 1);
 }
 
 }  // namespace frit::cli

@@ -71,4 +71,14 @@ class Workload {
   std::vector<Tensor> last_outputs_;
 };
 
+// Takes the file that `option` names.
+void WriteFile(const CommandLine& line, const char* option, const std::string& text,
+               Report& report);
+
+// Steps through all the sets of inputs for `ms`, at least `least` times, and returns each time.
+std::vector<double> Repeat(Workload& workload, double ms, size_t least);
+
+// The first step compiles, and so does the one that finds that a variable keeps changing.
+void WarmUp(Workload& workload, double ms);
+
 }  // namespace frit::cli

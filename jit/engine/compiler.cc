@@ -11,8 +11,10 @@ namespace frit {
 
 namespace {
 
-CompileOptions OptionsOf(const Compiler::Request& request) {
-  return {.stays_stoppable = request.front_end.has_loop, .may_assume = request.may_assume};
+CompileOptions OptionsOf(const Compiler::Request& request, const Flags& flags) {
+  return {.stays_stoppable = request.front_end.has_loop,
+          .may_assume = request.may_assume,
+          .quantization = flags.quantization};
 }
 
 }  // namespace
@@ -62,8 +64,8 @@ std::optional<Families::Member> Compiler::JoinFamily(const Request& request) {
   if (auto member = families.Find(signature, may_assume)) return member;
   const std::optional<std::vector<bool>> varies = families.NoteStranger(signature);
   if (!varies) return std::nullopt;
-  absl::StatusOr<Family> family =
-      Family::Compile(front_end, signature, *varies, code_cache_->target(), OptionsOf(request));
+  absl::StatusOr<Family> family = Family::Compile(
+      front_end, signature, *varies, code_cache_->target(), OptionsOf(request, flags_));
   if (!family.ok()) return std::nullopt;
   families.Add(*std::move(family));
   return families.Find(signature, may_assume);
@@ -83,8 +85,8 @@ absl::StatusOr<CompiledCluster> Compiler::CompileAnew(const Request& request, Th
     families.AddCode(program.kernels, code);
     return Link(front_end, std::move(program), std::move(code), member->family->boundary);
   }
-  FRIT_ASSIGN_OR_RETURN(BoundProgram bound,
-                        cached.ProgramFor(front_end.source, front_end.lower, OptionsOf(request)));
+  FRIT_ASSIGN_OR_RETURN(BoundProgram bound, cached.ProgramFor(front_end.source, front_end.lower,
+                                                              OptionsOf(request, flags_)));
   FRIT_ASSIGN_OR_RETURN(MachineCode code, cached.CodeFor(bound.program));
   return Link(front_end, std::move(bound.program), std::move(code), bound.boundary);
 }

@@ -5,6 +5,7 @@
 #include <mutex>
 
 #include "jit/engine/compiler.h"
+#include "jit/engine/product_survey.h"
 #include "jit/engine/weights/weight_shelf.h"
 #include "runtime/device/cpu_device.h"
 
@@ -24,6 +25,7 @@ class Engine {
   Stats& stats() { return stats_; }
   CpuDevice& host() { return host_; }
   WeightShelf& shelf() { return *shelf_; }
+  ProductSurvey& survey() { return survey_; }
 
   // Each is made on first use, so that an engine which only rewrites opens no device. Where the
   // chosen device is the host, they are the same.
@@ -39,6 +41,7 @@ class Engine {
   const BackendFactory create_backend_;
   Stats stats_{&Stats::Process()};
   CpuDevice host_;
+  ProductSurvey survey_{flags_.quantization};
   const std::shared_ptr<WeightShelf> shelf_ = std::make_shared<WeightShelf>();
   std::mutex mutex_;
   std::unique_ptr<Compiler> compiler_;

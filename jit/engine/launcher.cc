@@ -99,6 +99,10 @@ inline LaunchOutcome Launcher::TryLaunch(LaunchArguments& arguments, std::span<T
     if (compiled == nullptr) continue;
     if (!compiled->ok()) return {Ending::kCannotCompile, compiled->status()};
     if (!engine_.flags().arch.empty()) return {Ending::kNoCode};
+    if (engine_.survey().is_on()) [[unlikely]] {
+      if (absl::Status status = Survey(plan->signature(), *views); !status.ok())
+        return {Ending::kFailed, status};
+    }
 
     LaunchOutcome outcome = Run(**compiled, arguments, *views, outputs, options);
     if (outcome.kind != Ending::kCheckFailed || !IsBrokenAssumption(outcome.cause)) {
@@ -106,6 +110,18 @@ inline LaunchOutcome Launcher::TryLaunch(LaunchArguments& arguments, std::span<T
     }
     plans_.StopAssuming(*std::exchange(plan, {}));
   }
+}
+
+absl::Status Launcher::Survey(const Signature& signature, std::span<const ArgumentView> views) {
+  FRIT_ASSIGN_OR_RETURN(const Lowered lowered, front_end_.lower(signature));
+  const ir::Function& function = lowered.module.function;
+  std::vector<Tensor> parameters;
+  for (const int argument : lowered.boundary.parameter_arguments) {
+    FRIT_ASSIGN_OR_RETURN(const Tensor value, TransferToHost(*views[argument].value));
+    const ir::Type& type = function.parameters()[parameters.size()]->type;
+    parameters.emplace_back(type.dtype, type.shape, value.buffer());
+  }
+  return engine_.survey().Watch(function, parameters, engine_.host().pool());
 }
 
 [[gnu::flatten]] LaunchOutcome Launcher::Run(const CompiledCluster& compiled,

@@ -79,6 +79,7 @@ class Launcher {
  private:
   LaunchOutcome TryLaunch(LaunchArguments& arguments, std::span<Tensor> outputs,
                           const LaunchOptions& options);
+  absl::Status Survey(const Signature& signature, std::span<const ArgumentView> views);
   LaunchOutcome Run(const CompiledCluster& compiled, LaunchArguments& arguments,
                     std::span<const ArgumentView> views, std::span<Tensor> outputs,
                     const LaunchOptions& options);

@@ -7,6 +7,7 @@
 #include "jit/launch/cluster_adapter.h"
 #include "jit/placement/transfers.h"
 #include "jit/session/builtin_ops.h"
+#include "jit/session/calibration.h"
 #include "runtime/base/status.h"
 
 namespace frit {
@@ -23,6 +24,7 @@ Flags WithOwnFiles(Flags flags, const Model& model) {
 
 absl::StatusOr<std::unique_ptr<Session>> Session::Create(Model model,
                                                          const SessionOptions& options) {
+  FRIT_RETURN_IF_ERROR(CheckCalibration(model, options.flags));
   StartDiagnostics(options.flags);
   FRIT_ASSIGN_OR_RETURN(std::shared_ptr<Engine> engine,
                         Engine::Create(WithOwnFiles(options.flags, model), options.create_backend));

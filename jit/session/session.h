@@ -34,6 +34,7 @@ class Session {
   const Model& model() const { return model_; }
   const Flags& flags() const { return engine_->flags(); }
   const Stats& stats() const { return engine_->stats(); }
+  ProductSurvey& survey() { return engine_->survey(); }
   const KernelEnvironment& environment() const { return environment_; }
 
   // Equal specs give the same call, which lives as long as the session.

@@ -1,5 +1,6 @@
 #include "codegen/backends/cpu/chains.h"
 #include "codegen/backends/cpu/cpu_backend.h"
+#include "codegen/backends/cpu/narrow_factors.h"
 #include "codegen/backends/cpu/pack_operands.h"
 #include "codegen/backends/cpu/passes/expand_groups.h"
 #include "codegen/backends/cpu/passes/flatten_pixel_rows.h"
@@ -9,6 +10,7 @@
 #include "codegen/backends/cpu/schedule.h"
 #include "codegen/backends/cpu/turn_products.h"
 #include "codegen/backends/cpu/winograd.h"
+#include "codegen/passes/canonicalize_reductions.h"
 #include "codegen/passes/expand_sorts.h"
 #include "codegen/passes/widen.h"
 #include "codegen/plan/policy.h"
@@ -27,13 +29,17 @@ const Policy& CpuPolicy() {
       {"split_into_planes", OnAnyTarget<ir::SplitIntoPlanes>},
       {"taps_as_features", OnAnyTarget<ir::TapsAsFeatures>},
       {"turn_products", ir::TurnProducts}};
-  static constexpr Pass kLast[] = {{"expand_groups", OnAnyTarget<ir::ExpandGroups>},
-                                   {"lay_out", PackOperands},
-                                   {"flatten_pixel_rows", OnAnyTarget<ir::FlattenPixelRows>}};
+  static constexpr Pass kLast[] = {
+      {"expand_groups", OnAnyTarget<ir::ExpandGroups>},
+      {"narrow_factors", ir::NarrowFactors},
+      {"canonicalize_reductions", OnAnyTarget<ir::CanonicalizeReductions>},
+      {"lay_out", PackOperands},
+      {"flatten_pixel_rows", OnAnyTarget<ir::FlattenPixelRows>}};
   static constexpr Policy kPolicy{.before_merging = kBeforeMerging,
                                   .before_expanding = kBeforeExpanding,
                                   .before_splitting = kBeforeSplitting,
                                   .last = kLast,
+                                  .gains_from_quantizing = true,
                                   .schedule = ScheduleForCpu,
                                   .form_chains = cpu::FormChains};
   return kPolicy;

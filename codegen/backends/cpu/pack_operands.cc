@@ -5,7 +5,9 @@
 
 #include "absl/container/flat_hash_map.h"
 #include "codegen/analysis/patterns.h"
+#include "codegen/backends/cpu/multipliers.h"
 #include "codegen/backends/cpu/tuning.h"
+#include "codegen/composites/factors.h"
 #include "codegen/ir/rewrite.h"
 #include "codegen/kernel/access.h"
 
@@ -14,6 +16,7 @@ namespace {
 
 using ir::Instruction;
 using ir::Opcode;
+using ir::SummedAxes;
 using ir::Value;
 
 // With fewer rows than this, packing would cost more than the product.
@@ -39,25 +42,33 @@ bool IsDense(Value view) {
   return ViewStrides(*view.get()) == dense;
 }
 
-// `summed` lists the axes that run along a panel, slowest first.
-Value MakePanels(Value operand, int column_axis, const Dims& summed, Extent width) {
+// `summed` lists the axes that run along a panel, slowest first. Each column keeps so many `terms`
+// of the last side by side.
+Value MakePanels(Value operand, int column_axis, const Dims& summed, Extent width, int terms) {
   const int rank = operand.rank();
   const Extent columns = operand.dim(column_axis);
   Extents high(rank);
   high[column_axis] = RoundUp(columns, width) - columns;
   const Value padded = Pad(operand, 0.0, Dims(rank), high);
 
-  ir::Shape split = padded.shape();
-  split[column_axis] /= width;
-  split.insert(split.begin() + column_axis + 1, width);
-  const auto moved = [&](int64_t axis) { return axis > column_axis ? axis + 1 : axis; };
+  ir::Shape split;
+  Dims moved;  // Where each axis starts in that.
+  for (int axis = 0; axis < rank; ++axis) {
+    moved.push_back(std::ssize(split));
+    split.push_back(padded.dim(axis));
+    if (axis != column_axis && (axis != summed.back() || terms == 1)) continue;
+    const Extent inner = axis == column_axis ? width : Extent(terms);
+    split.back() /= inner;
+    split.push_back(inner);
+  }
   Dims order;
   for (int axis = 0; axis < rank; ++axis) {
-    if (axis != column_axis && std::ranges::count(summed, axis) == 0) order.push_back(moved(axis));
+    if (axis != column_axis && std::ranges::count(summed, axis) == 0) order.push_back(moved[axis]);
   }
-  order.push_back(column_axis);
-  for (const int64_t axis : summed) order.push_back(moved(axis));
-  order.push_back(column_axis + 1);
+  order.push_back(moved[column_axis]);
+  for (const int64_t axis : summed) order.push_back(moved[axis]);
+  order.push_back(moved[column_axis] + 1);
+  if (terms > 1) order.push_back(moved[summed.back()] + 1);
   Dims back(order.size());
   for (int64_t i = 0; i < std::ssize(order); ++i) back[order[i]] = i;
 
@@ -69,24 +80,16 @@ Value MakePanels(Value operand, int column_axis, const Dims& summed, Extent widt
 // Packs each operand once, however many products read it.
 class Packer {
  public:
-  Value operator()(Value operand, int column_axis, const Dims& summed, Extent width) {
-    Value& packed = packed_[{operand.get(), column_axis, summed, width}];
-    if (!packed) packed = MakePanels(operand, column_axis, summed, width);
+  Value operator()(Value operand, int column_axis, const Dims& summed, Extent width,
+                   int terms = 1) {
+    Value& packed = packed_[{operand.get(), column_axis, summed, width, terms}];
+    if (!packed) packed = MakePanels(operand, column_axis, summed, width, terms);
     return packed;
   }
 
  private:
-  absl::flat_hash_map<std::tuple<const Instruction*, int, Dims, Extent>, Value> packed_;
+  absl::flat_hash_map<std::tuple<const Instruction*, int, Dims, Extent, int>, Value> packed_;
 };
-
-// In the order of their labels.
-Dims SummedAxes(const Dims& labels, int result_rank) {
-  Dims axes(std::ranges::count_if(labels, [&](int64_t label) { return label >= result_rank; }));
-  for (int64_t axis = 0; axis < std::ssize(labels); ++axis) {
-    if (labels[axis] >= result_rank) axes[labels[axis] - result_rank] = axis;
-  }
-  return axes;
-}
 
 // A transposed left operand would cost each tile a cache line for every step of the depth, again
 // for every panel. Packed, those lines follow one another.
@@ -136,6 +139,9 @@ Value PackDot(const Instruction& dot, std::span<const Value> operands,
   const Extent depth = TermCount(dot);
   const Extent rows = dot.type.size() / (rhs.size() / depth);
   const Extent width = cpu::PanelColumns(target, dot.type.dtype, dot.type.shape.back());
+  if (const int terms = cpu::TermsPerLane(lhs.dtype()); terms > 1) {
+    return Dot(lhs, pack(rhs, column_axis, summed, width, terms), lhs_labels, rhs_labels, rank);
+  }
   const std::optional<Extents> strides = ViewStrides(*rhs.get());
   const bool is_contiguous =
       strides && (*strides)[column_axis] == 1 &&
@@ -174,7 +180,8 @@ Value PackConv(const Instruction& conv, std::span<const Value> operands, const T
 
   const Dims summed = ir::AxisRange(0, rank - 1);
   const Extent width = cpu::PanelColumns(target, conv.type.dtype, outputs);
-  return Conv(input, pack(operands[1], rank - 1, summed, width), attrs);
+  return Conv(input, pack(operands[1], rank - 1, summed, width, cpu::TermsPerLane(input.dtype())),
+              attrs);
 }
 
 // A convolution of one plane of an image, whose every tap would have to pick that out.
@@ -194,15 +201,17 @@ bool PackOperands(ir::Function& function, const Target& target) {
     Value& copy = copies[view.get()];
     return copy ? copy : copy = Copy(view);
   };
-  return Rewrite(function, [&](ir::Function&, const Instruction& old,
-                               std::span<const Value> operands) {
-    const bool is_tiled = old.type.dtype == DType::kFloat32 || old.type.dtype == DType::kFloat64;
-    if (is_tiled && RereadsWithGaps(old))
-      return Conv(gathered(operands[0]), operands[1], old.attrs<ir::ConvAttrs>());
-    if (!is_tiled || !IsContraction(old)) return Value();
-    return old.opcode == Opcode::kDot ? PackDot(old, operands, stable, target, pack)
-                                      : PackConv(old, operands, target, pack);
-  });
+  return Rewrite(
+      function, [&](ir::Function&, const Instruction& old, std::span<const Value> operands) {
+        const DType dtype = old.type.dtype;
+        const bool is_tiled =
+            dtype == DType::kFloat32 || dtype == DType::kFloat64 || dtype == DType::kInt32;
+        if (is_tiled && RereadsWithGaps(old))
+          return Conv(gathered(operands[0]), operands[1], old.attrs<ir::ConvAttrs>());
+        if (!is_tiled || !IsContraction(old)) return Value();
+        return old.opcode == Opcode::kDot ? PackDot(old, operands, stable, target, pack)
+                                          : PackConv(old, operands, target, pack);
+      });
 }
 
 }  // namespace frit

@@ -5,6 +5,7 @@
 #include <string>
 
 #include "codegen/backends/cpu/emitters.h"
+#include "codegen/backends/cpu/multiply_add.h"
 #include "codegen/backends/cpu/product_schedule.h"
 #include "codegen/backends/cpu/tuning.h"
 #include "codegen/kernel/product.h"
@@ -50,6 +51,9 @@ class ProductEmitter {
         product_(*FindProduct(kernel)),
         dtype_(kernel[product_.sum].dtype),
         element_(nodes.elementwise().RegisterType(dtype_, 1)),
+        multiplier_(builder, nodes.target(), kernel[product_.lhs].dtype, kernel[product_.rhs].dtype,
+                    dtype_),
+        terms_(TermsPerLane(kernel[product_.lhs].dtype)),
         lanes_(NativeLanes(nodes.target(), ByteWidth(dtype_))),
         vector_(nodes.elementwise().RegisterType(dtype_, lanes_)),
         vectors_(schedule_.tile_columns / lanes_),
@@ -168,9 +172,15 @@ class ProductEmitter {
             builder_.CreatePtrAdd(second, Prefetcher(1, kPrefetchStart))};
   }
 
+  // A tile too small to hide the latency of its sums keeps a set of them for each unrolled step.
+  int WaysFor(int height) const {
+    return height == schedule_.tile_rows && height * vectors_ <= 2 ? kDepthUnroll : 1;
+  }
+
   void EmitTiles(const Strip& strip, int height) {
     const auto rows = std::span(strip.rows).first(height);
     const int sums = height * vectors_;
+    const int ways = WaysFor(height);
     Values prefetchers = strip.prefetchers;
     EmitLoop(builder_, strip.columns, prefetchers, [&](llvm::Value* column) {
       const NodeEmitter::Scope scope(nodes_);
@@ -181,14 +191,18 @@ class ProductEmitter {
       }
       nodes_.Bind(column_loop_, column);
       PrefetchEpilogue(rows);
-      Values state(sums, llvm::Constant::getNullValue(vector_));
+      Values state(static_cast<size_t>(sums) * ways, llvm::Constant::getNullValue(vector_));
       state.append(prefetchers);
-      nodes_.EmitNest(std::span(kernel_.row_loops).first(kernel_.row_loops.size() - 1), state,
-                      [&] { EmitInnerLoops(rows, state); });
-      prefetchers.assign(state.begin() + sums, state.end());
+      if (terms_ > 1) nodes_.Bind(kernel_.row_loops.back(), Int(0));
+      nodes_.EmitNest({kernel_.row_loops.begin(),
+                       std::ranges::find(kernel_.row_loops, DepthLoop(kernel_, product_))},
+                      state, [&] { EmitInnerLoops(rows, state); });
+      prefetchers.assign(state.end() - prefetchers.size(), state.end());
+      for (int i = sums; i < sums * ways; ++i)
+        state[i % sums] = nodes_.Combine(product_.sum, state[i % sums], state[i]);
       for (int i = 0; i < sums; ++i) {
         builder_.CreateAlignedStore(
-            state[i], VectorAt(SumsAt(strip, Int(i / vectors_), column), i % vectors_),
+            state[i], VectorAt(element_, SumsAt(strip, Int(i / vectors_), column), i % vectors_),
             ElementAlignment());
       }
     });
@@ -206,7 +220,9 @@ class ProductEmitter {
 
   // `state` holds the sums, and then the prefetchers.
   void EmitInnerLoops(std::span<const Values> rows, Values& state) {
-    const NodeId loop = kernel_.row_loops.back();
+    const NodeId loop = DepthLoop(kernel_, product_);
+    const size_t sums = rows.size() * vectors_;
+    const int ways = WaysFor(static_cast<int>(rows.size()));
     const NodeEmitter::Scope scope(nodes_);
     nodes_.Bind(loop, Int(0));
     Values lhs;
@@ -225,17 +241,19 @@ class ProductEmitter {
       llvm::Value*& along = state[carried];
       llvm::Value*& panel = state[carried + 1];
       for (int step = 0; step < count; ++step) {
-        if (step > 0) Settle(std::span(state).first(rows.size() * vectors_));
-        EmitStep(lhs, along, panel, state);
+        if (step > 0 && ways == 1) Settle(std::span(state).first(sums));
+        EmitStep(lhs, along, panel, std::span(state).subspan(step % ways * sums));
         along = Plus(along, stride(product_.lhs));
-        panel = builder_.CreateGEP(element_, panel, stride(product_.rhs));
+        panel = builder_.CreateGEP(
+            TypeOf(product_.rhs), panel,
+            terms_ == 1 ? stride(product_.rhs) : Int(int64_t{schedule_.tile_columns} * terms_));
       }
     };
     llvm::Value* depth = nodes_.Turns(loop);
     // Short tiles are too few to be worth the code.
     const int unroll = std::ssize(rows) == schedule_.tile_rows ? kDepthUnroll : 1;
     llvm::Value* whole = builder_.CreateAnd(depth, -unroll);
-    const auto prefetchers = std::span(state).first(carried).subspan(rows.size() * vectors_);
+    const auto prefetchers = std::span(state).first(carried).subspan(sums * ways);
     EmitLoop(builder_, {Int(0), whole, unroll, unroll > 1}, state, [&](llvm::Value*) {
       for (int i = 0; i < std::ssize(prefetchers); ++i) {
         EmitPrefetch(builder_, prefetchers[i], CacheLevel::kSecond);
@@ -254,7 +272,7 @@ class ProductEmitter {
   // Emits no instruction, but the sums must be complete here and no load may move above it. Left to
   // itself, LLVM loads ahead into registers that it does not have.
   void Settle(std::span<llvm::Value*> sums) {
-    const std::string output = nodes_.target().triple.starts_with("x86") ? "=v," : "=w,";
+    const std::string output = nodes_.target().IsX86() ? "=v," : "=w,";
     std::string outputs;
     std::string inputs;
     for (size_t i = 0; i < sums.size(); ++i) {
@@ -272,16 +290,17 @@ class ProductEmitter {
     }
   }
 
-  void EmitStep(const Values& lhs, llvm::Value* along, llvm::Value* panel, Values& sums) {
+  void EmitStep(const Values& lhs, llvm::Value* along, llvm::Value* panel,
+                std::span<llvm::Value*> sums) {
     Values weights;
-    for (int v = 0; v < vectors_; ++v) weights.push_back(LoadVector(VectorAt(panel, v)));
+    for (int v = 0; v < vectors_; ++v)
+      weights.push_back(multiplier_.LoadRight(VectorAt(TypeOf(product_.rhs), panel, v * terms_)));
     for (size_t i = 0; i < lhs.size(); ++i) {
-      llvm::Value* input = builder_.CreateVectorSplat(
-          lanes_, builder_.CreateLoad(element_, builder_.CreateGEP(element_, lhs[i], along)));
+      llvm::Value* input =
+          multiplier_.LoadLeft(builder_.CreateGEP(TypeOf(product_.lhs), lhs[i], along));
       for (int v = 0; v < vectors_; ++v) {
         llvm::Value*& sum = sums[(i * vectors_) + v];
-        sum = nodes_.elementwise().Emit(ir::Opcode::kFma, dtype_, dtype_,
-                                        std::array{input, weights[v], sum});
+        sum = multiplier_.MultiplyAdd(input, weights[v], sum);
       }
     }
   }
@@ -331,17 +350,17 @@ class ProductEmitter {
     return builder_.CreateGEP(element_, top, Times(row, Int(kStripPitch)));
   }
 
-  llvm::Value* VectorAt(llvm::Value* address, int vector) {
+  llvm::Value* VectorAt(llvm::Type* element, llvm::Value* address, int vector) {
     if (schedule_.cpu().overlaps_panels && vector > 0) {
-      return builder_.CreateGEP(element_, address,
+      return builder_.CreateGEP(element, address,
                                 EmitMin(builder_, Int(int64_t{vector} * lanes_),
                                         Minus(nodes_.Turns(column_loop_), Int(lanes_))));
     }
-    return builder_.CreateConstGEP1_32(element_, address, vector * lanes_);
+    return builder_.CreateConstGEP1_32(element, address, vector * lanes_);
   }
 
-  llvm::Value* LoadVector(llvm::Value* address) {
-    return builder_.CreateAlignedLoad(vector_, address, ElementAlignment());
+  llvm::Type* TypeOf(NodeId load) {
+    return nodes_.elementwise().MemoryType(kernel_[load].dtype, 1);
   }
 
   llvm::Align ElementAlignment() const { return llvm::Align(ByteWidth(dtype_)); }
@@ -353,6 +372,8 @@ class ProductEmitter {
   Product product_;
   DType dtype_;
   llvm::Type* element_;
+  MultiplyAddEmitter multiplier_;
+  int terms_;  // That a lane sums at each step.
   int lanes_;  // Of one register. The epilogue has the schedule's.
   llvm::Type* vector_;
   int vectors_;     // In each row of the tile.

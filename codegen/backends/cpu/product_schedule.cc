@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 
+#include "codegen/backends/cpu/multipliers.h"
 #include "codegen/backends/cpu/tuning.h"
 #include "codegen/kernel/product.h"
 
@@ -19,7 +20,7 @@ constexpr int64_t kMinGroupStrips = 32;
 constexpr int64_t kMinStripsToHalve = 16;
 
 // Whether a whole panel can be read with vector loads, its unused columns included.
-bool IsPanel(const Kernel& kernel, const KernelNode& load, NodeId column_loop, int width,
+bool IsPanel(const Kernel& kernel, const KernelNode& load, NodeId column_loop, int width, int terms,
              bool overlaps) {
   const KernelNode& index = kernel[load.operands[0]];
   int64_t last = index.number.value;
@@ -29,7 +30,7 @@ bool IsPanel(const Kernel& kernel, const KernelNode& load, NodeId column_loop, i
     const int64_t factor = index.factors[i].value;
     int64_t extent = term.number.value;
     if (index.operands[i] == column_loop) {
-      if (factor != 1) return false;
+      if (factor != terms) return false;
       has_lanes = true;
       if (!overlaps) extent = RoundUp(extent, width);
     } else if (term.kind != Kind::kLoop) {
@@ -42,7 +43,7 @@ bool IsPanel(const Kernel& kernel, const KernelNode& load, NodeId column_loop, i
         return false;
       }
       const bool is_lane = term.opcode == ir::Opcode::kRem;
-      if (is_lane && factor != 1) return false;
+      if (is_lane && factor != terms) return false;
       has_lanes = has_lanes || is_lane;
       extent = is_lane ? Extent(width) : CeilDiv(kernel.Turns(column_loop), width);
     }
@@ -60,9 +61,25 @@ bool CanOverlapPanels(const Kernel& kernel, const Product& product, const Target
          kernel.HasUnitStride(kernel[product.rhs], kernel.outer_loops.back());
 }
 
+// Whether the terms that a lane takes at a step lie side by side, and a step is one row of a panel.
+bool HasWholeLanes(const Kernel& kernel, const Product& product, int width) {
+  const int terms = TermsPerLane(kernel[product.lhs].dtype);
+  if (terms == 1) return true;
+  const NodeId within = kernel.row_loops.back();
+  const KernelNode& lhs = kernel[product.lhs];
+  if (kernel.row_loops.size() < 2 || kernel.Turns(within) != terms ||
+      !kernel.HasUnitStride(lhs, within) || !kernel.HasUnitStride(kernel[product.rhs], within) ||
+      (lhs.guard() >= 0 && (kernel[lhs.guard()].loops & LoopBit(within)) != 0))
+    return false;
+  const Number* step =
+      kernel.StrideAlong(kernel[product.rhs].operands[0], DepthLoop(kernel, product));
+  return step != nullptr && step->Is(int64_t{width} * terms);
+}
+
 // Whether the tile's innermost loop need only step two pointers.
 bool CanTile(const Kernel& kernel, const Product& product, int width, bool overlaps) {
-  const NodeId depth_loop = kernel.row_loops.back();
+  if (!HasWholeLanes(kernel, product, width)) return false;
+  const NodeId depth_loop = DepthLoop(kernel, product);
   const KernelNode& lhs = kernel[product.lhs];
   const Number* stride = kernel.StrideAlong(lhs.operands[0], depth_loop);
   if (stride == nullptr) return false;
@@ -72,7 +89,8 @@ bool CanTile(const Kernel& kernel, const Product& product, int width, bool overl
       return false;
     }
   }
-  return IsPanel(kernel, kernel[product.rhs], kernel.outer_loops.back(), width, overlaps);
+  return IsPanel(kernel, kernel[product.rhs], kernel.outer_loops.back(), width,
+                 TermsPerLane(lhs.dtype), overlaps);
 }
 
 // A vector times a wide matrix that is not packed. Reading that row by row is much faster.
@@ -108,14 +126,14 @@ Strips CoverRows(int64_t rows, int tall_rows, int short_rows) {
 int64_t EvenPart(int64_t total, int64_t most) { return CeilDiv(total, CeilDiv(total, most)); }
 
 void ChooseTile(Schedule& schedule, const ProductShape& shape, int width, int vectors,
-                const Target& target) {
+                int most_rows) {
   schedule.tile_columns = width;
   // LLVM splits only powers of two into whole registers.
   schedule.lanes = width / vectors * (vectors % 2 == 0 ? 2 : 1);
   // The columns of a batch of products are often a sequence, whose next length would need a tail.
   schedule.cpu().tail_lanes = shape.columns % width == 0 && shape.batches == 1 ? 0 : schedule.lanes;
-  schedule.tile_rows = shape.rows * vectors < kSumsInFlight ? static_cast<int>(shape.rows)
-                                                            : MaxTileRows(target, vectors);
+  schedule.tile_rows =
+      shape.rows * vectors < kSumsInFlight ? static_cast<int>(shape.rows) : most_rows;
 }
 
 struct Region {
@@ -139,8 +157,9 @@ void AddPrefetchers(Kernel& kernel, const Product& product, const ProductShape& 
   std::vector<Number>& blocks = kernel.schedule.blocks;
   const int64_t columns = blocks[kBlockColumns].value;
   const KernelNode& rhs = kernel[product.rhs];
-  const bool is_packed = kernel.StrideAlong(rhs.operands[0], kernel.row_loops.back())
-                             ->Is(kernel.schedule.tile_columns);
+  const int terms = TermsPerLane(kernel[product.lhs].dtype);
+  const bool is_packed = kernel.StrideAlong(rhs.operands[0], DepthLoop(kernel, product))
+                             ->Is(int64_t{kernel.schedule.tile_columns} * terms);
   Region right;
   if (is_packed && (shape.batches > 1 || columns < shape.columns)) {
     right.start = right.bytes = columns * shape.depth * ByteWidth(rhs.dtype);
@@ -156,7 +175,8 @@ void AddPrefetchers(Kernel& kernel, const Product& product, const ProductShape& 
     right.bytes /= 2;
     left = {right.start + right.bytes, right.bytes};
   }
-  const int64_t turns = columns / kernel.schedule.tile_columns * CeilDiv(shape.depth, kDepthUnroll);
+  const int64_t turns =
+      columns / kernel.schedule.tile_columns * CeilDiv(shape.depth / terms, kDepthUnroll);
   for (const Region& region : {right, left}) {
     const int64_t share = region.bytes / blocks[kGroupStrips].value;
     blocks.insert(blocks.end(), {{region.start}, {share}, {CeilDiv(share, turns)}});
@@ -164,6 +184,10 @@ void AddPrefetchers(Kernel& kernel, const Product& product, const ProductShape& 
 }
 
 }  // namespace
+
+NodeId DepthLoop(const Kernel& kernel, const Product& product) {
+  return kernel.row_loops.end()[TermsPerLane(kernel[product.lhs].dtype) == 1 ? -1 : -2];
+}
 
 int ShortTileRows(const Target& target, DType dtype, const Schedule& schedule) {
   const int vectors = schedule.tile_columns / NativeLanes(target, ByteWidth(dtype));
@@ -181,6 +205,10 @@ std::optional<Work> ScheduleProduct(Kernel& kernel, const Target& target) {
   const std::optional<Product> product = FindProduct(kernel);
   if (!product) return std::nullopt;
   const DType dtype = kernel[product->sum].dtype;
+  const DType left = kernel[product->lhs].dtype;
+  const DType right = kernel[product->rhs].dtype;
+  const Multiplier multiplier = MultiplierFor(left, right, target);
+  if (multiplier == Multiplier::kNone) return std::nullopt;
   const int width = PanelColumns(target, dtype, kernel.Turns(kernel.outer_loops.back()));
   const bool overlaps = CanOverlapPanels(kernel, *product, target);
   if (!CanTile(kernel, *product, width, overlaps)) return std::nullopt;
@@ -188,24 +216,24 @@ std::optional<Work> ScheduleProduct(Kernel& kernel, const Target& target) {
   if (WalksColumnsOnce(kernel, *product)) return std::nullopt;
 
   const ProductShape shape = ArrangeProduct(kernel, *product);
-  const int bytes = ByteWidth(dtype);
-  const int vectors = width / NativeLanes(target, bytes);
+  const int vectors = width / NativeLanes(target, ByteWidth(dtype));
   Schedule& schedule = kernel.schedule;
-  ChooseTile(schedule, shape, width, vectors, target);
+  ChooseTile(schedule, shape, width, vectors,
+             MaxTileRows(target, vectors, ScratchRegisters(multiplier, dtype, target)));
   schedule.cpu().overlaps_panels = overlaps && schedule.cpu().tail_lanes > 0;
   const Strips strips =
       CoverRows(shape.rows, schedule.tile_rows, ShortTileRows(target, dtype, schedule));
 
   // L2 holds a block, the next one as it arrives, and a group's rows.
   const int64_t panels = CeilDiv(shape.columns, width);
-  const int64_t panel_bytes = shape.depth * width * bytes;
+  const int64_t panel_bytes = shape.depth * width * ByteWidth(right);
   const int64_t block_panels = EvenPart(
       panels, std::clamp<int64_t>(target.l2_bytes / 4 / panel_bytes, 1, kMaxBlockColumns / width));
   const int64_t blocks = CeilDiv(panels, block_panels);
   // Overlapping windows share memory.
   const int64_t lhs_elements = kernel.buffers[kernel[product->lhs].buffer].elements;
-  const int64_t strip_bytes =
-      std::min(shape.depth, CeilDiv(lhs_elements, shape.rows)) * bytes * schedule.tile_rows;
+  const int64_t strip_bytes = std::min(shape.depth, CeilDiv(lhs_elements, shape.rows)) *
+                              ByteWidth(left) * schedule.tile_rows;
   int64_t groups =
       CeilDiv(strips.count, std::max(target.l2_bytes / 2 / strip_bytes, kMinGroupStrips));
   // Threads that divide the rows rather than the columns keep their activations to themselves.
@@ -215,9 +243,10 @@ std::optional<Work> ScheduleProduct(Kernel& kernel, const Target& target) {
   schedule.blocks = {{strips.count}, {strips.tall}, {group}, {block_panels * width}};
   AddPrefetchers(kernel, *product, shape, target);
 
-  const int64_t tile_cycles =
-      (shape.depth * std::max(kSumsInFlight, schedule.tile_rows * vectors) / 2) +
-      kTileOverheadCycles + (shape.columns < width ? schedule.tile_rows * kMaskedRowCycles : 0);
+  const int64_t tile_cycles = (shape.depth / TermsPerLane(left) *
+                               std::max(kSumsInFlight, schedule.tile_rows * vectors) / 2) +
+                              kTileOverheadCycles +
+                              (shape.columns < width ? schedule.tile_rows * kMaskedRowCycles : 0);
   return Work{.items = shape.batches * CeilDiv(strips.count, group) * blocks * group,
               .cycles = shape.batches * panels *
                         ((strips.count * tile_cycles) + (panel_bytes / kMemoryBytesPerCycle))};

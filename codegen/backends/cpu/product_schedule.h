@@ -2,7 +2,7 @@
 
 #include <optional>
 
-#include "codegen/kernel/kernel.h"
+#include "codegen/kernel/product.h"
 #include "codegen/target/target.h"
 #include "runtime/program/step.h"
 
@@ -42,6 +42,10 @@ inline constexpr int kDepthUnroll = 4;
 inline constexpr int kMaxBlockColumns = 384;
 // So that the rows of a strip's sums fall in different sets of the cache.
 inline constexpr int kStripPitch = kMaxBlockColumns + 16;
+
+// The row loop that a tile steps along. Where a lane sums several terms at a step, the last counts
+// those.
+NodeId DepthLoop(const Kernel& kernel, const Product& product);
 
 // The fewest rows that hide the latency of the multiply-adds; 0 if a tall tile has no more.
 int ShortTileRows(const Target& target, DType dtype, const Schedule& schedule);

@@ -43,10 +43,10 @@ inline int PanelColumns(const Target& target, DType dtype, Extent columns) {
   return columns == 3 * lanes ? 3 * lanes : 2 * lanes;
 }
 
-// As many as leave registers for one row of the panel, one broadcast, and a product if there is
-// no FMA. Each row also takes a general register for its address.
-inline int MaxTileRows(const Target& target, int vectors_per_row) {
-  const int free = target.vector_registers - vectors_per_row - (target.has_fma ? 1 : 2);
+// As many as leave registers for one row of the panel, one broadcast, and the multiplier's
+// `scratch`. Each row also takes a general register for its address.
+inline int MaxTileRows(const Target& target, int vectors_per_row, int scratch) {
+  const int free = target.vector_registers - vectors_per_row - 1 - scratch;
   return std::min(free / vectors_per_row, vectors_per_row == 1 ? 8 : 7);
 }
 

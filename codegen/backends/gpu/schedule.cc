@@ -282,7 +282,8 @@ Work ScheduleForGpu(Kernel& kernel, bool is_contraction, const Target& target) {
   if (const std::optional<gpu::Attention> attention = gpu::FindAttention(kernel)) {
     return ScheduleAttention(kernel, *attention);
   }
-  if (const std::optional<Product> product = FindProduct(kernel); product && is_contraction) {
+  if (const std::optional<Product> product = FindProduct(kernel);
+      product && is_contraction && IsFloat(kernel[product->sum].dtype)) {
     if (const std::optional<Work> work = ScheduleProduct(kernel, *product, target)) return *work;
   }
   if (const std::optional<Work> work = ScheduleTranspose(kernel)) return *work;

@@ -14,7 +14,7 @@ namespace frit::math {
 namespace {
 
 // Without these, LLVM would call the C library.
-bool HasRoundingInstructions(Expr x) { return !x.on_x86() || x.HasFeature("sse4.1"); }
+bool HasRoundingInstructions(Expr x) { return !x.on_x86() || x.target().HasFeature("sse4.1"); }
 
 Expr RoundByInstruction(llvm::Intrinsic::ID intrinsic, Expr x) {
   return x.With(x.builder().CreateUnaryIntrinsic(intrinsic, x.value()));

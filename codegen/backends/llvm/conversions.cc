@@ -10,7 +10,7 @@ namespace frit::math {
 namespace {
 
 // Without these, LLVM would call its run-time library.
-bool HasFloat16Conversions(Expr x) { return !x.on_x86() || x.HasFeature("f16c"); }
+bool HasFloat16Conversions(Expr x) { return !x.on_x86() || x.target().HasFeature("f16c"); }
 
 // Hides the half type from LLVM, which would turn neighbouring operations into half-precision
 // instructions that flush the denormals of f16 along with those of f32.

@@ -62,10 +62,6 @@ int Expr::width() const { return static_cast<int>(type()->getScalarSizeInBits())
 
 bool Expr::is_float() const { return type()->isFPOrFPVectorTy(); }
 
-bool Expr::HasFeature(absl::string_view name) const {
-  return absl::StrContains(target_->features + ",", absl::StrCat("+", name, ","));
-}
-
 llvm::Type* Expr::IntegerType(int width) const {
   return type()->getWithNewType(builder_->getIntNTy(width));
 }

@@ -44,9 +44,8 @@ class Expr {
   }
 
   bool on_gpu() const { return target_->kind == DeviceKind::kGpu; }
-  bool on_x86() const { return target_->triple.starts_with("x86_64"); }
+  bool on_x86() const { return target_->IsX86(); }
   bool has_fma() const { return target_->has_fma || on_gpu(); }
-  bool HasFeature(absl::string_view name) const;  // "sse4.1".
 
   Expr With(llvm::Value* value) const { return {*builder_, *target_, value}; }
   // Types with as many lanes as this.

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <bit>
 #include <boost/pfr/core.hpp>
 #include <cstdint>
 #include <ranges>
@@ -89,6 +90,8 @@ void Encoder::Put(const T& value) {
   const auto put_all = [this](const auto&... parts) { (this->Put(parts), ...); };
   if constexpr (codec::Whole<T>) {
     PutNumber(static_cast<int64_t>(value));
+  } else if constexpr (std::is_same_v<T, float>) {
+    PutNumber(std::bit_cast<int32_t>(value));
   } else if constexpr (std::is_same_v<T, std::string>) {
     PutBytes(value);
   } else if constexpr (std::is_same_v<T, Tensor>) {

@@ -114,6 +114,9 @@ ProgramSource::ProgramSource(PieceSource piece, const Signature& signature,
   for (const Tensor& constant : piece_.constants) {
     encoder.Put(std::tuple(constant.dtype(), constant.shape(), digests.Of(constant)));
   }
+  if (options.quantization.NamesNodes()) {
+    for (const OriginRef& origin : piece_.origins) encoder.Put(origin->node);
+  }
   // Lowering refuses what passes these.
   const Limits& limits = CurrentLimits();
   encoder.Put(std::tie(options, limits.tensor_bytes, limits.rank, limits.nodes, limits.call_depth));

@@ -15,6 +15,7 @@
 #include "absl/strings/str_split.h"
 #include "absl/strings/strip.h"
 #include "jit/engine/options/flag_text.h"
+#include "jit/engine/options/ranges_file.h"
 #include "jit/engine/protocol/signing.h"
 #include "jit/engine/protocol/url.h"
 #include "runtime/base/status.h"
@@ -142,6 +143,25 @@ absl::Status SetCompile(Flags& flags, Text text) {
   return SetChoice(text, flags.compile, {{"strict", kStrict}, {"lazy", kLazy}, {"async", kAsync}});
 }
 
+constexpr std::array kQuantizeModes = {"off", "weights8", "weights4", "dynamic8", "static8"};
+
+absl::Status SetQuantize(Flags& flags, Text text) {
+  const auto* const found = std::ranges::find(kQuantizeModes, text);
+  if (found == kQuantizeModes.end())
+    return InvalidArgument("expected one of ", absl::StrJoin(kQuantizeModes, ", "));
+  flags.quantization.mode = static_cast<Quantization::Mode>(found - kQuantizeModes.begin());
+  return absl::OkStatus();
+}
+
+absl::Status SetCalibration(Flags& flags, Text path) {
+  flags.calibration_file = WithHomeExpanded(path);
+  FRIT_ASSIGN_OR_RETURN(RangesFile file,
+                        path.empty() ? RangesFile() : ReadRangesFile(flags.calibration_file));
+  flags.calibrated_model = std::move(file.model);
+  flags.quantization.ranges = std::move(file.ranges);
+  return absl::OkStatus();
+}
+
 absl::Status SetDevice(Flags& flags, Text text) {
   flags.device_ordinal = 0;
   if (absl::ConsumePrefix(&text, "gpu:")) {
@@ -228,6 +248,12 @@ constexpr auto kFlagDefs = std::to_array<FlagDef>({
      "Whether a GPU may round the factors of float32 products to 10 bits of fraction (default: "
      "off)",
      [](Flags& f, Text v) { return SetSwitch(v, f.tf32); }},
+    {"quantize", "=off|weights8|weights4|dynamic8|static8",
+     "Quantise products by weights on a CPU, which changes results (default: off)", SetQuantize},
+    {"calibration", "=RANGES.json", "The ranges for static8, from 'frit calibrate'",
+     SetCalibration},
+    {"keep_float", "=NODE,...", "Do not quantise the products of these nodes",
+     [](Flags& f, Text v) { return SetList(v, f.quantization.kept_nodes); }},
     {"cache_dir", "=DIR",
      "Keep compiled code here; empty for nowhere (default: frit under the XDG cache directory)",
      SetCacheDirectory},
@@ -359,14 +385,17 @@ std::span<const FlagDef> FlagDefs() { return kFlagDefs; }
 
 std::string DescribeFlagsThatChangePlans(const Flags& flags) {
   const ClusterFlags& clustering = flags.clustering;
-  return absl::StrCat("--auto_jit: ", clustering.mode == Mode::kFusible ? "fusible" : "on",
-                      "\n--min_cluster_size: ", clustering.min_cluster_size,
-                      "\n--max_cluster_size: ", clustering.max_cluster_size,
-                      "\n--ops_to_cluster: ", absl::StrJoin(clustering.ops_to_cluster, ","),
-                      "\n--cluster_exclude_ops: ", absl::StrJoin(clustering.excluded_ops, ","),
-                      "\n--clustering_fuel: ", clustering.fuel,
-                      "\n--winograd: ", flags.winograd ? "on" : "off",
-                      "\n--tf32: ", flags.tf32 ? "on" : "off", "\n");
+  return absl::StrCat(
+      "--auto_jit: ", clustering.mode == Mode::kFusible ? "fusible" : "on",
+      "\n--min_cluster_size: ", clustering.min_cluster_size,
+      "\n--max_cluster_size: ", clustering.max_cluster_size,
+      "\n--ops_to_cluster: ", absl::StrJoin(clustering.ops_to_cluster, ","),
+      "\n--cluster_exclude_ops: ", absl::StrJoin(clustering.excluded_ops, ","),
+      "\n--clustering_fuel: ", clustering.fuel, "\n--winograd: ", flags.winograd ? "on" : "off",
+      "\n--tf32: ", flags.tf32 ? "on" : "off",
+      "\n--quantize: ", kQuantizeModes[static_cast<size_t>(flags.quantization.mode)],
+      "\n--calibration: ", flags.calibration_file,
+      "\n--keep_float: ", absl::StrJoin(flags.quantization.kept_nodes, ","), "\n");
 }
 
 absl::Status ApplyFlag(absl::string_view flag, Flags& flags) {

@@ -8,6 +8,7 @@
 
 #include "absl/status/statusor.h"
 #include "absl/strings/string_view.h"
+#include "codegen/passes/quantization.h"
 #include "runtime/base/cluster_mode.h"
 #include "runtime/base/limits.h"
 #include "runtime/device/device.h"
@@ -65,6 +66,9 @@ struct Flags {
   std::string model_name;  // For the labels of cache entries.
   bool winograd = true;
   bool tf32 = false;
+  Quantization quantization;
+  std::string calibration_file;
+  std::string calibrated_model;  // The identity that the file gives.
   std::string dump_dir;
   std::optional<std::string> report;  // Empty for standard error.
   bool perf_map = false;

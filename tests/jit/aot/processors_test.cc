@@ -14,6 +14,7 @@
 #include "tests/support/codegen/differential.h"
 #include "tests/support/codegen/kernel_cases.h"
 #include "tests/support/codegen/motifs.h"
+#include "tests/support/codegen/narrow_cases.h"
 #include "tests/support/codegen/tensor_checks.h"
 #include "tests/support/runtime/scratch_directory.h"
 #include "tests/support/status_matchers.h"
@@ -139,6 +140,31 @@ INSTANTIATE_TEST_SUITE_P(All, ProcessorsTest,
                                          InstructionSet{"Avx2", "x86_64", "x86-64-v3"},
                                          InstructionSet{"Avx512", "x86_64", "x86-64-v4"},
                                          InstructionSet{"AArch64", "aarch64", "aarch64"}),
+                         [](const auto& info) { return info.param.name; });
+
+class MultipliersTest : public ProcessorsTest {};
+
+TEST_P(MultipliersTest, NarrowProductsAgreeWithTheEvaluatorAndThoseOfIntegersExactly) {
+  for (const ir::NarrowCase& narrow_case : ir::NarrowCases()) {
+    SCOPED_TRACE(narrow_case.name);
+    const ir::Function function = narrow_case.Build();
+    const std::vector<Tensor> arguments = narrow_case.Arguments();
+    ASSERT_OK_AND_ASSIGN(const auto results, RunFenced(function, arguments));
+    EXPECT_TRUE(ir::TensorsAgree(results, *ir::Evaluate(function, arguments),
+                                 IsFloat(results[0].dtype()) ? 2e-5 : 0));
+  }
+}
+
+INSTANTIATE_TEST_SUITE_P(All, MultipliersTest,
+                         testing::Values(InstructionSet{"Sse4", "x86_64", "x86-64-v2"},
+                                         InstructionSet{"Avx", "x86_64", "sandybridge"},
+                                         InstructionSet{"Avx2", "x86_64", "x86-64-v3"},
+                                         InstructionSet{"AvxVnni", "x86_64", "alderlake"},
+                                         InstructionSet{"Avx512", "x86_64", "x86-64-v4"},
+                                         InstructionSet{"Avx512VnniAndBFloat16", "x86_64",
+                                                        "znver4"},
+                                         InstructionSet{"AArch64", "aarch64", "aarch64"},
+                                         InstructionSet{"DotProducts", "aarch64", "neoverse-n1"}),
                          [](const auto& info) { return info.param.name; });
 
 }  // namespace

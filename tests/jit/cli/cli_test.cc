@@ -2,10 +2,13 @@
 #include <sys/wait.h>
 
 #include <algorithm>
+#include <cmath>
 #include <frit/frit.hpp>
 #include <nlohmann/json.hpp>
+#include <set>
 #include <sstream>
 
+#include "tests/jit/cli/text_graphs.h"
 #include "tests/support/runtime/scratch_directory.h"
 
 namespace frit {
@@ -320,6 +323,92 @@ TEST_F(CliTest, BadFilesAndFeedsExitWithOne) {
                                99);
   ExpectFailure(1, "run encoder --inputs encoder/inputs.npz", "variables.data");
   EXPECT_EQ(Json::parse(out_)["error"]["code"], "DATA_LOSS");
+}
+
+// Two dense layers with a ReLU between them, and 16 rows to feed them.
+class QuantizingCliTest : public CliTest {
+ protected:
+  QuantizingCliTest() {
+    scratch_.Write("dense.pbtxt", Layers(1));
+    WriteNpz(scratch_.Path("rows.npz"), {{"x", Tensor::Of({16, 128}, Waves(16 * 128, 5))}});
+  }
+
+  static std::vector<float> Waves(int count, double pitch) {
+    std::vector<float> values(count);
+    for (int i = 0; i < count; ++i) values[i] = static_cast<float>(std::sin(pitch * i * i));
+    return values;
+  }
+
+  static std::string Layers(double pitch) {
+    using namespace pbtxt;
+    std::string values;
+    for (const float value : Waves(128 * 128, pitch))
+      values += " float_val: " + std::to_string(value);
+    return Input("x") + Const("w", "FLOAT", {128, 128}, values) +
+           Node("first", "MatMul", {"x", "w"}, Type("T")) +
+           Node("relu", "Relu", {"first"}, Type("T")) +
+           Node("y", "MatMul", {"relu", "w"}, Type("T"));
+  }
+
+  const std::string model_ = " dense.pbtxt --inputs rows.npz --fetch y ";
+};
+
+TEST_F(QuantizingCliTest, CalibratesAndReportsWhatItCosts) {
+  EXPECT_EQ(Succeed("calibrate" + model_ + "-o ranges.json")["ranges"], 2);
+  const Json ranges = Json::parse(Contents(scratch_.Path("ranges.json")))["ranges"];
+  EXPECT_NEAR(ranges["first"][0].get<double>(), -1, 1e-3);
+  EXPECT_EQ(ranges["y"][0], 0);
+  for (const char* flags :
+       {"--quantize=static8 --calibration=ranges.json", "--quantize=dynamic8"}) {
+    const Json report = Succeed("check" + model_ + flags);
+    const double error = report["outputs"].front()["error"];
+    EXPECT_GT(error, 1e-3);
+    EXPECT_LT(error, 0.03);
+    EXPECT_GT(report["outputs"].front()["top1_agreement"], 0.8);
+    EXPECT_LT(report["bytes"].get<double>(), 0.27 * report["float_bytes"].get<double>());
+    EXPECT_GE(report["layers"][0]["error"], report["layers"][1]["error"]);
+  }
+}
+
+TEST_F(QuantizingCliTest, KeepsTheWorstLayersInFloatToMeetABound) {
+  const std::string check = "check" + model_ + "--quantize=dynamic8 --max_error ";
+  const Json loose = Succeed(check + "0.5");
+  EXPECT_EQ(loose["keep_float"], "");
+  const double bound = 0.9 * loose["outputs"].front()["error"].get<double>();
+  const Json tighter = Succeed(check + std::to_string(bound));
+  EXPECT_EQ(tighter["keep_float"], loose["layers"][0]["node"]);
+  EXPECT_LT(tighter["outputs"].front()["error"], bound);
+  EXPECT_EQ(Succeed(check + "1e-9")["outputs"].front()["error"], 0);
+}
+
+TEST_F(QuantizingCliTest, RangesMustBeThereAndBeTheModelsOwn) {
+  const std::string run = "run" + model_ + "--quantize=static8 ";
+  ExpectFailure(1, run, "needs --calibration");
+  ExpectFailure(2, run + "--calibration=absent.json", "absent.json");
+  ExpectFailure(2, run + "--calibration=rows.npz", "not a file of ranges");
+  ExpectFailure(1, "calibrate" + model_ + "-o rows.npz", "would destroy the inputs");
+  Succeed("calibrate" + model_ + "-o ranges.json");
+  scratch_.Write("dense.pbtxt", Layers(2));
+  ExpectFailure(1, run + "--calibration=ranges.json", "ranges of another model");
+}
+
+TEST_F(QuantizingCliTest, TheCacheTellsModesAndRangesApart) {
+  Succeed("calibrate" + model_ + "-o ranges.json");
+  Json wider = Json::parse(Contents(scratch_.Path("ranges.json")));
+  wider["ranges"]["first"][1] = 9;
+  scratch_.Write("wider.json", wider.dump());
+  std::set<std::string> results;
+  for (const char* flags :
+       {"off", "dynamic8", "dynamic8 --keep_float=y", "static8 --calibration=ranges.json",
+        "static8 --calibration=wider.json"}) {
+    Succeed("run" + model_ + "--outputs y.npz --cache_dir=cache --quantize=" + flags);
+    const Tensor y = ReadNpz(scratch_.Path("y.npz")).begin()->second;
+    EXPECT_TRUE(results
+                    .emplace(reinterpret_cast<const char*>(y.values<float>().data()),
+                             y.size() * sizeof(float))
+                    .second)
+        << flags;
+  }
 }
 
 }  // namespace

@@ -50,6 +50,15 @@ FRIT_API FritError* frit_checker_narrow(FritChecker* checker, const FritSession*
 FRIT_API FritError* frit_checker_report(const FritChecker* checker, FritFormat format,
                                         FritTensor** text);
 
+/* ---- Quantisation ---- */
+
+/* While a session is surveyed, each launch is first run on the evaluator, to watch its products. */
+FRIT_API FritError* frit_session_survey(FritSession* session, int32_t is_on);
+/* The text of a file for --calibration. */
+FRIT_API FritError* frit_session_surveyed_ranges(FritSession* session, FritTensor** text);
+/* As JSON, the size and the error of each product by weights under --quantize, the worst first. */
+FRIT_API FritError* frit_session_surveyed_layers(FritSession* session, FritTensor** text);
+
 /* ---- Inputs ---- */
 
 /* Seeded values for the inputs that `spec` needs and does not feed, by signature key or else by the

@@ -75,6 +75,28 @@ class Checker {
   std::shared_ptr<FritChecker> handle_;
 };
 
+// While it lives, the session's launches have their products watched.
+class Survey {
+ public:
+  explicit Survey(Session session) : session_(std::move(session)) {
+    detail::Check(frit_session_survey(session_.handle(), 1));
+  }
+  ~Survey() { frit_error_free(frit_session_survey(session_.handle(), 0)); }
+  Survey(const Survey&) = delete;
+  Survey& operator=(const Survey&) = delete;
+
+  std::string Ranges() const { return Text(frit_session_surveyed_ranges); }
+  std::string Layers() const { return Text(frit_session_surveyed_layers); }
+
+ private:
+  std::string Text(FritError* (*function)(FritSession*, FritTensor**)) const {
+    return std::string(
+        Tensor::Adopt(detail::Make<FritTensor>(function, session_.handle())).string(0));
+  }
+
+  Session session_;
+};
+
 inline Tensors SampleInputs(const Session& session, const CallSpec& spec = {},
                             const std::map<std::string, Shape>& shapes = {}, uint64_t seed = 0) {
   Tensors vectors;
