@@ -31,6 +31,9 @@ std::string DifferenceFromTensorFlow(const Node& node) {
   if (op.starts_with("_Fused") && !is_batch_norm)
     return "TensorFlow has fused it in an unknown way";
   if (op.ends_with("Multinomial")) return "TensorFlow's samples depend on its threads";
+  if (op == "Cast" && IsQuantized(node.output_types[0]) &&
+      !IsInteger(StorageType(node.attr<DType>("SrcT"))))
+    return "TensorFlow may not saturate a quantised type";
   if (op == "DeepCopy") return "another op may overwrite its result";
   if ((op.ends_with("Prod") || op == "Cumprod") && IsComplex(node.output_types[0])) {
     return "TensorFlow multiplies complex whole numbers exactly";

@@ -40,6 +40,8 @@ struct Boundary {
   // The IR has no complex types. A complex argument or result is the same buffer seen as reals,
   // with a last axis of extent 2.
   std::vector<int> complex_results;
+  // Nor has it quantised ones: these results are its integers under another name.
+  std::vector<std::pair<int, DType>> quantized_results;
 };
 
 struct Lowered {

@@ -98,7 +98,7 @@ Members NameMembers(std::span<const Capture::Port> ports, const char* role) {
 }
 
 std::string ElementType(const Member& member) {
-  switch (const DType dtype = member.port->value.dtype()) {
+  switch (const DType dtype = StorageType(member.port->value.dtype())) {
     case DType::kBool: return "bool";
     case DType::kFloat16: return "frit::aot::Float16Bits";
     case DType::kBFloat16: return "frit::aot::BFloat16Bits";

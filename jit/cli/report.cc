@@ -24,11 +24,16 @@ std::string FormatElement(const Tensor& tensor, size_t i) {
   constexpr size_t kMaxStringBytes = 40;
   switch (tensor.dtype()) {
     case DType::kBool: return At<uint8_t>(tensor, i) != 0 ? "true" : "false";
+    case DType::kQInt8:
     case DType::kInt8: return absl::StrCat(At<int8_t>(tensor, i));
+    case DType::kQInt16:
     case DType::kInt16: return absl::StrCat(At<int16_t>(tensor, i));
+    case DType::kQInt32:
     case DType::kInt32: return absl::StrCat(At<int32_t>(tensor, i));
     case DType::kInt64: return absl::StrCat(At<int64_t>(tensor, i));
+    case DType::kQUInt8:
     case DType::kUInt8: return absl::StrCat(At<uint8_t>(tensor, i));
+    case DType::kQUInt16:
     case DType::kUInt16: return absl::StrCat(At<uint16_t>(tensor, i));
     case DType::kUInt32: return absl::StrCat(At<uint32_t>(tensor, i));
     case DType::kUInt64: return absl::StrCat(At<uint64_t>(tensor, i));

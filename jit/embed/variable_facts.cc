@@ -193,7 +193,8 @@ VariableSurvey::VariableSurvey(std::span<Node* const> order, const XlaCalls& xla
       if (writes && values_only) return "this TensorFlow does not let a plugin lock variables";
       if (use.kind == InputUse::kWritesVariable && !overwrites[node.id])
         return "it might create its variable, or change its shape";
-      const bool fits = IsPlain(dtype) && (facts.dtype == DType::kInvalid || facts.dtype == dtype);
+      const bool fits = IsPlain(dtype) && !IsQuantized(dtype) &&
+                        (facts.dtype == DType::kInvalid || facts.dtype == dtype);
       return fits ? nullptr : "its variable does not hold numbers of one type";
     }();
     if (obstacle != nullptr) {

@@ -99,6 +99,8 @@ absl::StatusOr<CompiledCluster> Compiler::Link(const FrontEnd& front_end, Progra
     type.dtype = type.dtype == DType::kFloat32 ? DType::kComplex64 : DType::kComplex128;
     type.shape.pop_back();
   }
+  for (const auto& [result, dtype] : boundary.quantized_results)
+    program.result_types[result].dtype = dtype;
   const int64_t byte_size = program.ByteSize();
   const auto weights = std::make_shared<HeldWeights>();
   const auto charge = [this, weights](const PreparedRef& prepared) {

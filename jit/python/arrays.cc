@@ -78,11 +78,16 @@ std::optional<nb::dlpack::dtype> DlpackType(DType dtype) {
   // clang-format off
   switch (dtype) {
     case DType::kBool: return ElementOf(Code::Bool, 8);
+    case DType::kQInt8:
     case DType::kInt8: return ElementOf(Code::Int, 8);
+    case DType::kQInt16:
     case DType::kInt16: return ElementOf(Code::Int, 16);
+    case DType::kQInt32:
     case DType::kInt32: return ElementOf(Code::Int, 32);
     case DType::kInt64: return ElementOf(Code::Int, 64);
+    case DType::kQUInt8:
     case DType::kUInt8: return ElementOf(Code::UInt, 8);
+    case DType::kQUInt16:
     case DType::kUInt16: return ElementOf(Code::UInt, 16);
     case DType::kUInt32: return ElementOf(Code::UInt, 32);
     case DType::kUInt64: return ElementOf(Code::UInt, 64);

@@ -184,7 +184,7 @@ absl::StatusOr<Tensor> DecodeNpy(ReadBytes read, int64_t size) {
 }
 
 absl::StatusOr<NpyParts> EncodeNpy(const Tensor& array) {
-  const DType dtype = array.dtype();
+  const DType dtype = StorageType(array.dtype());
   if (dtype == DType::kString) {
     FRIT_ASSIGN_OR_RETURN(const Tensor bytes, ToFixedWidth(array));
     return NpyParts{FormatHeader(absl::StrCat("|S", bytes.dim(1)), array.shape()), bytes};

@@ -22,7 +22,8 @@ constexpr std::array kWireTypes = {
     wire::DT_INVALID,    wire::DT_BOOL,     wire::DT_INT8,     wire::DT_INT16,  wire::DT_INT32,
     wire::DT_INT64,      wire::DT_UINT8,    wire::DT_UINT16,   wire::DT_UINT32, wire::DT_UINT64,
     wire::DT_HALF,       wire::DT_BFLOAT16, wire::DT_FLOAT,    wire::DT_DOUBLE, wire::DT_COMPLEX64,
-    wire::DT_COMPLEX128, wire::DT_STRING,   wire::DT_RESOURCE, wire::DT_VARIANT};
+    wire::DT_COMPLEX128, wire::DT_QINT8,    wire::DT_QUINT8,   wire::DT_QINT16, wire::DT_QUINT16,
+    wire::DT_QINT32,     wire::DT_STRING,   wire::DT_RESOURCE, wire::DT_VARIANT};
 static_assert(kWireTypes.size() == static_cast<size_t>(DType::kVariant) + 1);
 
 // Pages that cost nothing until they are used. Training graphs are full of large zero initialisers
@@ -46,7 +47,7 @@ absl::StatusOr<Tensor> LazyZeros(DType dtype, const Shape& shape) {
 template <typename Visitor>
 decltype(auto) VisitValueField(wire::Tensor& proto, DType dtype, const Visitor& visit) {
   using std::type_identity;
-  switch (dtype) {
+  switch (StorageType(dtype)) {
       // clang-format off
     case DType::kBool: return visit(*proto.mutable_bool_val(), type_identity<bool>());
     case DType::kInt8: return visit(*proto.mutable_int_val(), type_identity<int8_t>());

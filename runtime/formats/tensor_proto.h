@@ -10,7 +10,7 @@ namespace frit {
 // Nothing for a type that Frit lacks, such as a quantised one.
 std::optional<DType> DecodeDType(int type);
 wire::DataType EncodeDType(DType dtype);
-// "qint8".
+// "float8_e5m2".
 std::string WireTypeName(int type);
 
 PartialShape DecodeShape(const wire::Shape& proto);

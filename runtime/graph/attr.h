@@ -25,11 +25,11 @@ struct AttrPlaceholder {
   std::string name;
 };
 
-// A value that Frit cannot represent, such as a quantised type, kept in its wire form so that it
+// A value that Frit cannot represent, such as an 8-bit float type, kept in its wire form so that it
 // is written back unchanged.
 struct OpaqueAttr {
   std::string bytes;
-  std::string description;  // For messages: "the type qint8".
+  std::string description;  // For messages: "the type float8_e5m2".
 };
 
 // The wire format does not say what an empty list is a list of. Readers give an empty

@@ -105,9 +105,9 @@ struct OpDef {
 // An attribute is bool, int, float, string, type, shape, tensor, func or list(one of these); or
 // 'SAME'|'VALID'; or types joined by |, among which may be the sets `signed`, `unsigned`,
 // `integer`, `index` (i32, i64), `floating`, `complex`, `real` (integer, floating), `numeric`
-// (real, complex) and `plain` (numeric, bool). Defaults are written true, 3, 0.5, 'text', f32,
-// [1,1], for shapes [2,-1] or unknown, and for a function ''. A list may be restricted too:
-// list(f32|i64). The braces may be left out.
+// (real, complex), `plain` (numeric, bool) and `quantized`. Defaults are written true, 3, 0.5,
+// 'text', f32, [1,1], for shapes [2,-1] or unknown, and for a function ''. A list may be restricted
+// too: list(f32|i64). The braces may be left out.
 OpDef ParseOpSignature(absl::string_view signature);
 
 }  // namespace frit

@@ -26,8 +26,9 @@ constexpr TypeSet kTypeSets[] = {
     {"floating", IsFloat},
     {"complex", IsComplex},
     {"real", [](DType t) { return IsInteger(t) || IsFloat(t); }},
-    {"numeric", [](DType t) { return IsPlain(t) && t != DType::kBool; }},
-    {"plain", IsPlain},
+    {"numeric", [](DType t) { return IsPlain(t) && !IsQuantized(t) && t != DType::kBool; }},
+    {"plain", [](DType t) { return IsPlain(t) && !IsQuantized(t); }},
+    {"quantized", IsQuantized},
 };
 
 constexpr std::pair<absl::string_view, InputUse> kInputUses[] = {

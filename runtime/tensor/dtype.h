@@ -24,6 +24,12 @@ enum class DType : uint8_t {
   kFloat64,
   kComplex64,
   kComplex128,
+  // Integers that a graph marks as quantised. The IR sees their StorageType.
+  kQInt8,
+  kQUInt8,
+  kQInt16,
+  kQUInt16,
+  kQInt32,
   kString,    // Elements are std::string.
   kResource,  // Elements are ResourceHandle.
   kVariant,   // Elements are Variant.
@@ -35,7 +41,15 @@ constexpr bool IsInteger(DType t) { return IsSignedInteger(t) || IsUnsignedInteg
 constexpr bool IsFloat(DType t) { return t >= DType::kFloat16 && t <= DType::kFloat64; }
 constexpr bool IsComplex(DType t) { return t == DType::kComplex64 || t == DType::kComplex128; }
 // Whether elements are plain bytes, which can be copied, compiled for and put on any device.
-constexpr bool IsPlain(DType t) { return t >= DType::kBool && t <= DType::kComplex128; }
+constexpr bool IsPlain(DType t) { return t >= DType::kBool && t <= DType::kQInt32; }
+constexpr bool IsQuantized(DType t) { return t >= DType::kQInt8 && t <= DType::kQInt32; }
+
+// The ordinary integer type of a quantised one. Any other stays.
+constexpr DType StorageType(DType t) {
+  constexpr DType kStored[] = {DType::kInt8, DType::kUInt8, DType::kInt16, DType::kUInt16,
+                               DType::kInt32};
+  return IsQuantized(t) ? kStored[static_cast<int>(t) - static_cast<int>(DType::kQInt8)] : t;
+}
 
 // Bytes per element of a plain type.
 int ByteWidth(DType dtype);

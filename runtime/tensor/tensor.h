@@ -99,12 +99,12 @@ class Tensor {
   void* mutable_data() { return buffer_->data(); }
   template <typename T>
   std::span<const T> elements() const {
-    FRIT_CHECK(dtype_ == kDTypeOf<T>);
+    FRIT_CHECK(StorageType(dtype_) == kDTypeOf<T>);
     return {static_cast<const T*>(data()), static_cast<size_t>(size())};
   }
   template <typename T>
   std::span<T> mutable_elements() {
-    FRIT_CHECK(dtype_ == kDTypeOf<T>);
+    FRIT_CHECK(StorageType(dtype_) == kDTypeOf<T>);
     return {static_cast<T*>(mutable_data()), static_cast<size_t>(size())};
   }
 
@@ -133,7 +133,7 @@ class Tensor {
 // Calls `visit(std::type_identity<T>())` with the C++ type of a plain `dtype`.
 template <typename Visitor>
 decltype(auto) VisitPlainType(DType dtype, const Visitor& visit) {
-  switch (dtype) {
+  switch (StorageType(dtype)) {
       // clang-format off
     case DType::kBool: return visit(std::type_identity<bool>());
     case DType::kInt8: return visit(std::type_identity<int8_t>());

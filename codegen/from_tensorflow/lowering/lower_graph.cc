@@ -223,7 +223,14 @@ absl::StatusOr<Lowered> LowerGraph(const Graph& graph, const LoweringOrder& orde
     FRIT_ASSIGN_OR_RETURN(
         const std::vector<ops::Operand> results,
         ops::LowerBody(order, graph.library, frame.function(), frame.arguments()));
-    return std::move(frame).Finish(results);
+    FRIT_ASSIGN_OR_RETURN(Lowered lowered, std::move(frame).Finish(results));
+    for (const Node* node : graph.nodes()) {
+      if (node->op != absl::string_view(kRetvalOp)) continue;
+      const DType dtype = node->inputs[0].node->output_types[node->inputs[0].index];
+      if (IsQuantized(dtype))
+        lowered.boundary.quantized_results.emplace_back(node->attr<int64_t>("index"), dtype);
+    }
+    return lowered;
   });
 }
 

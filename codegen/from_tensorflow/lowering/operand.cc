@@ -7,12 +7,13 @@
 namespace frit {
 
 Tensor AsIrTensor(const Tensor& tensor) {
-  if (!IsComplex(tensor.dtype())) return tensor;
+  if (!IsComplex(tensor.dtype()) && !IsQuantized(tensor.dtype())) return tensor;
   ir::Type type = ops::BoundaryType(tensor.dtype(), tensor.shape());
   return {type.dtype, std::move(type.shape), tensor.buffer()};
 }
 
 Tensor FromIrTensor(Tensor tensor, DType dtype) {
+  if (IsQuantized(dtype)) return {dtype, tensor.shape(), tensor.buffer()};
   if (!IsComplex(dtype)) return tensor;
   return {dtype, Shape(tensor.shape().begin(), tensor.shape().end() - 1), tensor.buffer()};
 }
@@ -22,7 +23,7 @@ namespace ops {
 DType ElementType(DType dtype) {
   if (dtype == DType::kComplex64) return DType::kFloat32;
   if (dtype == DType::kComplex128) return DType::kFloat64;
-  return IsPlain(dtype) ? dtype : DType::kInt64;
+  return IsPlain(dtype) ? StorageType(dtype) : DType::kInt64;
 }
 
 ir::Type BoundaryType(DType dtype, ir::Shape shape) {

@@ -257,10 +257,12 @@ void AddArithmeticOps(OpTable& table) {
       .Add("ClipByValue(t: T, clip_value_min: T, clip_value_max: T) -> (output: T) {T: numeric}",
            LowerClipByValue)
       .Linear();
-  table.Add("Cast(x: SrcT) -> (y: DstT) {SrcT: plain, DstT: plain, Truncate: bool = false}",
-            LowerCast);
+  table.Add(
+      "Cast(x: SrcT) -> (y: DstT) {SrcT: plain|quantized, DstT: plain|quantized, Truncate: bool = "
+      "false}",
+      LowerCast);
   table
-      .Add("Bitcast(input: T) -> (output: type) {T: numeric, type: numeric}",
+      .Add("Bitcast(input: T) -> (output: type) {T: numeric|quantized, type: numeric|quantized}",
            [](OpContext& op) { return Reinterpret(op.input(0), op.output_type()); })
       .OnComplex(LowerComplexBitcast);
 }

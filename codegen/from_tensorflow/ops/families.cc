@@ -25,6 +25,9 @@ void RegisterLoweredOps(OpRegistry& registry) {
   ops::AddPoolingOps(table);
   ops::AddProductOps(table);
   ops::AddQuantizationOps(table);
+  ops::AddRangedOps(table);
+  ops::AddUniformOps(table);
+  ops::AddXlaProductOps(table);
   ops::AddRandomOps(table);
   ops::AddRecurrentOps(table);
   ops::AddReductionOps(table);

@@ -8,6 +8,15 @@
 #include "absl/strings/str_cat.h"
 
 namespace frit::ops {
+namespace {
+
+Extent ProductOfPositive(const Extents& extents) {
+  Extent product = 1;
+  for (const Extent extent : extents) product = MultiplyExtents(product, Greatest(extent, 1));
+  return product;
+}
+
+}  // namespace
 
 int NormalizeAxis(int64_t axis, int rank) {
   Require(axis >= -rank && axis < rank, "axis ", axis, " is not in [", -rank, ", ", rank, ")");
@@ -86,6 +95,20 @@ void AssignParts(const OpContext& op, int i, DType dtype, const Operand& value) 
   if (!value.imaginary) return;
   OpContext(op.node(), op.function(), op.operands(), OpContext::Part::kImaginary)
       .AssignVariable(i, dtype, value.imaginary);
+}
+
+Value LowerReshape(OpContext& op) {
+  const Value x = op.input(0);
+  const Extents asked = op.input(1).rank() == 0 ? Extents{op.IntInput(1)} : op.IntsInput(1);
+  Shape shape = asked;
+  if (const auto unknown = std::ranges::find(shape, -1); unknown != shape.end()) {
+    // Zeros on both sides cancel.
+    const bool has_zero = std::ranges::count(asked, 0) > 0;
+    *unknown = (has_zero ? ProductOfPositive(x.shape()) : x.size()) / ProductOfPositive(asked);
+  }
+  Require(CheckedNumElements(shape) == x.size(), "cannot reshape a tensor with ", x.size(),
+          " values, of shape ", x.shape(), ", to ", asked);
+  return Reshape(x, std::move(shape));
 }
 
 }  // namespace frit::ops

@@ -20,6 +20,9 @@ Shape CommonShape(const Shape& a, const Shape& b);
 // The two columns of a constant [rows, 2] input, none of whose elements may be negative.
 std::pair<Extents, Extents> PaddingsInput(const OpContext& op, int input, int rows);
 
+// Input 0 in the shape that input 1 gives, where one extent may be -1.
+Value LowerReshape(OpContext& op);
+
 // The least finite value of x's type.
 Value LowestLike(Value x);
 // x, but that where x is NaN or minus infinity. TensorFlow's searches for a maximum start from it,

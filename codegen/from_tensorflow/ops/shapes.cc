@@ -31,26 +31,6 @@ Value LowerRank(OpContext& op) {
   return IntegerScalar(op.function(), DType::kInt32, op.input(0).rank());
 }
 
-Extent ProductOfPositive(const Extents& extents) {
-  Extent product = 1;
-  for (const Extent extent : extents) product = MultiplyExtents(product, Greatest(extent, 1));
-  return product;
-}
-
-Value LowerReshape(OpContext& op) {
-  const Value x = op.input(0);
-  const Extents asked = op.input(1).rank() == 0 ? Extents{op.IntInput(1)} : op.IntsInput(1);
-  Shape shape = asked;
-  if (const auto unknown = std::ranges::find(shape, -1); unknown != shape.end()) {
-    // Zeros on both sides cancel.
-    const bool has_zero = std::ranges::count(asked, 0) > 0;
-    *unknown = (has_zero ? ProductOfPositive(x.shape()) : x.size()) / ProductOfPositive(asked);
-  }
-  Require(CheckedNumElements(shape) == x.size(), "cannot reshape a tensor with ", x.size(),
-          " values, of shape ", x.shape(), ", to ", asked);
-  return Reshape(x, std::move(shape));
-}
-
 Value LowerExpandDims(OpContext& op) {
   return InsertAxis(op.input(0), NormalizeAxis(op.IntInput(1), op.input(0).rank() + 1));
 }

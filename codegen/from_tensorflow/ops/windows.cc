@@ -96,4 +96,28 @@ Sliding Slide(const OpContext& op, const ImageFormat& format, const Shape& image
   return sliding;
 }
 
+Sliding PoolingWindow(const OpContext& op, const ImageFormat& format, const Shape& image) {
+  const bool in_attrs = op.HasAttr("ksize");
+  const int last = op.num_inputs() - 1;
+  const Extents sizes =
+      format.Reorder(in_attrs ? Extents(op.IntsAttr("ksize")) : op.IntsInput(last - 1), "ksize");
+  const Extents strides =
+      format.Reorder(in_attrs ? Extents(op.IntsAttr("strides")) : op.IntsInput(last), "strides");
+  Sliding sliding = Slide(op, format, image, sizes, strides, Dims(image.size(), 1));
+  RequireSupported(sizes[0] == 1 && strides[0] == 1, "cannot pool over the batch");
+  RequireSupported(sizes.back() == strides.back() && image.back() % sizes.back() == 0,
+                   "windows over the channels must tile them");
+  for (size_t axis = 0; axis < image.size(); ++axis) {
+    Require(Greatest(sliding.window.low[axis], sliding.window.high[axis]) < sizes[axis],
+            "the padding must be smaller than the window ", sizes);
+  }
+  return sliding;
+}
+
+Sliding SpatialWindow(const OpContext& op, const ImageFormat& format, const Shape& image) {
+  Sliding sliding = PoolingWindow(op, format, image);
+  RequireSupported(sliding.window.sizes.back() == 1, "the op cannot pool over the channels");
+  return sliding;
+}
+
 }  // namespace frit::ops

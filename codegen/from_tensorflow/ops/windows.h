@@ -29,4 +29,9 @@ class ImageFormat {
 Sliding Slide(const OpContext& op, const ImageFormat& format, const Shape& image, Extents sizes,
               Extents strides, Extents dilations);
 
+// The window's size and strides are attributes, or else the last two inputs.
+Sliding PoolingWindow(const OpContext& op, const ImageFormat& format, const Shape& image);
+// The same, if it leaves the channels apart.
+Sliding SpatialWindow(const OpContext& op, const ImageFormat& format, const Shape& image);
+
 }  // namespace frit::ops

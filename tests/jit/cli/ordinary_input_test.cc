@@ -72,19 +72,19 @@ TEST_F(OrdinaryInputTest, AVariableOfAnUnknownTypeFailsOnlyARunThatUsesIt) {
   ASSERT_EQ(Frit("run first.pbtxt --init init --target save"), 0) << err_;
   const std::string graph =
       Node("v", "VariableV2", {}, Type("dtype") + Attr("shape", "shape {}")) +
-      Node("q", "VariableV2", {}, Type("dtype", "QINT8") + Attr("shape", "shape {}")) +
+      Node("q", "VariableV2", {}, Type("dtype", "FLOAT8_E5M2") + Attr("shape", "shape {}")) +
       Strings("file", "model") + Const("keys", "STRING", {2}, "string_val: ['q', 'v']") +
       Strings("slices", "", {2}) +
       Node("read", "RestoreV2", {"file", "keys", "slices"},
-           Attr("dtypes", "list { type: [DT_QINT8, DT_FLOAT] }")) +
-      Node("set_q", "Assign", {"q", "read"}, Type("T", "QINT8")) +
+           Attr("dtypes", "list { type: [DT_FLOAT8_E5M2, DT_FLOAT] }")) +
+      Node("set_q", "Assign", {"q", "read"}, Type("T", "FLOAT8_E5M2")) +
       Node("set_v", "Assign", {"v", "read:1"}, Type("T")) +
       Node("restore", "NoOp", {"^set_q", "^set_v"}, "");
   scratch_.Write("model.meta",
                  "graph_def {" + graph +
                      "} saver_def { filename_tensor_name: 'file:0' restore_op_name: 'restore' }");
   EXPECT_EQ(Result("model.meta --fetch v"), 7);
-  EXPECT_THAT(Refusal("model.meta --fetch q"), HasSubstr("qint8"));
+  EXPECT_THAT(Refusal("model.meta --fetch q"), HasSubstr("float8_e5m2"));
 }
 
 TEST_F(OrdinaryInputTest, TextMayComeFromWindows) {

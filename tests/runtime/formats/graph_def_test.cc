@@ -67,11 +67,11 @@ TEST(GraphDefTest, BothEncodingsRoundTrip) {
 }
 
 TEST(GraphDefTest, UnknownFieldsAndValuesPassThrough) {
-  // A node with field 7 and an attribute of the type qint8; then field 5 of the graph.
+  // A node with field 7 and an attribute of the type float8_e5m2; then field 5 of the graph.
   const std::string bytes =
-      "\x0a\x14\x0a\x01n\x12\x02Op\x2a\x07\x0a\x01T\x12\x02\x30\x0b\x3a\x02\x08\x01\x2a\x02hi";
+      "\x0a\x14\x0a\x01n\x12\x02Op\x2a\x07\x0a\x01T\x12\x02\x30\x18\x3a\x02\x08\x01\x2a\x02hi";
   ASSERT_OK_AND_ASSIGN(const Graph graph, ParseGraphDef(bytes, Encoding::kBinary));
-  EXPECT_EQ(graph.nodes()[0]->attr<OpaqueAttr>("T").description, "the type qint8");
+  EXPECT_EQ(graph.nodes()[0]->attr<OpaqueAttr>("T").description, "the type float8_e5m2");
   EXPECT_EQ(Binary(graph.Clone()), bytes);
 }
 

@@ -146,10 +146,11 @@ class Parser {
     std::vector<int64_t> integers;
     std::vector<double> reals;
     for (const std::string& word : words) {
-      IsInteger(dtype) ? integers.push_back(std::stoll(word)) : reals.push_back(ToDouble(word));
+      IsInteger(StorageType(dtype)) ? integers.push_back(std::stoll(word))
+                                    : reals.push_back(ToDouble(word));
     }
-    return IsInteger(dtype) ? Tensor::FromIntegers(dtype, shape, integers)
-                            : Tensor::FromDoubles(dtype, shape, reals);
+    return IsInteger(StorageType(dtype)) ? Tensor::FromIntegers(dtype, shape, integers)
+                                         : Tensor::FromDoubles(dtype, shape, reals);
   }
 
   AttrValue ParseList() {

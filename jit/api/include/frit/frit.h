@@ -86,7 +86,12 @@ enum {
   FRIT_COMPLEX64 = 8,
   FRIT_INT64 = 9,
   FRIT_BOOL = 10,
+  FRIT_QINT8 = 11, /* Each quantised type holds the integers of its width. */
+  FRIT_QUINT8 = 12,
+  FRIT_QINT32 = 13,
   FRIT_BFLOAT16 = 14,
+  FRIT_QINT16 = 15,
+  FRIT_QUINT16 = 16,
   FRIT_UINT16 = 17,
   FRIT_COMPLEX128 = 18,
   FRIT_FLOAT16 = 19,

@@ -35,7 +35,7 @@ def _element_text(value: Any) -> str:
 def tensor_text(array: np.ndarray) -> str:
     if array.dtype.kind == "c":
         return "complex " + tensor_text(np.stack([array.real, array.imag], axis=-1))
-    elements = [_element_text(value) for value in array.flat]
+    elements = [_element_text(value) for value in (array[array.dtype.names[0]] if array.dtype.names else array).flat]
     if len(set(elements)) == 1:
         elements = elements[:1]
     return f"{type_text(array.dtype)}[{','.join(map(str, array.shape))}]({','.join(elements)})"

@@ -62,7 +62,7 @@ class Node:
         return self.attrs[arg.number_attr] if arg.number_attr else 1
 
     def run(self) -> list[np.ndarray]:
-        inputs = [self.handles[x] if isinstance(x, Variable) else tf.constant(x) for x in self.inputs]
+        inputs = [self.handles[x] if isinstance(x, Variable) else to_tensor(x) for x in self.inputs]
         if self.case.like:
             outputs = tf.nest.flatten(self.case.like(*inputs))
         else:
@@ -86,6 +86,11 @@ class Node:
 
     def first_position(self, variable: Variable) -> int:
         return next(i for i, given in enumerate(self.inputs) if given is variable)
+
+
+def to_tensor(array: np.ndarray) -> tf.Tensor:
+    """A quantised type is a record of one field."""
+    return tf.constant(array[array.dtype.names[0]], tf.as_dtype(array.dtype)) if array.dtype.names else tf.constant(array)
 
 
 def to_array(tensor: Any) -> np.ndarray:
