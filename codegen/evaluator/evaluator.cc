@@ -215,13 +215,15 @@ class Evaluation {
     command.list = RulesIn(op.attrs<ListRules>());
     int next = 0;
     for (const auto& [tensor, list] : Get(op.operands)) {
-      registers[next] = {tensor.buffer(), 0, list};
+      registers[next].buffer = tensor.buffer();
+      registers.ListedAt(next).list = list;
       command.inputs.push_back({next++});
     }
     while (command.outputs.size() < outputs.size()) command.outputs.push_back(next++);
     FRIT_RETURN_IF_ERROR(registers.ApplyToList(command));
     for (size_t i = 0; i < outputs.size(); ++i) {
-      const auto& [buffer, rows, list] = registers[command.outputs[i]];
+      const RefPtr<Buffer>& buffer = registers[command.outputs[i]].buffer;
+      const auto& [rows, list] = registers.ListedAt(command.outputs[i]);
       Type type = outputs[i]->type;
       if (IsOpenEnded(*outputs[i])) type.shape[0] = rows;
       slots_[outputs[i]->id].value = {list ? Tensor() : Tensor(type.dtype, type.shape, buffer),

@@ -18,18 +18,16 @@ using OnStack = absl::InlinedVector<T, std::is_pointer_v<T> ? 128 : 16>;
 // What the interpreter needs for one run on a device.
 class Executable::Host : public DeviceMemory {
  public:
-  Host(const Executable& executable, const Weights* weights, const StepObserver* observer,
-       const Cancellation* cancellation)
+  Host(const Executable& executable, const StepObserver* observer, const Cancellation* cancellation)
       : DeviceMemory(&executable.device_),
         executable_(executable),
-        weights_(weights),
         observer_(observer),
         cancellation_(cancellation) {}
 
   Buffer* Constant(int number) const {
     return executable_.constants_[number]->value.buffer().get();
   }
-  Buffer* Weight(int step) const { return weights_->values[step]->value.buffer().get(); }
+  Buffer* Weight(int step) const { return weights->values[step]->value.buffer().get(); }
 
   // Its address, which is valid for as long as the host.
   absl::StatusOr<void*> MakeArena(int64_t bytes) {
@@ -39,6 +37,11 @@ class Executable::Host : public DeviceMemory {
   }
 
   Status TakeOutput(int plan, size_t output, RefPtr<Buffer>& buffer) {
+    if (const int result = homes.empty() ? -1 : executable_.written_results_[plan][output];
+        result >= 0 && homes[result]) {
+      buffer = homes[result];
+      return absl::OkStatus();
+    }
     return Take(executable_.program_.script.plans[plan].outputs[output].bytes, buffer);
   }
 
@@ -57,9 +60,13 @@ class Executable::Host : public DeviceMemory {
     return CheckNotCancelled(cancellation_);
   }
 
+  std::shared_ptr<const Weights> weights;
+  // See RunInto.
+  std::span<Tensor> given_up;
+  std::span<const RefPtr<Buffer>> homes;
+
  private:
   const Executable& executable_;
-  const Weights* weights_;
   const StepObserver* observer_;
   const Cancellation* cancellation_;
   RefPtr<Buffer> arena_;
@@ -102,7 +109,24 @@ Executable::Executable(Program program, Device& device, PreparedStore& store, Li
       for (const PlanStep& step : wave) cycles += step.work.cycles;
     }
   }
+  FindWriters();
   if (!program_.script.weight_steps.empty()) store_.Register(*this);
+}
+
+void Executable::FindWriters() {
+  const Script& script = program_.script;
+  for (const Plan& plan : script.plans) written_results_.emplace_back(plan.outputs.size(), -1);
+  absl::flat_hash_map<int, int> result_in;  // By register.
+  for (int i = 0; i < std::ssize(script.results); ++i) result_in.emplace(script.results[i], i);
+  for (const Command& command : script.commands) {
+    if (command.op != Command::Op::kRun || command.repeats) continue;
+    const int plan = script.blocks[command.block].plan;
+    for (size_t i = 0; i < command.outputs.size(); ++i) {
+      const int output = script.plans[plan].results[i] - script.plans[plan].first_output_slot();
+      const auto result = result_in.find(command.outputs[i]);
+      if (output >= 0 && result != result_in.end()) written_results_[plan][output] = result->second;
+    }
+  }
 }
 
 Executable::~Executable() {
@@ -111,12 +135,26 @@ Executable::~Executable() {
 
 absl::Status Executable::Run(std::span<const Tensor* const> arguments, std::span<Tensor> results,
                              const StepObserver* observer, const Cancellation* cancellation) {
+  Host host(*this, observer, cancellation);
+  return RunOn(arguments, results, host);
+}
+
+absl::Status Executable::RunInto(std::span<Tensor> arguments, std::span<const RefPtr<Buffer>> homes,
+                                 std::span<Tensor> results, const Cancellation* cancellation) {
+  OnStack<const Tensor*> pointers;
+  for (const Tensor& argument : arguments) pointers.push_back(&argument);
+  Host host(*this, nullptr, cancellation);
+  host.given_up = arguments;
+  host.homes = homes;
+  return RunOn(pointers, results, host);
+}
+
+inline absl::Status Executable::RunOn(std::span<const Tensor* const> arguments,
+                                      std::span<Tensor> results, Host& host) {
   const Script& script = program_.script;
-  std::shared_ptr<const Weights> weights;
   if (!script.weight_steps.empty()) {
-    FRIT_ASSIGN_OR_RETURN(weights, WeightsFor(arguments));
+    FRIT_ASSIGN_OR_RETURN(host.weights, WeightsFor(arguments));
   }
-  Host host(*this, weights.get(), observer, cancellation);
   const bool is_one_block = script.commands.size() == 1 && script.blocks.size() == 1;
   return is_one_block ? RunOneBlock(arguments, results, host) : Interpret(arguments, results, host);
 }
@@ -146,12 +184,19 @@ absl::Status Executable::Interpret(std::span<const Tensor* const> arguments,
   FRIT_ASSIGN_OR_RETURN(void* const arena, host.MakeArena(script.arena_bytes));
   ScriptInterpreter<Host> interpreter(script, host);
   for (int i = 0; i < script.argument_count; ++i) interpreter[i].buffer = arguments[i]->buffer();
+  for (int i = 0; i < std::ssize(host.given_up); ++i) {
+    // The final block counts on the caller's reference, and overwrites in spite of it.
+    if (script.commands.empty() ||
+        std::ranges::count(script.commands.back().inputs, i, &Command::Input::source) == 0) {
+      host.given_up[i] = Tensor();
+    }
+  }
   FRIT_RETURN_IF_ERROR(interpreter.Run(arena));
   for (size_t i = 0; i < results.size(); ++i) {
     auto [dtype, shape] = program_.result_types[i];
-    const auto& result = interpreter[script.results[i]];
-    if (!shape.empty() && shape[0] < 0) shape[0] = result.rows;
-    results[i] = Tensor(dtype, std::move(shape), result.buffer);
+    const int result = script.results[i];
+    if (!shape.empty() && shape[0] < 0) shape[0] = interpreter.RowsOf(result);
+    results[i] = Tensor(dtype, std::move(shape), interpreter[result].buffer);
   }
   return absl::OkStatus();
 }
@@ -196,7 +241,7 @@ absl::StatusOr<std::shared_ptr<const Executable::Weights>> Executable::PrepareWe
 
 absl::StatusOr<Tensor> Executable::RunRecipe(int plan, std::span<const Tensor> sources) {
   const Plan& recipe = program_.script.plans[plan];
-  Host host(*this, nullptr, nullptr, nullptr);
+  Host host(*this, nullptr, nullptr);
   SlotBinder<Host> slots(program_.script, host);
   for (const Tensor& source : sources) slots.Add(source.buffer().get());
   FRIT_ASSIGN_OR_RETURN(void* const arena, host.MakeArena(recipe.arena_bytes));

@@ -40,6 +40,12 @@ class Executable final : private PreparedKeeper {
                    const StepObserver* observer = nullptr,
                    const Cancellation* cancellation = nullptr);
 
+  // Run, for a caller that gives up the arguments that are IsExclusive(), even if it fails. A loop
+  // then overwrites them too. `homes` is empty, or has for each result null or memory of its size
+  // that nothing else uses. A result is written straight there unless it leaves a loop or a branch.
+  absl::Status RunInto(std::span<Tensor> arguments, std::span<const RefPtr<Buffer>> homes,
+                       std::span<Tensor> results, const Cancellation* cancellation = nullptr);
+
  private:
   class Host;
 
@@ -59,6 +65,9 @@ class Executable final : private PreparedKeeper {
   // The values of other sources stay, for the next run to find in the store.
   void Release(const absl::flat_hash_set<const Buffer*>& sources) override;
 
+  void FindWriters();
+  absl::Status RunOn(std::span<const Tensor* const> arguments, std::span<Tensor> results,
+                     Host& host);
   absl::Status RunOneBlock(std::span<const Tensor* const> arguments, std::span<Tensor> results,
                            Host& host);
   absl::Status Interpret(std::span<const Tensor* const> arguments, std::span<Tensor> results,
@@ -71,6 +80,8 @@ class Executable final : private PreparedKeeper {
   std::unique_ptr<PlanRunner> runner_;
   std::vector<PreparedRef> constants_;  // Null for those that only weight steps read.
   std::vector<int64_t> cycles_;         // By plan: an estimate, for one core.
+  // By plan and output, the result that it is, or -1.
+  std::vector<std::vector<int>> written_results_;
 
   std::mutex prepare_mutex_;
   std::mutex latest_mutex_;

@@ -18,22 +18,17 @@ class BufferPart final : public Buffer {
 
 }  // namespace
 
-absl::Status DeviceMemory::Take(int64_t bytes, RefPtr<Buffer>& buffer) {
-  const auto found = spare_.empty() ? spare_.end() : spare_.find(bytes);
-  if (found == spare_.end() || found->second.empty()) {
-    FRIT_ASSIGN_OR_RETURN(
-        buffer, device_ == nullptr ? AllocateHostBuffer(bytes) : device_->Allocate(bytes));
-  } else {
-    buffer = std::move(found->second.back());
-    found->second.pop_back();
-  }
+absl::Status DeviceMemory::Allocate(int64_t bytes, RefPtr<Buffer>& buffer) {
+  FRIT_ASSIGN_OR_RETURN(buffer,
+                        device_ == nullptr ? AllocateHostBuffer(bytes) : device_->Allocate(bytes));
   return absl::OkStatus();
 }
 
-void DeviceMemory::GiveBack(RefPtr<Buffer> buffer) {
-  if (!buffer || !buffer->IsUnique() || buffer->IsBorrowed()) return;
-  const int64_t bytes = buffer->size();
-  spare_[bytes].push_back(std::move(buffer));
+DeviceMemory::Spares& DeviceMemory::FindSpares(int64_t bytes) {
+  recent_.resize(kRecentSizes, {-1, nullptr});
+  Spares& spares = spare_[bytes];
+  recent_[static_cast<uint64_t>(bytes) % kRecentSizes] = {bytes, &spares};
+  return spares;
 }
 
 absl::Status DeviceMemory::Copy(const Buffer& from, int64_t from_offset, Buffer& to,

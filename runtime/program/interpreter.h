@@ -32,6 +32,7 @@ class ScriptInterpreter {
         slots_(script, host) {}
 
   auto& operator[](int number) { return registers_[number]; }
+  int64_t RowsOf(int number) { return registers_.ListedAt(number).rows; }
 
   Status Run(void* arena) {
     using Op = Command::Op;

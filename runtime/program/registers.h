@@ -22,6 +22,10 @@ class ScriptRegisters {
 
   struct Register {
     RefPtr<Buffer> buffer;
+  };
+
+  // The rest of a register, which is kept apart so that a script without lists moves only pointers.
+  struct Listed {
     int64_t rows = 0;  // Of a buffer that was a list.
     std::shared_ptr<List> list;
   };
@@ -29,18 +33,16 @@ class ScriptRegisters {
   ScriptRegisters(int count, Memory& memory) : memory_(memory), registers_(count) {}
 
   Register& operator[](int number) { return registers_[number]; }
+  Listed& ListedAt(int number) {
+    listed_.resize(registers_.size());
+    return listed_[number];
+  }
 
   // With `recycles`, the memory that it held last is kept for the rest of the run.
-  void Clear(int number, bool recycles) {
-    Register& value = registers_[number];
-    if (recycles) {
-      memory_.GiveBack(std::move(value.buffer));
-      if (value.list.use_count() == 1) {
-        memory_.GiveBack(value.list->TakeBuffer());
-        spare_lists_.push_back(std::move(value.list));
-      }
-    }
-    value = {};
+  [[gnu::always_inline]] void Clear(int number, bool recycles) {
+    RefPtr<Buffer> buffer = std::move(registers_[number].buffer);
+    if (recycles) memory_.GiveBack(std::move(buffer));
+    if (!listed_.empty()) ClearList(listed_[number], recycles);
   }
 
   void ClearLastUses(const Command& command) {
@@ -51,18 +53,12 @@ class ScriptRegisters {
 
   void ClearAll() {
     for (Register& value : registers_) value = {};
-    moving_.clear();
+    for (Listed& value : listed_) value = {};
   }
 
   void Move(const Command& command) {
-    moving_.clear();
-    for (const Command::Input& input : command.inputs) {
-      Register& source = registers_[input.source];
-      moving_.push_back(input.is_last ? std::exchange(source, {}) : source);
-    }
-    for (size_t i = 0; i < moving_.size(); ++i) {
-      registers_[command.outputs[i]] = std::move(moving_[i]);
-    }
+    MoveAtOnce(command, registers_, moving_);
+    if (!listed_.empty()) MoveAtOnce(command, listed_, moving_lists_);
   }
 
   // Sets the position to jump to.
@@ -81,16 +77,47 @@ class ScriptRegisters {
 
   Status ApplyToList(const Command& command) {
     std::shared_ptr<List> list;
-    Register tensor;
+    Rows tensor;
+    listed_.resize(registers_.size());
     FRIT_TRY(Apply(command, list, tensor));
     ClearLastUses(command);
-    if (tensor.buffer) registers_[command.outputs.front()] = std::move(tensor);
-    if (list != nullptr) registers_[command.outputs.back()] = {{}, 0, std::move(list)};
+    if (tensor.buffer) {
+      registers_[command.outputs.front()].buffer = std::move(tensor.buffer);
+      listed_[command.outputs.front()] = {tensor.rows};
+    }
+    if (list != nullptr) listed_[command.outputs.back()] = {0, std::move(list)};
     return {};
   }
 
  private:
   using Op = Command::Op;
+
+  struct Rows {
+    RefPtr<Buffer> buffer;
+    int64_t rows = 0;
+  };
+
+  template <typename Value>
+  static void MoveAtOnce(const Command& command, std::vector<Value>& all,
+                         std::vector<Value>& room) {
+    const size_t count = command.inputs.size();
+    if (room.size() < count) room.resize(count);
+    Value* const values = all.data();
+    Value* moving = room.data();
+    for (const auto [source, is_last] : command.inputs) {
+      *moving++ = is_last ? std::move(values[source]) : Value(values[source]);
+    }
+    moving = room.data();
+    for (const int output : command.outputs) values[output] = std::move(*moving++);
+  }
+
+  void ClearList(Listed& value, bool recycles) {
+    if (recycles && value.list.use_count() == 1) {
+      memory_.GiveBack(value.list->TakeBuffer());
+      spare_lists_.push_back(std::move(value.list));
+    }
+    value = {};
+  }
 
   const RefPtr<Buffer>& Input(const Command& command, int input) const {
     return registers_[command.inputs[input].source].buffer;
@@ -113,7 +140,7 @@ class ScriptRegisters {
 
   // The command's first input, as a list that nothing else holds.
   std::shared_ptr<List> ListToChange(const Command& command) {
-    std::shared_ptr<List>& given = registers_[command.inputs[0].source].list;
+    std::shared_ptr<List>& given = listed_[command.inputs[0].source].list;
     if (command.inputs[0].is_last && given.use_count() == 1) return std::move(given);
     std::shared_ptr<List> copy = NewList();
     *copy = *given;
@@ -121,7 +148,7 @@ class ScriptRegisters {
   }
 
   // Sets `list` or `tensor`, or both.
-  Status Apply(const Command& command, std::shared_ptr<List>& list, Register& tensor) {
+  Status Apply(const Command& command, std::shared_ptr<List>& list, Rows& tensor) {
     const ListRules& rules = command.list;
     std::span<const int32_t> integers;
     if (command.op == Op::kNewList) {
@@ -138,7 +165,7 @@ class ScriptRegisters {
         command.op == Op::kLength ||
         (!rules.writes_once && (command.op == Op::kRead || command.op == Op::kStack));
     if (!only_reads) list = ListToChange(command);
-    List& subject = only_reads ? *registers_[command.inputs[0].source].list : *list;
+    List& subject = only_reads ? *listed_[command.inputs[0].source].list : *list;
     if (command.op == Op::kWrite || command.op == Op::kRead) {
       FRIT_TRY(ReadIntegers(Input(command, 1), rules.count, integers));
     }
@@ -155,7 +182,9 @@ class ScriptRegisters {
 
   Memory& memory_;
   std::vector<Register> registers_;
+  std::vector<Listed> listed_;  // Empty until there is a list.
   std::vector<Register> moving_;
+  std::vector<Listed> moving_lists_;
   std::vector<std::shared_ptr<List>> spare_lists_;
 };
 

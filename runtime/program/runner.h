@@ -67,11 +67,14 @@ class Runner {
     std::vector<Batch> batches;
     int members = 1;
     int64_t shared_cycles = 0;
+    std::vector<Task> shared_copies;
   };
   class Member;
   class Team;
 
   Batch CutIntoShares(std::span<const std::span<const PlanStep>> chains) const;
+  // Only a run can tell that an update is in place, so that its copy costs nothing.
+  static bool RepaysTeam(const Stretch& stretch, void* const* slots);
 
   int threads_;
   std::span<const KernelFunction> kernels_;
@@ -366,11 +369,27 @@ inline Runner::Runner(std::span<const Wave> waves, std::span<const KernelFunctio
   }
   for (Stretch& stretch : stretches_) {
     for (const Batch& batch : stretch.batches) {
-      if (batch.share_count() > 1) stretch.shared_cycles += batch.cycles;
+      if (batch.share_count() == 1) continue;
+      stretch.shared_cycles += batch.cycles;
+      for (const Task& task : batch.tasks) {
+        if (task.steps[0].is_copy) stretch.shared_copies.push_back(task);
+      }
     }
     if (stretch.shared_cycles < kMinTeamCycles) stretch.members = 1;
     if (stretch.members > 1) shared_cycles_ += stretch.shared_cycles;
   }
+}
+
+inline bool Runner::RepaysTeam(const Stretch& stretch, void* const* slots) {
+  int64_t cycles = stretch.shared_cycles;
+  for (const Task& copy : stretch.shared_copies) {
+    const auto address = [&](const BufferRef& buffer) {
+      return static_cast<char*>(slots[buffer.slot]) + buffer.offset;
+    };
+    const auto& buffers = copy.steps[0].buffers;
+    if (address(buffers[0]) == address(buffers[1])) cycles -= copy.cycles;
+  }
+  return cycles >= kMinTeamCycles;
 }
 
 inline uint32_t Runner::Run(void* const* slots, const ParallelFor& parallel_for,
@@ -378,7 +397,7 @@ inline uint32_t Runner::Run(void* const* slots, const ParallelFor& parallel_for,
   uint32_t error_word = kNoFailedCheck;
   Member alone(*this, slots, interrupt, &error_word, 0);
   for (const Stretch& stretch : stretches_) {
-    if (stretch.members > 1) {
+    if (stretch.members > 1 && RepaysTeam(stretch, slots)) {
       Team team(*this, stretch, slots, interrupt);
       const auto join = [](void* erased, int64_t) { static_cast<Team*>(erased)->Join(); };
       parallel_for.run(parallel_for.pool, stretch.members, join, &team);

@@ -26,7 +26,7 @@ class SlotBinder {
     outputs_.clear();
   }
 
-  void Add(Buffer* buffer) {
+  [[gnu::always_inline]] void Add(Buffer* buffer) {
     buffers_.push_back(buffer);
     addresses_.push_back(buffer->data());
   }
