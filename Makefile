@@ -7,8 +7,10 @@ SANITIZED = $(BUILD)-sanitize
 THREADED = $(BUILD)-sanitize-threads
 TOOLS := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/frit-dev
 VENV ?= $(TOOLS)/venv
+PYTHON_TAG = $(shell $(PYTHON) -c 'import sys; print(sys.implementation.cache_tag)')
 BENCH_VENV = $(TOOLS)/bench
-WHEEL_VENV = $(TOOLS)/wheel-$(shell $(PYTHON) -c 'import sys; print(sys.implementation.cache_tag)')
+JAX_VENV = $(TOOLS)/jax-$(PYTHON_TAG)
+WHEEL_VENV = $(TOOLS)/wheel-$(PYTHON_TAG)
 
 INSTALL := cmake/install_packages.sh
 CONFIGURE := cmake -S . -G Ninja --log-level=WARNING -C cmake/Toolchain.cmake $(CMAKE_FLAGS)
@@ -23,7 +25,7 @@ export PYTHON
 # More jobs than cores only push each other out of the caches.
 export CMAKE_BUILD_PARALLEL_LEVEL ?= $(shell nproc)
 
-.PHONY: build demo test test-all test-fleet test-tools test-python test-tensorflow wheel bench gpu-bundle sanitize docs clean \
+.PHONY: build demo test test-all test-fleet test-tools test-python test-tensorflow test-jax jax-env wheel bench gpu-bundle sanitize docs clean \
   fuzz bench-scale bench-fleet bench-kernels bench-models bench-ops bench-programs bench-venv configure configure-tests configure-sanitize emulators tensorflow-env venv \
   sanitize-memory sanitize-threads sanitize-slice coverage
 .NOTPARALLEL:
@@ -40,7 +42,7 @@ test: configure-tests
 	cmake --build $(BUILD)
 	$(CTEST) --test-dir $(BUILD)
 
-test-all: emulators test test-fleet test-tools test-python test-tensorflow
+test-all: emulators test test-fleet test-tools test-python test-tensorflow test-jax
 
 # Without these, `make test` skips the instruction sets that this processor lacks.
 emulators:
@@ -68,6 +70,16 @@ tensorflow-env: build wheel venv
 test-tensorflow: tensorflow-env
 	@$(INSTALL) servers
 	$(call UNITTEST,$(BUILD)/tensorflow-env/bin/python,tensorflow)
+
+jax-env: wheel
+	@cmake/make_venv.sh $(JAX_VENV) tests/jax/requirements.txt
+	$(PIP) --python $(JAX_VENV)/bin/python install --no-deps --force-reinstall dist/frit-*.whl
+
+# PjRt's header comes from TensorFlow's wheel.
+test-jax: configure-tests jax-env venv
+	cmake --build $(BUILD) --target frit_cli frit_driver_double
+	FRIT_TENSORFLOW_INCLUDE=$$(echo $(VENV)/lib/*/site-packages/tensorflow/include) \
+	  $(call UNITTEST,$(JAX_VENV)/bin/python,jax)
 
 # auditwheel copies in the shared libraries, under names that no other package has.
 wheel:
@@ -154,7 +166,7 @@ coverage: sanitize-memory
 
 # A finding is left in $(SANITIZED)/findings. Each corpus stays, for the next run to go on from.
 FUZZ_SECONDS ?= 600
-FUZZ_TARGETS ?= model checkpoint arrays ir cache flags service run
+FUZZ_TARGETS ?= model checkpoint arrays ir cache flags service stablehlo run
 fuzz: export LLVM_PROFILE_FILE := /dev/null
 fuzz: configure-sanitize
 	cmake --build $(SANITIZED) --target frit_fuzzer

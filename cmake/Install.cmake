@@ -20,6 +20,8 @@ if(SKBUILD)
   if(TARGET frit_tensorflow)
     frit_install_beside_library(frit_tensorflow tensorflow-plugins)
   endif()
+  frit_install_beside_library(frit_jax jax_plugins/frit)
+  install(FILES ${FRIT_JAX_SCRIPTS} DESTINATION jax_plugins/frit)
   install(PROGRAMS jit/python/launcher.py DESTINATION ${SKBUILD_SCRIPTS_DIR} RENAME frit)
   install(CODE "execute_process(COMMAND_ERROR_IS_FATAL ANY COMMAND
     bash \"${PROJECT_SOURCE_DIR}/cmake/collect_licenses.sh\" \"${SKBUILD_METADATA_DIR}/licenses/third_party\"
@@ -29,6 +31,8 @@ else()
   if(TARGET frit_tensorflow)
     frit_install_beside_library(frit_tensorflow ${CMAKE_INSTALL_LIBDIR}/tensorflow-plugins)
   endif()
+  frit_install_beside_library(frit_jax ${CMAKE_INSTALL_LIBDIR}/jax_plugins/frit)
+  install(FILES ${FRIT_JAX_SCRIPTS} DESTINATION ${CMAKE_INSTALL_LIBDIR}/jax_plugins/frit)
 
   set(pkgconfig ${CMAKE_INSTALL_FULL_LIBDIR}/pkgconfig)
   file(RELATIVE_PATH pkgconfig_to_headers ${pkgconfig} ${CMAKE_INSTALL_FULL_INCLUDEDIR})

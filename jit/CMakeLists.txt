@@ -11,7 +11,7 @@ set_source_files_properties(engine/entries/key.cc PROPERTIES
   COMPILE_DEFINITIONS FRIT_VERSION="${PROJECT_VERSION}")
 target_link_options(frit_engine INTERFACE LINKER:--build-id)
 
-frit_add_floor(frit_jit EXCLUDE "^(api|cli|engine|python|tensorflow)/"
+frit_add_floor(frit_jit EXCLUDE "^(api|cli|engine|jax|python|tensorflow)/"
   JOIN session+launch+placement explain+profile+check)
 target_link_libraries(frit_jit PUBLIC frit_cluster frit_engine
   PRIVATE frit::farmhash frit::sodium nlohmann_json::nlohmann_json protobuf::libprotobuf)
@@ -52,6 +52,7 @@ add_executable(frit::cli ALIAS frit_cli)
 if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/tensorflow/CMakeLists.txt)
   add_subdirectory(tensorflow)
 endif()
+add_subdirectory(jax)
 if(SKBUILD)
   add_subdirectory(python)
 endif()

@@ -7,11 +7,6 @@
 #include "jit/api/handles.h"
 #include "runtime/gpu/exchange.h"
 
-struct FritDeviceTensor {
-  frit::Tensor value;
-  frit::Shape shape = value.shape();  // Stays put when `value` is replaced by a copy.
-};
-
 namespace frit::api {
 namespace {
 

@@ -4,12 +4,25 @@
 #include <vector>
 
 #include "frit/frit.h"
+#include "jit/embed/shared_clusters.h"
 #include "jit/session/session.h"
 #include "jit/session/variables.h"
+#include "jit/stablehlo/module_cache.h"
 
 struct FritSession {
   std::shared_ptr<frit::Session> session;
   std::vector<frit::VariableInfo> variables;
+};
+
+struct FritEngine {
+  std::shared_ptr<frit::Engine> engine;
+  frit::SharedClusters clusters{engine};
+  std::shared_ptr<frit::ModuleCache> modules = std::make_shared<frit::ModuleCache>(engine);
+};
+
+struct FritDeviceTensor {
+  frit::Tensor value;
+  frit::Shape shape = value.shape();  // Stays put when `value` is replaced by a copy.
 };
 
 struct FritCancellation {

@@ -19,11 +19,6 @@
 #include "runtime/formats/graph_def.h"
 #include "runtime/formats/node_def.h"
 
-struct FritEngine {
-  std::shared_ptr<frit::Engine> engine;
-  frit::SharedClusters clusters{engine};
-};
-
 struct FritGraph {
   frit::EmbeddedGraph graph;
   std::vector<std::string> launches;  // Extracted when first asked for.

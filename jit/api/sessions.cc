@@ -9,6 +9,7 @@
 #include "jit/session/builtin_ops.h"
 #include "jit/session/model_note.h"
 #include "jit/session/rewrite.h"
+#include "jit/session/stablehlo_model.h"
 #include "runtime/formats/graph_def.h"
 #include "runtime/formats/model_path.h"
 
@@ -50,7 +51,8 @@ absl::StatusOr<LoadedModel> Load(const char* path, const FritSessionOptions* giv
   Limits limits = loaded.options.flags.limits;
   if (!limits.files) limits.files.emplace();
   const ScopedLimits scoped(limits);
-  FRIT_ASSIGN_OR_RETURN(loaded.model, LoadModel(path, tags));
+  FRIT_ASSIGN_OR_RETURN(loaded.model,
+                        IsStablehloFile(path) ? LoadStablehloModel(path) : LoadModel(path, tags));
   FRIT_RETURN_IF_ERROR(Annotate(ReadModelNote(loaded.model), path));
   if (const std::optional<std::string>& report = loaded.options.flags.report) {
     FRIT_RETURN_IF_ERROR(Annotate(CheckOutput(*report, loaded.model.Sources()), "--report"));

@@ -80,7 +80,9 @@ class ExitReport {
   // False for a graph that has come before, and for those past the limit.
   bool Admit(const ClusterReport& report) {
     size_t hash = 0;
-    for (const ClusterSummary& cluster : report.clusters) hash = absl::HashOf(hash, cluster.nodes);
+    for (const ClusterSummary& cluster : report.clusters) {
+      hash = absl::HashOf(hash, cluster.name, cluster.nodes);
+    }
     for (const Refusal& refusal : report.refusals) hash = absl::HashOf(hash, refusal.node);
     const std::scoped_lock lock(mutex_);
     return seen_.size() < kMaxGraphs && seen_.insert(hash).second;
@@ -187,14 +189,27 @@ void ReportGraph(const Graph& graph, const ClusterReport& report, const OpRegist
 }
 
 void ReportProgram(const Cluster& cluster, const Program& program) {
-  if (!ExitReport::Get().is_wanted()) return;
-  std::vector<KernelSummary> kernels;
-  for (const Block& block : program.script.blocks) AddKernels(program, block, kernels);
-  ExitReport::Get().Add(ClusterKey(cluster), std::move(kernels));
+  if (ExitReport::Get().is_wanted()) ReportProgramByKey(ClusterKey(cluster), program);
 }
 
 std::shared_ptr<TimeSpent> ReportedTimeOf(const Cluster& cluster) {
   return ExitReport::Get().is_wanted() ? ExitReport::Get().TimeOf(ClusterKey(cluster)) : nullptr;
 }
+
+void ReportExplanation(absl::FunctionRef<Explanation()> explain) {
+  ExitReport& exit_report = ExitReport::Get();
+  if (!exit_report.is_wanted()) return;
+  Explanation explanation = explain();
+  if (exit_report.Admit(explanation.report)) exit_report.Add(std::move(explanation));
+}
+
+void ReportProgramByKey(size_t key, const Program& program) {
+  if (!ExitReport::Get().is_wanted()) return;
+  std::vector<KernelSummary> kernels;
+  for (const Block& block : program.script.blocks) AddKernels(program, block, kernels);
+  ExitReport::Get().Add(key, std::move(kernels));
+}
+
+std::shared_ptr<TimeSpent> ReportedTimeByKey(size_t key) { return ExitReport::Get().TimeOf(key); }
 
 }  // namespace frit

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "absl/functional/function_ref.h"
 #include "cluster/launch_node.h"
 #include "cluster/report.h"
 #include "jit/engine/front_end.h"
@@ -9,6 +10,8 @@
 
 namespace frit {
 
+struct Explanation;
+
 // Acts on --report and --perf_map. Naming the same destination again changes nothing.
 void StartDiagnostics(const Flags& flags);
 
@@ -16,5 +19,11 @@ void StartDiagnostics(const Flags& flags);
 void ReportGraph(const Graph& graph, const ClusterReport& report, const OpRegistry& registry);
 void ReportProgram(const Cluster& cluster, const Program& program);
 std::shared_ptr<TimeSpent> ReportedTimeOf(const Cluster& cluster);
+
+// The same for a program that is no graph. `explain` is called only if a report was asked for.
+// Its clusters' keys stand for them.
+void ReportExplanation(absl::FunctionRef<Explanation()> explain);
+void ReportProgramByKey(size_t key, const Program& program);
+std::shared_ptr<TimeSpent> ReportedTimeByKey(size_t key);
 
 }  // namespace frit

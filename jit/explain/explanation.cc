@@ -202,6 +202,13 @@ absl::StatusOr<Explanation> Explain(std::string title, const Graph& graph, Clust
   return explanation;
 }
 
+Explanation Explain(std::string title, ClusterReport report,
+                    std::vector<Explanation::ClusterDetail> clusters) {
+  Explanation explanation{std::move(title), std::move(report), {}, std::move(clusters)};
+  explanation.reasons = GroupReasons(explanation);
+  return explanation;
+}
+
 void AddKernels(const ProfileData& profile, Explanation& explanation) {
   explanation.steps = profile.steps;
   std::vector<Explanation::ClusterDetail>& clusters = explanation.clusters;

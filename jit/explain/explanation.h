@@ -60,6 +60,10 @@ struct Explanation {
 absl::StatusOr<Explanation> Explain(std::string title, const Graph& graph, ClusterReport report,
                                     const OpRegistry& registry);
 
+// Of a program that is no graph, and so has no vertices.
+Explanation Explain(std::string title, ClusterReport report,
+                    std::vector<Explanation::ClusterDetail> clusters);
+
 // Gives each cluster the kernels that ran. Clusters inside functions and loops that stayed out are
 // added, with nothing but their kernels.
 void AddKernels(const ProfileData& profile, Explanation& explanation);

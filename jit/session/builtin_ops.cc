@@ -6,6 +6,7 @@
 #include "codegen/from_tensorflow/control_flow/control_flow.h"
 #include "codegen/from_tensorflow/ops/lowered_ops.h"
 #include "codegen/from_tensorflow/ops/solvers.h"
+#include "codegen/from_tensorflow/ops/stablehlo_calls.h"
 #include "runtime/base/status.h"
 #include "runtime/base/suggest.h"
 #include "runtime/host_ops/host_ops.h"
@@ -50,6 +51,7 @@ const OpRegistry& BuiltinOps() {
     RegisterLoweredOps(*ops);
     AddControlFlowLowerings(*ops);
     frit::ops::AddSolverLowerings(*ops);
+    frit::ops::AddStablehloCalls(*ops);
     return ops;
   }();
   return *kOps;

@@ -35,6 +35,7 @@ Process& GetProcess() {
 }
 
 std::atomic<uint64_t> uploaded_bytes = 0;
+std::atomic<uint64_t> downloaded_bytes = 0;
 
 thread_local int context_depth = 0;
 // The real driver's explanations are fixed. These say what went wrong, and where.
@@ -231,6 +232,7 @@ Result cuMemcpyHtoDAsync_v2(Address to, const void* from, size_t bytes, Stream s
 }
 
 Result cuMemcpyDtoHAsync_v2(void* to, Address from, size_t bytes, Stream stream) {
+  downloaded_bytes += bytes;
   return Copy(kOnHost, reinterpret_cast<Address>(to), kOnDevice, from, bytes, stream);
 }
 
@@ -402,9 +404,12 @@ Result cuGraphExecDestroy(GraphExec executable) {
   return InContext([&](model::Context& context) { context.executables.Remove(executable); });
 }
 
-// Not CUDA's. It is for tests that see Frit only from outside.
+// Not CUDA's. They are for tests that see Frit only from outside.
 extern "C" __attribute__((visibility("default"))) uint64_t frit_double_uploaded_bytes() {
   return uploaded_bytes;
+}
+extern "C" __attribute__((visibility("default"))) uint64_t frit_double_downloaded_bytes() {
+  return downloaded_bytes;
 }
 
 }  // namespace frit::cuda

@@ -1,4 +1,4 @@
-add_library(frit_fuzz_targets STATIC graph_mutations.cc graph_runs.cc readers.cc)
+add_library(frit_fuzz_targets STATIC graph_mutations.cc graph_runs.cc readers.cc stablehlo.cc)
 target_link_libraries(frit_fuzz_targets PUBLIC frit_jit_testing)
 
 add_executable(fuzz_replay_test replay_test.cc)

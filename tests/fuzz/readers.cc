@@ -169,6 +169,7 @@ constexpr auto kTargets =
                                {"cache", ReadCacheFile, CacheSeeds},
                                {"flags", ReadFlagText, FlagSeeds},
                                {"service", ReadServiceMessage, ServiceSeeds},
+                               {"stablehlo", RunStablehlo, StablehloSeeds},
                                {"run", RunGraphDef, GraphDefSeeds, MutateGraphDef}});
 
 }  // namespace

@@ -31,4 +31,8 @@ absl::Status RunGraphDef(const std::string& bytes);
 std::vector<std::string> GraphDefSeeds();
 std::string MutateGraphDef(const std::string& bytes, unsigned seed);
 
+// The target "stablehlo", which reads and lowers a module, and verifies the IR.
+absl::Status RunStablehlo(const std::string& bytes);
+std::vector<std::string> StablehloSeeds();
+
 }  // namespace frit

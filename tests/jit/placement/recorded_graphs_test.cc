@@ -65,6 +65,7 @@ TEST(OpCoverageTest, EveryListedOpHasARecordedCase) {
   std::set<std::string> covered = RecordedOps();
   // These stand for feeds and fetches. Frit's own ops serve ones that TensorFlow knows.
   covered.insert({kArgOp, kRetvalOp});
+  covered.insert("XlaCallModule");  // Its answers are JAX's, in tests/jit/stablehlo.
   std::vector<std::string> missing;
   for (const ListedOp& op : ListedOps()) {
     if (!covered.contains(op.name) && !absl::StartsWith(op.name, "_Frit"))
