@@ -12,7 +12,7 @@ namespace {
 constexpr int kBlockTerms = 32;
 constexpr int kWordTerms = 8;
 constexpr int kBlockWords = kBlockTerms / kWordTerms;
-constexpr int kPanelColumns = 16;
+constexpr int kPanelColumns = 32;
 constexpr int64_t kMostFourBitRows = 4;
 // Codes run from -8 to 7. A word's last is stored so, and the others with this added.
 constexpr double kCodeBias = 8;

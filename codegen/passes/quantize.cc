@@ -20,7 +20,8 @@ namespace {
 using Mode = Quantization::Mode;
 
 constexpr double kMostWeight = 127;
-// Beside bytes. AVX2 then sums pairs of terms without saturating, and all targets agree.
+// AVX2 sums pairs of such terms without saturating. Beside one range for a whole tensor, the lost
+// bit hardly shows.
 constexpr double kMostSmallWeight = 64;
 constexpr double kMostByte = 255;
 constexpr double kLeastStep = std::numeric_limits<float>::min();
@@ -167,7 +168,8 @@ class Quantizer {
     if (!coded.codes) coded = CodeInputs(x, bounds);
     if (conv != nullptr && fixed) images_.emplace(x.get(), coded);
 
-    const auto [codes, steps] = CodeWeights(weights, kMostSmallWeight);
+    const auto [codes, steps] =
+        CodeWeights(weights, quantization_.mode == Mode::kStatic8 ? kMostSmallWeight : kMostWeight);
     const Value wide = Convert(codes, DType::kInt32);
     Value sum = Multiply(old, attributes, Convert(coded.codes, DType::kInt32), wide, side);
     if (coded.zero)

@@ -91,6 +91,7 @@ struct Trial {
     outputs = RunEachSet(workload, "running inputs");
     if (depth == kOutputs) return;
     workload.progress().Set("measuring");
+    workload.KeepLastSet({});
     ms = Median(Repeat(workload, kTimingMs, 3));
     if (depth == kTime) return;
     workload.progress().Set("judging each layer");

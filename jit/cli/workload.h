@@ -36,10 +36,9 @@ class Workload {
   // `flags` override those of the command line.
   explicit Workload(const CommandLine& line, const std::vector<std::string>& flags = {});
 
-  // These are for before the first step. Without --inputs, the first makes seeded ones, and says
-  // so.
+  // Without --inputs, makes seeded ones, and says so. It is for before the first step.
   void MakeUpMissingInputs(const CommandLine& line, Report& report);
-  // Drops every other set, and adds feeds to the last that have no values, so that it cannot run.
+  // Drops every other set. Further feeds have no values, so with any it cannot run.
   void KeepLastSet(const std::vector<std::string>& further_feeds);
 
   const Session& session() const { return *session_; }

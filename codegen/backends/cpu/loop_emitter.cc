@@ -62,7 +62,9 @@ class LoopEmitter {
       nodes_.BindAll(scalar_loops, position);
       if (schedule_.transposed)
         nodes_.Bind(scalar_loops.back(), turns_tiles ? nullptr : position.back());
-      if (block == nullptr && vector_loop >= 0 && !scalar_loops.empty()) {
+      if (schedule_.cpu().has_long_rows) {
+        nodes_.PrefetchAlong(kernel_.row_loops.front(), kPrefetchTurns);
+      } else if (block == nullptr && vector_loop >= 0 && !scalar_loops.empty()) {
         nodes_.PrefetchAlong(scalar_loops.back(), kPrefetchTurns);
       }
       nodes_.Hoist();

@@ -26,6 +26,7 @@ constexpr double kCombineLanesCost = 10;
 constexpr double kInterleavedCost = 3;
 // A body this small needs more vectors in flight to hide the latency of its sums.
 constexpr int kSmallBodyCost = 12;
+constexpr int64_t kLongRow = 128;
 
 int KernelLanes(const Kernel& kernel, const Target& target) {
   int widest = 1;
@@ -236,7 +237,8 @@ Work ScheduleLoops(Kernel& kernel, const Target& target) {
     int64_t wanted = CeilDiv(kCyclesPerItem * points, std::max<int64_t>(work.cycles, 1));
     if (WantsStrips(kernel)) {
       // Narrow strips read memory less well, and wide ones leave threads idle.
-      const int64_t widest = std::max(std::clamp<int64_t>(points / 8, 128, 512), std::min<int64_t>(points / 64, cpu::kMaxStripColumns));
+      const int64_t widest = std::max(std::clamp<int64_t>(points / 8, 128, 512),
+                                      std::min<int64_t>(points / 64, cpu::kMaxStripColumns));
       wanted = CeilDiv(extent, CeilDiv(extent, widest));
       schedule.saved_turns = cpu::kMaxStripColumns / schedule.lanes;
     } else if (const NodeId across = FindTransposedLoop(kernel, target);
@@ -251,6 +253,7 @@ Work ScheduleLoops(Kernel& kernel, const Target& target) {
     schedule.blocks = {{block}};
     work.items = points / extent * CeilDiv(extent, block);
   } else if (loop >= 0) {
+    schedule.cpu().has_long_rows = row_length >= kLongRow;
     FollowLoads(kernel);
     work.items = points / schedule.lanes;
   }
