@@ -150,6 +150,7 @@ std::vector<Command> MakeCommands() {
              {"tolerance", "T",
               "The difference allowed, relative to a tensor's largest element (default: what "
               "rounding explains)"},
+             {"html", "FILE", "With --quantize, also write the report and every layer as a page"},
              {"max_error", "E",
               "With --quantize, find the nodes to keep in float for no output's error to pass E"},
              {"reproducer", "PREFIX",

@@ -88,7 +88,8 @@ void ExplainModel(const CommandLine& line, Report& report) {
 
 void CheckModel(const CommandLine& line, Report& report) {
   if (AsksToQuantize(line)) return CheckQuantization(line, report);
-  if (line.Has("max_error")) throw UsageError("--max_error is for use with --quantize");
+  if (line.Has("max_error") || line.Has("html"))
+    throw UsageError("--max_error and --html are for use with --quantize");
   const int64_t steps = line.WholeNumber("steps", 1);
   const Checker checker(line.PositiveNumber("tolerance", 0));
   Workload workload(line, {"--compile=strict", "--quantize=off"});

@@ -7,6 +7,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "frit/inspect.hpp"
+#include "jit/cli/quantization_page.h"
 #include "jit/cli/report.h"
 #include "jit/cli/workload.h"
 
@@ -203,6 +204,7 @@ void CheckQuantization(const CommandLine& line, Report& report) {
               floats.ms / quantized.ms);
   report.json.update({{"median_ms", quantized.ms}, {"float_median_ms", floats.ms}});
   ReportLayers(quantized.layers, report);
+  if (line.Has("html")) WriteFile(line, "html", QuantizationPage(line.model(), report), report);
 }
 
 }  // namespace frit::cli

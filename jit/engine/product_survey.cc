@@ -27,6 +27,7 @@ absl::StatusOr<double> ErrorOfQuantizing(const ir::Instruction& product, int sid
   for (int64_t i = 0; i < exact.size(); ++i) {
     const double wanted = exact.elements<float>()[i];
     const double difference = results[0].elements<float>()[i] - wanted;
+    if (!std::isfinite(difference)) continue;
     error += difference * difference;
     norm += wanted * wanted;
   }

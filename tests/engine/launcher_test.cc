@@ -44,7 +44,9 @@ FrontEnd LoopFrontEnd() {
                                                  kLoop, signature[1].type.size().value())));
     return Lowered{std::move(module), {{0, 1}, {1}}};
   };
-  return {.name = "loop", .lower = lower, .has_loop = true};
+  return {.name = "loop", .lower = lower, .has_loop = true, .source = [] {
+            return PieceSource{kLoop};
+          }};
 }
 
 // Host tensors, of which those from `first_stable` on are weights.

@@ -30,6 +30,22 @@ y = tf.sin(tf.nn.relu(tf.nn.bias_add(x @ x, [1.0, 2.0]))) * 2
 tf.Session().run(y, {x: [[1, 2], [3, 4]]}, tf.RunOptions(output_partition_graphs=True), ran)
 print(*(node.op for node in ran.partition_graphs[0].node))
 """
+EXPORT_A_CONVNET = """
+import sys, keras, numpy as np
+layers = [keras.layers.Conv2D(32, 3, padding="same", activation="relu") for _ in range(3)]
+model = keras.Sequential([keras.Input([16, 16, 8], name="x"), *layers])
+model.export(sys.argv[1] + "/model", verbose=False)
+np.savez(sys.argv[1] + "/x.npz", x=np.random.default_rng(0).normal(size=[2, 16, 16, 8]).astype("f"))
+"""
+RUN_THE_CONVNET = """
+import sys, frit, numpy as np, tensorflow as tf
+x, path = np.load(sys.argv[1] + "/x.npz")["x"] / 2, sys.argv[1] + "/model"
+model = tf.saved_model.load(path)
+(inside,) = model.signatures["serving_default"](x=x).values()
+for flags in ("", "--quantize=off"):
+    (outside,) = frit.Session(path, flags).run({"x": x}).values()
+    print(np.linalg.norm(inside - outside) / np.linalg.norm(outside))
+"""
 ONE_STEP = """
 import tensorflow as tf
 print(float(tf.function(lambda x: tf.exp(x) * 2 + x)(tf.constant(0.0))))
@@ -68,6 +84,15 @@ class PluginTest(unittest.TestCase):
 
     def test_whole_programs_need_few_launches_and_compilations(self) -> None:
         self.assertNotIn("frit:", self.python("--auto_jit=on", PROGRAMS / "whole_programs.py").stderr)
+
+    def test_the_programs_ranges_serve_inside_tensorflow(self) -> None:
+        self.python(None, "-c", EXPORT_A_CONVNET, self.scratch)
+        model, inputs, ranges = (self.scratch / name for name in ("model", "x.npz", "ranges.json"))
+        self.run_with(None, os.environ["FRIT"], "calibrate", model, "--inputs", inputs, "-o", ranges)
+        done = self.python(f"--auto_jit=on --quantize=static8 --calibration={ranges}", "-c", RUN_THE_CONVNET, self.scratch)
+        from_session, from_float = map(float, done.stdout.split())
+        self.assertLess(from_session, 1e-3)
+        self.assertTrue(5e-3 < from_float < 0.1, from_float)
 
     def test_a_timeout_ends_a_loop_in_the_fallback(self) -> None:
         test = "LongLoopTest.test_timeouts"

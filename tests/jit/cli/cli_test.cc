@@ -370,6 +370,20 @@ TEST_F(QuantizingCliTest, CalibratesAndReportsWhatItCosts) {
   }
 }
 
+TEST_F(QuantizingCliTest, ThePageShowsEachLayerAndKeepsNamesAsText) {
+  scratch_.Write("<b>.pbtxt", Layers(1));
+  Succeed("check '<b>.pbtxt' --inputs rows.npz --fetch y --quantize=dynamic8 --html page.html");
+  const std::string page = Contents(scratch_.Path("page.html"));
+  EXPECT_THAT(page, HasSubstr("<h1>Quantising &lt;b&gt;.pbtxt</h1>"));
+  EXPECT_THAT(page, HasSubstr("<td>16896</td><td>65536</td><td>first</td>"));
+}
+
+TEST_F(QuantizingCliTest, AnAheadOfTimeBuildIsQuantisedToo) {
+  const Json floats = Succeed("compile" + model_ + "--aot built");
+  EXPECT_GT(Succeed("compile" + model_ + "--aot built --quantize=dynamic8")["kernels"],
+            floats["kernels"]);
+}
+
 TEST_F(QuantizingCliTest, KeepsTheWorstLayersInFloatToMeetABound) {
   const std::string check = "check" + model_ + "--quantize=dynamic8 --max_error ";
   const Json loose = Succeed(check + "0.5");

@@ -232,5 +232,33 @@ class LoopsTest(PluginCase):
         self.check(loss_and_gradient, tf.TensorSpec([24, 4, 9]), normal(24, 4, 9))
 
 
+class QuantizedGraphsTest(PluginCase):
+    def test_a_frozen_layer_gives_tensorflows_codes(self) -> None:
+        weights = tf.quantization.quantize(normal(96, 80), -4, 4, tf.quint8, mode="MIN_FIRST")
+
+        def layer(x: tf.Tensor) -> Any:
+            x, low, high = tf.quantization.quantize(x, tf.reduce_min(x), tf.reduce_max(x), tf.quint8, mode="MIN_FIRST")
+            sums = tf.raw_ops.QuantizedMatMul(a=x, b=weights[0], min_a=low, max_a=high, min_b=weights[1], max_b=weights[2])
+            return tf.raw_ops.QuantizeDownAndShrinkRange(input=sums[0], input_min=sums[1], input_max=sums[2], out_type=tf.quint8)
+
+        x = normal(300, 96)
+        with self.launching(1):
+            results = tf.function(layer)(x)
+        for got, wanted in zip(results, layer(x), strict=True):
+            self.assertEqual(got.dtype, wanted.dtype)
+            np.testing.assert_array_equal(got, wanted)
+
+    def test_weights_behind_dequantize(self) -> None:
+        codes = tf.quantization.quantize(normal(300, 256), -4, 4, tf.quint8)[0]
+
+        def layer(x: tf.Tensor, codes: tf.Tensor) -> tf.Tensor:
+            return tf.tanh(x) @ tf.quantization.dequantize(codes, -4, 4) / 16
+
+        x = normal(2, 300)
+        with self.launching(2):
+            assert_close(tf.function(lambda x: layer(x, codes))(x), layer(x, codes))
+            assert_close(tf.function(layer)(x, codes), layer(x, codes))
+
+
 if __name__ == "__main__":
     unittest.main()
