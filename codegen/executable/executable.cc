@@ -1,5 +1,6 @@
 #include "codegen/executable/executable.h"
 
+#include <ranges>
 #include <algorithm>
 #include <type_traits>
 
@@ -39,7 +40,7 @@ class Executable::Host : public DeviceMemory {
   Status TakeOutput(int plan, size_t output, RefPtr<Buffer>& buffer) {
     if (const int result = homes.empty() ? -1 : executable_.written_results_[plan][output];
         result >= 0 && homes[result]) {
-      buffer = homes[result];
+      buffer = std::move(homes[result]);
       return absl::OkStatus();
     }
     return Take(executable_.program_.script.plans[plan].outputs[output].bytes, buffer);
@@ -63,7 +64,7 @@ class Executable::Host : public DeviceMemory {
   std::shared_ptr<const Weights> weights;
   // See RunInto.
   std::span<Tensor> given_up;
-  std::span<const RefPtr<Buffer>> homes;
+  std::span<RefPtr<Buffer>> homes;
 
  private:
   const Executable& executable_;
@@ -118,8 +119,14 @@ void Executable::FindWriters() {
   for (const Plan& plan : script.plans) written_results_.emplace_back(plan.outputs.size(), -1);
   absl::flat_hash_map<int, int> result_in;  // By register.
   for (int i = 0; i < std::ssize(script.results); ++i) result_in.emplace(script.results[i], i);
-  for (const Command& command : script.commands) {
-    if (command.op != Command::Op::kRun || command.repeats) continue;
+  for (const Command& command : std::views::reverse(script.commands)) {
+    if (command.repeats) continue;
+    for (size_t i = 0; command.op == Command::Op::kMove && i < command.outputs.size(); ++i) {
+      if (const auto result = result_in.find(command.outputs[i]); result != result_in.end()) {
+        result_in.emplace(command.inputs[i].source, int{result->second});
+      }
+    }
+    if (command.op != Command::Op::kRun) continue;
     const int plan = script.blocks[command.block].plan;
     for (size_t i = 0; i < command.outputs.size(); ++i) {
       const int output = script.plans[plan].results[i] - script.plans[plan].first_output_slot();
@@ -139,7 +146,7 @@ absl::Status Executable::Run(std::span<const Tensor* const> arguments, std::span
   return RunOn(arguments, results, host);
 }
 
-absl::Status Executable::RunInto(std::span<Tensor> arguments, std::span<const RefPtr<Buffer>> homes,
+absl::Status Executable::RunInto(std::span<Tensor> arguments, std::span<RefPtr<Buffer>> homes,
                                  std::span<Tensor> results, const Cancellation* cancellation) {
   OnStack<const Tensor*> pointers;
   for (const Tensor& argument : arguments) pointers.push_back(&argument);

@@ -42,8 +42,9 @@ class Executable final : private PreparedKeeper {
 
   // Run, for a caller that gives up the arguments that are IsExclusive(), even if it fails. A loop
   // then overwrites them too. `homes` is empty, or has for each result null or memory of its size
-  // that nothing else uses. A result is written straight there unless it leaves a loop or a branch.
-  absl::Status RunInto(std::span<Tensor> arguments, std::span<const RefPtr<Buffer>> homes,
+  // that nothing else uses. The result is written there, or the value is that a loop makes it from.
+  // So a result may also end in another's home, or in none.
+  absl::Status RunInto(std::span<Tensor> arguments, std::span<RefPtr<Buffer>> homes,
                        std::span<Tensor> results, const Cancellation* cancellation = nullptr);
 
  private:
@@ -80,7 +81,7 @@ class Executable final : private PreparedKeeper {
   std::unique_ptr<PlanRunner> runner_;
   std::vector<PreparedRef> constants_;  // Null for those that only weight steps read.
   std::vector<int64_t> cycles_;         // By plan: an estimate, for one core.
-  // By plan and output, the result that it is, or -1.
+  // By plan and output, the result that it is or becomes, or -1.
   std::vector<std::vector<int>> written_results_;
 
   std::mutex prepare_mutex_;

@@ -1,6 +1,7 @@
 #include "codegen/from_stablehlo/lower_artifact.h"
 
 #include "codegen/from_stablehlo/ops/families.h"
+#include "codegen/from_stablehlo/small_loops.h"
 #include "codegen/passes/move_batches_last.h"
 #include "runtime/base/status.h"
 
@@ -66,6 +67,9 @@ absl::StatusOr<LoweredArtifact> LowerArtifact(const Artifact& artifact,
     const Arrays results = lowering.Call("main", ParametersOf(artifact, stable, function));
     lowered.declined = lowering.declined();
     lowered.constants = lowering.large_constants();
+    for (const Instruction* loop : options.has_alternative ? FindSmallLoops(function) : Instructions()) {
+      lowered.declined.push_back({*loop->origin, "Frit would not be faster at a loop on small values"});
+    }
     if (!lowered.declined.empty()) return lowered;
     AddResults(artifact, results, lowered.module);
     MoveBatchesLast(function);

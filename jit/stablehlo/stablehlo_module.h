@@ -55,7 +55,7 @@ class StablehloModule {
   absl::StatusOr<CompiledCluster> CompileFor(const std::vector<bool>& stable, ir::Module module);
   Executable& ExecutableFor(std::span<const Tensor> inputs);
   absl::Status Launch(Executable& executable, std::span<Tensor> inputs,
-                      std::span<const RefPtr<Buffer>> homes, std::span<Tensor> results,
+                      std::span<RefPtr<Buffer>> homes, std::span<Tensor> results,
                       const Cancellation* cancellation);
 
   const std::shared_ptr<Engine> engine_;

@@ -5,6 +5,7 @@
 #include <atomic>
 #include <cstdint>
 #include <cstring>
+#include <memory>
 #include <span>
 #include <thread>
 #include <vector>
@@ -43,6 +44,10 @@ class Runner {
   uint32_t Run(void* const* slots, const ParallelFor& parallel_for,
                const Interrupt& interrupt = {}) const;
 
+  // The runner to use for these slots. Only they tell whether the plan's updates are in place, and
+  // if all are, their copies are no reason to cut up work or wake a thread.
+  const Runner& For(void* const* slots) const;
+
   // Of the work for which it would ask for other threads.
   int64_t shared_cycles() const { return shared_cycles_; }
 
@@ -67,19 +72,21 @@ class Runner {
     std::vector<Batch> batches;
     int members = 1;
     int64_t shared_cycles = 0;
-    std::vector<Task> shared_copies;
   };
   class Member;
   class Team;
 
   Batch CutIntoShares(std::span<const std::span<const PlanStep>> chains) const;
-  // Only a run can tell that an update is in place, so that its copy costs nothing.
-  static bool RepaysTeam(const Stretch& stretch, void* const* slots);
+  void PlanWithoutCopies(std::span<const Wave> waves);
 
   int threads_;
   std::span<const KernelFunction> kernels_;
   std::vector<Stretch> stretches_;
   int64_t shared_cycles_ = 0;
+
+  std::vector<const PlanStep*> copies_;
+  std::vector<Wave> in_place_waves_;
+  std::unique_ptr<Runner> in_place_;  // Null if the copies are too small to matter.
 };
 
 // Less work than this is done before its data would have reached another core.
@@ -369,27 +376,46 @@ inline Runner::Runner(std::span<const Wave> waves, std::span<const KernelFunctio
   }
   for (Stretch& stretch : stretches_) {
     for (const Batch& batch : stretch.batches) {
-      if (batch.share_count() == 1) continue;
-      stretch.shared_cycles += batch.cycles;
-      for (const Task& task : batch.tasks) {
-        if (task.steps[0].is_copy) stretch.shared_copies.push_back(task);
-      }
+      if (batch.share_count() > 1) stretch.shared_cycles += batch.cycles;
     }
     if (stretch.shared_cycles < kMinTeamCycles) stretch.members = 1;
     if (stretch.members > 1) shared_cycles_ += stretch.shared_cycles;
   }
+  PlanWithoutCopies(waves);
 }
 
-inline bool Runner::RepaysTeam(const Stretch& stretch, void* const* slots) {
-  int64_t cycles = stretch.shared_cycles;
-  for (const Task& copy : stretch.shared_copies) {
-    const auto address = [&](const BufferRef& buffer) {
-      return static_cast<char*>(slots[buffer.slot]) + buffer.offset;
-    };
-    const auto& buffers = copy.steps[0].buffers;
-    if (address(buffers[0]) == address(buffers[1])) cycles -= copy.cycles;
+inline void Runner::PlanWithoutCopies(std::span<const Wave> waves) {
+  int64_t saved_cycles = 0;
+  const auto is_alone = [](const Wave& wave, size_t i) {
+    return wave[i].handoff.from < 0 && (i == 0 || wave[i - 1].handoff.from < 0);
+  };
+  for (const Wave& wave : waves) {
+    for (size_t i = 0; i < wave.size(); ++i) {
+      if (!wave[i].is_copy || !is_alone(wave, i)) continue;
+      copies_.push_back(&wave[i]);
+      saved_cycles += wave[i].work.cycles;
+    }
   }
-  return cycles >= kMinTeamCycles;
+  if (saved_cycles < kMinShareCycles) return;
+  for (const Wave& wave : waves) {
+    Wave kept;
+    for (size_t i = 0; i < wave.size(); ++i) {
+      if (!wave[i].is_copy || !is_alone(wave, i)) kept.push_back(wave[i]);
+    }
+    if (!kept.empty()) in_place_waves_.push_back(std::move(kept));
+  }
+  in_place_ = std::make_unique<Runner>(in_place_waves_, kernels_, threads_);
+}
+
+inline const Runner& Runner::For(void* const* slots) const {
+  if (in_place_ == nullptr) return *this;
+  const auto address = [&](const BufferRef& buffer) {
+    return static_cast<char*>(slots[buffer.slot]) + buffer.offset;
+  };
+  const auto is_idle = [&](const PlanStep* copy) {
+    return address(copy->buffers[0]) == address(copy->buffers[1]);
+  };
+  return std::ranges::all_of(copies_, is_idle) ? *in_place_ : *this;
 }
 
 inline uint32_t Runner::Run(void* const* slots, const ParallelFor& parallel_for,
@@ -397,7 +423,7 @@ inline uint32_t Runner::Run(void* const* slots, const ParallelFor& parallel_for,
   uint32_t error_word = kNoFailedCheck;
   Member alone(*this, slots, interrupt, &error_word, 0);
   for (const Stretch& stretch : stretches_) {
-    if (stretch.members > 1 && RepaysTeam(stretch, slots)) {
+    if (stretch.members > 1) {
       Team team(*this, stretch, slots, interrupt);
       const auto join = [](void* erased, int64_t) { static_cast<Team*>(erased)->Join(); };
       parallel_for.run(parallel_for.pool, stretch.members, join, &team);

@@ -59,14 +59,15 @@ class BehaviourTest(unittest.TestCase):
     def test_frits_cache_report_and_stats(self) -> None:
         report = self.scratch / "report.json"
         setting = {"FRIT_FLAGS": f"--auto_jit=on --cache_dir={self.scratch}/cache --report={report}"}
-        script = SQUARES + "jax.numpy.fft.fft(np.ones(4)); import frit; print(frit.stats()['plans_from_disk'])"
+        script = SQUARES + "jax.jit(jax.numpy.fft.fft)(np.ones(4, 'F'))\n"
+        script += "import frit; print(frit.stats()['plans_from_disk'])"
         self.assertEqual([python(setting, "-c", script).stdout.split()[-1] for _ in range(2)], ["0", "1"])
         self.assertIn("Frit lacks the op fft", report.read_text())
         self.assertEqual(json.loads(report.read_text())["launches"], 1)
 
     def test_ctrl_c_ends_the_wait_for_a_loop(self) -> None:
         for setting in LAUNCH_NODES, DEVICE:
-            command = [sys.executable, PROGRAMS / "endless.py"]
+            command = [sys.executable, str(PROGRAMS / "endless.py")]
             with subprocess.Popen(command, env=os.environ | setting, stdout=subprocess.PIPE, text=True) as process:
                 self.addCleanup(process.kill)
                 assert process.stdout

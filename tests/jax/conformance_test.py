@@ -41,7 +41,6 @@ class LibraryTest(unittest.TestCase):
         for setting in LAUNCH_NODES, DEVICE:
             actual = json.loads(python(setting, "libraries.py").stdout)
             self.assertGreater(actual.pop("launches"), 0)
-            self.assertEqual(actual.pop("declined"), 0)
             for name, numbers in actual.items():
                 with self.subTest(setting=setting, program=name):
                     for wanted, got in zip(expected[name], numbers, strict=True):

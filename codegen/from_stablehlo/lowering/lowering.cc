@@ -85,6 +85,10 @@ void Lowering::LowerOrDecline(Frame& frame, const Operation& op) {
   if (is_whole_) return Lower(frame, op);
   const Function::Mark start = function_.mark();
   const OriginRef origin = OriginOf(op);
+  // What the op around this one writes after its regions is its own again.
+  const absl::Cleanup restore = [this, outer = std::exchange(origin_, origin)] {
+    function_.SetOrigin(origin_ = outer);
+  };
   function_.SetOrigin(origin);
   try {
     return Lower(frame, op);

@@ -65,6 +65,7 @@ class Lowering {
   absl::flat_hash_set<const Operation*> declined_ops_;
   std::vector<Declined> declined_;
   std::vector<Tensor> large_constants_;
+  OriginRef origin_;
   int64_t steps_ = 0;
   int depth_ = 0;
   bool is_mapping_ = false;

@@ -55,7 +55,7 @@ class LibraryHost : public MemoryPool {
   }
 
   Status RunOnSlots(int plan, std::span<void* const> slots, bool /*may_stop*/) const {
-    const uint32_t failed = runners_[plan].Run(slots.data(), {RunOnHook, hook_});
+    const uint32_t failed = runners_[plan].For(slots.data()).Run(slots.data(), {RunOnHook, hook_});
     if (failed == kNoFailedCheck) return {};
     const auto check =
         std::ranges::find(library_.script.plans[plan].checks, failed, &Plan::Check::number);

@@ -4,6 +4,8 @@ Frit's front end says which those are. This only moves ops about, which takes ML
 """
 
 import collections
+import itertools
+import math
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -17,8 +19,9 @@ _VIEWS = {"stablehlo.constant", "stablehlo.iota", "stablehlo.broadcast_in_dim"}
 _UPDATES = {"stablehlo.dynamic_update_slice", "stablehlo.scatter"}
 _HEAVY = {"stablehlo.dot_general", "stablehlo.convolution", "stablehlo.sort", "stablehlo.while"}
 _CONTROL_FLOW = {"stablehlo.while", "stablehlo.case", "stablehlo.if"}
-# Fewer ops gain less than XLA does by fusing them with their neighbours.
+# Fewer ops gain less than XLA does by fusing them with their neighbours, and fewer elements less than a launch costs.
 _LEAST_OPS = 8
+_LEAST_ELEMENTS = 8192
 
 
 def _ops_of(block: Any) -> list[Any]:
@@ -48,6 +51,14 @@ def _inputs_of(op: Any) -> list[Any]:
     own = {value for inner in nested for value in inner.results}
     own.update(value for inner in nested for block in _blocks_of(inner) for value in block.arguments)
     return [value for inner in nested for value in inner.operands if value not in own]
+
+
+def _repays_launch(ops: Sequence[Any]) -> bool:
+    if len(ops) < _LEAST_OPS and _HEAVY.isdisjoint(op.name for op in ops):
+        return False
+    working = (op for op in ops if op.name not in _VIEWS and not op.name.startswith("func."))
+    elements = (math.prod(ir.ShapedType(value.type).shape) for op in working for value in op.operands)
+    return any(total >= _LEAST_ELEMENTS for total in itertools.accumulate(elements))
 
 
 def _find_declined(module: Any) -> set[Any]:
@@ -136,7 +147,7 @@ class _Cutter:
     def replace(self, cluster: Sequence[Any]) -> None:
         members = [op for op in cluster if op not in self.floating]
         reached = [inner for op in members for inner in self.reached(op)]
-        if len(reached) < _LEAST_OPS and _HEAVY.isdisjoint(op.name for op in reached):
+        if not _repays_launch(reached):
             return
         inside = {inner for op in members for inner in _walk(op)}
 

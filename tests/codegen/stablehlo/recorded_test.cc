@@ -120,5 +120,10 @@ TEST(DecliningTest, LeavesWhatIsSlowToAnAlternative) {
               FailsWith(absl::StatusCode::kUnimplemented, "would not be faster"));
 }
 
+TEST(DecliningTest, LeavesALoopOnSmallValuesToAnAlternative) {
+  EXPECT_THAT(Lower("loops_and_branches", {.has_alternative = true}).status(),
+              FailsWith(absl::StatusCode::kUnimplemented, "(while): Frit would not be faster"));
+}
+
 }  // namespace
 }  // namespace frit::stablehlo

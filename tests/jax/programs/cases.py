@@ -77,7 +77,7 @@ def powers_and_roots(n: Any, x: Any) -> Any:
 
 @case(np.arange(24, dtype=np.uint8).reshape(3, 2, 4) * 9)
 def bitcasts_between_widths(x: Any) -> Any:
-    words = lax.bitcast_convert_type(x, np.int32)
+    words = ~lax.bitcast_convert_type(x, np.int32)
     return words, lax.bitcast_convert_type(words, np.uint16), lax.bitcast_convert_type(words, np.uint64)
 
 

@@ -5,7 +5,7 @@ import os
 import jax
 
 try:
-    result = jax.jit(lambda x: jax.lax.while_loop(lambda x: x < 2, jax.numpy.sin, x))(1.0)
+    result = jax.jit(lambda x: jax.lax.while_loop(lambda x: x[0] < 2, jax.numpy.sin, x))(jax.numpy.ones(10000))
     print("started", flush=True)
     result.block_until_ready()
 except KeyboardInterrupt:

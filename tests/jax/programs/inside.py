@@ -13,6 +13,7 @@ from counters import counter
 from jax import lax
 
 X = np.linspace(-1, 1, 12, dtype=np.float32).reshape(3, 4)
+WIDE = np.tile(X, (2, 2000))  # Enough for a part of a program to repay a launch.
 
 
 def busy(x: Any, library: Any = jnp) -> Any:
@@ -30,7 +31,7 @@ class Entrance(unittest.TestCase):
         return result, counter("launches") - before
 
     def test_a_donated_array_is_updated_in_place(self) -> None:
-        x = jax.block_until_ready(jnp.zeros((100, 4)))
+        x = jax.block_until_ready(jnp.zeros((100, 4096)))
         address = x.unsafe_buffer_pointer()
         y = jax.jit(lambda x: x.at[3].add(1), donate_argnums=0)(x)
         z = jax.jit(lambda x, n: lax.fori_loop(0, n, lambda i, x: x.at[i].add(2), x), donate_argnums=0)(y, 5)
@@ -51,7 +52,7 @@ class Entrance(unittest.TestCase):
     def test_many_threads(self) -> None:
         function = jax.jit(lambda x, n: lax.fori_loop(0, n, lambda _, x: x + 1, x))
         with concurrent.futures.ThreadPoolExecutor(6) as pool:
-            results = pool.map(lambda n: function(X[: 1 + n % 3], n)[0, 0].item(), range(90))
+            results = pool.map(lambda n: function(WIDE[: 1 + n % 3], n)[0, 0].item(), range(90))
         self.assertEqual(list(results), [n - 1 for n in range(90)])
 
     def test_weights_that_change_are_never_stale(self) -> None:
@@ -66,12 +67,12 @@ class LaunchNodes(Entrance):
     def test_lapack_and_fft_are_cut_around(self) -> None:
         def function(x: Any, library: Any = jnp) -> Any:
             y = busy(x, library)
-            factor = library.linalg.cholesky(y @ y.T + library.eye(3))
-            return busy(abs(library.fft.rfft(busy(factor, library))), library), y
+            factor = library.linalg.cholesky(y @ y.T + library.eye(len(y)))
+            return busy(abs(library.fft.rfft(factor @ y)) / 99, library), y
 
-        results, launches = self.launched(function, X / 9)
-        for actual, expected in zip(results, function(X / 9, np), strict=True):
-            np.testing.assert_allclose(actual, expected, rtol=1e-4, atol=1e-6)
+        results, launches = self.launched(function, WIDE / 99)
+        for actual, expected in zip(results, function(WIDE / 99, np), strict=True):
+            np.testing.assert_allclose(actual, expected, rtol=1e-4, atol=1e-4)
         self.assertEqual(launches, 3)
 
     def test_callbacks_in_a_loop_keep_their_order(self) -> None:
@@ -84,18 +85,28 @@ class LaunchNodes(Entrance):
         def relay(x: Any, _: Any) -> Any:
             return jax.pure_callback(lambda x: np.asarray(x) / 16, x, busy(x)), x
 
-        (_, stacked), launches = self.launched(lambda x: lax.scan(relay, x, length=3), X)
-        np.testing.assert_allclose(stacked[1], busy(X, np) / 16, rtol=1e-5)
+        (_, stacked), launches = self.launched(lambda x: lax.scan(relay, x, length=3), WIDE)
+        np.testing.assert_allclose(stacked[1], busy(WIDE, np) / 16, rtol=1e-5)
         self.assertEqual(launches, 3)
-        result, launches = self.launched(lambda x: lax.scan(turn, busy(x), jnp.arange(4))[0], X)
+        result, launches = self.launched(lambda x: lax.scan(turn, busy(x), jnp.arange(4))[0], WIDE)
         jax.effects_barrier()
-        np.testing.assert_allclose(result, busy(X, np), rtol=1e-5)
+        np.testing.assert_allclose(result, busy(WIDE, np), rtol=1e-5)
         self.assertEqual((seen, launches), ([0, 1, 2, 3], 1))
 
     def test_a_type_that_frit_lacks_stays_with_xla(self) -> None:
-        result, launches = self.launched(lambda x: busy(x).astype(jnp.float8_e5m2), X)
-        np.testing.assert_array_equal(result, busy(X, np).astype(jnp.float8_e5m2))
+        result, launches = self.launched(lambda x: busy(x).astype(jnp.float8_e5m2), WIDE)
+        np.testing.assert_array_equal(result, busy(WIDE, np).astype(jnp.float8_e5m2))
         self.assertEqual(launches, 1)
+
+    def test_a_loop_on_small_values_stays_with_xla(self) -> None:
+        def function(x: Any) -> Any:
+            return lax.fori_loop(0, 5000, lambda _, total: total + x[0, 0], busy(x)[0, 1])
+
+        result, launches = self.launched(function, WIDE)
+        self.assertAlmostEqual(result.item(), busy(WIDE, np)[0, 1] - 5000, delta=0.1)
+        self.assertEqual(launches, 1)
+        self.assertEqual(self.launched(lambda x: lax.fori_loop(0, 99, lambda _, x: x / 2, x), X)[1], 0)
+        self.assertEqual(self.launched(lambda x: lax.fori_loop(0, 99, lambda _, x: x / 2, x), WIDE)[1], 1)
 
     def test_several_devices_are_left_alone(self) -> None:
         mesh = jax.sharding.Mesh(jax.devices(), "d")

@@ -8,7 +8,7 @@ from typing import Any
 import jax
 import jax.numpy as jnp
 import numpy as np
-from counters import counter, declined
+from counters import counter
 
 rng = np.random.default_rng(0)
 images, labels = rng.standard_normal((8, 9, 9, 2), np.float32), rng.integers(3, size=8, dtype=np.int32)
@@ -66,5 +66,5 @@ def keras_losses() -> list[float]:
 if __name__ == "__main__":
     numbers: dict[str, Any] = {program.__name__: program() for program in (flax_losses, numpyro_samples, keras_losses)}
     if "jax_plugins.frit._library" in sys.modules:
-        numbers |= {"launches": counter("launches"), "declined": declined()}
+        numbers |= {"launches": counter("launches")}
     print(json.dumps(numbers))

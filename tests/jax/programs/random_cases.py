@@ -10,11 +10,11 @@ from jax import lax
 Rng = np.random.Generator
 
 
-def _ints(rng: Rng, low: Any, high: Any, count: int | None = None) -> tuple[int, ...]:
+def _ints(rng: Rng, low: Any, high: Any, count: Any = None) -> tuple[int, ...]:
     return tuple(int(n) for n in rng.integers(low, np.add(high, 1), count))
 
 
-def _subset(rng: Rng, items: Any, count: int | None = None) -> list[int]:
+def _subset(rng: Rng, items: Any, count: Any = None) -> list[int]:
     return [int(n) for n in rng.permutation(list(items))[: rng.integers(len(items) + 1) if count is None else count]]
 
 
@@ -51,8 +51,8 @@ def convolution(rng: Rng) -> tuple[Any, ...]:
     spatial = int(rng.integers(1, 4))
     groups, batch_groups = [(1, 1), (1, 1), (2, 1), (3, 1), (1, 2)][rng.integers(5)]
     n, c, o = _ints(rng, 1, 3, 3)
-    shapes = (n * batch_groups, c * groups, *_ints(rng, 7, 9, spatial)), (o * groups * batch_groups, c)
-    shapes = shapes[0], (*shapes[1], *_ints(rng, 1, 3, spatial))
+    image = n * batch_groups, c * groups, *_ints(rng, 7, 9, spatial)
+    shapes = image, (o * groups * batch_groups, c, *_ints(rng, 1, 3, spatial))
     orders = [tuple(_subset(rng, range(spatial + 2), spatial + 2)) for _ in range(3)]
     strides, spread, dilation = (_ints(rng, 1, 1 + rng.integers(most), spatial) for most in (3, 3, 2))
     padding = [_ints(rng, -1, 4, 2) for _ in range(spatial)]

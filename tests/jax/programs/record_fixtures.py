@@ -34,7 +34,7 @@ def as_bytes(array: Any) -> np.ndarray:
 
 def main() -> None:
     jax.config.update("jax_traceback_in_locations_limit", 0)  # No paths.
-    arrays = {}
+    arrays: dict[str, Any] = {}
     for case in [*CASES, *random_cases(0, 8), *OTHERS]:
         donated = (0, 1) if case.fullname.startswith("donated") else ()
         traced = jax.jit(case.dyn_fun, keep_unused=True, donate_argnums=donated).trace(*case.arguments)
