@@ -293,6 +293,7 @@ class BatchMover {
     out_.SetOrigin(old.origin);
     const bool turns = choice_.MayTurn(old) && choice_.Turns(old);
     std::vector<Value> operands;
+    operands.reserve(old.operands.size());
     for (size_t i = 0; i < old.operands.size(); ++i) {
       operands.push_back((turns && CarriesBatch(old, i) ? stored_ : values_)[old.operands[i]->id]);
     }
@@ -314,6 +315,7 @@ class BatchMover {
     for (const Region& region : old.regions()) {
       out_.OpenRegion();
       std::vector<Value> arguments;
+      arguments.reserve(region.arguments.size());
       for (size_t i = 0; i < region.arguments.size(); ++i) {
         arguments.push_back(RegionArgument(out_, operands[i].type()));
       }

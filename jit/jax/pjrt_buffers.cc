@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cstring>
 #include <numeric>
-#include <span>
+#include <utility>
 
 #include "jit/jax/pjrt_objects.h"
 
@@ -127,7 +127,8 @@ void Lend(Buffer& buffer) {
 
 void TakeBack(Buffer& buffer) {
   const std::scoped_lock lock(buffer.mutex);
-  if (buffer.borrowers > 0 && --buffer.borrowers == 0) buffer.lent.reset();
+  buffer.borrowers = std::max(buffer.borrowers - 1, 0);
+  if (buffer.borrowers == 0) buffer.lent.reset();
 }
 
 Event* ReadyEvent(Buffer& buffer) {

@@ -101,8 +101,8 @@ Arrays ScatterInTurn(const OpContext& op, const Arrays& inputs, const Placement&
   const std::vector<Value> starts = placement.Starts();
   return Repeat(count, inputs, [&](Value turn, const Arrays& state) {
     const auto pick = [&](Value x) { return Gather(x, turn, 0); };
-    std::vector<Value> start;
-    for (const Value all : starts) start.push_back(pick(Flatten(all)));
+    std::vector<Value> start = starts;
+    for (Value& along : start) along = pick(Flatten(along));
     return ScatterOneWindow(op, state, EachOf(rows, pick), start, pick(Flatten(placement.Fits())));
   });
 }
@@ -111,7 +111,7 @@ Arrays LowerScatter(OpContext& op) {
   const auto count = std::ssize(op.result_types());
   Require(count > 0 && std::ssize(op.arrays()) == (2 * count) + 1,
           "it needs updates for each array");
-  const Arrays inputs(op.arrays().begin(), op.arrays().begin() + count);
+  Arrays inputs(op.arrays().begin(), op.arrays().begin() + count);
   Arrays updates(op.arrays().end() - count, op.arrays().end());
   const Value x = inputs[0].real;
   const Value indices = op.input(count);

@@ -171,6 +171,7 @@ class _Cutter:
             launched = _launch.write_launch(compiled, operands, [value.type for value in results])
         for old, new in zip(results, launched, strict=True):
             old.replace_all_uses_with(new)
+        self.contents.clear()
         for op in reversed(cluster):
             if not any(True for value in op.results for _ in value.uses):
                 self.floating.discard(op)
