@@ -56,6 +56,11 @@ Value LowerGather(OpContext& op) {
   return SortAxes(Reshape(GatherWindows(x, placement), Picked(result.shape, axes)), axes);
 }
 
+bool IsComputed(Value x) {
+  while (x.opcode() >= Opcode::kBroadcast && x.opcode() <= Opcode::kSlice) x = x.operand(0);
+  return IsElementwise(x.opcode());
+}
+
 // `updates` are [grid..., sizes...]. The IR scatters rows, here the axes that windows cover whole.
 Value ScatterWindows(Value x, const Placement& placement, Value updates, Opcode combine) {
   int end = x.rank();
@@ -65,6 +70,9 @@ Value ScatterWindows(Value x, const Placement& placement, Value updates, Opcode 
       Broadcast(placement.Fits(), positions.shape(), AxisRange(0, placement.Fits().rank()));
   const Extents row = SubDims(x.shape(), end);
   const Value rows = Reshape(x, JoinDims({{x.size() / NumElements(row)}, row}));
+  // A scatter goes row by row, so what it would compute of short rows is done first, in vectors.
+  constexpr int64_t kLeastVectorRow = 8;
+  if (NumElements(row) < kLeastVectorRow && IsComputed(updates)) updates = Copy(updates);
   return Reshape(Scatter(rows, Flatten(Select(fits, positions, -1)),
                          Reshape(updates, JoinDims({{positions.size()}, row})), combine),
                  x.shape());
