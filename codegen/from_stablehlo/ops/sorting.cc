@@ -83,6 +83,10 @@ Arrays LowerSort(OpContext& op) {
   const auto axis = static_cast<int>(dimension < 0 ? dimension + first.rank() : dimension);
   if (first.size() == 0) return op.arrays();
   const std::vector<SortKey> keys = Comparator(op).Keys();
+  if (op.lowering().options().has_alternative && !op.attr("is_stable").Bool() &&
+      keys.size() < op.arrays().size()) {
+    Decline("it is not stable, and XLA has its own order for ties");
+  }
   Arrays pairs;
   for (const Array& array : op.arrays()) pairs.insert(pairs.end(), {array, array});
   op.Map(0, pairs);
