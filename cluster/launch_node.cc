@@ -101,8 +101,9 @@ OpDef& AddLaunchOp(OpRegistry& registry, KernelFactory make_kernel) {
       absl::StrCat(
           "stateful ", kLaunchOp,
           "(constants: Tconstants, arguments: Targuments, resources: Nresources * resource)"
-          " -> (results: Tresults) {Tconstants: list(plain), Targuments: list(plain), "
-          "Nresources: int, Tresults: list(plain), body: string, "
+          " -> (results: Tresults) {Tconstants: list(plain|quantized), Targuments: "
+          "list(plain|quantized), "
+          "Nresources: int, Tresults: list(plain|quantized), body: string, "
           "literals: list(tensor) = [], must_compile: bool = false}"),
       std::move(make_kernel));
 }
@@ -139,6 +140,7 @@ absl::StatusOr<AttrMap> EncodeLaunch(Cluster cluster) {
 }
 
 absl::StatusOr<Cluster> DecodeLaunch(const Node& launch, const OpRegistry& registry) {
+  if (launch.def == nullptr) return InvalidArgument(launch.unresolved_reason);
   absl::StatusOr<Graph> body = DecodeBody(launch, registry);
   if (!body.ok()) return Annotate(body.status(), "the body of the cluster");
   Cluster cluster{

@@ -28,11 +28,13 @@ constexpr double kLeastStep = std::numeric_limits<float>::min();
 
 enum class Method : uint8_t { kFloat, kFourBitWeights, kEightBitWeights, kBytes };
 
-// Executors differ in how many calls they put before a node's own name.
+// Executors differ in how many calls, such as "PartitionedCall_1/", they put before a node's name.
 std::string_view WithoutCalls(std::string_view name) {
-  for (size_t slash = 0; (slash = name.find('/')) != std::string_view::npos &&
-                         name.substr(0, slash).ends_with("Call");)
+  for (size_t slash = 0; (slash = name.find('/')) != std::string_view::npos;) {
+    const std::string_view scope = name.substr(0, slash);
+    if (!scope.substr(0, scope.find_last_not_of("_0123456789") + 1).ends_with("Call")) break;
     name.remove_prefix(slash + 1);
+  }
   return name;
 }
 
@@ -135,15 +137,20 @@ class Quantizer {
 
   std::optional<Bounds> StaticBounds(const Instruction& old, Value x) const {
     if (quantization_.mode != Mode::kStatic8) return std::nullopt;
-    const auto& ranges = quantization_.ranges;
-    const auto found =
-        std::ranges::find_if(ranges, [&](const auto& range) { return Names(range.first, old); });
-    if (found == ranges.end()) {
+    // A function that is called twice has two ranges under one name.
+    std::optional<Quantization::Range> all;
+    for (const auto& [name, range] : quantization_.ranges) {
+      if (!Names(name, old)) continue;
+      all = all ? Quantization::Range{std::min(all->least, range.least),
+                                      std::max(all->most, range.most)}
+                : range;
+    }
+    if (!all) {
       const Bounds clamped = FindBounds(x);
       return clamped.least && clamped.most ? std::optional(clamped) : std::nullopt;
     }
-    return Bounds{Scalar(x.function(), x.dtype(), found->second.least),
-                  Scalar(x.function(), x.dtype(), found->second.most)};
+    return Bounds{Scalar(x.function(), x.dtype(), all->least),
+                  Scalar(x.function(), x.dtype(), all->most)};
   }
 
   static Bounds MeasureBounds(const Factor& inputs) {

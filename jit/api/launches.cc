@@ -120,6 +120,10 @@ int32_t frit_engine_auto_jit(const FritEngine* engine) {
   return engine && engine->engine->flags().clustering.mode != ClusterMode::kOff;
 }
 
+int32_t frit_engine_names_nodes(const FritEngine* engine) {
+  return engine && engine->engine->flags().quantization.NamesNodes();
+}
+
 const void* frit_graph_data(const FritGraph* graph) {
   return graph ? graph->graph.graph_def.data() : nullptr;
 }

@@ -21,11 +21,12 @@ using Types = std::vector<DType>;
 const OpDef& EmbeddedLaunchOp() {
   static const OpDef* const kOp = new OpDef(ParseOpSignature(
       "stateful _FritLaunch(constants: Tconstants, arguments: Targuments, variables: Tvariables, "
-      "guards: Nguards * bool) -> (results: Tresults) {Tconstants: list(plain), "
-      "Targuments: list(plain), Tvariables: list(type), Nguards: int, Tresults: list(plain), "
-      "kinds: list(int), value_types: list(plain), users: list(string), user_ops: list(string), "
+      "guards: Nguards * bool) -> (results: Tresults) {Tconstants: list(plain|quantized), "
+      "Targuments: list(plain|quantized), Tvariables: list(type), Nguards: int, "
+      "Tresults: list(plain|quantized), kinds: list(int), "
+      "value_types: list(plain|quantized), users: list(string), user_ops: list(string), "
       "containers: list(string), names: list(string), guarded: list(bool), "
-      "deferred: bool, Tdeferred: list(plain)}"));
+      "deferred: bool, Tdeferred: list(plain|quantized)}"));
   return *kOp;
 }
 

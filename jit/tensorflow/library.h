@@ -12,7 +12,7 @@ namespace frit::plugin {
   X(tensor_dtype) X(tensor_rank) X(tensor_shape) X(tensor_data) X(tensor_byte_size)            \
   X(tensor_free)                                                                               \
   X(cancellation_create) X(cancellation_cancel) X(cancellation_free)                           \
-  X(engine_create) X(engine_auto_jit) X(engine_rewrite)                                        \
+  X(engine_create) X(engine_auto_jit) X(engine_names_nodes) X(engine_rewrite)                  \
   X(graph_data) X(graph_size) X(graph_free)                                                    \
   X(launch_create) X(launch_free) X(launch_input_count) X(launch_output_count) X(launch_input) \
   X(launch_run) X(launch_fallback)

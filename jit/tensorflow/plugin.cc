@@ -38,7 +38,7 @@ void WarnOfSurroundings() {
 }
 
 // Returns whether the flags ask for Frit and no other copy of it serves them.
-bool Activate(const TP_OptimizerRegistrationParams& params) {
+bool Activate(TP_OptimizerRegistrationParams& params) {
   if (Environment("FRIT_FLAGS").empty()) return false;
   FindTensorFlow();
   LoadLibrary();
@@ -57,6 +57,8 @@ bool Activate(const TP_OptimizerRegistrationParams& params) {
                                           " of the graph plugin interface, and Frit knows 0");
   }
   RegisterLaunchOp();
+  if (library.engine_names_nodes(EngineWith(0)) != 0)
+    params.configs->passes[TP_OptimizerConfigs::kRemapper] = TP_OptimizerConfigs::kOff;
   WarnOfSurroundings();
   return true;
 }

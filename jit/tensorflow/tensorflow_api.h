@@ -36,6 +36,9 @@ struct TP_OptimizerConfigs {
   size_t struct_size;
   void* extension;
   int passes[19];
+
+  static constexpr int kRemapper = 13;
+  static constexpr int kOff = 1;
 };
 
 struct TP_Optimizer {

@@ -89,7 +89,8 @@ class PluginTest(unittest.TestCase):
         self.python(None, "-c", EXPORT_A_CONVNET, self.scratch)
         model, inputs, ranges = (self.scratch / name for name in ("model", "x.npz", "ranges.json"))
         self.run_with(None, os.environ["FRIT"], "calibrate", model, "--inputs", inputs, "-o", ranges)
-        done = self.python(f"--auto_jit=on --quantize=static8 --calibration={ranges}", "-c", RUN_THE_CONVNET, self.scratch)
+        flags = f"--auto_jit=on --quantize=static8 --calibration={ranges}"
+        done = self.python(flags, "-c", RUN_THE_CONVNET, self.scratch)
         from_session, from_float = map(float, done.stdout.split())
         self.assertLess(from_session, 1e-3)
         self.assertTrue(5e-3 < from_float < 0.1, from_float)

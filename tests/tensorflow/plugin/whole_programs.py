@@ -238,8 +238,9 @@ class QuantizedGraphsTest(PluginCase):
 
         def layer(x: tf.Tensor) -> Any:
             x, low, high = tf.quantization.quantize(x, tf.reduce_min(x), tf.reduce_max(x), tf.quint8, mode="MIN_FIRST")
-            sums = tf.raw_ops.QuantizedMatMul(a=x, b=weights[0], min_a=low, max_a=high, min_b=weights[1], max_b=weights[2])
-            return tf.raw_ops.QuantizeDownAndShrinkRange(input=sums[0], input_min=sums[1], input_max=sums[2], out_type=tf.quint8)
+            b, min_b, max_b = weights
+            sums, low, high = tf.raw_ops.QuantizedMatMul(a=x, b=b, min_a=low, max_a=high, min_b=min_b, max_b=max_b)
+            return tf.raw_ops.QuantizeDownAndShrinkRange(input=sums, input_min=low, input_max=high, out_type=tf.quint8)
 
         x = normal(300, 96)
         with self.launching(1):

@@ -35,6 +35,8 @@ FRIT_API FritError* frit_engine_create(const FritEngineOptions* options, FritEng
 FRIT_API void frit_engine_free(FritEngine* engine);
 /* Zero if the flags say --auto_jit=off. */
 FRIT_API int32_t frit_engine_auto_jit(const FritEngine* engine);
+/* Nonzero if the flags refer to nodes by name, so that the host must not fuse them first. */
+FRIT_API int32_t frit_engine_names_nodes(const FritEngine* engine);
 
 /* ---- The rewrite ---- */
 

@@ -66,7 +66,8 @@ def ranged() -> Iterator[Case]:
 
     for ranges in (ends(-1.7, 2.9, -0.3, 0.4), ends(0, 6, -1, 0.01)):
         yield Case("QuantizedMatMul", codes(tf.quint8, 5, 19), codes(tf.quint8, 19, 7), *ranges, ulps=0)
-        yield Case("QuantizedMatMul", codes(tf.quint8, 9, 5), codes(tf.quint8, 7, 9), *ranges, transpose_a=True, transpose_b=True)
+        transposed = codes(tf.quint8, 9, 5), codes(tf.quint8, 7, 9)
+        yield Case("QuantizedMatMul", *transposed, *ranges, transpose_a=True, transpose_b=True)
         yield Case("QuantizedMul", codes(tf.quint8, 4, 5), codes(tf.quint8, 5), *ranges)
         yield Case("QuantizedBiasAdd", image(), codes(tf.quint8, 3), *ranges, out_type=tf.qint32, ulps=0)
         for stride, padding, side in ((1, "SAME", 3), (2, "SAME", 3), (2, "VALID", 2), (2, "SAME", 1)):
@@ -100,13 +101,17 @@ def uniform() -> Iterator[Case]:
     for count, axis in ((None, -1), (4, 1)):
         sums = codes(tf.qint32, 3, 4, 5, limit=300)
         yield uniform_case("UniformQuantize", [reals(3, 4, 5)], [grid("", count, axis)], Tout=tf.qint8)
-        yield uniform_case("UniformDequantize", [codes(tf.qint8, 3, 4, 5)], [grid("", count, axis)], Tout=tf.float32, ulps=0)
+        yield uniform_case(
+            "UniformDequantize", [codes(tf.qint8, 3, 4, 5)], [grid("", count, axis)], Tout=tf.float32, ulps=0
+        )
         yield uniform_case("UniformRequantize", [sums], [grid("input_", count, axis), grid("output_")], Tout=tf.qint8)
         bounds = [np.full(count or (), end).astype(tf.qint32.as_numpy_dtype) for end in (-20, 90)]
         yield uniform_case("UniformQuantizedClipByValue", [sums, *bounds], [grid("", count, axis)])
         rhs = grid("rhs_", count, 0 if count else -1)
         grids = [grid("lhs_", count, axis), rhs, grid("output_", count, axis, INT32)]
-        yield uniform_case("UniformQuantizedAdd", [codes(tf.qint32, 6, 4, limit=9999), codes(tf.qint32, 4, limit=99)], grids)
+        yield uniform_case(
+            "UniformQuantizedAdd", [codes(tf.qint32, 6, 4, limit=9999), codes(tf.qint32, 4, limit=99)], grids
+        )
         weights = codes(tf.qint8, 19, 4)
         grids = [grid("lhs_"), grid("rhs_", count, axis), grid("output_", count, axis, INT32)]
         yield uniform_case("UniformQuantizedDot", [codes(tf.qint8, 5, 19), weights], grids, Tout=tf.qint32)
@@ -116,7 +121,9 @@ def uniform() -> Iterator[Case]:
 
 
 def channels_last(numbers: Any) -> bytes:
-    spatial = {"input_spatial_dimensions": [1, 2], "kernel_spatial_dimensions": [0, 1], "output_spatial_dimensions": [1, 2]}
+    spatial = {
+        "input_spatial_dimensions": [1, 2], "kernel_spatial_dimensions": [0, 1], "output_spatial_dimensions": [1, 2]
+    }
     features = {"input_feature_dimension": 3, "kernel_input_feature_dimension": 2, "kernel_output_feature_dimension": 3}
     return numbers(**spatial, **features, output_feature_dimension=3).SerializeToString()
 
@@ -131,13 +138,17 @@ def convolutions() -> Iterator[Case]:
         weights, by_feature = codes(tf.qint8, 3, 2, 3, 4), grid("rhs_", 4, 3)
         grids = [grid("lhs_"), by_feature, grid("output_", 4, 3, INT32)]
         operands = [codes(tf.qint8, 2, 6, 5, 3), weights]
-        yield uniform_case("UniformQuantizedConvolution", operands, grids, Tout=tf.qint32, dimension_numbers=layout, **window)
+        yield uniform_case(
+            "UniformQuantizedConvolution", operands, grids, Tout=tf.qint32, dimension_numbers=layout, **window
+        )
         operands = [reals(2, 6, 5, 3), weights]
         op = "UniformQuantizedConvolutionHybrid"
         yield uniform_case(op, operands, [by_feature], Tout=tf.float32, dimension_numbers=layout, **window)
     operands = [codes(tf.qint8, 1, 4, 5, 5), codes(tf.qint8, 6, 2, 2, 3)]
     grids = [grid("lhs_"), grid("rhs_"), grid("output_", limits=INT32)]
-    yield uniform_case("UniformQuantizedConvolution", operands, grids, Tout=tf.qint32, padding="VALID", feature_group_count=2)
+    yield uniform_case(
+        "UniformQuantizedConvolution", operands, grids, Tout=tf.qint32, padding="VALID", feature_group_count=2
+    )
 
 
 def xla() -> Iterator[Case]:
@@ -145,7 +156,9 @@ def xla() -> Iterator[Case]:
         return codes(tf.int8, *shape)
 
     common: dict[str, Any] = {"precision_config": "", "preferred_element_type": tf.int32}
-    for lhs, rhs, summed, batch in (((5, 19), (19, 7), ([1], [0]), ([], [])), ((9, 2, 5), (2, 3, 9), ([0], [2]), ([1], [0]))):
+    for lhs, rhs, summed, batch in (
+        ((5, 19), (19, 7), ([1], [0]), ([], [])), ((9, 2, 5), (2, 3, 9), ([0], [2]), ([1], [0]))
+    ):
         numbers = xla_data_pb2.DotDimensionNumbers(
             lhs_contracting_dimensions=summed[0],
             rhs_contracting_dimensions=summed[1],

@@ -90,7 +90,9 @@ class Node:
 
 def to_tensor(array: np.ndarray) -> tf.Tensor:
     """A quantised type is a record of one field."""
-    return tf.constant(array[array.dtype.names[0]], tf.as_dtype(array.dtype)) if array.dtype.names else tf.constant(array)
+    if array.dtype.names:
+        return tf.constant(array[array.dtype.names[0]], tf.as_dtype(array.dtype))
+    return tf.constant(array)
 
 
 def to_array(tensor: Any) -> np.ndarray:
