@@ -1,7 +1,7 @@
 #include "codegen/executable/executable.h"
 
-#include <ranges>
 #include <algorithm>
+#include <ranges>
 #include <type_traits>
 
 #include "absl/container/inlined_vector.h"

@@ -67,8 +67,10 @@ absl::StatusOr<LoweredArtifact> LowerArtifact(const Artifact& artifact,
     const Arrays results = lowering.Call("main", ParametersOf(artifact, stable, function));
     lowered.declined = lowering.declined();
     lowered.constants = lowering.large_constants();
-    for (const Instruction* loop : options.has_alternative ? FindSmallLoops(function) : Instructions()) {
-      lowered.declined.push_back({*loop->origin, "Frit would not be faster at a loop on small values"});
+    for (const Instruction* loop :
+         options.has_alternative ? FindSmallLoops(function) : Instructions()) {
+      lowered.declined.push_back(
+          {*loop->origin, "Frit would not be faster at a loop on small values"});
     }
     if (!lowered.declined.empty()) return lowered;
     AddResults(artifact, results, lowered.module);

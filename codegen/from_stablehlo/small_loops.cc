@@ -33,7 +33,9 @@ struct Cost {
 
 double WorkOf(const Instruction& op) {
   if (op.operands.empty() || IsGiven(op.opcode) || IsStridedView(op)) return 0;
-  const auto size = [](const Instruction& value) { return static_cast<double>(value.type.size().value()); };
+  const auto size = [](const Instruction& value) {
+    return static_cast<double>(value.type.size().value());
+  };
   if (op.opcode == Opcode::kDynamicUpdateSlice) return size(op.operand(1));
   if (op.opcode == Opcode::kScatter) return size(op.operand(2));
   const auto terms = static_cast<double>(Extent(TermCount(op)).value());
@@ -61,7 +63,8 @@ Cost CostOf(const ir::Region& region, bool is_in_loop) {
     const ir::Region& body = op->regions()[0];
     Cost turn = CostOf(body, /*is_in_loop=*/true);
     if (turn.work < kLeastTurnWork || turn.largest_op < kLeastLargestOp) {
-      turn.overhead += kTurnOverhead + (kOpOverhead * static_cast<double>(body.instructions.size()));
+      turn.overhead +=
+          kTurnOverhead + (kOpOverhead * static_cast<double>(body.instructions.size()));
       turn.small_loops = {op};
     }
     cost.Add(turn, GuessTurns(*op, is_in_loop));

@@ -21,15 +21,16 @@ struct Cut {
   Extent blocks = 1;
 };
 
-// Whether the right operand is large, and lies in memory one term after another. If it is not packed,
-// its columns make few shares.
+// Whether the right operand is large, and lies in memory one term after another. If it is not
+// packed, its columns make few shares.
 bool StreamsRows(const Instruction& dot, int64_t summed_label) {
   constexpr int64_t kLeastBytes = int64_t{8} << 20;
-  return dot.attrs<DotAttrs>().rhs[0] == summed_label && dot.operand(1).type.rank() == 2 && dot.operand(1).type.byte_size() >= kLeastBytes;
+  return dot.attrs<DotAttrs>().rhs[0] == summed_label && dot.operand(1).type.rank() == 2 &&
+         dot.operand(1).type.byte_size() >= kLeastBytes;
 }
 
 Cut ChooseCut(const Instruction& dot, bool has_weights) {
-  if ( !IsFloat(dot.type.dtype)) return {};
+  if (!IsFloat(dot.type.dtype)) return {};
   const Dims& labels = dot.attrs<DotAttrs>().lhs;
   Extent depth = 1;
   Extent first_extent = 1;
@@ -45,7 +46,9 @@ Cut ChooseCut(const Instruction& dot, bool has_weights) {
   const Extent smaller = Least(dot.operand(0).type.size(), dot.operand(1).type.size());
   // A matrix times a few vectors reads the matrix once whatever is done.
   if (depth < kLongDepth) return {};
-  if (smaller < kLeastSide * depth && dot.type.size() > kLeastSide * kLeastSide && (has_weights || !StreamsRows(dot, first))) return {};
+  if (smaller < kLeastSide * depth && dot.type.size() > kLeastSide * kLeastSide &&
+      (has_weights || !StreamsRows(dot, first)))
+    return {};
   return {first, LargestDivisor(first_extent, Least(depth / kLeastBlockDepth,
                                                     kMaxPartialElements / dot.type.size()))};
 }
@@ -65,11 +68,16 @@ Value CutOperand(Value operand, Dims& labels, int64_t summed_label, Extent block
 
 bool SplitProducts(Function& function) {
   const std::vector<bool> stable = FindStableValues(function);
-  const auto cut_of = [&](const Instruction& op) { return op.opcode == Opcode::kDot ? ChooseCut(op, stable[op.operand(1).id]) : Cut(); };
-  return RewriteWhere( function, [&](const Instruction& op) { return cut_of(op).blocks > 1; }, [&](Function& out, const Instruction& old, std::span<const Value> operands) {
+  const auto cut_of = [&](const Instruction& op) {
+    return op.opcode == Opcode::kDot ? ChooseCut(op, stable[op.operand(1).id]) : Cut();
+  };
+  return RewriteWhere(
+      function, [&](const Instruction& op) { return cut_of(op).blocks > 1; },
+      [&](Function& out, const Instruction& old, std::span<const Value> operands) {
         Value dot = CloneWith(out, old, operands);
         // A few large images need their rows cut too.
-        for (Cut cut = cut_of(old); cut.blocks > 1; cut = ChooseCut(*dot.get(), /*has_weights=*/true)) {
+        for (Cut cut = cut_of(old); cut.blocks > 1;
+             cut = ChooseCut(*dot.get(), /*has_weights=*/true)) {
           auto [lhs_labels, rhs_labels] = dot->attrs<DotAttrs>();
           const Value lhs = CutOperand(dot.operand(0), lhs_labels, cut.label, cut.blocks);
           const Value rhs = CutOperand(dot.operand(1), rhs_labels, cut.label, cut.blocks);

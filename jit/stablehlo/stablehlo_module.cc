@@ -149,8 +149,8 @@ int64_t StablehloModule::byte_size() const {
 }
 
 absl::Status StablehloModule::Launch(Executable& executable, std::span<Tensor> inputs,
-                                     std::span<RefPtr<Buffer>> homes,
-                                     std::span<Tensor> results, const Cancellation* cancellation) {
+                                     std::span<RefPtr<Buffer>> homes, std::span<Tensor> results,
+                                     const Cancellation* cancellation) {
   const ScopedFloatMode float_mode;
   const ScopedLimits limits(engine_->flags().limits);
   engine_->stats().Add(Counter::kLaunches);

@@ -71,8 +71,9 @@ class CpuPlanRunner final : public PlanRunner {
     const Plan& plan = program_.script.plans[number];
     const ScopedFloatMode float_mode;
     const cpu::Interrupt interrupt{cancellation == nullptr ? nullptr : IsCancelled, cancellation};
-    const uint32_t word = observer == nullptr ? RunWhole(runners_[number].For(slots.data()), slots, interrupt)
-                                              : RunStepByStep(plan, slots, *observer, interrupt);
+    const uint32_t word = observer == nullptr
+                              ? RunWhole(runners_[number].For(slots.data()), slots, interrupt)
+                              : RunStepByStep(plan, slots, *observer, interrupt);
     if (word == kNoFailedCheck) return absl::OkStatus();
     return word == kInterrupted && cancellation != nullptr ? cancellation->Check()
                                                            : program_.Outcome(plan, word);
