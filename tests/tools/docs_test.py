@@ -18,6 +18,9 @@ STAND_INS = {
     "MODEL": "examples/models/encoder",
     "F.npz": "examples/models/encoder/inputs.npz",
     "batch.npz": "examples/models/encoder/inputs.npz",
+    "held_out.npz": "examples/models/encoder/inputs.npz",
+    "a.npz": "examples/models/encoder/inputs.npz",
+    "b.npz": "examples/models/encoder/inputs.npz",
     "GRAPH": "graph.pb",
     "--device=gpu:1": "--device=gpu",
 }
