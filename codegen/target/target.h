@@ -20,6 +20,8 @@ struct Target {
   bool has_fma = false;
   bool allows_winograd = true;  // A choice of the user's, which changes plans but no kernel.
   bool allows_tf32 = false;     // The user's too: f32 products may round their factors for speed.
+  // The user's too: sums of floats take an order that is the same on every CPU.
+  bool sums_portably = false;
   int64_t l1_bytes = int64_t{32} << 10;  // Per core.
   int64_t l2_bytes = int64_t{512} << 10;
 

@@ -12,6 +12,7 @@
 #include "jit/aot/runtime_text.h"
 #include "jit/aot/sources.h"
 #include "jit/engine/entries/key.h"
+#include "jit/engine/options/target_choices.h"
 #include "jit/engine/reporting/dump.h"
 #include "jit/profile/json_text.h"
 #include "runtime/base/status.h"
@@ -26,8 +27,7 @@ absl::StatusOr<Target> TargetOf(const Flags& flags) {
   }
   FRIT_ASSIGN_OR_RETURN(Target target,
                         flags.arch.empty() ? HostCpuTarget() : NamedCpuTarget(flags.arch));
-  target.allows_winograd = flags.winograd;
-  return target;
+  return WithChoices(std::move(target), flags);
 }
 
 // The digest keeps a header from linking with a library that it was not written with.

@@ -5,6 +5,7 @@
 #include "codegen/backends/cpu/passes/expand_groups.h"
 #include "codegen/backends/cpu/passes/flatten_pixel_rows.h"
 #include "codegen/backends/cpu/passes/fold_scales.h"
+#include "codegen/backends/cpu/passes/keep_four_bits.h"
 #include "codegen/backends/cpu/passes/split_into_planes.h"
 #include "codegen/backends/cpu/passes/taps_as_features.h"
 #include "codegen/backends/cpu/schedule.h"
@@ -20,6 +21,7 @@ namespace frit {
 const Policy& CpuPolicy() {
   // A GPU hides the scale in its epilogue, and would have to wait for the assumption's outcome.
   static constexpr Pass kBeforeMerging[] = {
+      {"keep_four_bits", OnAnyTarget<ir::KeepFourBits>, /*may_assume=*/true},
       {"fold_scales", OnAnyTarget<ir::FoldScales>, /*may_assume=*/true}};
   static constexpr Pass kBeforeExpanding[] = {
       {"widen_factors", OnAnyTarget<ir::WidenFactors>},

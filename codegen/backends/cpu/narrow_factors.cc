@@ -47,7 +47,7 @@ class NarrowProduct {
   Value OfBFloat16(const Target& target) const {
     const std::optional<CodedValue> a = FindCodes(left_.value);
     const std::optional<CodedValue> b = FindCodes(right_.value);
-    if (!a || !b || !a->IsPlain() || !b->IsPlain() ||
+    if (!a || !b || target.sums_portably || !a->IsPlain() || !b->IsPlain() ||
         cpu::MultiplierFor(a->codes.dtype(), b->codes.dtype(), target) !=
             cpu::Multiplier::kBFloat16)
       return {};

@@ -172,10 +172,7 @@ class ProductEmitter {
             builder_.CreatePtrAdd(second, Prefetcher(1, kPrefetchStart))};
   }
 
-  // A tile too small to hide the latency of its sums keeps a set of them for each unrolled step.
-  int WaysFor(int height) const {
-    return height == schedule_.tile_rows && height * vectors_ <= 2 ? kDepthUnroll : 1;
-  }
+  int WaysFor(int height) const { return height == schedule_.tile_rows ? schedule_.cpu().ways : 1; }
 
   void EmitTiles(const Strip& strip, int height) {
     const auto rows = std::span(strip.rows).first(height);
@@ -213,8 +210,12 @@ class ProductEmitter {
     for (const Values& row : rows) {
       const NodeEmitter::Scope scope(nodes_);
       nodes_.BindAll(loops_.rows, row);
-      for (const NodeId id : streams_)
-        EmitPrefetch(builder_, nodes_.Address(id), CacheLevel::kFirst);
+      for (const NodeId id : streams_) {
+        const int bytes = schedule_.tile_columns * ByteWidth(kernel_[id].dtype);
+        llvm::Value* first = nodes_.Address(id);
+        for (int byte = 0; byte < bytes; byte += kCacheLineBytes)
+          EmitPrefetch(builder_, builder_.CreatePtrAdd(first, Int(byte)), CacheLevel::kFirst);
+      }
     }
   }
 
@@ -249,6 +250,11 @@ class ProductEmitter {
             terms_ == 1 ? stride(product_.rhs) : Int(int64_t{schedule_.tile_columns} * terms_));
       }
     };
+    if (schedule_.tile_depth > 0 && std::ssize(rows) == schedule_.tile_rows) {
+      emit_steps(schedule_.tile_depth);
+      state.resize(carried);
+      return;
+    }
     llvm::Value* depth = nodes_.Turns(loop);
     // Short tiles are too few to be worth the code.
     const int unroll = std::ssize(rows) == schedule_.tile_rows ? kDepthUnroll : 1;

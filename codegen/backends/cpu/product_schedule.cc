@@ -16,6 +16,7 @@ using Kind = KernelNode::Kind;
 constexpr int kSumsInFlight = 8;
 constexpr int64_t kTileOverheadCycles = 40;
 constexpr int64_t kMaskedRowCycles = 24;
+constexpr int64_t kMaxUnrolledDepth = 10;
 constexpr int64_t kMinGroupStrips = 32;
 constexpr int64_t kMinStripsToHalve = 16;
 
@@ -152,6 +153,29 @@ Region NextBatch(const Kernel& kernel, const KernelNode& load, int64_t elements,
   return {bytes, bytes};
 }
 
+// For a right operand that is read where it lies. Each strip walks down the next block's rows, and
+// starts a row lower and a little further right than the one before.
+bool AddStridedPrefetchers(Kernel& kernel, const Product& product, const ProductShape& shape) {
+  // More strips share the wait for a block, and would lose more to the prefetches than that.
+  constexpr int64_t kMostStrips = 8;
+  constexpr int64_t kLeastDepth = 64;
+  std::vector<Number>& blocks = kernel.schedule.blocks;
+  const int64_t strips = blocks[kGroupStrips].value;
+  const int64_t columns = blocks[kBlockColumns].value;
+  const int64_t panels = columns / kernel.schedule.tile_columns;
+  if (kernel.row_loops.size() > 1 || strips > kMostStrips || shape.depth < kLeastDepth ||
+      panels > kDepthUnroll)
+    return false;
+  const KernelNode& rhs = kernel[product.rhs];
+  const int bytes = ByteWidth(rhs.dtype);
+  const int64_t row = kernel.StrideAlong(rhs.operands[0], kernel.row_loops[0])->value * bytes;
+  const int64_t half = columns * bytes / 2;
+  blocks.push_back({0});
+  for (const int64_t start : {2 * half, 3 * half})
+    blocks.insert(blocks.end(), {{start}, {row + (half / strips)}, {kDepthUnroll / panels * row}});
+  return true;
+}
+
 void AddPrefetchers(Kernel& kernel, const Product& product, const ProductShape& shape,
                     const Target& target) {
   std::vector<Number>& blocks = kernel.schedule.blocks;
@@ -160,6 +184,8 @@ void AddPrefetchers(Kernel& kernel, const Product& product, const ProductShape& 
   const int terms = TermsPerLane(kernel[product.lhs].dtype);
   const bool is_packed = kernel.StrideAlong(rhs.operands[0], DepthLoop(kernel, product))
                              ->Is(int64_t{kernel.schedule.tile_columns} * terms);
+  if (!is_packed && columns < shape.columns && AddStridedPrefetchers(kernel, product, shape))
+    return;
   Region right;
   if (is_packed && (shape.batches > 1 || columns < shape.columns)) {
     right.start = right.bytes = columns * shape.depth * ByteWidth(rhs.dtype);
@@ -221,6 +247,18 @@ std::optional<Work> ScheduleProduct(Kernel& kernel, const Target& target) {
   ChooseTile(schedule, shape, width, vectors,
              MaxTileRows(target, vectors, ScratchRegisters(multiplier, dtype, target)));
   schedule.cpu().overlaps_panels = overlaps && schedule.cpu().tail_lanes > 0;
+  // A tile too small to hide the latency of its sums. Whether wide weights get one at all, and how
+  // wide it is, depends on the target.
+  const bool is_small = target.sums_portably
+                            ? schedule.tile_rows == 1 && right != dtype && left == dtype
+                            : schedule.tile_rows * vectors <= 2;
+  schedule.cpu().ways = is_small ? kDepthUnroll : 1;
+  // One line of a first layer's window is too short for a loop.
+  const int64_t run = kernel.Turns(DepthLoop(kernel, *product));
+  if (!is_small && DepthLoop(kernel, *product) != kernel.row_loops[0] && run <= kMaxUnrolledDepth &&
+      run % kDepthUnroll != 0) {
+    schedule.tile_depth = static_cast<int>(run);
+  }
   const Strips strips =
       CoverRows(shape.rows, schedule.tile_rows, ShortTileRows(target, dtype, schedule));
 

@@ -28,6 +28,9 @@ constexpr double kInterleavedCost = 3;
 constexpr int kSmallBodyCost = 12;
 constexpr int64_t kLongRow = 128;
 
+// In which a row's terms are combined.
+enum class Order : uint8_t { kAny, kOneByOne };
+
 int KernelLanes(const Kernel& kernel, const Target& target) {
   int widest = 1;
   for (const KernelNode& node : kernel.nodes) {
@@ -75,11 +78,11 @@ double VectorCost(const Kernel& kernel, NodeId loop, int lanes, const Target& ta
 }
 
 // Moves the cheapest loop to the end of its nest, and returns its cost.
-double ChooseVectorLoop(Kernel& kernel, int lanes, const Target& target) {
+double ChooseVectorLoop(Kernel& kernel, int lanes, Order order, const Target& target) {
   NodeId best = -1;
   double best_cost = VectorCost(kernel, -1, lanes, target);
   std::vector<NodeId> candidates(kernel.outer_loops.rbegin(), kernel.outer_loops.rend());
-  if (!kernel.HasOrderedRows()) {
+  if (order == Order::kAny && !kernel.HasOrderedRows()) {
     candidates.insert(candidates.end(), kernel.row_loops.rbegin(), kernel.row_loops.rend());
   }
   for (const NodeId loop : candidates) {
@@ -207,9 +210,9 @@ int64_t ScheduleTurnedTiles(Kernel& kernel, NodeId across) {
          CeilDiv(kernel.Turns(loop), band);
 }
 
-Work ScheduleLoops(Kernel& kernel, const Target& target) {
+Work ScheduleLoops(Kernel& kernel, Order order, const Target& target) {
   const int native = KernelLanes(kernel, target);
-  const double instructions = ChooseVectorLoop(kernel, native, target);
+  const double instructions = ChooseVectorLoop(kernel, native, order, target);
   ChooseLanes(kernel, native);
   kernel.schedule.cpu().strays = std::ranges::any_of(
       kernel.nodes, [&](const KernelNode& node) { return Strays(kernel, node); });
@@ -261,7 +264,7 @@ Work ScheduleLoops(Kernel& kernel, const Target& target) {
 }
 
 // A product of a few columns leaves most of a tile's lanes idle, and may do better as plain loops.
-std::optional<Work> ScheduleContraction(Kernel& kernel, const Target& target) {
+std::optional<Work> ScheduleContraction(Kernel& kernel, Order order, const Target& target) {
   constexpr int64_t kFewColumns = 4;
   if (kernel.outer_loops.empty() || kernel.Turns(kernel.outer_loops.back()) > kFewColumns) {
     return cpu::ScheduleProduct(kernel, target);
@@ -269,7 +272,7 @@ std::optional<Work> ScheduleContraction(Kernel& kernel, const Target& target) {
   Kernel tiled = kernel;
   const std::optional<Work> as_tiles = cpu::ScheduleProduct(tiled, target);
   if (!as_tiles) return std::nullopt;
-  const Work as_loops = ScheduleLoops(kernel, target);
+  const Work as_loops = ScheduleLoops(kernel, order, target);
   if (as_loops.cycles < as_tiles->cycles) return as_loops;
   kernel = std::move(tiled);
   return as_tiles;
@@ -278,10 +281,10 @@ std::optional<Work> ScheduleContraction(Kernel& kernel, const Target& target) {
 Work ScheduleTransform(Kernel& kernel, const Target& target) {
   constexpr int64_t kCyclesPerTap = 5;
   const TileTransform transform(kernel);
-  const int native = cpu::NativeLanes(target, sizeof(float));
+  const int native = cpu::OrderingLanes(target, sizeof(float));
   const int64_t channels = kernel.Turns(kernel.outer_loops.back());
   // A whole cache line at a time, if the registers allow.
-  const bool takes_two = target.vector_bytes < 64 && channels % (2 * native) == 0;
+  const bool takes_two = native * sizeof(float) < 64 && channels % (2 * native) == 0;
   kernel.schedule.style = Schedule::Style::kTransform;
   kernel.schedule.lanes = takes_two ? 2 * native : native;
   const int64_t tiles = kernel.Points({transform.tile_loops.begin(), transform.tile_loops.end()});
@@ -298,17 +301,52 @@ Work ScheduleBuckets(Kernel& kernel) {
           .cycles = rows * (kCyclesPerRow + (kernel.Points(kernel.row_loops) * kCyclesPerElement))};
 }
 
+Work ScheduleInOrder(Kernel& kernel, bool is_contraction, Order order, const Target& target) {
+  if (is_contraction) {
+    if (const std::optional<Work> work = ScheduleContraction(kernel, order, target)) return *work;
+  }
+  if (const std::optional<Work> work = cpu::ScheduleWindow(kernel, is_contraction, target))
+    return *work;
+  return ScheduleLoops(kernel, order, target);
+}
+
+bool DependsOnOrder(const KernelNode& node) {
+  return node.kind == Kind::kReduce && IsFloat(node.dtype) &&
+         (node.opcode == ir::Opcode::kAdd || node.opcode == ir::Opcode::kMul);
+}
+
+// Whether a product's right operand lies column by column, as it does in any target's panels.
+bool LiesForTiles(const Kernel& kernel) {
+  const std::optional<Product> product = FindProduct(kernel);
+  return product && std::ranges::none_of(kernel.row_loops, [&](NodeId loop) {
+           return kernel.HasUnitStride(kernel[product->rhs], loop);
+         });
+}
+
+// Only lanes along a row change the order of its sum. So every target puts them there, and as many,
+// where one machine would.
+Work SchedulePortably(Kernel& kernel, bool is_contraction, const Target& target) {
+  if (!is_contraction || !LiesForTiles(kernel)) {
+    Kernel common = kernel;
+    const Target haswell{.vector_bytes = 32, .has_fma = true};
+    std::optional<Work> work = cpu::ScheduleWindow(common, is_contraction, haswell);
+    if (!work) work = ScheduleLoops(common, Order::kAny, haswell);
+    if (common.schedule.style == Style::kRows) {
+      kernel = std::move(common);
+      return *work;
+    }
+  }
+  return ScheduleInOrder(kernel, is_contraction, Order::kOneByOne, target);
+}
+
 }  // namespace
 
 Work ScheduleForCpu(Kernel& kernel, bool is_contraction, const Target& target) {
   if (kernel.Has(Kind::kTransform)) return ScheduleTransform(kernel, target);
   if (kernel.Has(Kind::kPlace)) return ScheduleBuckets(kernel);
-  if (is_contraction) {
-    if (const std::optional<Work> work = ScheduleContraction(kernel, target)) return *work;
-  }
-  if (const std::optional<Work> work = cpu::ScheduleWindow(kernel, is_contraction, target))
-    return *work;
-  return ScheduleLoops(kernel, target);
+  if (target.sums_portably && std::ranges::any_of(kernel.nodes, DependsOnOrder))
+    return SchedulePortably(kernel, is_contraction, target);
+  return ScheduleInOrder(kernel, is_contraction, Order::kAny, target);
 }
 
 }  // namespace frit

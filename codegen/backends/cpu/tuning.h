@@ -34,6 +34,14 @@ inline int NativeLanes(const Target& target, int element_bytes) {
   return std::max(1, target.vector_bytes / element_bytes);
 }
 
+// The lanes that a choice may go by if it decides the order of a sum. A portable order suits the
+// widest vectors, and narrower targets take several at a time.
+inline int OrderingLanes(const Target& target, int element_bytes) {
+  constexpr int kWidestVectorBytes = 64;
+  return target.sums_portably ? kWidestVectorBytes / element_bytes
+                              : NativeLanes(target, element_bytes);
+}
+
 // The width of a product's tile, and of the panels that its right operand is packed in. It does not
 // depend on the number of rows, so that every batch size shares one packed copy.
 inline int PanelColumns(const Target& target, DType dtype, Extent columns) {

@@ -29,6 +29,7 @@ bool IsCheaperTurned(const Instruction& dot, const Target& target) {
 }  // namespace
 
 bool TurnProducts(Function& function, const Target& target) {
+  if (target.sums_portably) return false;
   const std::vector<bool> stable = FindStableValues(function);
   return RewriteWhere(
       function,

@@ -170,7 +170,7 @@ class Tiling {
 // The side of the cheapest tile; 0 for the direct sum.
 int ChooseSide(const ir::Shape& output, Extent input_channels, bool filter_is_stable,
                const Target& target) {
-  const int lanes = cpu::NativeLanes(target, sizeof(float));
+  const int lanes = cpu::OrderingLanes(target, sizeof(float));
   if (input_channels % lanes != 0 || output[3] % lanes != 0) return 0;
   const auto inputs = Estimate(input_channels);
   const auto outputs = Estimate(output[3]);

@@ -11,6 +11,8 @@ struct CpuSchedule {
 
   // A product's right operand is not padded to whole panels, so its last one starts early.
   bool overlaps_panels = false;
+  // The sets of sums that a product's tile keeps, each for one step of its unrolled loop.
+  int ways = 1;
   // Some load is under a guard for long stretches that lie outside its buffer.
   bool strays = false;
   // A transposing map takes as many rows at a time as it has lanes.
@@ -25,6 +27,7 @@ struct CpuSchedule {
   void Fields(const auto& show) const {
     show("tail_lanes", tail_lanes);
     if (overlaps_panels) show("overlaps_panels", 1);
+    if (ways > 1) show("ways", ways);
     if (strays) show("strays", 1);
     if (turns_tiles) show("turns_tiles", 1);
     if (has_long_rows) show("has_long_rows", 1);

@@ -110,6 +110,11 @@ Values LowerShrinkRange(OpContext& op) {
   return {Requantize(op.input(0), RangeAt(op, 1), to), to.min, to.max};
 }
 
+void CheckNotEmpty(const CodeRange& range) {
+  Check(Gt(range.max, range.min), kBadRange, "the range from {1} to {2} is empty",
+        std::array{range.min, range.max});
+}
+
 // Inputs 0 and 1, less the codes of zero, by `multiply`.
 Values RangedProduct(const OpContext& op, absl::FunctionRef<Value(Value, Value)> multiply) {
   const std::array ranges = {RangeAt(op, 2), RangeAt(op, 4)};
@@ -118,20 +123,16 @@ Values RangedProduct(const OpContext& op, absl::FunctionRef<Value(Value, Value)>
   };
   const Value a = factor(0);
   const Value product = multiply(a, factor(1));
-  for (const auto& [min, max] : ranges) {
-    if (op.node().op != "QuantizedConv2D")
-      Check(Gt(max, min), kBadRange, "the range from {1} to {2} is empty", std::array{min, max});
-  }
+  if (op.node().op != "QuantizedConv2D") std::ranges::for_each(ranges, CheckNotEmpty);
   const auto [min, max] = RangeOfProduct(ranges[0], ranges[1]);
   return {product, min, max};
 }
 
 Values LowerQuantizedConvolution(OpContext& op) {
   const Dims strides = op.IntsAttr("strides");
-  // Beyond 2, TensorFlow's kernel centres its windows in another way than its padding says.
   RequireSupported(strides.size() == 4 && strides == Dims{1, strides[1], strides[1], 1} &&
-                       strides[1] <= 2 && AllEqual(op.IntsAttr("dilations"), 1),
-                   "it takes equal strides of 1 or 2, and no dilations");
+                       AllEqual(op.IntsAttr("dilations"), 1),
+                   "it takes equal strides, and no dilations");
   return RangedProduct(op, [&](Value image, Value filter) {
     const ImageFormat format(op, 2);
     Require(image.rank() == 4 && filter.rank() == 4 && image.dim(3) == filter.dim(2), "the shapes ",
@@ -139,7 +140,19 @@ Values LowerQuantizedConvolution(OpContext& op) {
     const Sliding sliding =
         Slide(op, format, image.shape(), {1, filter.dim(0), filter.dim(1), 1}, strides, Dims(4, 1));
     Require(NumElements(sliding.output) > 0 && filter.size() > 0, "the result is empty");
-    return Conv(image, filter, {sliding.Spatial()});
+    // TensorFlow's kernel centres its windows even where they do not reach the image's edges.
+    Window window = sliding.Spatial();
+    const int rounding = op.StringAttr("padding") == "VALID" ? 1 : 0;
+    for (const int axis : {0, 1}) {
+      const Extent excess =
+          ((sliding.output[axis + 1] - 1) * strides[1]) + filter.dim(axis) - image.dim(axis + 1);
+      const Extent low = (excess + rounding) / 2;
+      const Extent skipped = Greatest(-low, 0);
+      image = SliceAxis(image, axis + 1, skipped, image.dim(axis + 1) - skipped);
+      window.low[axis] = low + skipped;
+      window.high[axis] = Greatest(excess - low, 0);
+    }
+    return Conv(image, filter, {window});
   });
 }
 
@@ -155,6 +168,38 @@ Values LowerQuantizedBiasAdd(OpContext& op) {
     return ToCodes(FromCodes(op.input(i), from), to, DType::kInt32);
   };
   return {term(0, a) + (term(1, b) + ScalarToCode(0, to, DType::kInt32)), to.min, to.max};
+}
+
+Values LowerQuantizedAdd(OpContext& op) {
+  constexpr double kHeadroom = 1 << 14;
+  const int smaller = op.input(0).size() < op.input(1).size() ? 0 : 1;
+  Shape tail = op.input(smaller).shape();
+  tail.erase(tail.begin(), std::ranges::find_if(tail, [](Extent extent) { return extent != 1; }));
+  const Value whole = op.input(1 - smaller);
+  const bool repeats = std::ssize(tail) <= whole.rank() &&
+                       std::equal(tail.rbegin(), tail.rend(), whole.shape().rbegin());
+  RequireSupported(repeats && op.input(smaller).size() > 0,
+                   "one operand must be the other's last axes, and not be empty");
+  const std::array ranges = {RangeAt(op, 2), RangeAt(op, 4)};
+  std::ranges::for_each(ranges, CheckNotEmpty);
+  const Value most =
+      Max(Abs(Min(ranges[0].min, ranges[1].min)), Abs(Max(ranges[0].max, ranges[1].max))) *
+      kHeadroom;
+  const CodeRange to{-most, most};
+  const auto term = [&](int i) {
+    const auto recoded = [&](Value code) {
+      return ScalarToCode(Convert(ScalarFromCode(code, ranges[i]), DType::kFloat64), to,
+                          DType::kInt32);
+    };
+    const Value x = op.input(i);
+    // TensorFlow converts one lone code, and otherwise draws a line through the first two.
+    if (x.size() == 1 && (i == 0 || op.input(0).size() > 1)) return recoded(x);
+    const Value start = recoded(Scalar(x.function(), x.dtype(), 0));
+    return start +
+           Convert(x, DType::kInt32) * (recoded(Scalar(x.function(), x.dtype(), 1)) - start);
+  };
+  const Value first = term(0);
+  return {first + term(1), to.min, to.max};
 }
 
 template <bool kHasSix>
@@ -247,6 +292,10 @@ void AddRangedOps(OpTable& table) {
       "QuantizedMul(x: T1, y: T2, min_x: f32, max_x: f32, min_y: f32, max_y: f32) -> (z: Toutput, "
       "min_z: f32, max_z: f32) {T1: quint8, T2: quint8, Toutput: qint32 = qint32}",
       [](OpContext& op) { return RangedProduct(op, [](Value x, Value y) { return x * y; }); });
+  table.Add(
+      "QuantizedAdd(x: T1, y: T2, min_x: f32, max_x: f32, min_y: f32, max_y: f32) -> (z: Toutput, "
+      "min_z: f32, max_z: f32) {T1: quint8, T2: quint8, Toutput: qint32 = qint32}",
+      LowerQuantizedAdd);
   table.Add(
       "QuantizedConv2D(input: Tinput, filter: Tfilter, min_input: f32, max_input: f32, min_filter: "
       "f32, max_filter: f32) -> (output: out_type, min_output: f32, max_output: f32) {Tinput: "

@@ -46,7 +46,7 @@ Value FromCodes(Value codes, const CodeRange& range) {
   return AsSingle(codes) * step + (min - LeastCode(codes.dtype()) * step);
 }
 
-Value ScalarToCode(double x, const CodeRange& range, DType codes) {
+Value ScalarToCode(Term x, const CodeRange& range, DType codes) {
   const Value scale = CodeCount(codes) / WholeSpan(range, codes);
   const Value steps = Select(Eq(range.max, range.min), 0,
                              RoundHalfAway(x * scale) - RoundHalfAway(AsDouble(range.min) * scale));

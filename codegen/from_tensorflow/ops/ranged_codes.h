@@ -23,7 +23,7 @@ Value FromCodes(Value codes, const CodeRange& range);
 
 // The same for scalars, which TensorFlow computes in f64. The first gives an i32 that may lie
 // outside the type.
-Value ScalarToCode(double x, const CodeRange& range, DType codes);
+Value ScalarToCode(Term x, const CodeRange& range, DType codes);
 Value ScalarFromCode(Value code, const CodeRange& range);
 
 // From i32 codes to u8 ones, in fixed point.

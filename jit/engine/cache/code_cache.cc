@@ -6,6 +6,7 @@
 
 #include "jit/engine/cache/stand_in_targets.h"
 #include "jit/engine/entries/kernel_source.h"
+#include "jit/engine/options/target_choices.h"
 #include "runtime/base/status.h"
 
 namespace frit {
@@ -23,11 +24,9 @@ CodeCache::CodeCache(const Backend& backend, const Flags& flags, Stats& stats)
     : backend_(backend),
       flags_(flags),
       stats_(stats),
-      targets_{backend.target()},
+      targets_{WithChoices(backend.target(), flags)},
       disk_(flags.cache),
       remotes_(flags.remote) {
-  targets_[0].allows_winograd = flags.winograd;
-  targets_[0].allows_tf32 = flags.tf32 && backend.target().kind == DeviceKind::kGpu;
   if ((!disk_.is_on() && !remotes_.is_on()) || !flags.arch.empty()) return;
   for (Target& stand_in : StandInTargets(targets_[0])) targets_.push_back(std::move(stand_in));
 }

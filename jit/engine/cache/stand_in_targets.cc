@@ -51,6 +51,7 @@ std::vector<Target> StandInTargets(const Target& machine) {
       continue;
     }
     named->allows_winograd = machine.allows_winograd;
+    named->sums_portably = machine.sums_portably;
     targets.push_back(*std::move(named));
   }
   return targets;

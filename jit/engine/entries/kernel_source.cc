@@ -21,7 +21,7 @@ struct Source {
 // Everything else counts, so a new field can cause a needless miss but never a wrong hit.
 void ForgetWhatOnlyPlanningUses(Target& target) {
   target.l1_bytes = target.l2_bytes = 0;
-  target.allows_winograd = target.allows_tf32 = false;
+  target.allows_winograd = target.allows_tf32 = target.sums_portably = false;
 }
 
 void ForgetWhatOnlyPlanningUses(Kernel& kernel) {

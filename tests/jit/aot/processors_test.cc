@@ -4,17 +4,23 @@
 #include <functional>
 #include <string>
 
+#include "codegen/backends/cpu/cpu_backend.h"
 #include "codegen/backends/cpu/winograd.h"
 #include "codegen/evaluator/evaluator.h"
+#include "codegen/passes/quantize.h"
 #include "jit/aot/archive.h"
 #include "jit/aot/describe_library.h"
+#include "runtime/device/cpu_device.h"
 #include "runtime/files/file_io.h"
 #include "tests/jit/aot/loaded_program.h"
 #include "tests/jit/aot/toolchain.h"
+#include "tests/support/codegen/compiled_runner.h"
 #include "tests/support/codegen/differential.h"
+#include "tests/support/codegen/executables.h"
 #include "tests/support/codegen/kernel_cases.h"
 #include "tests/support/codegen/motifs.h"
 #include "tests/support/codegen/narrow_cases.h"
+#include "tests/support/codegen/random_function.h"
 #include "tests/support/codegen/tensor_checks.h"
 #include "tests/support/runtime/scratch_directory.h"
 #include "tests/support/status_matchers.h"
@@ -140,6 +146,70 @@ INSTANTIATE_TEST_SUITE_P(All, ProcessorsTest,
                                          InstructionSet{"Avx2", "x86_64", "x86-64-v3"},
                                          InstructionSet{"Avx512", "x86_64", "x86-64-v4"},
                                          InstructionSet{"AArch64", "aarch64", "aarch64"}),
+                         [](const auto& info) { return info.param.name; });
+
+class PortableSumsTest : public ProcessorsTest {
+ protected:
+  // The other is this machine's, as if it had a smaller cache.
+  void ExpectTheBitsOfAnotherProcessor(const ir::Function& function) {
+    if (!HostCpuTarget().has_fma) GTEST_SKIP() << "this processor has no FMA";
+    const std::vector<Tensor> arguments = ir::RandomArguments(function);
+    Target host = HostCpuTarget();
+    host.sums_portably = target_.sums_portably = true;
+    host.l2_bytes /= 4;
+    CpuDevice device(2);
+    ASSERT_OK_AND_ASSIGN(const auto backend, CreateCpuBackend(device));
+    ASSERT_OK_AND_ASSIGN(Program program, Compile({function.Clone()}, host));
+    ASSERT_OK_AND_ASSIGN(const auto executable, LoadProgram(std::move(program), *backend));
+    const auto wanted = ir::RunFenced(*executable, device, arguments, function.results().size());
+    const auto got = RunFenced(function, arguments);
+    ASSERT_EQ(got.ok(), wanted.ok()) << got.status() << wanted.status();
+    if (got.ok()) EXPECT_TRUE(ir::TensorsAgree(*got, *wanted));
+  }
+};
+
+ir::Value Transformer(const std::vector<ir::Value>& x) {
+  const ir::Value normal = ir::Normalize(x[0]);
+  const ir::Value mixed =
+      ir::Attention(ir::MatMul(normal, x[1]), ir::MatMul(normal, x[2]), normal, 4);
+  return ir::MatMul(ir::Normalize(x[0] + mixed), x[3]);
+}
+
+ir::Value Convnet(const std::vector<ir::Value>& x) {
+  const ir::Value first = Max(ir::SameConv(x[0], x[1], 2), 0);
+  const ir::Value apart = Tanh(ir::SameConv(first, x[2], 1, first.dim(3)));
+  return ir::MatMul(ReduceSum(Max(ir::SameConv(apart, x[3]), 0), {1, 2}), x[4]);
+}
+
+TEST_P(PortableSumsTest, QuantizedModelsGiveTheSameBitsOnEveryProcessor) {
+  using Mode = Quantization::Mode;
+  const auto expect = [&](const std::vector<ir::Shape>& shapes, auto model, Mode mode) {
+    ir::Function function = ir::BuildFunction(
+        shapes, [&](const std::vector<ir::Value>& x) { return std::vector{model(x)}; }, 1);
+    ASSERT_TRUE(Quantize(function, {mode}));
+    ExpectTheBitsOfAnotherProcessor(function);
+  };
+  for (const auto& [rows, mode] :
+       {std::pair(37, Mode::kDynamic8), {1, Mode::kWeights8}, {3, Mode::kWeights4}}) {
+    expect({{rows, 256}, {256, 256}, {256, 256}, {256, 3}}, Transformer, mode);
+  }
+  for (const Mode mode : {Mode::kStatic8, Mode::kWeights8}) {
+    expect({{1, 45, 38, 3}, {3, 3, 3, 48}, {3, 3, 1, 48}, {3, 3, 48, 64}, {64, 1100}}, Convnet,
+           mode);
+  }
+}
+
+TEST_P(PortableSumsTest, SoDoRandomFunctions) {
+  for (int seed = 0; seed < 8; ++seed) {
+    SCOPED_TRACE(seed);
+    ExpectTheBitsOfAnotherProcessor(ir::RandomFunction(seed));
+  }
+}
+
+INSTANTIATE_TEST_SUITE_P(All, PortableSumsTest,
+                         testing::Values(InstructionSet{"Avx2", "x86_64", "x86-64-v3"},
+                                         InstructionSet{"Avx512", "x86_64", "x86-64-v4"},
+                                         InstructionSet{"AArch64", "aarch64", "neoverse-n1"}),
                          [](const auto& info) { return info.param.name; });
 
 class MultipliersTest : public ProcessorsTest {};

@@ -260,6 +260,16 @@ class QuantizedGraphsTest(PluginCase):
             assert_close(tf.function(lambda x: layer(x, codes))(x), layer(x, codes))
             assert_close(tf.function(layer)(x, codes), layer(x, codes))
 
+    def test_keras_int4_with_groups_in_any_order(self) -> None:
+        model = keras.Sequential([keras.Input((512,)), keras.layers.Dense(301, activation="gelu")])
+        model.quantize("int4")
+        predict, x = tf.function(model), normal(2, 512)
+        with self.launching(1):
+            assert_close(predict(x), model(x))
+        groups = model.layers[0].g_idx
+        groups.assign(tf.random.shuffle(groups, seed=1))
+        assert_close(predict(x), model(x))
+
 
 if __name__ == "__main__":
     unittest.main()

@@ -69,11 +69,15 @@ def ranged() -> Iterator[Case]:
         transposed = codes(tf.quint8, 9, 5), codes(tf.quint8, 7, 9)
         yield Case("QuantizedMatMul", *transposed, *ranges, transpose_a=True, transpose_b=True)
         yield Case("QuantizedMul", codes(tf.quint8, 4, 5), codes(tf.quint8, 5), *ranges)
+        for shapes in (((4, 5), (4, 5)), ((1, 3), (2, 4, 3)), ((7,), ()), ((1, 1), (7,)), ((1,), (1,))):
+            yield Case("QuantizedAdd", *(codes(tf.quint8, *shape) for shape in shapes), *ranges, ulps=0)
         yield Case("QuantizedBiasAdd", image(), codes(tf.quint8, 3), *ranges, out_type=tf.qint32, ulps=0)
-        for stride, padding, side in ((1, "SAME", 3), (2, "SAME", 3), (2, "VALID", 2), (2, "SAME", 1)):
+        windows = (1, "SAME", 3), (2, "SAME", 3), (2, "VALID", 2), (2, "SAME", 1), (3, "SAME", 1), (5, "VALID", 2)
+        for stride, padding, side in windows:
             weights = codes(tf.quint8, side, side, 3, 4)
             yield Case("QuantizedConv2D", image(), weights, *ranges, strides=[1, stride, stride, 1], padding=padding)
     yield bad("QuantizedMatMul", codes(tf.quint8, 2, 2), codes(tf.quint8, 2, 2), *ends(1, 1, 0, 1))
+    yield bad("QuantizedAdd", codes(tf.quint8, 2), codes(tf.quint8, 2), *ends(0, 1, 1, 1))
     for op in ("QuantizedRelu", "QuantizedRelu6"):
         yield Case(op, codes(tf.quint8, 40), *ends(-3.3, 8.2))
         yield Case(op, codes(tf.qint32, 40), *ends(-11, 11), out_type=tf.qint32)
