@@ -18,6 +18,16 @@ Value Headroom(Complex z) {
   return Select(Gt(Max(Abs(z.real), Abs(z.imaginary)), large), 0.25, FullLike(z.real, 1));
 }
 
+// Whether its parts are floats that were widened, whose products can neither overflow nor vanish.
+bool HasRoom(Complex z) {
+  const auto is_widened = [](Value x) {
+    return x.opcode() == Opcode::kConvert && x.operand(0).dtype() == DType::kFloat32;
+  };
+  return is_widened(z.real) && is_widened(z.imaginary);
+}
+
+Value SquaredModulus(Complex z) { return Square(z.real) + Square(z.imaginary); }
+
 // sinh(x) and cosh(x) are these, times `rest`.
 struct Hyperbolic {
   explicit Hyperbolic(Value x) {
@@ -44,15 +54,16 @@ Complex operator*(Complex a, Complex b) {
   return {a.real * b.real - a.imaginary * b.imaginary, a.real * b.imaginary + a.imaginary * b.real};
 }
 
-// Scaled, so that the divisor's square neither overflows nor vanishes.
 Complex operator/(Complex a, Complex b) {
+  if (HasRoom(a) && HasRoom(b)) return a * Inverse(b);
+  // Scaled, so that the divisor's square neither overflows nor vanishes.
   const Value room = Min(Headroom(a), Headroom(b));
   a = a * room;
   b = b * room;
   const Value scale = Max(Abs(b.real), Abs(b.imaginary));
   const Complex unit = {b.real / scale, b.imaginary / scale};
   const Complex product = a * Conjugate(unit);
-  const Value divisor = (Square(unit.real) + Square(unit.imaginary)) * scale;
+  const Value divisor = SquaredModulus(unit) * scale;
   return {product.real / divisor, product.imaginary / divisor};
 }
 
@@ -65,6 +76,7 @@ Complex FromPolar(Value modulus, Value argument) {
 }
 
 Complex ComplexSign(Complex z) {
+  if (HasRoom(z)) return z * Rsqrt(Select(IsZero(z), 1, SquaredModulus(z)));
   const Complex smaller = z * Headroom(z);
   const Value modulus = Select(IsZero(z), 1, Modulus(smaller));
   return {smaller.real / modulus, smaller.imaginary / modulus};
@@ -89,7 +101,9 @@ Value Modulus(Complex z) {
 
 Value Argument(Complex z) { return Atan2(z.imaginary, z.real); }
 Complex Conjugate(Complex z) { return {z.real, -z.imaginary}; }
-Complex Inverse(Complex z) { return AsComplex(FullLike(z.real, 1)) / z; }
+Complex Inverse(Complex z) {
+  return HasRoom(z) ? Conjugate(z) * (1 / SquaredModulus(z)) : AsComplex(FullLike(z.real, 1)) / z;
+}
 Complex TurnLeft(Complex z) { return {-z.imaginary, z.real}; }
 Complex TurnRight(Complex z) { return {z.imaginary, -z.real}; }
 

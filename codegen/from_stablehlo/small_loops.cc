@@ -12,6 +12,7 @@ using ir::Opcode;
 // of sums, functions, matrix products and reductions.
 constexpr double kLeastTurnWork = 4096;
 constexpr double kLeastLargestOp = 512;
+constexpr double kWorkPerFilledElement = 8;
 constexpr double kTermsPerElement = 8;
 constexpr double kTurnOverhead = 2000;
 constexpr double kOpOverhead = 50;
@@ -52,6 +53,16 @@ double GuessTurns(const Instruction& loop, bool is_nested) {
   return is_nested ? 1 : 256;
 }
 
+// A `scan` stacks its results on zeros, which XLA does not write.
+double FilledElements(const Instruction& loop) {
+  double elements = 0;
+  for (const Instruction* state : loop.operands) {
+    if (state->opcode == Opcode::kBroadcast)
+      elements += static_cast<double>(state->type.size().value());
+  }
+  return elements;
+}
+
 Cost CostOf(const ir::Region& region, bool is_in_loop) {
   Cost cost;
   for (const Instruction* op : region.instructions) {
@@ -62,12 +73,15 @@ Cost CostOf(const ir::Region& region, bool is_in_loop) {
     }
     const ir::Region& body = op->regions()[0];
     Cost turn = CostOf(body, /*is_in_loop=*/true);
-    if (turn.work < kLeastTurnWork || turn.largest_op < kLeastLargestOp) {
-      turn.overhead +=
-          kTurnOverhead + (kOpOverhead * static_cast<double>(body.instructions.size()));
+    const double turns = GuessTurns(*op, is_in_loop);
+    const double filled = FilledElements(*op) / turns;
+    if (turn.work < std::max(kLeastTurnWork, kWorkPerFilledElement * filled) ||
+        turn.largest_op < kLeastLargestOp) {
+      turn.overhead += kTurnOverhead + filled * kWorkPerFilledElement +
+                       (kOpOverhead * static_cast<double>(body.instructions.size()));
       turn.small_loops = {op};
     }
-    cost.Add(turn, GuessTurns(*op, is_in_loop));
+    cost.Add(turn, turns);
   }
   return cost;
 }

@@ -46,6 +46,7 @@ EmbeddedLaunch::EmbeddedLaunch(std::shared_ptr<SharedCluster> shared)
     : shared_(std::move(shared)),
       num_outputs_(Summarize(embedded_.cluster).results),
       is_view_(FindViews(embedded_.cluster, num_outputs_)),
+      may_have_aliases_(std::ranges::count_if(embedded_.inputs, &EmbeddedInput::IsLocked) > 1),
       weights_(embedded_.cluster.num_inputs(), shared_->engine->shelf(),
                shared_->compiler.prepared(), shared_->compiler.device()),
       launcher_(shared_->LauncherForNode()) {}
@@ -148,14 +149,15 @@ absl::Status EmbeddedLaunch::Arguments::View() {
   }
   FRIT_RETURN_IF_ERROR(launch_.weights_.Bind(inputs_, retainer_, stamp, values_));
 
-  const std::vector<int> aliases = launch_.FindAliases(inputs_);
+  const std::vector<int> aliases =
+      launch_.may_have_aliases_ ? launch_.FindAliases(inputs_) : std::vector<int>();
   views_.resize(inputs_.size());
   for (int i = 0; i < std::ssize(inputs_); ++i) {
     ArgumentView& view = views_[i];
     view.kind = i < embedded_.cluster.num_constants ? Kind::kConstant : Kind::kTensor;
     if (i >= embedded_.first_variable()) view.kind = Kind::kVariable;
     view.stable = values_[i].valid();
-    view.alias_of = aliases[i];
+    view.alias_of = aliases.empty() ? -1 : aliases[i];
     view.value = &values_[i];
     if (view.stable) continue;
     const bool writable = embedded_.inputs[i].kind == EmbeddedInput::Kind::kVariable;

@@ -38,6 +38,7 @@ class EmbeddedLaunch {
   const int num_outputs_;
   const std::vector<bool>
       is_view_;  // By output: whether TensorFlow's would share an input's memory.
+  const bool may_have_aliases_;
   RetainedInputs weights_;
   const std::shared_ptr<Launcher> launcher_;
 };

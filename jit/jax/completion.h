@@ -6,36 +6,17 @@
 #include <memory>
 #include <mutex>
 #include <optional>
-#include <stdexcept>
-#include <string>
 #include <thread>
 #include <vector>
 
+#include "jit/api/failure.h"
 #include "jit/jax/shared_engine.h"
 
 // How the device's long runs go on while the script does.
 namespace frit::jax {
 
-struct Failure : std::runtime_error {
-  Failure(FritCode its_code, const std::string& message) : runtime_error(message), code(its_code) {}
-
-  FritCode code;
-};
-
 // Unless the error is null, frees it and throws it as a Failure.
 void Check(FritError* error);
-
-template <typename Work>
-std::optional<Failure> Attempt(const Work& work) {
-  try {
-    work();
-    return std::nullopt;
-  } catch (const Failure& failure) {
-    return failure;
-  } catch (const std::exception& error) {
-    return Failure(FRIT_RESOURCE_EXHAUSTED, error.what());
-  }
-}
 
 // The end of one run. Thread-safe.
 class Completion {

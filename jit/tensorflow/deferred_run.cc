@@ -3,7 +3,7 @@
 #include <chrono>
 #include <utility>
 
-#include "jit/tensorflow/failure.h"
+#include "jit/api/failure.h"
 
 namespace frit::plugin {
 namespace {

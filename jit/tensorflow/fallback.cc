@@ -8,7 +8,7 @@
 #include <unordered_map>
 #include <utility>
 
-#include "jit/tensorflow/failure.h"
+#include "jit/api/failure.h"
 #include "jit/tensorflow/library.h"
 
 namespace frit::plugin {

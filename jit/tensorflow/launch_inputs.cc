@@ -4,7 +4,7 @@
 #include <cstring>
 #include <random>
 
-#include "jit/tensorflow/failure.h"
+#include "jit/api/failure.h"
 #include "jit/tensorflow/library.h"
 #include "jit/tensorflow/tensor_memory.h"
 
@@ -44,8 +44,8 @@ LaunchInputs::LaunchInputs(const InputLayout& layout, TF_OpKernelContext* contex
     : layout_(layout),
       context_(context),
       status_(status),
-      values_(layout.inputs.size()),
-      buffers_(layout.inputs.size()) {
+      values_(layout.inputs.size(), &memory_),
+      buffers_(layout.inputs.size(), &memory_) {
   // Locking a variable that does not exist would fail the step with an internal error.
   std::vector<int> missing;
   const auto passed = static_cast<int>(buffers_.size() - layout.counters.size());
@@ -54,6 +54,7 @@ LaunchInputs::LaunchInputs(const InputLayout& layout, TF_OpKernelContext* contex
     if (!*static_cast<const bool*>(tf.TensorData(Get(guard++).get()))) missing.push_back(variable);
   }
 
+  locked_.reserve(layout.variables.size());
   extents_.reserve(4 * buffers_.size());
   for (int i = 0; i < passed; ++i) {
     if (std::ranges::binary_search(missing, i)) {
@@ -108,7 +109,7 @@ void LaunchInputs::LockVariables() {
                                           locked_.size(), CopyVariable, &lock, status_);
   lock_.reset(lock);
   Check(status_);
-  if (sparse && exclusive && locked_ == layout_.variables)
+  if (sparse && exclusive && locked_.size() == layout_.variables.size())
     layout_.has_gathered.store(true, std::memory_order_release);
 
   // The lock keeps the memory alive. Were we to hold it, the same variable under a second handle

@@ -3,6 +3,7 @@
 #include <array>
 #include <atomic>
 #include <cstdint>
+#include <memory_resource>
 #include <mutex>
 #include <span>
 #include <vector>
@@ -54,12 +55,15 @@ class LaunchInputs {
   const InputLayout& layout_;
   TF_OpKernelContext* context_;
   TF_Status* status_;
-  std::vector<Owned<TF_Tensor>> values_;
-  std::vector<int> locked_;
+  // So that a launch of a few dozen inputs allocates nothing to list them.
+  std::array<std::byte, 4096> room_;
+  std::pmr::monotonic_buffer_resource memory_{room_.data(), room_.size()};
+  std::pmr::vector<Owned<TF_Tensor>> values_;
+  std::pmr::vector<int> locked_{&memory_};
   Owned<TF_VariableInputLockHolder> lock_;
   std::unique_lock<std::mutex> counters_lock_;
-  std::vector<FritBuffer> buffers_;
-  std::vector<int64_t> extents_;  // Of all the values, and then of the variables.
+  std::pmr::vector<FritBuffer> buffers_;
+  std::pmr::vector<int64_t> extents_{&memory_};  // Of all the values, and then of the variables.
 };
 
 }  // namespace frit::plugin

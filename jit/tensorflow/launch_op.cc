@@ -6,8 +6,8 @@
 #include <mutex>
 #include <utility>
 
+#include "jit/api/failure.h"
 #include "jit/tensorflow/deferred_run.h"
-#include "jit/tensorflow/failure.h"
 
 namespace frit::plugin {
 namespace {

@@ -8,7 +8,7 @@
 #include <mutex>
 #include <string>
 
-#include "jit/tensorflow/failure.h"
+#include "jit/api/failure.h"
 #include "jit/tensorflow/tensorflow_api.h"
 
 namespace frit::plugin {

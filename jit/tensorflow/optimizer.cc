@@ -11,8 +11,8 @@
 #include <string_view>
 #include <vector>
 
+#include "jit/api/failure.h"
 #include "jit/tensorflow/callers.h"
-#include "jit/tensorflow/failure.h"
 #include "jit/tensorflow/graph_source.h"
 #include "jit/tensorflow/library.h"
 #include "jit/tensorflow/string_list.h"

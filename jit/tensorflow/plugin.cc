@@ -9,7 +9,7 @@
 #include <string_view>
 #include <utility>
 
-#include "jit/tensorflow/failure.h"
+#include "jit/api/failure.h"
 #include "jit/tensorflow/launch_op.h"
 #include "jit/tensorflow/library.h"
 #include "jit/tensorflow/neighbours.h"
@@ -90,7 +90,7 @@ extern "C" FRIT_API void TF_InitGraph(TP_OptimizerRegistrationParams* params,
   // TensorFlow may reach one file by several paths.
   static std::atomic<bool> was_called = false;
   if (was_called.exchange(true)) return;
-  if (const auto failure = Attempt([&] { is_active = Activate(*params); })) {
+  if (const auto failure = frit::Attempt([&] { is_active = Activate(*params); })) {
     std::fprintf(stderr, "frit: error: %s. TensorFlow runs without Frit\n", failure->what());
   }
   if (is_active) params->device_type = "CPU";

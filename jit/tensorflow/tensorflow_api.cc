@@ -4,7 +4,7 @@
 
 #include <cstdlib>
 
-#include "jit/tensorflow/failure.h"
+#include "jit/api/failure.h"
 
 namespace frit::plugin {
 namespace {

@@ -209,6 +209,18 @@ bool HasWinogradForm(const Instruction& op) {
          std::ranges::all_of(window.low, is_narrow) && std::ranges::all_of(window.high, is_narrow);
 }
 
+// By id. The others are only rounded to 16 bits, which gives a small whole number back.
+std::vector<bool> FindValuesNeededWhole(const ir::Function& function) {
+  std::vector<bool> is_needed(function.size());
+  for (const Instruction* result : function.results()) is_needed[result->id] = true;
+  for (const Instruction* op : function.instructions()) {
+    if (op->opcode == Opcode::kConvert && ir::AccumulatorType(op->type.dtype) != op->type.dtype)
+      continue;
+    for (const Instruction* operand : op->operands) is_needed[operand->id] = true;
+  }
+  return is_needed;
+}
+
 Value ByWinograd(const Instruction& op, std::span<const Value> operands, bool filter_is_stable,
                  bool may_be_exact, const Target& target) {
   ir::Window window = op.attrs<ConvAttrs>().window;
@@ -249,12 +261,13 @@ bool UseWinograd(ir::Function& function, const Target& target) {
   }
   const std::vector<bool> stable = FindStableValues(function);
   const ir::RoundingSensitivity sensitivity(function);
+  const std::vector<bool> is_needed_whole = FindValuesNeededWhole(function);
   return RewriteWhere(
       function,
       [&](const Instruction& op) { return HasWinogradForm(op) && !sensitivity.IsRounded(op); },
       [&](ir::Function&, const Instruction& old, std::span<const Value> operands) {
-        return ByWinograd(old, operands, stable[old.operand(1).id], sensitivity.MayBeExact(old),
-                          target);
+        return ByWinograd(old, operands, stable[old.operand(1).id],
+                          is_needed_whole[old.id] && sensitivity.MayBeExact(old), target);
       });
 }
 

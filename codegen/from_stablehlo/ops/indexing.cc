@@ -24,13 +24,26 @@ Value GatherWindows(Value x, const Placement& placement) {
   // Only the axes from the first that is indexed to the last become one, so nothing is moved.
   const int first = placement.first_axis();
   const int end = placement.end_axis();
+  if (end == 0) return BroadcastTo(Slice(x, Dims(x.rank(), 0), placement.sizes()), shape);
   const Extents before = SubDims(placement.sizes(), 0, first);
   const Extents after = SubDims(placement.sizes(), end);
   const Extents indexed = SubDims(x.shape(), first, end);
-  const Value rows = Reshape(Slice(x, Dims(x.rank(), 0), JoinDims({before, indexed, after})),
-                             JoinDims({before, {NumElements(indexed)}, after}));
+  Extents window = SubDims(placement.sizes(), first, end);
+  // What a window takes along the last of those is one run, so the rows to choose from overlap.
+  const Extent run = std::exchange(window.back(), 1);
+  const Value part = Slice(x, Dims(x.rank(), 0), JoinDims({before, indexed, after}));
+  const Extent inner = NumElements(after);
+  const Extent outer = NumElements(before);
+  const Value rows =
+      run == 1 ? Reshape(part, JoinDims({before, {NumElements(indexed)}, after}))
+               : Reshape(Restride(part, {outer, NumElements(indexed) - run + 1, run * inner},
+                                  {part.size() / outer, inner, 1}),
+                         JoinDims({before, {NumElements(indexed) - run + 1, run}, after}));
+  const Value gathered =
+      Reshape(Gather(rows, placement.Positions(first, window), first),
+              JoinDims({before, placement.grid(), SubDims(placement.sizes(), first)}));
   const auto grid_rank = std::ssize(placement.grid());
-  return SortAxes(Gather(rows, placement.Positions(first, end), first),
+  return SortAxes(gathered,
                   JoinDims({AxisRange(grid_rank, grid_rank + first), AxisRange(0, grid_rank),
                             AxisRange(grid_rank + first, std::ssize(shape))}));
 }

@@ -59,9 +59,9 @@ std::vector<Value> Placement::Starts() const {
   return starts;
 }
 
-Value Placement::Positions(int first, int end) const {
+Value Placement::Positions(int first, const Extents& window) const {
   const DType dtype = IndexTypeFor(NumElements(operand_));
-  const Extents window = SubDims(sizes_, first, end);
+  const int end = first + static_cast<int>(window.size());
   const Extents pitches = RowMajorStrides(SubDims(operand_, first, end));
   Value corners = Full(function_, dtype, grid_, 0);
   Value offsets = Full(function_, dtype, window, 0);

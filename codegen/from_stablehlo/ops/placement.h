@@ -30,7 +30,11 @@ class Placement {
   Value Fits() const { return fits_; }
 
   // [grid..., sizes[first:end]...]: the row-major position of each element among those axes.
-  Value Positions(int first, int end) const;
+  Value Positions(int first, int end) const {
+    return Positions(first, SubDims(sizes_, first, end));
+  }
+  // The same for the corner of each window that has these sizes.
+  Value Positions(int first, const Extents& window) const;
 
  private:
   Function& function_;

@@ -8,10 +8,10 @@
 
 #include "frit/frit.h"
 
-namespace frit::plugin {
+namespace frit {
 
-// An error of TensorFlow's or Frit's. The plugin has no status type of its own, so that it needs no
-// library but the standard one. None is thrown across a call from TensorFlow.
+// An error in a plugin. Those have no status type, so that they need no library but the standard
+// one and the C API. None is thrown across a call from a framework.
 struct Failure : std::runtime_error {
   Failure(FritCode error_code, const std::string& message)
       : std::runtime_error(message), code(error_code) {}
@@ -34,4 +34,4 @@ std::optional<Failure> Attempt(const Work& work) {
   }
 }
 
-}  // namespace frit::plugin
+}  // namespace frit
