@@ -47,7 +47,7 @@ bool SlowsContraction(const BuiltKernel& built) {
 
 // A scatter or a scan of scalars runs one lane wide, and so would all that is fused into it.
 bool WastesLanes(const Kernel& kernel) {
-  constexpr int kMostCost = 8;
+  constexpr int kMostCost = 6;
   constexpr int64_t kLeastTurns = 64;
   if (!kernel.outer_loops.empty() || !kernel.HasOrderedRows()) return false;
   int cost = 0;

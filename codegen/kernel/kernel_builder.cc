@@ -72,6 +72,8 @@ class KernelBuilder {
       AddScatter(*sink.instruction);
       return;
     }
+    if (const std::optional<Affine> place = PlaceOfTransformed(sink))
+      return AddSinkAt(sink, *place);
     const bool is_row_kernel = row_length_ > 1 && !built_.is_contraction;
     const bool spans_rows = is_row_kernel && size >= outer_points_ * row_length_;
     const Extent points = spans_rows ? outer_points_ * row_length_ : outer_points_;
@@ -163,6 +165,23 @@ class KernelBuilder {
     if (guard != kAlways) store.operands.push_back(guard);
     built_.kernel.buffers[store.buffer].written = true;
     nodes_.Add(std::move(store));
+  }
+
+  // A transform makes its points in one order only. A copy that transposes them stores each where
+  // it belongs, and this gives that place.
+  std::optional<Affine> PlaceOfTransformed(const Unit& sink) {
+    if (transform_loops_.empty() || sink.instruction->opcode != Opcode::kCopy) return std::nullopt;
+    const Instruction& view = sink.value();
+    const std::optional<Extents> from = ViewStrides(view);
+    if (!from || ViewSource(view).opcode != Opcode::kTileTransform ||
+        view.type.size() != outer_points_)
+      return std::nullopt;
+    const Extents to = RowMajorStrides(view.type.shape);
+    Dims order = ir::AxisRange(0, view.type.rank());
+    std::ranges::sort(order, std::greater(), [&](int64_t axis) { return (*from)[axis]; });
+    std::vector<NodeBuilder::Axis> axes;
+    for (const int64_t axis : order) axes.push_back({view.type.shape[axis], to[axis]});
+    return nodes_.Remap(outer_, axes);
   }
 
   void AddSinkAt(const Unit& sink, const Affine& index) {

@@ -23,6 +23,10 @@ struct ChainStep {
   Footprint footprint;
 };
 
+bool IsTransform(const ChainStep& stage) {
+  return stage.link->kernel->schedule.style == Schedule::Style::kTransform;
+}
+
 // What it takes to run the stages in so many stripes. They come last first.
 class Cut {
  public:
@@ -32,8 +36,8 @@ class Cut {
 
   // For each stage; or empty, if some stage would have nothing to do.
   std::vector<Stripe> StripeAt(int64_t number) const {
-    const int64_t total = stages_[0].footprint.items();
-    Interval items{total * number / count_, total * (number + 1) / count_};
+    Interval items{Boundary(number), Boundary(number + 1)};
+    if (items.size() <= 0) return {};
     std::vector<Stripe> stripes = {{items.begin, items.end}};
     for (size_t i = 1; i < stages_.size(); ++i) {
       const Handoff& handoff = stages_[i].link->handoff;
@@ -79,6 +83,17 @@ class Cut {
   }
 
  private:
+  // The last stage's first item in that stripe. Tiles are cut where the strips that feed them are,
+  // as half a strip is too much to make twice or to move.
+  int64_t Boundary(int64_t number) const {
+    const Footprint& last = stages_[0].footprint;
+    if (!IsTransform(stages_[0]) || number == count_) return last.items() * number / count_;
+    const auto& [link, feeder] = stages_[1];
+    const int64_t strip = feeder.items() * number / count_;
+    const Interval rest = feeder.Bytes(link->handoff.from, {strip, feeder.items()});
+    return last.ItemsThatTouch(link->handoff.to, rest).begin;
+  }
+
   std::span<const ChainStep> stages_;
   int64_t count_;
 };
@@ -87,13 +102,15 @@ class Cut {
 std::optional<int64_t> CountStripes(std::span<const ChainStep> stages, const Target& target) {
   int64_t passed_bytes = 0;
   for (const ChainStep& stage : stages.subspan(1)) passed_bytes += stage.link->handoff.bytes;
-  const int64_t room = target.l2_bytes / 2;
-  const int64_t most = std::min(stages[0].footprint.items(), kMaxStripes);
+  const bool is_winograd = IsTransform(stages[0]);
+  const int64_t room = target.l2_bytes / (is_winograd ? 4 : 2);
+  const int64_t most = std::min(stages[is_winograd ? 1 : 0].footprint.items(), kMaxStripes);
   for (int64_t count = RoundUp(std::max(kMinStripes, passed_bytes / room), 2); count <= most;
        count += RoundUp(count / 4, 2)) {
     const Cut::Cost cost = Cut(stages, count).Estimate();
     if (cost.work > kMaxColdWork) break;
     if (cost.private_bytes > room) continue;
+    if (is_winograd) return count;  // Its layout was chosen for weights that stay.
     const bool all_stays = cost.private_bytes + cost.shared_bytes <= target.l2_bytes * 3 / 4;
     if (all_stays || cost.shared_bytes * count <= passed_bytes) return count;
     break;
@@ -146,6 +163,14 @@ bool CanHandOver(const ChainStep& writer, const ChainStep& reader) {
          reader.footprint.IsKnown(handoff.to);
 }
 
+// Its three steps are a chain of their own, or are in none.
+bool KeepsWinogradApart(std::span<const ChainStep> stages) {
+  if (!IsTransform(stages[0])) return !IsTransform(stages.back());
+  const Schedule& middle = stages[1].link->kernel->schedule;
+  return middle.style == Schedule::Style::kProduct && middle.transposed &&
+         (stages.size() == 2 || (stages.size() == 3 && IsTransform(stages[2])));
+}
+
 // Grows a chain back from the end of the path, and returns how many links it took.
 size_t FormLastChain(std::span<const PathLink> path, const Target& target) {
   std::vector<ChainStep> stages;
@@ -158,8 +183,11 @@ size_t FormLastChain(std::span<const PathLink> path, const Target& target) {
     if (!footprint) break;
     stages.push_back({&link, *std::move(footprint)});
     if (is_last) continue;
+
     const std::optional<int64_t> stripes =
-        CanHandOver(stages.back(), stages.end()[-2]) ? CountStripes(stages, target) : std::nullopt;
+        KeepsWinogradApart(stages) && CanHandOver(stages.back(), stages.end()[-2])
+            ? CountStripes(stages, target)
+            : std::nullopt;
     if (!stripes) {
       stages.pop_back();
       break;

@@ -5,6 +5,7 @@
 
 #include "codegen/backends/cpu/product_schedule.h"
 #include "codegen/kernel/product.h"
+#include "codegen/kernel/tile_transform.h"
 #include "runtime/tensor/shape.h"
 
 namespace frit::cpu {
@@ -12,26 +13,48 @@ namespace frit::cpu {
 using Kind = KernelNode::Kind;
 using Style = Schedule::Style;
 
+namespace {
+
+// Winograd's last step counts an image's points, which its tiles cover. Gives 1 or 2 for such a
+// loop, and otherwise 0.
+int AxisOfImage(const Kernel& kernel, NodeId loop) {
+  if (kernel.schedule.style != Style::kTransform) return 0;
+  const TileTransform transform(kernel);
+  if (transform.direct < 0) return 0;
+  return loop == transform.point_loops[0] ? 1 : (loop == transform.point_loops[1] ? 2 : 0);
+}
+
+}  // namespace
+
 std::optional<Footprint> Footprint::Of(const Kernel& kernel, const Target& target) {
   const Schedule& schedule = kernel.schedule;
-  if (schedule.style == Style::kTransform || schedule.style == Style::kBuckets ||
-      schedule.transposed || kernel.outer_loops.empty()) {
+  const bool is_product = schedule.style == Style::kProduct;
+  if (schedule.style == Style::kBuckets || (schedule.transposed && !is_product) ||
+      kernel.outer_loops.empty()) {
     return std::nullopt;
   }
   std::vector<NodeId> loops = kernel.outer_loops;
   const bool cuts_vector_loop = schedule.style == Style::kMap && !schedule.blocks.empty();
   if (schedule.style != Style::kRows && !cuts_vector_loop) loops.pop_back();
+  if (schedule.style == Style::kTransform) {
+    const std::span<const NodeId> tiles = TileTransform(kernel).tile_loops;
+    loops.assign(tiles.begin(), tiles.end());
+  }
 
   Footprint footprint;
-  if (schedule.style == Style::kProduct) {
+  if (is_product) {
     footprint.line_points_ = kernel.Points({loops.begin() + schedule.batch_loops, loops.end()});
     footprint.pieces_ = schedule.blocks[kStrips].value;
     footprint.long_pieces_ = schedule.blocks[kTallStrips].value;
     footprint.long_points_ = schedule.tile_rows;
     footprint.short_points_ =
         ShortTileRows(target, kernel[FindProduct(kernel)->sum].dtype, schedule);
-    footprint.repeats_ =
-        CeilDiv(kernel.Turns(kernel.outer_loops.back()), schedule.blocks[kBlockColumns].value);
+    if (schedule.transposed) {
+      loops.erase(loops.begin(), loops.begin() + schedule.batch_loops);
+    } else {
+      footprint.repeats_ =
+          CeilDiv(kernel.Turns(kernel.outer_loops.back()), schedule.blocks[kBlockColumns].value);
+    }
   } else if (cuts_vector_loop || schedule.style == Style::kWindow) {
     footprint.line_points_ = kernel.Turns(loops.back());
     footprint.long_points_ =
@@ -83,7 +106,11 @@ void Footprint::AddAccess(const Kernel& kernel, const KernelNode& access,
   for (size_t i = 0; i < index.operands.size(); ++i) {
     const int64_t factor = index.factors[i].value;
     if (const auto loop = std::ranges::find(loops, index.operands[i]); loop != loops.end()) {
-      pattern.strides[loop - loops.begin()] = factor;
+      pattern.strides[loop - loops.begin()] += factor;
+    } else if (const int axis = AxisOfImage(kernel, index.operands[i]); axis > 0) {
+      const int side = TileTransform(kernel).side;
+      pattern.strides[axis] += factor * side;
+      (factor < 0 ? pattern.rest.low : pattern.rest.high) += factor * (side - 1);
     } else if (const std::optional<Bounds> bounds = TermBounds(kernel, index.operands[i])) {
       (factor < 0 ? pattern.rest.low : pattern.rest.high) += factor * bounds->high;
     } else {

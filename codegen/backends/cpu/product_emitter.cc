@@ -70,6 +70,7 @@ class ProductEmitter {
   }
 
   void Emit(const LoopRange& items) {
+    if (schedule_.transposed) return EmitAllBatches(items);
     llvm::Value* group = Block(kGroupStrips);
     Values extents = nodes_.Extents(loops_.batches);
     extents.push_back(EmitCeilDiv(builder_, Block(kStrips), group));
@@ -97,6 +98,16 @@ class ProductEmitter {
     LoopRange columns;
     Values prefetchers;
   };
+
+  void EmitAllBatches(const LoopRange& strips) {
+    Values no_state;
+    nodes_.EmitNest(loops_.batches, no_state, [&] {
+      llvm::Value* blocks = EmitCeilDiv(builder_, nodes_.Turns(column_loop_), Block(kBlockColumns));
+      EmitLoop(builder_, {Int(0), blocks}, [&](llvm::Value* block) {
+        EmitRun(Int(0), strips, Times(block, Block(kBlockColumns)));
+      });
+    });
+  }
 
   // Consecutive strips of one group, over one block of columns.
   void EmitRun(llvm::Value* first_strip, const LoopRange& strips, llvm::Value* column) {
@@ -160,7 +171,7 @@ class ProductEmitter {
 
   // One row is as fast as memory without help.
   Values PrefetchStarts(llvm::Value* column) {
-    if (schedule_.tile_rows == 1) return {};
+    if (schedule_.tile_rows == 1 || schedule_.transposed) return {};
     const NodeEmitter::Scope scope(nodes_);
     for (const NodeId loop : kernel_.row_loops) nodes_.Bind(loop, Int(0));
     for (const NodeId loop : loops_.rows) nodes_.Bind(loop, Int(0));

@@ -104,6 +104,20 @@ bool WalksColumnsOnce(const Kernel& kernel, const Product& product) {
                              [&](NodeId loop) { return (rhs.loops & LoopBit(loop)) != 0; });
 }
 
+// Whether each row has all its batches together, in the left operand and in every result.
+bool InterleavesBatches(const Kernel& kernel, const Product& product) {
+  const ProductLoops loops(kernel);
+  const auto is_interleaved = [&](const KernelNode& access) {
+    const Number* batch = kernel.StrideAlong(access.operands[0], loops.batches.front());
+    const Number* row = kernel.StrideAlong(access.operands[0], loops.rows.back());
+    return batch != nullptr && row != nullptr && batch->value > 0 && batch->value < row->value;
+  };
+  return !loops.batches.empty() && !loops.rows.empty() && is_interleaved(kernel[product.lhs]) &&
+         std::ranges::all_of(kernel.nodes, [&](const KernelNode& node) {
+           return node.kind != Kind::kStore || is_interleaved(node);
+         });
+}
+
 struct Strips {
   int64_t count;
   int64_t tall;
@@ -222,7 +236,7 @@ int ShortTileRows(const Target& target, DType dtype, const Schedule& schedule) {
 }
 
 void PutStripsOutermost(Schedule& schedule, int64_t columns) {
-  if (columns <= schedule.blocks[kBlockColumns].value) return;
+  if (schedule.transposed || columns <= schedule.blocks[kBlockColumns].value) return;
   schedule.blocks[kGroupStrips] = {1};
   std::ranges::fill(std::span(schedule.blocks).subspan(kPrefetchers), Number{0});
 }
@@ -279,13 +293,17 @@ std::optional<Work> ScheduleProduct(Kernel& kernel, const Target& target) {
   const int64_t group = blocks == 1 ? strips.count : CeilDiv(strips.count, groups);
 
   schedule.blocks = {{strips.count}, {strips.tall}, {group}, {block_panels * width}};
-  AddPrefetchers(kernel, *product, shape, target);
+  schedule.transposed = InterleavesBatches(kernel, *product) &&
+                        SuitsStripes(shape.batches * panels * panel_bytes, target) &&
+                        strips.count >= kMinStripsToHalve;
+  if (!schedule.transposed) AddPrefetchers(kernel, *product, shape, target);
 
   const int64_t tile_cycles = (shape.depth / TermsPerLane(left) *
                                std::max(kSumsInFlight, schedule.tile_rows * vectors) / 2) +
                               kTileOverheadCycles +
                               (shape.columns < width ? schedule.tile_rows * kMaskedRowCycles : 0);
-  return Work{.items = shape.batches * CeilDiv(strips.count, group) * blocks * group,
+  const int64_t items = shape.batches * CeilDiv(strips.count, group) * blocks * group;
+  return Work{.items = schedule.transposed ? strips.count : items,
               .cycles = shape.batches * panels *
                         ((strips.count * tile_cycles) + (panel_bytes / kMemoryBytesPerCycle))};
 }

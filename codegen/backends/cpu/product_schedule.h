@@ -15,6 +15,9 @@
 //         the epilogue, over the strip
 //
 // The first strips are tall and the last may be short, so that few rows are computed in vain.
+//
+// Where the batches lie inside the rows, the schedule is `transposed`. A work item is then a strip
+// of every batch and block, and whatever range of them a thread is given is its group.
 namespace frit::cpu {
 
 // The places in Schedule::blocks.

@@ -51,6 +51,11 @@ inline int PanelColumns(const Target& target, DType dtype, Extent columns) {
   return columns == 3 * lanes ? 3 * lanes : 2 * lanes;
 }
 
+// Whether L2 holds the right operands of a whole batch of products beside a stripe of their rows.
+inline bool SuitsStripes(Extent right_bytes, const Target& target) {
+  return 8 * right_bytes <= 5 * target.l2_bytes;
+}
+
 // As many as leave registers for one row of the panel, one broadcast, and the multiplier's
 // `scratch`. Each row also takes a general register for its address.
 inline int MaxTileRows(const Target& target, int vectors_per_row, int scratch) {

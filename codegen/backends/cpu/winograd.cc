@@ -6,6 +6,7 @@
 
 #include "codegen/analysis/patterns.h"
 #include "codegen/analysis/rounding_sensitivity.h"
+#include "codegen/backends/cpu/multipliers.h"
 #include "codegen/backends/cpu/tuning.h"
 #include "codegen/ir/rewrite.h"
 
@@ -80,21 +81,45 @@ Value MatrixConstant(ir::Function& function, const Matrix& matrix, bool transpos
   return Constant(function, Tensor::Of({rows, columns}, elements));
 }
 
+// Whether each tile's points should lie together, so that a chain can take a few tiles at a time
+// through all three steps. It then reads all the weights for each stripe.
+bool RunsInStripes(Estimate tiles, Extent points, Extent inputs, Extent outputs,
+                   const Target& target) {
+  const Extent bytes = points * points * ByteWidth(DType::kFloat32);
+  return cpu::SuitsStripes(bytes * inputs * outputs, target) &&
+         tiles * Estimate(bytes * Least(inputs, outputs)) >
+             static_cast<double>(2 * target.l2_bytes);
+}
+
+// Against factors whose sums would be exact.
+enum class Guard : uint8_t { kNone, kOfFloats, kOfHalves };
+
 // One forward convolution, cut into tiles. Between the transforms there is one matrix product
 // for each point of a tile.
 class Tiling {
  public:
-  Tiling(const ir::Shape& output, const ir::Window& window, int side, bool may_be_exact)
-      : may_be_exact_(may_be_exact),
+  Tiling(const ir::Shape& output, const ir::Window& window, int side, Guard guard)
+      : guard_(guard),
         side_(side),
         points_(side + kTaps - 1),
         tiles_({CeilDiv(output[1], side), CeilDiv(output[2], side)}),
         window_(window),
         matrices_(side) {}
 
-  Value Forward(Value input, Value filter, Extent panel_columns) const {
-    const Value weights = TransformFilter(Guarded(filter), panel_columns);
-    const Value products = Dot(TransformInput(input), weights, {0, 1, 3}, {0, 3, 2}, 3);
+  Value Forward(Value input, Value filter, const Target& target) const {
+    const Value weights =
+        TransformFilter(Guarded(filter), cpu::PanelColumns(target, DType::kFloat32, filter.dim(3)));
+    Value products;
+    if (RunsInStripes(Estimate(input.dim(0) * tiles_[0] * tiles_[1]), points_, filter.dim(2),
+                      filter.dim(3), target)) {
+      // Padding that no tile reads keeps it from being merged with the filter gradient's transform,
+      // which has to be stored whole.
+      const Value tiles = AsMatrices(Transform(input, matrices_.inputs, tiles_, window_.low, 1));
+      const Value by_tile = Copy(Transpose(tiles, {1, 0, 2}));
+      products = Transpose(Copy(Dot(by_tile, weights, {0, 1, 3}, {1, 3, 2}, 3)), {1, 0, 2});
+    } else {
+      products = Dot(TransformInput(input), weights, {0, 1, 3}, {0, 3, 2}, 3);
+    }
     const ir::Shape shape = {points_, points_, input.dim(0), tiles_[0], tiles_[1], filter.dim(3)};
     return Finish(input, filter, window_, Reshape(products, shape), matrices_.outputs);
   }
@@ -115,15 +140,19 @@ class Tiling {
   // The transforms have fractions that would spoil a sum of whole numbers. NaN in the place of such
   // a factor makes the last step sum directly.
   Value Guarded(Value factor) const {
-    return may_be_exact_ ? Select(IsCoarse(factor), NAN, factor) : factor;
+    // Most 16-bit floats are short fractions, so theirs must be shorter still to count.
+    constexpr double kShorter = 0x1p-6;
+    if (guard_ == Guard::kNone) return factor;
+    return Select(IsCoarse(guard_ == Guard::kOfHalves ? factor * kShorter : factor), NAN, factor);
   }
 
-  Value Transform(Value image, const Matrix& matrix, const Extents& tiles,
-                  const Extents& low) const {
+  Value Transform(Value image, const Matrix& matrix, const Extents& tiles, const Extents& low,
+                  int spare_padding = 0) const {
     const Extent taps = std::ssize(matrix[0]);
     ir::Window window{{taps, taps}, {side_, side_}, {1, 1}, low, {}};
     for (const int axis : {0, 1}) {
-      window.high.push_back(((tiles[axis] - 1) * side_) + taps - low[axis] - image.dim(axis + 1));
+      window.high.push_back(((tiles[axis] - 1) * side_) + taps - low[axis] - image.dim(axis + 1) +
+                            spare_padding);
     }
     return ir::Emit(Opcode::kTileTransform,
                     std::array{image, MatrixConstant(image.function(), matrix, false)},
@@ -159,7 +188,7 @@ class Tiling {
                     ConvAttrs{window});
   }
 
-  bool may_be_exact_;
+  Guard guard_;
   Extent side_;
   Extent points_;
   Extents tiles_;
@@ -167,9 +196,21 @@ class Tiling {
   ToomCook matrices_;
 };
 
+DType NarrowType(const Instruction& factor) {
+  return (factor.opcode == Opcode::kConvert ? factor.operand(0) : factor).type.dtype;
+}
+
+// Whether the direct sum would take two terms of bfloat16 at each step.
+bool MultipliesPairs(const Instruction& op, const Target& target) {
+  return !target.sums_portably && op.opcode != Opcode::kConvFilterGrad &&
+         cpu::MultiplierFor(NarrowType(op.operand(0)), NarrowType(op.operand(1)), target) ==
+             cpu::Multiplier::kBFloat16;
+}
+
 // The side of the cheapest tile; 0 for the direct sum.
-int ChooseSide(const ir::Shape& output, Extent input_channels, bool filter_is_stable,
+int ChooseSide(const Instruction& op, const ir::Shape& output, bool filter_is_stable,
                const Target& target) {
+  const Extent input_channels = op.operand(0).type.shape[3];
   const int lanes = cpu::OrderingLanes(target, sizeof(float));
   if (input_channels % lanes != 0 || output[3] % lanes != 0) return 0;
   const auto inputs = Estimate(input_channels);
@@ -182,6 +223,7 @@ int ChooseSide(const ir::Shape& output, Extent input_channels, bool filter_is_st
   };
   const auto pixels = Estimate(output[0] * output[1] * output[2]);
   Estimate least = product_cycles(kTaps * kTaps, pixels, inputs) / kLeastGain;
+  if (MultipliesPairs(op, target)) least = least / 2;
   int best = 0;
   for (const int side : {2, 4}) {
     const double points = std::pow(side + kTaps - 1, 2);
@@ -189,9 +231,13 @@ int ChooseSide(const ir::Shape& output, Extent input_channels, bool filter_is_st
     const Estimate transformed =
         points * ((tiles * (inputs + outputs)) + (filter_is_stable ? 0 : 2 * inputs * outputs));
     const Estimate bytes = transformed * sizeof(float);
-    const Estimate cycles = product_cycles(points, tiles, inputs + kTileOverheadDepth) +
-                            (transformed / lanes * kCyclesPerTransformedVector) +
-                            (bytes > kLargestCachedBytes ? 2 * bytes / kDistantBytesPerCycle : 0);
+    const bool is_striped =
+        op.opcode != Opcode::kConvFilterGrad && !target.sums_portably &&
+        RunsInStripes(tiles, side + kTaps - 1, input_channels, output[3], target);
+    const Estimate cycles =
+        product_cycles(points, tiles, inputs + kTileOverheadDepth) +
+        (transformed / lanes * kCyclesPerTransformedVector) +
+        (!is_striped && bytes > kLargestCachedBytes ? 2 * bytes / kDistantBytesPerCycle : 0);
     if (least <= cycles) continue;
     least = filter_is_stable ? cycles / kLeastGain : cycles;
     best = side;
@@ -209,27 +255,19 @@ bool HasWinogradForm(const Instruction& op) {
          std::ranges::all_of(window.low, is_narrow) && std::ranges::all_of(window.high, is_narrow);
 }
 
-// By id. The others are only rounded to 16 bits, which gives a small whole number back.
-std::vector<bool> FindValuesNeededWhole(const ir::Function& function) {
-  std::vector<bool> is_needed(function.size());
-  for (const Instruction* result : function.results()) is_needed[result->id] = true;
-  for (const Instruction* op : function.instructions()) {
-    if (op->opcode == Opcode::kConvert && ir::AccumulatorType(op->type.dtype) != op->type.dtype)
-      continue;
-    for (const Instruction* operand : op->operands) is_needed[operand->id] = true;
-  }
-  return is_needed;
-}
-
 Value ByWinograd(const Instruction& op, std::span<const Value> operands, bool filter_is_stable,
                  bool may_be_exact, const Target& target) {
   ir::Window window = op.attrs<ConvAttrs>().window;
   const ir::Shape& output =
       op.opcode == Opcode::kConvFilterGrad ? operands[1].shape() : op.type.shape;
-  const int side = ChooseSide(output, operands[0].dim(3), filter_is_stable, target);
+  const int side = ChooseSide(op, output, filter_is_stable, target);
   if (side == 0) return {};
+  const bool has_halves =
+      IsFloat(NarrowType(op.operand(1))) && ByteWidth(NarrowType(op.operand(1))) == 2;
+  const Guard guard =
+      !may_be_exact ? Guard::kNone : (has_halves ? Guard::kOfHalves : Guard::kOfFloats);
   if (op.opcode == Opcode::kConvFilterGrad) {
-    return Tiling(output, window, side, may_be_exact).FilterGradient(operands[0], operands[1]);
+    return Tiling(output, window, side, guard).FilterGradient(operands[0], operands[1]);
   }
   Value filter = operands[1];
   if (op.opcode == Opcode::kConvInputGrad) {
@@ -240,8 +278,7 @@ Value ByWinograd(const Instruction& op, std::span<const Value> operands, bool fi
     }
   }
   const auto convolve = [&](Value weights) {
-    return Tiling(output, window, side, may_be_exact)
-        .Forward(operands[0], weights, cpu::PanelColumns(target, DType::kFloat32, output[3]));
+    return Tiling(output, window, side, guard).Forward(operands[0], weights, target);
   };
   // The direct sum needs the filter too. Scaling the result instead saves storing a scaled copy.
   const Value scales = filter.opcode() == Opcode::kMul ? filter.operand(1) : filter;
@@ -261,13 +298,13 @@ bool UseWinograd(ir::Function& function, const Target& target) {
   }
   const std::vector<bool> stable = FindStableValues(function);
   const ir::RoundingSensitivity sensitivity(function);
-  const std::vector<bool> is_needed_whole = FindValuesNeededWhole(function);
+
   return RewriteWhere(
       function,
       [&](const Instruction& op) { return HasWinogradForm(op) && !sensitivity.IsRounded(op); },
       [&](ir::Function&, const Instruction& old, std::span<const Value> operands) {
-        return ByWinograd(old, operands, stable[old.operand(1).id],
-                          is_needed_whole[old.id] && sensitivity.MayBeExact(old), target);
+        return ByWinograd(old, operands, stable[old.operand(1).id], sensitivity.MayBeExact(old),
+                          target);
       });
 }
 

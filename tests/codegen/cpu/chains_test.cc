@@ -33,6 +33,12 @@ const std::vector<KernelCase>& ChainCases() {
        {{1, 131, 13, 8}, {1, 1, 8, 400}, {5, 5, 1, 400}, {1, 1, 400, 8}},
        [](const Values& x) { return Bottleneck(x, 2); }},
       {"Attention", {{421, 48}}, [](const Values& x) { return Attention(x[0], x[0], x[0], 3); }},
+      {"Winograd",
+       {{9, 30, 27, 32}, {3, 3, 32, 48}},
+       [](const Values& x) { return Max(SameConv(x[0], x[1]) * 0.05, 0); }},
+      {"WinogradOnOneImage",
+       {{1, 131, 118, 16}, {3, 3, 16, 32}},
+       [](const Values& x) { return SameConv(x[0], x[1]) * 0.05; }},
       {"Stencils", {{1003, 517}}, [](const Values& x) { return Blur(Blur(Blur(x[0]))); }},
   };
   return kCases;
@@ -76,6 +82,15 @@ TEST_P(ChainsTest, StripesChangeNoBit) {
 
 INSTANTIATE_TEST_SUITE_P(All, ChainsTest, testing::ValuesIn(ChainCases()),
                          [](const auto& info) { return info.param.name; });
+
+TEST(ChainLimitsTest, AFilterGradientOfTheSameImageTakesNoStepOutOfTheChain) {
+  const Shape image = {9, 30, 27, 32};
+  const auto layer = [](const Values& x) {
+    const Value result = SameConv(x[0], x[1]);
+    return Values{result, ConvFilterGrad(x[0], x[2], x[1].shape(), result->attrs<ConvAttrs>())};
+  };
+  EXPECT_GE(CountHandoffs(BuildFunction({image, {3, 3, 32, 32}, image}, layer)), 2);
+}
 
 TEST(ChainLimitsTest, WhatOthersReadOrOverwriteIsNotHandedOver) {
   const Shape image = {1003, 517};

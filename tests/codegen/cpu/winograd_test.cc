@@ -82,6 +82,20 @@ TEST_F(WinogradTest, SumsOfWholeNumbersAreExact) {
   EXPECT_TRUE(TensorsAgree(Run(Layer(image, 1), arguments), *Evaluate(Layer(image, 1), arguments)));
 }
 
+TEST_F(WinogradTest, WholeNumbersInSixteenBitsAreExactToo) {
+  const auto layer = [] {
+    return BuildFunction({{2, 21, 18, kInputs}, {3, 3, kInputs, kOutputs}}, [](const Values& x) {
+      const auto widened = [](Value y) {
+        return Convert(Convert(Round(y), DType::kFloat16), DType::kFloat32);
+      };
+      return Values{SameConv(widened(x[0]), widened(x[1]))};
+    });
+  };
+  ASSERT_EQ(CountRewritten(layer()), 1);
+  const std::vector<Tensor> arguments = RandomArguments(layer());
+  EXPECT_TRUE(TensorsAgree(Run(layer(), arguments), *Evaluate(layer(), arguments)));
+}
+
 TEST_F(WinogradTest, AnExtremePixelReachesOnlyItsOwnWindows) {
   const Shape image = {1, 20, 20};
   for (const float extreme :
