@@ -10,10 +10,10 @@ macro(frit_find debian_package name)
   endif()
 endmacro()
 
-# frit_find_library(<Debian package> <library> <header>): for a library with no usable CMake
-# package. Defines the target frit::<library>.
+# frit_find_library(<Debian package> <library> <header> [<file to prefer>]): for a library with no
+# usable CMake package. Defines the target frit::<library>.
 macro(frit_find_library debian_package name header)
-  find_library(FRIT_${name}_LIBRARY ${name})
+  find_library(FRIT_${name}_LIBRARY NAMES ${ARGN} ${name})
   find_path(FRIT_${name}_INCLUDE_DIR ${header})
   if(FRIT_${name}_LIBRARY AND FRIT_${name}_INCLUDE_DIR)
     add_library(frit::${name} UNKNOWN IMPORTED)
@@ -30,6 +30,9 @@ frit_find(libabsl-dev absl CONFIG)
 frit_find("libprotobuf-dev protobuf-compiler" Protobuf)
 frit_find(libboost1.81-dev Boost 1.81 CONFIG)  # Only the headers of PFR.
 frit_find(libtbb-dev TBB CONFIG)
+if(TBB_FOUND AND TBB_VERSION VERSION_LESS 2021.6)
+  target_compile_definitions(TBB::tbb INTERFACE TBB_PREVIEW_TASK_GROUP_EXTENSIONS=1)  # task_handle.
+endif()
 frit_find(libeigen3-dev Eigen3 3.4 CONFIG)
 frit_find(zlib1g-dev ZLIB)
 frit_find(libjpeg-dev JPEG)
@@ -38,19 +41,14 @@ frit_find(libsnappy-dev Snappy CONFIG)
 frit_find_library(libzip-dev zip zip.h)
 frit_find_library(libunistring-dev unistring unicase.h)
 frit_find_library(libicu-dev icuuc unicode/utf8.h)  # Only its macros, so that ICU's data stays out.
-find_path(FRIT_protozero_INCLUDE_DIR protozero/pbf_reader.hpp)
-if(NOT FRIT_protozero_INCLUDE_DIR)
-  string(APPEND frit_missing "\n  protozero (Debian: libprotozero-dev)")
-endif()
 frit_find_library(libisal-dev isal isa-l/crc.h)
 frit_find_library(libre2-dev re2 re2/re2.h)
-frit_find_library(libfarmhash-dev farmhash farmhash.h)
+frit_find_library(libxxhash-dev xxhash xxhash.h)
 frit_find_library(libsodium-dev sodium sodium.h)
-# The archive, as it is small, and its shared library's name and structs vary between releases.
-frit_find_library(libhiredis-dev libhiredis.a hiredis/hiredis.h)
+# The archive if there is one, as it is small, and the shared library's name varies between releases.
+frit_find_library(libhiredis-dev hiredis hiredis/hiredis.h libhiredis.a)
 frit_find_library(libcurl4-openssl-dev curl curl/curl.h)
 frit_find_library(libmicrohttpd-dev microhttpd microhttpd.h)
-frit_find_library(libkissfft-dev kissfft-float kissfft/kissfft.hh)
 frit_find(nlohmann-json3-dev nlohmann_json CONFIG)
 if(FRIT_BUILD_TESTS)
   frit_find("libgtest-dev libgmock-dev" GTest CONFIG)
@@ -59,5 +57,5 @@ endif()
 
 if(frit_missing)
   message(FATAL_ERROR "Frit needs these libraries, which were not found:${frit_missing}\n"
-                      "On Debian 12, `cmake/install_packages.sh build test` installs them.")
+                      "`make` installs them, from Debian 12 or from conda-forge.")
 endif()

@@ -11,10 +11,10 @@ fi
 
 declare -A groups=(
   [build]="ccache clang-22 cmake g++ lld-22 llvm-22-dev ninja-build
-           libabsl-dev libboost1.81-dev libeigen3-dev libfarmhash-dev libkissfft-dev libprotobuf-dev libre2-dev
+           libabsl-dev libboost1.81-dev libeigen3-dev libprotobuf-dev libre2-dev
            libsnappy-dev libtbb-dev libzip-dev libzstd-dev nlohmann-json3-dev protobuf-compiler
-           libicu-dev libisal-dev libjpeg-dev libpng-dev libprotozero-dev libsodium-dev
-           libunistring-dev zlib1g-dev
+           libicu-dev libisal-dev libjpeg-dev libpng-dev libsodium-dev
+           libunistring-dev libxxhash-dev zlib1g-dev
            libcurl4-openssl-dev libhiredis-dev libmicrohttpd-dev"
   [test]="libbenchmark-dev libgmock-dev libgtest-dev pkgconf"
   [bench]="libdnnl-dev"

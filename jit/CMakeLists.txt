@@ -2,7 +2,7 @@ frit_add_floor(frit_engine ONLY "^engine/"
   JOIN engine+engine/cache+engine/entries+engine/weights
        engine/disk+engine/options+engine/protocol+engine/remote+engine/reporting)
 target_link_libraries(frit_engine PUBLIC frit_compiler Boost::headers
-  PRIVATE frit::farmhash frit::libhiredis.a frit::sodium nlohmann_json::nlohmann_json protobuf::libprotobuf Snappy::snappy)
+  PRIVATE frit::hiredis frit::sodium frit::xxhash nlohmann_json::nlohmann_json protobuf::libprotobuf Snappy::snappy)
 # The headers only, of libcurl and libmicrohttpd: they are loaded when first needed.
 target_include_directories(frit_engine SYSTEM PRIVATE ${FRIT_curl_INCLUDE_DIR})
 frit_add_protocol(frit_engine engine/protocol/frit_service)
@@ -14,7 +14,7 @@ target_link_options(frit_engine INTERFACE LINKER:--build-id)
 frit_add_floor(frit_jit EXCLUDE "^(api|cli|engine|jax|python|tensorflow)/"
   JOIN session+launch+placement explain+profile+check)
 target_link_libraries(frit_jit PUBLIC frit_cluster frit_engine
-  PRIVATE frit::farmhash frit::sodium nlohmann_json::nlohmann_json protobuf::libprotobuf)
+  PRIVATE frit::sodium frit::xxhash nlohmann_json::nlohmann_json protobuf::libprotobuf)
 target_include_directories(frit_jit SYSTEM PRIVATE ${FRIT_microhttpd_INCLUDE_DIR} ${PROJECT_BINARY_DIR})
 include(explain/page/embed.cmake)
 include(aot/embed_runtime.cmake)
@@ -45,7 +45,7 @@ file(GLOB cli_sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} cli
 add_executable(frit_cli ${cli_sources} ${PROJECT_SOURCE_DIR}/runtime/base/suggest.cc)
 frit_compile_together(frit_cli ${cli_sources})
 target_link_libraries(frit_cli PRIVATE
-  frit frit_options absl::str_format absl::strings nlohmann_json::nlohmann_json)
+  frit frit_options absl::str_format absl::strings nlohmann_json::nlohmann_json ${CMAKE_DL_LIBS})
 set_target_properties(frit_cli PROPERTIES OUTPUT_NAME frit EXPORT_NAME cli)
 add_executable(frit::cli ALIAS frit_cli)
 

@@ -9,11 +9,9 @@ target_link_libraries(frit_runtime_core
 frit_add_floor(frit_runtime EXCLUDE ${core}
   JOIN arrays+checkpoints graph+ops+resources+functions exec+transforms)
 frit_add_protocol(frit_runtime formats/frit_wire)
-# Of KISS FFT, only the template in its header is used.
-target_include_directories(frit_runtime SYSTEM PRIVATE ${FRIT_kissfft-float_INCLUDE_DIR})
 
 target_link_libraries(frit_runtime PUBLIC frit_runtime_core
-  PRIVATE Eigen3::Eigen frit::farmhash frit::re2 frit::zip JPEG::JPEG PNG::PNG
+  PRIVATE Eigen3::Eigen frit::re2 frit::zip JPEG::JPEG PNG::PNG
           protobuf::libprotobuf Snappy::snappy)
 
 if(FRIT_SANITIZE MATCHES thread)

@@ -1,11 +1,10 @@
 #include "jit/embed/shared_clusters.h"
 
-#include <farmhash.h>
-
-#include <protozero/pbf_reader.hpp>
+#include <xxhash.h>
 
 #include "jit/launch/cluster_adapter.h"
 #include "runtime/base/status.h"
+#include "runtime/base/wire_fields.h"
 #include "runtime/formats/node_def.h"
 
 namespace frit {
@@ -18,11 +17,10 @@ constexpr size_t kMaxRecentBytes = size_t{8} << 20;
 std::pair<uint64_t, uint64_t> DigestOfAttributes(absl::string_view node_def) {
   constexpr uint32_t kAttrField = 5;
   std::pair<uint64_t, uint64_t> sum;
-  for (protozero::pbf_reader fields(node_def.data(), node_def.size());
-       fields.next(kAttrField, protozero::pbf_wire_type::length_delimited);) {
-    const protozero::data_view attr = fields.get_view();
-    const util::uint128_t digest = util::Fingerprint128(attr.data(), attr.size());
-    sum = {sum.first + util::Uint128Low64(digest), sum.second + util::Uint128High64(digest)};
+  for (const std::string_view attr :
+       wire::ReadAll({node_def.data(), node_def.size()}, kAttrField)) {
+    const XXH128_hash_t digest = XXH3_128bits(attr.data(), attr.size());
+    sum = {sum.first + digest.low64, sum.second + digest.high64};
   }
   return sum;
 }

@@ -1,5 +1,6 @@
 #include "jit/profile/profile.h"
 
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -80,7 +81,8 @@ void Profile::KernelRan(const std::string& launch, const Cluster& cluster, const
 void Profile::AddEvent(bool is_kernel, int row, Clock::time_point start,
                        std::chrono::nanoseconds elapsed) {
   if (data_.events.size() == ProfileData::kMaxEvents) return;
-  data_.events.push_back({is_kernel, row, gettid(), start - start_, elapsed});
+  const auto thread = static_cast<pid_t>(syscall(SYS_gettid));  // glibc 2.28 has no gettid.
+  data_.events.push_back({is_kernel, row, thread, start - start_, elapsed});
 }
 
 ProfileData Profile::Snapshot(int64_t steps) const {

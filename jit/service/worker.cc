@@ -13,6 +13,7 @@
 #include <csignal>
 #include <cstdio>
 #include <cstring>
+#include <filesystem>
 #include <fstream>
 
 #include "absl/strings/match.h"
@@ -84,9 +85,21 @@ void LimitMemory() {
   setrlimit(RLIMIT_AS, &limit);
 }
 
+// Such as hiredis's sockets. glibc 2.28 has no closefrom.
+void CloseInheritedFiles() {
+  std::vector<int> descriptors;
+  std::error_code ignored;
+  for (const auto& entry : std::filesystem::directory_iterator("/proc/self/fd", ignored))
+    descriptors.push_back(std::stoi(entry.path().filename()));
+  for (const int descriptor : descriptors) {
+    if (descriptor > STDERR_FILENO) close(descriptor);
+  }
+}
+
 }  // namespace
 
 void WorkForService() {
+  CloseInheritedFiles();
   // A signal to the whole group must leave the service to drain. Its death ends even a hung worker.
   std::signal(SIGINT, SIG_IGN);
   std::signal(SIGTERM, SIG_IGN);
@@ -112,7 +125,6 @@ absl::Status WorkerProcess::Start() {
   posix_spawn_file_actions_t actions;
   posix_spawn_file_actions_init(&actions);
   posix_spawn_file_actions_adddup2(&actions, theirs.get(), STDIN_FILENO);
-  posix_spawn_file_actions_addclosefrom_np(&actions, STDERR_FILENO + 1);  // Such as hiredis's.
   const int error = posix_spawn(&pid_, arguments[0], &actions, nullptr, arguments.data(),
                                 WorkerEnvironment().data());
   posix_spawn_file_actions_destroy(&actions);

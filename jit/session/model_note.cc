@@ -1,10 +1,9 @@
 #include "jit/session/model_note.h"
 
-#include <farmhash.h>
-
 #include <filesystem>
 #include <optional>
 
+#include "runtime/base/fingerprint.h"
 #include "runtime/base/status.h"
 #include "runtime/files/file_access.h"
 #include "runtime/files/file_io.h"
@@ -131,7 +130,7 @@ void MakePathsAbsolute(NamedTensors& paths) {
 std::optional<int64_t> FingerprintOf(const std::string& file) {
   const absl::StatusOr<std::string> bytes = ReadRegularFile(file);
   if (!bytes.ok()) return std::nullopt;
-  return static_cast<int64_t>(util::Fingerprint64(*bytes));
+  return static_cast<int64_t>(Fingerprint64(*bytes));
 }
 
 // A rewritten graph reads the variables and assets of the model that it was made from. Any file

@@ -4,9 +4,8 @@ set(exports ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
 add_library(frit_tensorflow MODULE ${sources})
 add_dependencies(frit_tensorflow frit)
 target_include_directories(frit_tensorflow PRIVATE ../api/include)
-target_include_directories(frit_tensorflow SYSTEM PRIVATE ${FRIT_protozero_INCLUDE_DIR})
 target_compile_definitions(frit_tensorflow PRIVATE FRIT_SONAME="$<TARGET_SONAME_FILE_NAME:frit>")
-target_link_libraries(frit_tensorflow PRIVATE frit_options ${CMAKE_DL_LIBS})
+target_link_libraries(frit_tensorflow PRIVATE frit_options Threads::Threads ${CMAKE_DL_LIBS})
 target_link_options(frit_tensorflow PRIVATE
   LINKER:--version-script=${exports},--gc-sections,--as-needed,-z,nodelete
   ${FRIT_NO_UNDEFINED})

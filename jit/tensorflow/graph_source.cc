@@ -1,10 +1,10 @@
 #include "jit/tensorflow/graph_source.h"
 
 #include <algorithm>
-#include <protozero/pbf_reader.hpp>
 
 #include "frit/frit.h"
 #include "jit/tensorflow/callers.h"
+#include "runtime/base/wire_fields.h"
 
 namespace frit::plugin {
 
@@ -37,13 +37,13 @@ int32_t GraphSource::ShapeOf(const char* node, std::span<int64_t> extents) {
   tf.GetOutputPropertiesList(properties_.get(), node, &first, 1, status_.get());
 
   enum Field : uint8_t { kShape = 2, kAxis = 2, kExtent = 1 };
-  protozero::pbf_reader tensor(static_cast<const char*>(buffer->data), buffer->length);
-  if (!tensor.next(kShape)) return -1;
+  const std::vector<std::string_view> shapes =
+      wire::ReadAll({static_cast<const char*>(buffer->data), buffer->length}, kShape);
+  if (shapes.empty()) return -1;
   int32_t rank = 0;
-  for (protozero::pbf_reader shape = tensor.get_message(); shape.next(kAxis); ++rank) {
+  for (const std::string_view axis : wire::ReadAll(shapes[0], kAxis)) {
     if (rank == std::ssize(extents)) return -1;
-    protozero::pbf_reader axis = shape.get_message();
-    extents[rank] = axis.next(kExtent) ? std::max<int64_t>(axis.get_int64(), -1) : 0;
+    extents[rank++] = std::max<int64_t>(wire::ReadInteger(axis, kExtent), -1);
   }
   return rank > 0 ? rank : -1;  // An unknown rank has no axes either, and nobody asks of scalars.
 }

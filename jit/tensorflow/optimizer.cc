@@ -5,7 +5,6 @@
 #include <cstring>
 #include <memory>
 #include <optional>
-#include <protozero/pbf_reader.hpp>
 #include <span>
 #include <string>
 #include <string_view>
@@ -17,6 +16,7 @@
 #include "jit/tensorflow/library.h"
 #include "jit/tensorflow/string_list.h"
 #include "runtime/base/warning.h"
+#include "runtime/base/wire_fields.h"
 
 namespace frit::plugin {
 namespace {
@@ -43,11 +43,6 @@ bool HasOp(const TF_Buffer& graph, std::string_view op) {
   return memmem(graph.data, graph.length, field.data(), field.size()) != nullptr;
 }
 
-// Zero if the message lacks it.
-int IntegerField(protozero::pbf_reader message, uint32_t field) {
-  return message.next(field) ? message.get_int32() : 0;
-}
-
 // To wait for another node, an op needs state of its own or the handle of some. Of the first
 // generation's queues and accumulators, that is a reference to a string.
 bool NeverWaits(std::string_view op) {
@@ -67,14 +62,12 @@ bool NeverWaits(std::string_view op) {
   tf.GraphGetOpDef(kEmptyGraph, std::string(op).c_str(), buffer.get(), status.get());
   if (tf.GetCode(status.get()) != FRIT_OK) return false;
   enum Field : uint8_t { kInput = 2, kIsStateful = 17, kTypeOfInput = 3, kInputIsRef = 16 };
-  protozero::pbf_reader definition(static_cast<const char*>(buffer->data), buffer->length);
-  if (IntegerField(definition, kIsStateful) != 0) return false;
-  while (definition.next(kInput)) {
-    const protozero::pbf_reader input = definition.get_message();
-    if (IntegerField(input, kInputIsRef) != 0 && IntegerField(input, kTypeOfInput) == FRIT_STRING)
-      return false;
-  }
-  return true;
+  const std::string_view definition(static_cast<const char*>(buffer->data), buffer->length);
+  return wire::ReadInteger(definition, kIsStateful) == 0 &&
+         std::ranges::none_of(wire::ReadAll(definition, kInput), [](std::string_view input) {
+           return wire::ReadInteger(input, kInputIsRef) != 0 &&
+                  wire::ReadInteger(input, kTypeOfInput) == FRIT_STRING;
+         });
 }
 
 // Returns whether it has changed anything.

@@ -3,11 +3,10 @@
 #include <algorithm>
 #include <cstdint>
 #include <cstdlib>
-#include <protozero/pbf_reader.hpp>
-#include <protozero/pbf_writer.hpp>
 #include <string_view>
 
 #include "frit/frit.h"
+#include "runtime/base/wire_fields.h"
 
 namespace frit::plugin {
 namespace {
@@ -24,9 +23,7 @@ enum ConfigField : uint8_t {
 
 int ThreadCount(std::string_view config, ConfigField field, const char* variable) {
   constexpr int64_t kMostThreads = 4096;
-  int64_t count = 0;
-  for (protozero::pbf_reader reader(config.data(), config.size()); reader.next(field);)
-    count = reader.get_int32();
+  int64_t count = wire::ReadInteger(config, field);
   if (const char* text = std::getenv(variable); count == 0 && text != nullptr) {
     count = std::strtol(text, nullptr, 10);
   }
@@ -50,7 +47,7 @@ ThreadSettings ReadThreadSettings(TF_OpKernelContext* context) {
 }
 
 std::string FallbackConfig(const ThreadSettings& threads) {
-  using Writer = protozero::pbf_writer;
+  using wire::Bytes, wire::Integer;
   enum Field : uint8_t {
     kKey = 1,
     kValue = 2,  // Of a map's entry.
@@ -61,29 +58,19 @@ std::string FallbackConfig(const ThreadSettings& threads) {
     kDisableGrappler = 19,  // Of RewriterConfig.
     kPoolName = 2,          // Of ThreadPoolOptionProto.
   };
-  std::string bytes;
-  Writer config(bytes);
-  {
-    Writer no_gpus(config, kDeviceCount);
-    no_gpus.add_string(kKey, "GPU");
-    no_gpus.add_int32(kValue, 0);
-  }
-  config.add_int32(kIntraOpThreads, threads.intra_op);
-  config.add_int32(kInterOpThreads, threads.inter_op);
-  config.add_bool(kAllowSoftPlacement, true);
-  {
-    // The graph has been through TensorFlow's passes already.
-    constexpr int kOff = -1;
-    Writer graph(config, kGraphOptions);
-    Writer(graph, kRewriteOptions).add_bool(kDisableGrappler, true);
-    Writer optimizer(graph, kOptimizerOptions);
-    optimizer.add_enum(kOptimizerLevel, kOff);
-    optimizer.add_enum(kJitLevel, kOff);
-  }
+  const std::string no_gpus = Bytes(kDeviceCount, Bytes(kKey, "GPU") + Integer(kValue, 0));
+  // The graph has been through TensorFlow's passes already.
+  constexpr int kOff = -1;
+  const std::string no_passes = Bytes(
+      kGraphOptions,
+      Bytes(kRewriteOptions, Integer(kDisableGrappler, 1)) +
+          Bytes(kOptimizerOptions, Integer(kOptimizerLevel, kOff) + Integer(kJitLevel, kOff)));
   // A launch waits for the session on one of TensorFlow's inter-op threads, and all of those may be
   // waiting. So the sessions share a pool of their own.
-  Writer(config, kInterOpPools).add_string(kPoolName, "frit_fallback");
-  return bytes;
+  const std::string own_pool = Bytes(kInterOpPools, Bytes(kPoolName, "frit_fallback"));
+  return no_gpus + Integer(kIntraOpThreads, threads.intra_op) +
+         Integer(kInterOpThreads, threads.inter_op) + Integer(kAllowSoftPlacement, 1) + no_passes +
+         own_pool;
 }
 
 }  // namespace frit::plugin

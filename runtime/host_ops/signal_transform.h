@@ -5,9 +5,6 @@
 #include <memory>
 #include <vector>
 
-template <typename Scalar>
-class kissfft;
-
 namespace frit {
 
 using Complex = std::complex<double>;
@@ -23,15 +20,17 @@ class FourierTransform {
   void Apply(Complex* values, int64_t stride = 1);
 
  private:
+  class Plan;
+
   void ApplyAsConvolution(Complex* values, int64_t stride);
 
   int64_t length_;
-  std::unique_ptr<kissfft<double>> plan_;
+  std::unique_ptr<Plan> plan_;
   std::vector<Complex> scratch_;
+  std::vector<Complex> padded_;
   // Empty unless the length has a large prime factor.
   std::vector<Complex> chirp_;
   std::vector<Complex> filter_spectrum_;
-  std::vector<Complex> padded_;
 };
 
 }  // namespace frit

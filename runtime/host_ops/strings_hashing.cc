@@ -1,13 +1,12 @@
 // Hashing strings into buckets, and crossing features. Trained weights depend on these exact
 // hashes.
 
-#include <farmhash.h>
-
 #include <algorithm>
 #include <array>
 #include <bit>
 #include <optional>
 
+#include "runtime/base/fingerprint.h"
 #include "runtime/host_ops/arrays.h"
 #include "runtime/host_ops/families.h"
 #include "runtime/host_ops/sparse_tensor.h"
@@ -46,9 +45,7 @@ uint64_t CombineFingerprints(uint64_t a, uint64_t b) {
   return MurmurFinish(MurmurAbsorb(a ^ kMurmurMultiplier, b));
 }
 
-uint64_t Fingerprint(absl::string_view text) {
-  return util::Fingerprint64(text.data(), text.size());
-}
+uint64_t Fingerprint(absl::string_view text) { return Fingerprint64({text.data(), text.size()}); }
 
 // SipHash-2-4.
 uint64_t SipHash(uint64_t key0, uint64_t key1, absl::string_view text) {

@@ -1,27 +1,29 @@
 #include "codegen/from_tensorflow/ops/any_layout.h"
 
 #include <algorithm>
-#include <protozero/pbf_reader.hpp>
 
 #include "codegen/composites/arrays.h"
+#include "runtime/base/wire_fields.h"
 
 namespace frit::ops {
 
 std::map<uint32_t, Dims> DimensionNumbers(const OpContext& op) {
   std::map<uint32_t, Dims> numbers;
-  try {
-    for (protozero::pbf_reader message(op.StringAttr("dimension_numbers")); message.next();) {
-      Dims& field = numbers[message.tag()];
-      if (message.wire_type() == protozero::pbf_wire_type::varint) {
-        field.push_back(message.get_int64());
-        continue;
-      }
-      Require(message.wire_type() == protozero::pbf_wire_type::length_delimited,
-              "dimension_numbers must hold integers");
-      for (const int64_t number : message.get_packed_int64()) field.push_back(number);
+  const std::string serialized(op.StringAttr("dimension_numbers"));
+  for (std::string_view message = serialized; !message.empty();) {
+    std::optional<wire::Field> field = wire::TakeField(message);
+    Require(field.has_value(), "dimension_numbers is malformed");
+    Dims& values = numbers[field->number];
+    if (field->type == wire::Type::kInteger) {
+      values.push_back(field->integer);
+      continue;
     }
-  } catch (const protozero::exception&) {
-    Require(false, "dimension_numbers is malformed");
+    Require(field->type == wire::Type::kBytes, "dimension_numbers must hold integers");
+    while (!field->bytes.empty()) {
+      const std::optional<uint64_t> value = wire::TakeInteger(field->bytes);
+      Require(value.has_value(), "dimension_numbers is malformed");
+      values.push_back(static_cast<int64_t>(*value));
+    }
   }
   return numbers;
 }

@@ -1,6 +1,6 @@
 #include "jit/engine/entries/program_source.h"
 
-#include <farmhash.h>
+#include <xxhash.h>
 
 #include <tuple>
 #include <utility>
@@ -82,8 +82,8 @@ class ProgramDecoder final : public Decoder {
 
 ConstantDigests::Value ReadDigest(const Tensor& constant) {
   const Text bytes = RawBytes(constant);
-  const util::uint128_t digest = util::Fingerprint128(bytes.data(), bytes.size());
-  return {util::Uint128Low64(digest), util::Uint128High64(digest)};
+  const XXH128_hash_t digest = XXH3_128bits(bytes.data(), bytes.size());
+  return {digest.low64, digest.high64};
 }
 
 }  // namespace

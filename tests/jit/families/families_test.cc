@@ -257,6 +257,14 @@ TEST_P(WorkloadTest, FewFamiliesCoverManySizes) {
 INSTANTIATE_TEST_SUITE_P(, WorkloadTest, testing::ValuesIn(kWorkloads),
                          [](const auto& info) { return info.param.name; });
 
+size_t AllocatedBytes() {
+#if __GLIBC_PREREQ(2, 33)
+  return mallinfo2().uordblks;
+#else
+  return mallinfo().uordblks;
+#endif
+}
+
 TEST(FamiliesTest, MemoryIsFlatOverManyShapes) {
   TestSession session(R"(
       x = Placeholder() {dtype: f32}
@@ -275,9 +283,9 @@ TEST(FamiliesTest, MemoryIsFlatOverManyShapes) {
     }
   };
   run(0);
-  const size_t before = mallinfo2().uordblks;
+  const size_t before = AllocatedBytes();
   for (int32_t part = 1; part < 8; ++part) run(part);
-  EXPECT_LT(mallinfo2().uordblks, before + (size_t{1} << 20));
+  EXPECT_LT(AllocatedBytes(), before + (size_t{1} << 20));
   EXPECT_GT(session.count(Counter::kPlansFromFamilies), 100'000);
 }
 
