@@ -46,6 +46,7 @@ add_executable(frit_cli ${cli_sources} ${PROJECT_SOURCE_DIR}/runtime/base/sugges
 frit_compile_together(frit_cli ${cli_sources})
 target_link_libraries(frit_cli PRIVATE
   frit frit_options absl::str_format absl::strings nlohmann_json::nlohmann_json ${CMAKE_DL_LIBS})
+include(cli/embed_probe.cmake)
 set_target_properties(frit_cli PROPERTIES OUTPUT_NAME frit EXPORT_NAME cli)
 add_executable(frit::cli ALIAS frit_cli)
 

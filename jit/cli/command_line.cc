@@ -23,13 +23,14 @@ std::vector<Option> OptionsOf(const Command& command) {
   return options;
 }
 
-bool TakesFlags(const Command& command) { return command.takes_model || !command.flags.empty(); }
+bool TakesAllFlags(const Command& command) { return command.takes_model || command.runs_program; }
+bool TakesFlags(const Command& command) { return TakesAllFlags(command) || !command.flags.empty(); }
 
 std::vector<FritFlagInfo> FlagsOf(const Command& command) {
   std::vector<FritFlagInfo> flags;
   for (size_t i = 0; i < frit_flag_count(); ++i) {
     const auto flag = detail::Query<FritFlagInfo>(frit_flag_info, i);
-    if (command.takes_model || std::ranges::count(command.flags, flag.name) > 0)
+    if (TakesAllFlags(command) || std::ranges::count(command.flags, flag.name) > 0)
       flags.push_back(flag);
   }
   return flags;
@@ -85,14 +86,24 @@ void CheckFlags(const std::vector<std::string>& flags) {
 CommandLine::CommandLine(const Command& command, std::span<const std::string> words)
     : command_name_(command.name) {
   while (!words.empty()) {
+    if (command.runs_program && words[0] == "--") {
+      program_.assign(words.begin() + 1, words.end());
+      break;
+    }
     if (absl::StartsWith(words[0], "-")) {
       TakeOption(command, words);
     } else if ((command.takes_model || command.operand != nullptr) && operand_.empty()) {
       operand_ = words[0];
       words = words.subspan(1);
+    } else if (command.runs_program) {
+      break;
     } else {
       throw UsageError(absl::StrCat("unexpected argument '", words[0], "'"));
     }
+  }
+  if (command.runs_program && program_.empty()) {
+    throw UsageError(absl::StrCat("expected a command after '--', as in: frit ", command.name,
+                                  " -- python train.py"));
   }
   if (TakesFlags(command)) CheckFlags(flags_);
   if (!operand_.empty()) return;

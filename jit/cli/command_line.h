@@ -35,6 +35,7 @@ struct Command {
   const char* operand = nullptr;     // "FILE", or "[KEY]" if it may be left out.
   std::vector<std::string> flags;    // The library's that bear on it.
   std::vector<Command> subcommands;  // Instead of `run`. Their names start with its own.
+  bool runs_program = false;         // It takes one after "--", and all of the library's flags.
 };
 
 // The words after a command's name. Values follow their options after a space or an equals sign.
@@ -46,6 +47,7 @@ class CommandLine {
   const std::string& command_name() const { return command_name_; }
   const std::string& model() const { return operand_; }
   const std::string& operand() const { return operand_; }
+  const std::vector<std::string>& program() const { return program_; }
   // Those that are the library's, each as "--name=value".
   const std::vector<std::string>& flags() const { return flags_; }
 
@@ -61,6 +63,7 @@ class CommandLine {
 
   std::string command_name_;
   std::string operand_;
+  std::vector<std::string> program_;
   std::vector<std::string> flags_;
   std::map<std::string, std::vector<std::string>> values_;
 };

@@ -4,8 +4,10 @@
 
 #include "jit/cli/ahead_of_time.h"
 #include "jit/cli/cache_commands.h"
+#include "jit/cli/compare.h"
 #include "jit/cli/completion.h"
 #include "jit/cli/diagnosis.h"
+#include "jit/cli/doctor.h"
 #include "jit/cli/quantization.h"
 #include "jit/cli/report.h"
 #include "jit/cli/service_commands.h"
@@ -168,6 +170,8 @@ std::vector<Command> MakeCommands() {
               {"feed", "TENSOR", "Keep this tensor outside clusters, to be fed; repeatable"}},
              selecting}),
        true, RewriteModel},
+      DoctorCommand(),
+      CompareCommand(),
       CacheCommand(),
       ServeCommand(),
       KeygenCommand(),

@@ -18,7 +18,10 @@ using Words = std::span<const std::string>;
 constexpr int kFailed = 1;
 constexpr int kWrongUsage = 2;
 
-bool Mentions(Words words, const char* word) { return std::ranges::count(words, word) > 0; }
+// What follows "--" is another program's.
+bool Mentions(Words words, const char* word) {
+  return std::ranges::find(words, word) < std::ranges::find(words, "--");
+}
 
 // Names and messages may hold any bytes.
 std::string Dump(const Json& json) {

@@ -78,6 +78,7 @@ Json ToJson(const Explanation& explanation) {
     json["reasons"].push_back({{"reason", reason},
                                {"count", nodes.size()},
                                {"between_clusters", between_clusters},
+                               {"working", working},
                                {"ops", ops},
                                {"nodes", nodes}});
   }

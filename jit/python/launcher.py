@@ -13,4 +13,7 @@ if spec is None or spec.origin is None:
 # Python ignores these signals, and the program would inherit that.
 for number in (signal.SIGPIPE, signal.SIGXFSZ):
     signal.signal(number, signal.SIG_DFL)
-os.execv(os.path.join(os.path.dirname(spec.origin), "bin", "frit"), ["frit", *sys.argv[1:]])
+words = sys.argv[1:]
+if words[:1] == ["doctor"]:
+    words.insert(1, f"--python={sys.executable}")  # The PATH may lead to another environment's.
+os.execv(os.path.join(os.path.dirname(spec.origin), "bin", "frit"), ["frit", *words])
