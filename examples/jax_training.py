@@ -18,7 +18,7 @@ def loss(weights: Weights, images: jax.Array, labels: jax.Array) -> jax.Array:
 @functools.partial(jax.jit, donate_argnums=0)
 def step(weights: Weights, images: jax.Array, labels: jax.Array) -> tuple[Weights, jax.Array]:
     value, gradients = jax.value_and_grad(loss)(weights, images, labels)
-    return jax.tree.map(lambda weight, gradient: weight - gradient, weights, gradients), value
+    return jax.tree.map(lambda weight, gradient: weight - 0.2 * gradient, weights, gradients), value
 
 
 def main() -> None:

@@ -9,6 +9,9 @@
 namespace frit::jax {
 namespace {
 
+// Each release since JAX 0.10 accepts 0.3, and a later version stops the older ones from starting.
+int ffi_minor = 3;
+
 std::string_view StringAttr(const ffi::Attrs& attrs, std::string_view name) {
   for (int64_t i = 0; i < attrs.size; ++i) {
     if (attrs.types[i] != ffi::kStringAttr) continue;
@@ -51,13 +54,14 @@ FritError* RunLaunch(const ffi::CallFrame& frame) {
 
 using namespace frit::jax;
 
+extern "C" FRIT_API void frit_jax_set_ffi_minor(int minor) { ffi_minor = minor; }
+
 extern "C" FRIT_API ffi::Error* frit_jax_launch(ffi::CallFrame* frame) {
   if (frame->extension_start != nullptr &&
       frame->extension_start->type == ffi::kMetadataExtension) {
-    // Every release accepts 0.3, and a later version stops the older ones from starting.
     ffi::Metadata& metadata =
         *reinterpret_cast<ffi::Metadata_Extension*>(frame->extension_start)->metadata;
-    metadata.api_version = {sizeof(ffi::Api_Version), nullptr, 0, 3};
+    metadata.api_version = {sizeof(ffi::Api_Version), nullptr, 0, ffi_minor};
     metadata.traits = 0;
     return nullptr;
   }

@@ -2,6 +2,8 @@
 
 import functools
 import inspect
+import pathlib
+import re
 import sys
 from typing import Any
 
@@ -53,5 +55,9 @@ def install() -> None:
             _warn_once(f"some programs stay with XLA: {type(error).__name__}: {str(error).splitlines()[0]}")
         return compile_module(*call.args, **call.kwargs)
 
+    if jax.__version_info__ < (0, 10):
+        # These refuse to start with a handler of another version than their own. The structs are the same.
+        header = pathlib.Path(jax.ffi.include_dir(), "xla/ffi/api/c_api.h").read_text()
+        _library.library.frit_jax_set_ffi_minor(int(re.findall(r"#define XLA_FFI_API_MINOR (\d+)", header)[0]))
     jax.ffi.register_ffi_target(_launch.TARGET, jax.ffi.pycapsule(_library.library.frit_jax_launch), platform="cpu")
     compiler.compile_or_get_cached = compile_with_frit

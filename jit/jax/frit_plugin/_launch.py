@@ -4,7 +4,8 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
-from jax.extend.mlir import ir, serialize_portable_artifact
+from jax.extend import mlir
+from jax.extend.mlir import ir
 from jax.extend.mlir.dialects import func, stablehlo
 
 from . import _library
@@ -14,8 +15,11 @@ _TYPED_FFI = 4
 
 
 def serialize(module: Any) -> bytes:
+    if not hasattr(mlir, "serialize_portable_artifact"):  # JAX 0.6, the last for Python 3.10.
+        text = module.operation.get_asm(enable_debug_info=True)  # Given the module, it would convert that in place.
+        return stablehlo.serialize_portable_artifact_str(text, stablehlo.get_current_version())
     # An older jaxlib writes its own newest version instead.
-    return serialize_portable_artifact(module, "1.24.0")
+    return mlir.serialize_portable_artifact(module, "1.24.0")
 
 
 def copy_attributes(source: Any, target: Any) -> None:
