@@ -1,4 +1,5 @@
-# Each target first installs the Debian packages that it needs. To manage them yourself, use CMake.
+# Each target first installs the packages that it needs, from Debian 12 or from conda-forge, as
+# cmake/conda/root.sh decides. To manage them yourself, use CMake.
 
 BUILD ?= build
 CMAKE_FLAGS ?=
@@ -11,11 +12,21 @@ PYTHON_TAG = $(shell $(PYTHON) -c 'import sys; print(sys.implementation.cache_ta
 BENCH_VENV = $(TOOLS)/bench
 JAX_VENV = $(TOOLS)/jax-$(PYTHON_TAG)
 WHEEL_VENV = $(TOOLS)/wheel-$(PYTHON_TAG)
+# Those that `make test-wheel` tries: the oldest and the newest that TensorFlow has.
+WHEEL_PYTHONS ?= 3.10 3.14
+LOCAL_WHEEL = $(BUILD)/local-wheel/frit-*.whl
+
+CONDA_ROOT := $(shell FRIT_PACKAGES=$(FRIT_PACKAGES) cmake/conda/root.sh)
+ifneq ($(CONDA_ROOT),)
+export PATH := $(CONDA_ROOT)/toolchain/bin:$(PATH)
+CHOOSE_CONDA := -DFRIT_CONDA_ROOT=$(CONDA_ROOT)
+endif
 
 INSTALL := cmake/install_packages.sh
-CONFIGURE := cmake -S . -G Ninja --log-level=WARNING -C cmake/Toolchain.cmake $(CMAKE_FLAGS)
+CONFIGURE := cmake -S . -G Ninja --log-level=WARNING $(CHOOSE_CONDA) -C cmake/Toolchain.cmake $(CMAKE_FLAGS)
 CTEST := ctest --output-on-failure --no-tests=error --timeout 900 -j $(shell nproc)
 PIP = $(WHEEL_VENV)/bin/pip --quiet --disable-pip-version-check
+PUBLISH = $(PYTHON) tests/benchmarks/compare/publish.py
 # $(call UNITTEST,python,directory): tests that the user's own flags and cache cannot affect.
 UNITTEST = env -u FRIT_FLAGS FRIT=$(abspath $(BUILD))/bin/frit FRIT_BUILD=$(abspath $(BUILD)) \
   FRIT_CUDA_DRIVER=$(or $(FRIT_CUDA_DRIVER),$(abspath $(BUILD))/tests/libfrit_driver_double.so) \
@@ -25,8 +36,8 @@ export PYTHON
 # More jobs than cores only push each other out of the caches.
 export CMAKE_BUILD_PARALLEL_LEVEL ?= $(shell nproc)
 
-.PHONY: build demo test test-all test-fleet test-tools test-python test-tensorflow test-jax jax-env wheel bench gpu-bundle sanitize docs clean \
-  fuzz bench-scale bench-fleet bench-kernels bench-models bench-ops bench-programs bench-venv configure configure-tests configure-sanitize emulators tensorflow-env venv \
+.PHONY: build demo test test-all test-fleet test-tools test-python test-tensorflow test-jax jax-env wheel local-wheel test-wheel bench gpu-bundle sanitize docs clean \
+  fuzz bench-scale bench-fleet bench-jax test-guide bench-kernels bench-models bench-ops bench-programs bench-venv configure configure-tests configure-sanitize emulators tensorflow-env venv \
   sanitize-memory sanitize-threads sanitize-slice coverage
 .NOTPARALLEL:
 
@@ -42,7 +53,7 @@ test: configure-tests
 	cmake --build $(BUILD)
 	$(CTEST) --test-dir $(BUILD)
 
-test-all: emulators test test-fleet test-tools test-python test-tensorflow test-jax
+test-all: emulators test test-fleet test-tools test-python test-tensorflow test-jax test-guide
 
 # Without these, `make test` skips the instruction sets that this processor lacks.
 emulators:
@@ -56,24 +67,24 @@ test-tools: build
 	@$(INSTALL) python tools
 	$(call UNITTEST,$(PYTHON),tools)
 
-test-python: wheel
+test-python: local-wheel
 	$(PYTHON) -m venv --clear --without-pip $(BUILD)/python-env
-	$(PIP) --python $(BUILD)/python-env/bin/python install --no-compile dist/frit-*.whl
+	$(PIP) --python $(BUILD)/python-env/bin/python install --no-compile $(LOCAL_WHEEL)
 	$(call UNITTEST,$(BUILD)/python-env/bin/python,python)
 
 # TensorFlow is too large to install each time, so this environment borrows it from $(VENV).
-tensorflow-env: build wheel venv
+tensorflow-env: build local-wheel venv
 	$(PYTHON) -m venv --clear --without-pip $(BUILD)/tensorflow-env
-	$(PIP) --python $(BUILD)/tensorflow-env/bin/python install --no-deps dist/frit-*.whl
+	$(PIP) --python $(BUILD)/tensorflow-env/bin/python install --no-deps $(LOCAL_WHEEL)
 	echo $(VENV)/lib/*/site-packages > $$(echo $(BUILD)/tensorflow-env/lib/*/site-packages)/tensorflow.pth
 
 test-tensorflow: tensorflow-env
 	@$(INSTALL) servers
 	$(call UNITTEST,$(BUILD)/tensorflow-env/bin/python,tensorflow)
 
-jax-env: wheel
+jax-env: local-wheel
 	@cmake/make_venv.sh $(JAX_VENV) tests/jax/requirements.txt
-	$(PIP) --python $(JAX_VENV)/bin/python install --no-deps --force-reinstall dist/frit-*.whl
+	$(PIP) --python $(JAX_VENV)/bin/python install --no-deps --force-reinstall $(LOCAL_WHEEL)
 
 # PjRt's header comes from TensorFlow's wheel.
 test-jax: configure-tests jax-env venv
@@ -81,50 +92,76 @@ test-jax: configure-tests jax-env venv
 	FRIT_TENSORFLOW_INCLUDE=$$(echo $(VENV)/lib/*/site-packages/tensorflow/include) \
 	  $(call UNITTEST,$(JAX_VENV)/bin/python,jax)
 
-# auditwheel copies in the shared libraries, under names that no other package has.
-wheel:
-	@$(INSTALL) build python
-	@cmake/make_venv.sh $(WHEEL_VENV) cmake/wheel_requirements.txt
-	rm -rf $(BUILD)/wheel dist/frit-*.whl
-	CMAKE_ARGS='$(CMAKE_FLAGS)' $(WHEEL_VENV)/bin/python -m build --wheel --no-isolation --outdir $(BUILD)/wheel
-	PATH="$(WHEEL_VENV)/bin:$$PATH" auditwheel repair --wheel-dir dist $(BUILD)/wheel/frit-*.whl
+# The guide's first page installs the wheel.
+test-guide: local-wheel
+	@$(INSTALL) servers
+	@cmake/make_venv.sh $(TOOLS)/guide tests/guide/requirements.txt
+	$(PIP) --python $(TOOLS)/guide/bin/python uninstall --yes frit
+	HF_HOME=$${HF_HOME:-$$HOME/.cache/huggingface} $(call UNITTEST,$(TOOLS)/guide/bin/python,guide)
 
-# Both rewrite their tables in docs/performance.md, and the second draws docs/speed.svg.
-bench: bench-kernels bench-models bench-programs
+# What `pip install .` builds. It shares its objects with `make build`, so most tests use it.
+local-wheel:
+	@$(INSTALL) build python
+	@cmake/make_venv.sh $(WHEEL_VENV) cmake/wheel/requirements.txt
+	rm -f $(LOCAL_WHEEL)
+	CMAKE_ARGS='$(CMAKE_FLAGS)' $(WHEEL_VENV)/bin/python -m build --wheel --no-isolation --outdir $(BUILD)/local-wheel
+
+wheel:
+	CMAKE_ARGS='$(CMAKE_FLAGS)' cmake/wheel/build.sh $(BUILD)/wheel $(TOOLS)
+
+# It tests the wheel that is in dist/, so that a release is built once and tested on other machines.
+test-wheel:
+	@for version in $(WHEEL_PYTHONS); do \
+	  environment=$(TOOLS)/test-wheel-$$version && \
+	  cmake/wheel/python.sh $$environment $$version tests/wheel/requirements.txt && \
+	  $$environment/bin/pip install --quiet --disable-pip-version-check --no-deps --force-reinstall dist/frit-*.whl && \
+	  $(call UNITTEST,$$environment/bin/python,wheel) || exit; \
+	done
+
+# Each writes its figures into docs/performance.md, and some the README's too.
+bench: bench-programs bench-jax bench-models bench-kernels bench-scale bench-fleet
 
 bench-scale: build configure-tests
 	@$(INSTALL) python
 	cmake --build $(BUILD) --target frit_soak
-	$(BUILD)/tests/frit_soak
-	$(PYTHON) tests/benchmarks/scale/scale.py --frit $(BUILD)/bin/frit
+	$(BUILD)/tests/frit_soak > $(BUILD)/soak.log
+	tail -n 1 $(BUILD)/soak.log > $(BUILD)/soak.md
+	$(PUBLISH) soak $(BUILD)/soak.md
+	$(PYTHON) tests/benchmarks/scale/scale.py --frit $(BUILD)/bin/frit > $(BUILD)/scale.md
+	$(PUBLISH) scale $(BUILD)/scale.md
 
 bench-kernels:
 	@$(INSTALL) bench python
 	@$(MAKE) --no-print-directory configure-tests
 	cmake --build $(BUILD) --target frit_benchmarks
-	$(BUILD)/tests/frit_benchmarks --benchmark_filter=-Cache --benchmark_out=$(BUILD)/kernels.json
-	$(PYTHON) tests/benchmarks/compare/publish.py --kernels $(BUILD)/kernels.json
+	$(BUILD)/tests/frit_benchmarks --benchmark_out=$(BUILD)/kernels.json
+	$(PUBLISH) kernels $(BUILD)/kernels.json
 
-bench-models: build wheel $(BUILD)/models.stamp
-	$(PIP) --python $(BENCH_VENV)/bin/python install --no-deps --force-reinstall dist/frit-*.whl
+bench-models: build local-wheel $(BUILD)/models.stamp
+	$(PIP) --python $(BENCH_VENV)/bin/python install --no-deps --force-reinstall $(LOCAL_WHEEL)
 	$(BENCH_VENV)/bin/python tests/benchmarks/compare/compare.py $(BUILD)/models/* \
 	  --frit $(BUILD)/bin/frit --json $(BUILD)/models.json
-	$(PYTHON) tests/benchmarks/compare/publish.py --models $(BUILD)/models.json
+	$(PUBLISH) models $(BUILD)/models.json
 
 bench-ops: tensorflow-env
 	FRIT_FLAGS='--auto_jit=on --min_cluster_size=1 --cache_dir=' \
 	  $(BUILD)/tensorflow-env/bin/python -B tests/benchmarks/ops/sweep.py --frit $(BUILD)/bin/frit
 
-bench-programs: wheel
+bench-programs: local-wheel
 	@cmake/make_venv.sh $(TOOLS)/programs tests/benchmarks/programs/requirements.txt
-	$(PIP) --python $(TOOLS)/programs/bin/python install --no-deps --force-reinstall dist/frit-*.whl
+	$(PIP) --python $(TOOLS)/programs/bin/python install --no-deps --force-reinstall $(LOCAL_WHEEL)
 	$(TOOLS)/programs/bin/python tests/benchmarks/programs/time_programs.py --json $(BUILD)/programs.json
-	$(PYTHON) tests/benchmarks/compare/publish.py --programs $(BUILD)/programs.json
+	$(PUBLISH) programs $(BUILD)/programs.json
+
+bench-jax: jax-env
+	$(JAX_VENV)/bin/python tests/benchmarks/programs/time_programs.py --suite jax_programs --json $(BUILD)/jax.json
+	$(PUBLISH) jax $(BUILD)/jax.json
 
 bench-fleet: build $(BUILD)/models.stamp
 	@$(INSTALL) servers
 	env -u FRIT_FLAGS FRIT=$(abspath $(BUILD))/bin/frit $(PYTHON) tests/fleet/benchmark.py \
-	  $(BUILD)/models/efficientnet_v2 $(BUILD)/models/vision_transformer
+	  $(BUILD)/models/efficientnet_v2 $(BUILD)/models/vision_transformer > $(BUILD)/fleet.md
+	$(PUBLISH) fleet $(BUILD)/fleet.md
 
 $(BUILD)/models.stamp: $(wildcard tests/benchmarks/models/*.py) tests/benchmarks/requirements.txt | bench-venv
 	rm -rf $(BUILD)/models
@@ -178,10 +215,10 @@ fuzz: configure-sanitize
 	done
 
 docs: build
-	$(BUILD)/bin/frit ops --markdown > docs/ops.md
+	$(BUILD)/bin/frit ops --markdown > docs/reference/ops.md
 
 clean:
-	rm -rf $(BUILD) $(SANITIZED) $(THREADED) build-tidy build-cp3*
+	rm -rf $(BUILD) $(SANITIZED) $(THREADED) build-tidy build-cp3* build-manylinux
 
 configure:
 	@$(INSTALL) build

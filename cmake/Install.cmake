@@ -12,6 +12,7 @@ function(frit_install_beside_library target directory)
   install(TARGETS ${target} ${ARGN} DESTINATION ${directory})
 endfunction()
 
+set_target_properties(frit PROPERTIES INSTALL_RPATH "${FRIT_LIBRARY_RPATH}")
 frit_install_beside_library(frit_cli ${CMAKE_INSTALL_BINDIR} EXPORT frit)
 
 if(SKBUILD)
@@ -23,9 +24,9 @@ if(SKBUILD)
   frit_install_beside_library(frit_jax jax_plugins/frit)
   install(FILES ${FRIT_JAX_SCRIPTS} DESTINATION jax_plugins/frit)
   install(PROGRAMS jit/python/launcher.py DESTINATION ${SKBUILD_SCRIPTS_DIR} RENAME frit)
-  install(CODE "execute_process(COMMAND_ERROR_IS_FATAL ANY COMMAND
-    bash \"${PROJECT_SOURCE_DIR}/cmake/collect_licenses.sh\" \"${SKBUILD_METADATA_DIR}/licenses/third_party\"
-    \"${nanobind_ROOT}\" \"$<TARGET_FILE:frit>\" \"$<TARGET_FILE:frit_cli>\")")
+  set(startup jit/python/startup)
+  install(FILES ${startup}/frit.pth ${startup}/_frit_autoload.py DESTINATION .)
+  install(FILES ${startup}/sitecustomize/__init__.py DESTINATION ${SKBUILD_DATA_DIR}/sitecustomize)
 else()
   install(TARGETS frit EXPORT frit FILE_SET HEADERS)
   if(TARGET frit_tensorflow)

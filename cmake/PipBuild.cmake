@@ -1,7 +1,9 @@
 # What `pip install` does before CMake looks for a compiler.
 
-option(FRIT_INSTALL_PACKAGES "Install the Debian packages that the build lacks, or name them" ON)
+option(FRIT_INSTALL_PACKAGES "Install the packages that the build lacks, or name them" ON)
 if(FRIT_INSTALL_PACKAGES)
+  execute_process(COMMAND bash ${CMAKE_CURRENT_LIST_DIR}/conda/root.sh COMMAND_ERROR_IS_FATAL ANY
+                  OUTPUT_VARIABLE FRIT_CONDA_ROOT OUTPUT_STRIP_TRAILING_WHITESPACE)
   set(groups build)
   if(NOT EXISTS ${Python_INCLUDE_DIR}/Python.h)
     list(APPEND groups python)
@@ -15,6 +17,7 @@ if(FRIT_INSTALL_PACKAGES)
   endif()
 endif()
 
+set(FRIT_FOR_PYTHON ON)
 include(${CMAKE_CURRENT_LIST_DIR}/Toolchain.cmake)
 
 # The package holds an ordinary installation: frit/bin, frit/include and frit/lib.

@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
-# Installs the Debian 12 packages of the named groups that are missing, saying so first.
+# Installs the packages of the named groups that are missing, saying so first: Debian 12's, or
+# conda-forge's where conda/root.sh chooses those.
 # With --no-sudo, a user other than root is told what to install instead.
 set -euo pipefail
 
@@ -21,7 +22,7 @@ declare -A groups=(
   [sanitize]="libclang-rt-22-dev"
   [python]="python3 python3-dev python3-venv"
   [tools]="chromium gdb qemu-user"
-  [servers]="nginx openssl redis-server"
+  [servers]="curl nginx openssl redis-server"
   [emulators]="qemu-user $([[ $(uname -m) == aarch64 ]] && echo g++-x86-64-linux-gnu || echo g++-aarch64-linux-gnu)"
   [lint]="clang-format-22 clang-tidy-22 clang-tools-22 git make"
 )
@@ -41,8 +42,15 @@ add_security_archive() {
   exit 1
 }
 
-if ! command -v dpkg-query >/dev/null; then
-  echo "This is not Debian, so nothing is installed; CMake will name what is missing." >&2
+here=$(dirname "$0")
+conda_root=$("$here/conda/root.sh")
+if [[ -n $conda_root ]]; then
+  for group in "$@"; do
+    case $group in
+      build | test) "$here/conda/install.sh" "$conda_root" ;;
+      *) echo "This also needs what Debian calls" ${groups[$group]} "- install any that you lack." >&2 ;;
+    esac
+  done
   exit 0
 fi
 
@@ -60,6 +68,7 @@ if ((EUID != 0)); then
   if ! $may_sudo || ! command -v sudo >/dev/null; then
     echo "Frit needs Debian packages that are missing. As root, run:" >&2
     echo "  apt-get update && apt-get install ${missing[*]}" >&2
+    [[ $1 != build ]] || echo "Or put micromamba or conda on the PATH, which needs no root." >&2
     exit 1
   fi
   as_root=(sudo)

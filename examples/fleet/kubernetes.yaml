@@ -17,7 +17,7 @@ spec:
       securityContext: {runAsNonRoot: true, runAsUser: 7420}
       containers:
         - name: frit
-          image: your-image # With the same build of Frit as the clients, and libmicrohttpd12.
+          image: frit # From Containerfile, with the wheel that the clients have.
           command:
             - frit
             - serve

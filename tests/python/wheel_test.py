@@ -1,4 +1,4 @@
-"""The wheel that `make wheel` builds, as it is installed in an environment without TensorFlow."""
+"""The package, as pip installs it in an environment without TensorFlow."""
 
 import importlib.metadata
 import importlib.util
@@ -14,8 +14,6 @@ import frit
 from graphs import EXAMPLES, MODELS
 
 PACKAGE = Path(frit.__file__).parent
-# What the manylinux standard lets a wheel take from the system.
-SYSTEM_LIBRARY = re.compile(r"(ld-linux.*|lib(c|m|dl|rt|pthread|resolv|z|gcc_s|stdc\+\+))\.so")
 
 
 def output_of(*command: str | Path) -> str:
@@ -34,22 +32,6 @@ class WheelTest(unittest.TestCase):
         model = MODELS / "encoder"
         report = json.loads(output_of(program, "run", model, "--inputs", model / "inputs.npz", "--json"))
         self.assertEqual(report["stats"]["launches"], 1)
-
-    def test_it_carries_every_library_that_it_loads(self) -> None:
-        for binary in [PACKAGE / "bin" / "frit", *PACKAGE.glob("_core*.so")]:
-            loaded = dict(re.findall(r"(\S+) => (\S+)", output_of("ldd", binary)))
-            self.assertIn("libfrit.so.0", loaded)
-            for name, path in loaded.items():
-                self.assertTrue(SYSTEM_LIBRARY.match(name) or Path(path).is_relative_to(PACKAGE.parent), name)
-
-    def test_each_library_has_its_licence(self) -> None:
-        (licenses,) = PACKAGE.parent.glob("frit-*.dist-info/licenses/third_party")
-        rows = (line.split() for line in (licenses / "libraries.txt").read_text().splitlines())
-        covered = {library.partition(".so")[0]: licenses / file for library, file in rows}
-        carried = [re.sub(r"-[0-9a-f]{8}\.so.*", "", path.name) for path in PACKAGE.with_name("frit.libs").iterdir()]
-        self.assertIn("libprotobuf", carried)
-        for library in [*carried, "llvm-22-dev"]:
-            self.assertIn("copyright", covered[library].read_text().lower())
 
     def test_the_stubs_describe_the_extension(self) -> None:
         self.assertTrue((PACKAGE / "py.typed").exists())

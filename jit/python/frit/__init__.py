@@ -6,6 +6,8 @@
 Inside TensorFlow nothing needs importing: FRIT_FLAGS=--auto_jit=on is enough.
 """
 
+import _frit_autoload  # noqa: F401
+
 from frit import _core, errors
 from frit._core import Cancellation, DeviceTensor, Tensor
 from frit._session import Call, Session, Signature, TensorInfo, Variables, stats
