@@ -1,4 +1,4 @@
-"""Measures the compile service and the remote cache, and prints the tables of docs/service.md.
+"""Measures the compile service and the remote cache, and prints their tables of docs/performance.md.
 
 Each MODEL is a directory with saved_model and inputs.npz. The first also gives the load. FRIT names the program.
 """

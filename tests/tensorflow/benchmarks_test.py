@@ -64,26 +64,44 @@ class BenchmarksTest(unittest.TestCase):
         self.assertEqual(failures, reasons)
         self.assertEqual([sorted(comparison.step_ms(name)) for name in names], [["tf"], ["tf"], ["frit", "tf"]])
 
+    def copy_pages(self) -> list[Path]:
+        (self.scratch / "docs").mkdir(exist_ok=True)
+        return [Path(shutil.copy(ROOT / page, self.scratch / page)) for page in ("docs/performance.md", "README.md")]
+
     def test_publishing_fills_the_page_and_keeps_names_as_text(self) -> None:
-        page = Path(shutil.copy(ROOT / "docs/performance.md", self.scratch))
+        page, readme = self.copy_pages()
         times = {"tf": 12.0, "openvino": 3.0, "frit-plugin": 4.0, "frit": 6.0}
         results = {engine: Result(first_call_ms=99, round_ms=[time]) for engine, time in times.items()}
         results["onnxruntime"] = Result("wrong result", round_ms=[0.1])
         Comparison("A machine.", {"<b>&": results}).write(self.scratch / "models.json")
-        publish.publish(self.scratch, self.scratch / "models.json", None)
+        publish.publish(self.scratch, "models", self.scratch / "models.json")
 
         rows = [[cell.strip() for cell in line.split("|")[1:-1]] for line in page.read_text().splitlines()]
         # The plugin's rival is TensorFlow, and Frit's is the fastest that was right.
         self.assertIn([r"\<b\>\&", "12.0", "-", "**3.00**", "4.00", "6.00", "3.00", "0.50"], rows)
-        texts = [element.text for element in ElementTree.parse(self.scratch / "speed.svg").iter()]
+        texts = [element.text for element in ElementTree.parse(self.scratch / "docs/speed.svg").iter()]
         self.assertIn("<b>&", texts)
         self.assertIn("0.50×", texts)
+        self.assertRegex(readme.read_text(), r"with Frit is 3\.0 times.*\n.*no Python, is 0\.5 times")
+
+    def test_each_other_part_has_its_place(self) -> None:
+        page, readme = self.copy_pages()
+        times = {str(off): {"off_ms": off, "on_ms": 1, "off_first_s": 1, "on_first_s": 1} for off in (7, 77)}
+        results = self.scratch / "results"
+        results.write_text(json.dumps(times))
+        for part in ("programs", "jax"):
+            publish.publish(self.scratch, part, results)
+        self.assertEqual(readme.read_text().count("**42.0 times as fast** at the median, and from 7.0 to 77.0"), 2)
+        for part in ("scale", "soak", "fleet"):
+            results.write_text(f"what {part} printed")
+            publish.publish(self.scratch, part, results)
+            self.assertIn(f"{publish.machine()}\n\nwhat {part} printed", page.read_text())
 
     def test_a_kernel_with_a_wrong_result_is_not_published(self) -> None:
         failed = {"name": "Gemm/square", "error_occurred": True, "error_message": "it differs"}
         (self.scratch / "kernels.json").write_text(json.dumps({"benchmarks": [failed]}))
         with self.assertRaisesRegex(ValueError, "Gemm/square failed: it differs"):
-            publish.publish(self.scratch, None, self.scratch / "kernels.json")
+            publish.publish(self.scratch, "kernels", self.scratch / "kernels.json")
 
 
 if __name__ == "__main__":

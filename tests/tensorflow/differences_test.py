@@ -1,4 +1,4 @@
-"""TensorFlow's side of the differences that docs/adding_ops.md lists, where a recorded case cannot hold it."""
+"""TensorFlow's side of the differences that docs/reference/tensorflow.md lists, where no recorded case can hold it."""
 
 import os
 import subprocess

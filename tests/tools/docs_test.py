@@ -1,4 +1,4 @@
-"""The manual's commands run, its snippets compile, and its links lead somewhere."""
+"""The reference's commands run, its snippets compile, and all links lead somewhere. tests/guide follows the guide."""
 
 import os
 import re
@@ -13,19 +13,14 @@ from pathlib import Path
 from program import FRIT, MODELS, run
 
 ROOT = Path(__file__).parents[2]
-PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")])
+PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/**/*.md")])
 STAND_INS = {
     "MODEL": "examples/models/encoder",
     "F.npz": "examples/models/encoder/inputs.npz",
-    "batch.npz": "examples/models/encoder/inputs.npz",
-    "held_out.npz": "examples/models/encoder/inputs.npz",
-    "a.npz": "examples/models/encoder/inputs.npz",
-    "b.npz": "examples/models/encoder/inputs.npz",
-    "GRAPH": "graph.pb",
     "--device=gpu:1": "--device=gpu",
 }
-# These need a server, keys, a graph of the reader's own or a place outside the scratch directory.
-NOT_RUN = re.compile(r"://|\bserve\b|--remote|_key|token_file|[ =][/~$]|graph\.pb")
+# These need a framework, a server, keys, a graph of the reader's own or a place outside the scratch directory.
+NOT_RUN = re.compile(r"://|\b(serve|doctor|compare)\b|--remote|_key|token_file|[ =][/~$]|graph\.pb")
 
 # What the snippets leave to their reader.
 SURROUNDINGS = """
@@ -66,7 +61,7 @@ class DocsTest(unittest.TestCase):
     def test_commands_run(self) -> None:
         environment = {**os.environ, "XDG_CACHE_HOME": str(self.scratch / "cache")}
         count = 0
-        for page in PAGES:
+        for page in (page for page in PAGES if page.parent.name != "guide"):
             directory = self.scratch / page.name
             shutil.copytree(MODELS, directory / "examples" / "models")
             for words in dict.fromkeys(commands(page)):
@@ -82,11 +77,11 @@ class DocsTest(unittest.TestCase):
                     done = subprocess.run(command, cwd=directory, env=environment, capture_output=True, text=True)
                     self.assertEqual(done.returncode, 0, done.stderr)
                     count += 1
-        self.assertGreater(count, 10)
+        self.assertGreater(count, 2)
 
     def test_snippets_compile(self) -> None:
-        snippets = blocks(ROOT / "README.md", "cpp") + blocks(ROOT / "docs/api.md", "cpp", "c")
-        self.assertGreater(len(snippets), 3)
+        snippets = blocks(ROOT / "docs/reference/api.md", "cpp")
+        self.assertGreater(len(snippets), 2)
         bodies = [re.sub(r"^#include.*", "", snippet, flags=re.MULTILINE) for snippet in snippets]
         source = self.scratch / "snippets.cc"
         source.write_text(SURROUNDINGS + "".join(f"void Snippet{i}() {{\n{body}}}\n" for i, body in enumerate(bodies)))
@@ -98,6 +93,10 @@ class DocsTest(unittest.TestCase):
             named = re.findall(r"`make ([a-z-]+)", prose(page))
             named += re.findall(r"\bmake ([a-z-]+)", "".join(blocks(page, "sh")))
             self.assertLessEqual(set(named), targets, page.name)
+
+    def test_the_readme_lists_every_page(self) -> None:
+        listed = set(re.findall(r"\]\((docs/[^)#]+\.md)", (ROOT / "README.md").read_text()))
+        self.assertEqual(listed, {str(page.relative_to(ROOT)) for page in ROOT.glob("docs/**/*.md")})
 
     def test_links_lead_somewhere(self) -> None:
         for page in PAGES:

@@ -1,7 +1,13 @@
-"""Puts measured results into the tables of docs/performance.md, and draws docs/speed.svg."""
+"""Puts measured results into docs/performance.md and the README's headline, and draws docs/speed.svg.
+
+Run it on the machine that measured them, which it names beside each.
+"""
 
 import argparse
+import functools
 import json
+import os
+import re
 import statistics
 import sys
 from pathlib import Path
@@ -12,6 +18,14 @@ import tables
 from results import Comparison
 
 NANOSECONDS = {"ns": 1, "us": 1e3, "ms": 1e6, "s": 1e9}
+FRAMEWORKS = {"programs": "TensorFlow", "jax": "JAX"}
+
+
+def machine() -> str:
+    described = Path("/proc/cpuinfo").read_text()
+    name = re.search(r"model name\s*: (.*)", described)
+    vectors = " with AVX-512" if " avx512f" in described else " with AVX2" if " avx2" in described else ""
+    return f"Machine: {len(os.sched_getaffinity(0))} cores of {name[1] if name else os.uname().machine}{vectors}."
 
 
 def fill(page: str, name: str, content: str) -> str:
@@ -27,6 +41,19 @@ def fill(page: str, name: str, content: str) -> str:
 def model_parts(comparison: Comparison) -> dict[str, str]:
     steps = [comparison.setup, tables.steps(comparison), tables.failures(comparison)]
     return {"steps": "\n\n".join(filter(None, steps)), "first calls": tables.first_calls(comparison)}
+
+
+def model_headline(comparison: Comparison) -> str:
+    def lead(engine: str) -> str:
+        leads = [lead for model in comparison.models if (lead := comparison.lead(model, engine))]
+        return f"{statistics.geometric_mean(leads):.1f}" if leads else "-"
+
+    return (
+        f"On {len(comparison.models)} exported models, TensorFlow with Frit is {lead('frit-plugin')} times as fast as "
+        "the best of TensorFlow, oneDNN and XLA, all called from Python.\n"
+        f"The `frit` program, which pays for no Python, is {lead('frit')} times as fast as the best of those, "
+        "ONNX Runtime and OpenVINO, which do."
+    )
 
 
 def microseconds(run: dict[str, Any]) -> str:
@@ -54,17 +81,32 @@ def kernel_parts(path: Path) -> dict[str, str]:
             parts[part] = tables.markdown([header[i] for i in kept], [[row[i] for i in kept] for row in rows])
     if peaks := [run["peak_GFLOP/s"] for run in runs if "peak_GFLOP/s" in run]:
         parts["ceiling"] = (
-            f"The multiply-add ceiling was {statistics.median(peaks):.0f} GFLOP/s at the median, and ran from "
-            f"{min(peaks):.0f} to {max(peaks):.0f}."
+            f"{machine()} The multiply-add ceiling was {statistics.median(peaks):.0f} GFLOP/s at the median, and ran "
+            f"from {min(peaks):.0f} to {max(peaks):.0f}."
         )
     if launches := [[run["name"], microseconds(run)] for run in runs if "of_ceiling" not in run]:
         parts["launches"] = tables.markdown(header[:2], launches)
     return parts
 
 
-def program_parts(path: Path) -> dict[str, str]:
-    programs = json.loads(path.read_text())
-    gains = {name: row["off_ms"] / row["on_ms"] for name, row in programs.items()}
+def read_programs(path: Path) -> tuple[dict[str, dict[str, float]], dict[str, float]]:
+    """The times, and how many times as fast each program became."""
+    if not (programs := json.loads(path.read_text())):
+        raise ValueError(f"{path} holds no programs")
+    return programs, {name: row["off_ms"] / row["on_ms"] for name, row in programs.items()}
+
+
+def program_headline(path: Path, framework: str) -> str:
+    gains = read_programs(path)[1].values()
+    return (
+        f"With only the flag set, {len(gains)} whole {framework} programs run **{statistics.median(gains):.1f} times "
+        f"as fast** at the median, and from {min(gains):.1f} to {max(gains):.1f} times.\n"
+        "Both sides pay for all their Python."
+    )
+
+
+def program_table(path: Path) -> str:
+    programs, gains = read_programs(path)
     rows = [
         [name, tables.figure(row["off_ms"]), tables.figure(row["on_ms"]), f"{gains[name]:.2f}",
          f"{row['off_first_s']:.2f}", f"{row['on_first_s']:.2f}"]
@@ -72,33 +114,40 @@ def program_parts(path: Path) -> dict[str, str]:
     ]
     rows.append(["Geometric mean", "", "", f"{statistics.geometric_mean(gains.values()):.2f}", "", ""])
     header = ["Program", "Off, ms", "On, ms", "Times as fast", "First three steps off, s", "On, s"]
-    return {"programs": tables.markdown(header, rows)}
+    return f"{machine()}\n\n{tables.markdown(header, rows)}"
 
 
-def publish(docs: Path, models: Path | None, kernels: Path | None, programs: Path | None = None) -> None:
-    comparison = Comparison.read(models) if models else None
-    parts = model_parts(comparison) if comparison else {}
-    parts |= kernel_parts(kernels) if kernels else {}
-    parts |= program_parts(programs) if programs else {}
-    page = (docs / "performance.md").read_text()
-    for name, content in parts.items():
-        page = fill(page, name, content)
-    if comparison:
-        (docs / "speed.svg").write_text(chart.draw(comparison))
-    (docs / "performance.md").write_text(page)
+def filled(page: Path, parts: dict[str, str]) -> str:
+    return functools.reduce(lambda text, part: fill(text, *part), parts.items(), page.read_text())
+
+
+def publish(root: Path, part: str, path: Path) -> None:
+    """Changes nothing unless all of it can be written."""
+    files, headlines = {}, {}
+    if part == "models":
+        comparison = Comparison.read(path)
+        parts, headlines[part] = model_parts(comparison), model_headline(comparison)
+        files[root / "docs/speed.svg"] = chart.draw(comparison)
+    elif part == "kernels":
+        parts = kernel_parts(path)
+    elif part in FRAMEWORKS:
+        parts, headlines[part] = {part: program_table(path)}, program_headline(path, FRAMEWORKS[part])
+    else:
+        parts = {part: f"{machine()}\n\n{path.read_text().strip()}"}
+    for page, contents in ((root / "docs/performance.md", parts), (root / "README.md", headlines)):
+        files[page] = filled(page, contents)
+    for file, text in files.items():
+        file.write_text(text)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--models", type=Path, metavar="FILE", help="from compare.py --json")
-    parser.add_argument("--kernels", type=Path, metavar="FILE", help="from frit_benchmarks --benchmark_out")
-    parser.add_argument("--programs", type=Path, metavar="FILE", help="from time_programs.py --json")
-    parser.add_argument("--docs", type=Path, default=Path("docs"), metavar="DIR", help="default: %(default)s")
+    parser.add_argument("part", choices=["models", "kernels", *FRAMEWORKS, "scale", "soak", "fleet"])
+    parser.add_argument("file", type=Path, help="its benchmark's JSON; for the last three, what it printed")
+    parser.add_argument("--root", type=Path, default=Path(), metavar="DIR", help="the checkout")
     args = parser.parse_args()
-    if not (args.models or args.kernels or args.programs):
-        parser.error("give --models, --kernels or --programs")
     try:
-        publish(args.docs, args.models, args.kernels, args.programs)
+        publish(args.root, args.part, args.file)
     except (OSError, ValueError) as error:
         sys.exit(f"publish.py: {error}")
 

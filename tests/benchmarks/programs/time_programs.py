@@ -1,6 +1,7 @@
 """Times whole programs with FRIT_FLAGS=--auto_jit=on against the same without, and nothing else set."""
 
 import argparse
+import importlib
 import json
 import multiprocessing
 import os
@@ -34,18 +35,14 @@ def set_variables(variables: dict[str, str]) -> None:
     os.environ.update(variables)
 
 
-def names() -> list[str]:
-    from programs import PROGRAMS
-
-    return list(PROGRAMS)
+def names(suite: str) -> list[str]:
+    return list(importlib.import_module(suite).PROGRAMS)
 
 
-def begin(name: str) -> tuple[float, np.ndarray]:
+def begin(suite: str, name: str) -> tuple[float, np.ndarray]:
     """The seconds that the first steps take, and the last one's result."""
     global step
-    from programs import PROGRAMS
-
-    step = PROGRAMS[name]()
+    step = importlib.import_module(suite).PROGRAMS[name]()
     start = time.perf_counter()
     results = [step() for _ in range(FIRST_STEPS)]
     return time.perf_counter() - start, np.asarray(results[-1], np.float64)
@@ -58,9 +55,11 @@ def time_steps(count: int) -> float:
     return (time.perf_counter() - start) / count
 
 
-def measure(name: str) -> dict[str, float]:
+def measure(suite: str, name: str) -> dict[str, float]:
     with tempfile.TemporaryDirectory() as cache, side("", cache) as off, side("--auto_jit=on", cache) as on:
-        (off_first, expected), (on_first, actual) = (pool.submit(begin, name).result() for pool in (off, on))
+        (off_first, expected), (on_first, actual) = (
+            pool.submit(begin, suite, name).result() for pool in (off, on)
+        )
         if not np.linalg.norm(actual - expected) <= TOLERANCE * np.linalg.norm(expected):
             raise SystemExit(f"{name}: the results differ")
         # Both take the same steps, and so see the same shapes.
@@ -74,13 +73,14 @@ def measure(name: str) -> dict[str, float]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("pattern", nargs="?", default="", help="times only the programs whose names match")
+    parser.add_argument("--suite", choices=["programs", "jax_programs"], default="programs")
     parser.add_argument("--json", type=Path, metavar="FILE")
     args = parser.parse_args()
     with side("", tempfile.gettempdir()) as pool:
-        chosen = [name for name in pool.submit(names).result() if re.search(args.pattern, name)]
+        chosen = [name for name in pool.submit(names, args.suite).result() if re.search(args.pattern, name)]
     rows = {}
     for name in chosen:
-        row = rows[name] = measure(name)
+        row = rows[name] = measure(args.suite, name)
         line = "{:38} {off_ms:8.1f} ms off, {on_ms:8.1f} on: {:5.2f}x; at first {off_first_s:.2f} s, {on_first_s:.2f}"
         print(line.format(name, row["off_ms"] / row["on_ms"], **row), flush=True)
     if args.json:

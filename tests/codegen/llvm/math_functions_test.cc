@@ -1,4 +1,4 @@
-// Holds the generated math functions to the bounds in docs/numerics.md.
+// Holds the generated math functions to the bounds in docs/reference/numerics.md.
 
 #include <bit>
 #include <cmath>

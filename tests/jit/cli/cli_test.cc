@@ -270,15 +270,15 @@ TEST_F(CliTest, ListsOpsAsCompiledOrHost) {
 
 TEST_F(CliTest, TheOpsPageIsUpToDate) {
   EXPECT_EQ(Frit("ops --markdown"), 0);
-  EXPECT_TRUE(out_ == Contents(FRIT_SOURCE_DIR "/docs/ops.md")) << "Run `make docs`.";
+  EXPECT_TRUE(out_ == Contents(FRIT_SOURCE_DIR "/docs/reference/ops.md")) << "Run `make docs`.";
 }
 
 TEST_F(CliTest, HelpAndDocsCoverEveryFlag) {
   EXPECT_EQ(Frit("--help"), 0);
   EXPECT_THAT(out_, HasSubstr("rewrite"));
   EXPECT_EQ(Frit("run --help"), 0);
-  const std::string docs =
-      Contents(FRIT_SOURCE_DIR "/docs/flags.md") + Contents(FRIT_SOURCE_DIR "/docs/service.md");
+  const std::string docs = Contents(FRIT_SOURCE_DIR "/docs/reference/flags.md") +
+                           Contents(FRIT_SOURCE_DIR "/docs/reference/service.md");
   for (size_t i = 0; i < frit_flag_count(); ++i) {
     const std::string flag =
         std::string("--") + detail::Query<FritFlagInfo>(frit_flag_info, i).name;
