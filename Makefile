@@ -99,7 +99,7 @@ test-guide: local-wheel
 	$(PIP) --python $(TOOLS)/guide/bin/python uninstall --yes frit
 	HF_HOME=$${HF_HOME:-$$HOME/.cache/huggingface} $(call UNITTEST,$(TOOLS)/guide/bin/python,guide)
 
-# What `pip install .` builds. It shares its objects with `make build`, so most tests use it.
+# What `pip install .` builds. It needs no conda, so most tests use it.
 local-wheel:
 	@$(INSTALL) build python
 	@cmake/make_venv.sh $(WHEEL_VENV) cmake/wheel/requirements.txt

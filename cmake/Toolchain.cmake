@@ -1,5 +1,5 @@
-# The compiler, linker and cache that `make` and `pip install` share, so that each finds the other's
-# objects in ccache. FRIT_CONDA_ROOT is what cmake/conda/root.sh printed.
+# The compiler, linker and cache that `make` and `pip install` share. FRIT_CONDA_ROOT is what
+# cmake/conda/root.sh printed.
 
 if(FRIT_CONDA_ROOT)
   set(conda ${FRIT_CONDA_ROOT}/toolchain)
@@ -44,7 +44,8 @@ else()
 endif()
 
 # ccache hashes paths relative to the build directory, so any checkout hits as long as that
-# directory lies directly inside it. It ignores the locale, which Python sets where there is none.
+# directory lies directly inside it. Debian's release is too old to do so for a precompiled header.
+# It ignores the locale, which Python sets where there is none.
 # It takes a file's headers from the compiler, so a miss does not run the preprocessor twice.
 if(FRIT_CCACHE)
   cmake_path(GET CMAKE_CURRENT_LIST_DIR PARENT_PATH checkout)

@@ -32,8 +32,8 @@ def script_of(page: Path) -> tuple[str, list[str]]:
 
 
 def pattern_of(line: str) -> str:
-    """Numbers and spacing vary from run to run, and "..." stands for anything."""
-    words = [re.sub(r"\d+(\\\.\d+)*", r"[\\d.]+", re.escape(word)) for word in line.split()]
+    """Spacing, and numbers other than 0, vary from run to run, and "..." stands for anything."""
+    words = [re.sub(r"(?!0(?!\\\.))\d+(\\\.\d+)*", r"[\\d.]+", re.escape(word)) for word in line.split()]
     return r"\s+".join(words).replace(re.escape("..."), ".*")
 
 
