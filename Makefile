@@ -63,8 +63,9 @@ test-fleet: build
 	@$(INSTALL) python servers
 	$(call UNITTEST,$(PYTHON),fleet)
 
-test-tools: build
+test-tools: configure-tests
 	@$(INSTALL) python tools
+	cmake --build $(BUILD) --target frit_cli frit_driver_double
 	$(call UNITTEST,$(PYTHON),tools)
 
 test-python: local-wheel

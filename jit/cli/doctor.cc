@@ -115,8 +115,7 @@ std::string HowToLoad(const Framework& framework, const std::filesystem::path& p
   const std::string setting = is_tensorflow
                                   ? "set TF_PLUGGABLE_DEVICE_LIBRARY_PATH=" + plugin.string()
                                   : "add " + root.string() + " to PYTHONPATH";
-  const std::string install =
-      absl::StrCat("install Frit's wheel with '", python, " -m pip install'");
+  std::string install = absl::StrCat("install Frit's wheel with '", python, " -m pip install'");
   if (!std::filesystem::exists(plugin)) return install;
   if (package.empty()) return absl::StrCat(install, ", or ", setting);
   return is_tensorflow ? "put 'import frit' at the top of the script, or " + setting : setting;
