@@ -9,8 +9,7 @@ namespace frit::ops {
 
 std::map<uint32_t, Dims> DimensionNumbers(const OpContext& op) {
   std::map<uint32_t, Dims> numbers;
-  const std::string serialized(op.StringAttr("dimension_numbers"));
-  for (std::string_view message = serialized; !message.empty();) {
+  for (std::string_view message = op.StringAttr("dimension_numbers"); !message.empty();) {
     std::optional<wire::Field> field = wire::TakeField(message);
     Require(field.has_value(), "dimension_numbers is malformed");
     Dims& values = numbers[field->number];
