@@ -261,11 +261,6 @@ class ProductEmitter {
             terms_ == 1 ? stride(product_.rhs) : Int(int64_t{schedule_.tile_columns} * terms_));
       }
     };
-    if (schedule_.tile_depth > 0 && std::ssize(rows) == schedule_.tile_rows) {
-      emit_steps(schedule_.tile_depth);
-      state.resize(carried);
-      return;
-    }
     llvm::Value* depth = nodes_.Turns(loop);
     // Short tiles are too few to be worth the code.
     const int unroll = std::ssize(rows) == schedule_.tile_rows ? kDepthUnroll : 1;

@@ -16,7 +16,6 @@ using Kind = KernelNode::Kind;
 constexpr int kSumsInFlight = 8;
 constexpr int64_t kTileOverheadCycles = 40;
 constexpr int64_t kMaskedRowCycles = 24;
-constexpr int64_t kMaxUnrolledDepth = 10;
 constexpr int64_t kMinGroupStrips = 32;
 constexpr int64_t kMinStripsToHalve = 16;
 
@@ -267,12 +266,6 @@ std::optional<Work> ScheduleProduct(Kernel& kernel, const Target& target) {
                             ? schedule.tile_rows == 1 && right != dtype && left == dtype
                             : schedule.tile_rows * vectors <= 2;
   schedule.cpu().ways = is_small ? kDepthUnroll : 1;
-  // One line of a first layer's window is too short for a loop.
-  const int64_t run = kernel.Turns(DepthLoop(kernel, *product));
-  if (!is_small && DepthLoop(kernel, *product) != kernel.row_loops[0] && run <= kMaxUnrolledDepth &&
-      run % kDepthUnroll != 0) {
-    schedule.tile_depth = static_cast<int>(run);
-  }
   const Strips strips =
       CoverRows(shape.rows, schedule.tile_rows, ShortTileRows(target, dtype, schedule));
 
