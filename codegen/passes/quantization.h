@@ -7,7 +7,8 @@
 
 namespace frit {
 
-// What the user allows to be done to products of float32 by weights. See docs/quantization.md.
+// What the user allows to be done to products of float32 by weights. See
+// docs/reference/quantization.md.
 struct Quantization {
   enum class Mode : uint8_t { kOff, kWeights8, kWeights4, kDynamic8, kStatic8 };
   struct Range {

@@ -6,7 +6,7 @@
 #include "absl/status/statusor.h"
 #include "jit/engine/options/flags.h"
 
-// The commands of `frit cache`, which docs/cache.md describes.
+// The commands of `frit cache`, which docs/reference/cache.md describes.
 namespace frit {
 
 // An entry must meet each condition that is set.

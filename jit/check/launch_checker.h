@@ -79,7 +79,7 @@ class LaunchChecker final : public LaunchObserver {
   CapturedLaunch launch_that_differed_;
 };
 
-// docs/diagnosis.md lists the keys.
+// docs/reference/diagnostics.md lists the keys.
 std::string CheckJson(const CheckResult& result);
 
 }  // namespace frit

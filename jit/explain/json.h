@@ -3,7 +3,7 @@
 #include <span>
 #include <string>
 
-// The diagnostics in the forms that programs read. docs/diagnosis.md lists the keys.
+// The diagnostics in the forms that programs read. docs/reference/diagnostics.md lists the keys.
 
 namespace frit {
 

@@ -30,8 +30,9 @@ struct ServiceOptions {
   int compile_timeout_ms = 20'000;
 };
 
-// `frit serve`: the routes, the access check, the metrics and the log. docs/service_protocol.md
-// describes them. It serves from Start until it is destroyed, which lets requests finish.
+// `frit serve`: the routes, the access check, the metrics and the log.
+// docs/internals/service_protocol.md describes them. It serves from Start until it is destroyed,
+// which lets requests finish.
 class CompileService {
  public:
   // InvalidArgument is for a mistake in the options.

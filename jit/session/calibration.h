@@ -15,7 +15,7 @@ absl::Status CheckCalibration(const Model& model, const Flags& flags);
 // The text of the file for --calibration.
 std::string SurveyedRanges(const Model& model, const ProductSurvey& survey);
 
-// An array of layers, the worst first. docs/quantization.md lists their keys.
+// An array of layers, the worst first. docs/reference/quantization.md lists their keys.
 std::string SurveyedLayersJson(const ProductSurvey& survey);
 
 }  // namespace frit

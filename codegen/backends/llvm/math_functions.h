@@ -2,7 +2,8 @@
 
 #include "codegen/backends/llvm/expr.h"
 
-// Math functions of f32 and f64, with no library calls. docs/numerics.md has their error bounds.
+// Math functions of f32 and f64, with no library calls. docs/reference/numerics.md has their error
+// bounds.
 namespace frit::math {
 
 // In exponential.cc.

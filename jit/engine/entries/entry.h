@@ -8,8 +8,8 @@
 #include "absl/status/statusor.h"
 #include "absl/strings/string_view.h"
 
-// The unit that every level of the cache stores. docs/cache.md describes its bytes, which any
-// release can list and check.
+// The unit that every level of the cache stores. docs/reference/cache.md describes its bytes, which
+// any release can list and check.
 namespace frit {
 
 inline constexpr const char* kKernelEntry = "kernel";

@@ -8,7 +8,7 @@
 
 namespace frit {
 
-// What `frit calibrate` writes. docs/quantization.md has the format.
+// What `frit calibrate` writes. docs/reference/quantization.md has the format.
 struct RangesFile {
   std::string model;  // Equal for equal graphs.
   std::map<std::string, Quantization::Range> ranges;

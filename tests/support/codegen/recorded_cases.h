@@ -17,7 +17,8 @@ namespace frit {
 
 class OpRegistry;
 
-// One node, and what uncompiled TensorFlow made of it. docs/adding_ops.md describes the files.
+// One node, and what uncompiled TensorFlow made of it. docs/internals/adding_ops.md describes the
+// files.
 struct RecordedCase {
   struct Input {
     DType dtype;

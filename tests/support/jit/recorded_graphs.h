@@ -12,7 +12,7 @@ namespace frit {
 class TestSession;
 
 // A graph, and what uncompiled TensorFlow made of several runs of it in one session.
-// docs/adding_ops.md describes the files.
+// docs/internals/adding_ops.md describes the files.
 struct RecordedGraph {
   struct Run {
     NamedTensors feeds;
