@@ -15,6 +15,11 @@ Extent Exactly(Arithmetic op, Extent a, const char* sign, Extent b) {
   throw TypeError(absl::StrCat("the extent ", a.value(), sign, b.value(), " is too large"));
 }
 
+void RequireAxis(int axis, int rank) {
+  if (axis < 0 || axis >= rank)
+    throw TypeError(absl::StrCat("a shape of rank ", rank, " has no axis ", axis));
+}
+
 }  // namespace
 
 Extent AddExtents(Extent a, Extent b) { return Exactly(Arithmetic::kAdd, a, " + ", b); }
@@ -65,12 +70,14 @@ Value NextAfter(Value from, Value to) {
 Value Flatten(Value x) { return Reshape(x, {x.size()}); }
 
 Value InsertAxis(Value x, int axis) {
+  RequireAxis(axis, x.rank() + 1);
   Shape shape = x.shape();
   shape.insert(shape.begin() + axis, 1);
   return Reshape(x, std::move(shape));
 }
 
 Value TakeAt(Value x, int axis, Extent index) {
+  RequireAxis(axis, x.rank());
   Shape shape = x.shape();
   shape.erase(shape.begin() + axis);
   return Reshape(SliceAxis(x, axis, index, 1), std::move(shape));
@@ -89,6 +96,7 @@ Value Stack(std::span<const Value> pieces, int axis) {
 }
 
 Value MoveAxis(Value x, int from, int to) {
+  for (const int axis : {from, to}) RequireAxis(axis, x.rank());
   Dims permutation = AxisRange(0, x.rank());
   permutation.erase(permutation.begin() + from);
   permutation.insert(permutation.begin() + to, from);
@@ -96,6 +104,7 @@ Value MoveAxis(Value x, int from, int to) {
 }
 
 Value PadAxis(Value x, Term fill, int axis, Extent low, Extent high) {
+  RequireAxis(axis, x.rank());
   Extents lows(x.rank(), 0);
   Extents highs(x.rank(), 0);
   lows[axis] = low;

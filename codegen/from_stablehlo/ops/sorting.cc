@@ -81,6 +81,8 @@ Arrays LowerSort(OpContext& op) {
   const int64_t dimension = op.attr("dimension").Integer();
   Require(dimension >= -first.rank() && dimension < first.rank(), "it has no axis ", dimension);
   const auto axis = static_cast<int>(dimension < 0 ? dimension + first.rank() : dimension);
+  for (const Array& array : op.arrays())
+    Require(array.shape() == first.shape(), "its operands have different shapes");
   if (first.size() == 0) return op.arrays();
   const std::vector<SortKey> keys = Comparator(op).Keys();
   if (op.lowering().options().has_alternative && !op.attr("is_stable").Bool() &&
