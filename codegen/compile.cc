@@ -65,6 +65,8 @@ void Optimize(ir::Function& function, const Target& target, const CompileOptions
   };
 
   record("lowered", true);
+  run(policy.first);
+  record("expand_selections", ExpandSelections(function));
   simplify();
   record("remove_unread_elements", RemoveUnreadElements(function));
   simplify();
@@ -81,7 +83,7 @@ void Optimize(ir::Function& function, const Target& target, const CompileOptions
   simplify();
   run(policy.before_splitting);
   simplify();
-  record("split_products", SplitProducts(function));
+  record("split_products", SplitProductsFor(policy.splits, function));
   record("canonicalize_reductions", CanonicalizeReductions(function));
   record("split_reductions", SplitReductions(function, policy.splits));
   simplify();

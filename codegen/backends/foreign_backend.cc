@@ -47,10 +47,11 @@ class ForeignBackend final : public Backend {
     if (!ptxas_) return ptx;
     FRIT_ASSIGN_OR_RETURN(const Cubin cubin, ptxas_->Assemble(ptx, target_));
     if (dump) {
-      dump(KernelName(kernel) + ".ptxas.txt",
-           absl::StrCat("registers ", cubin.registers, "\nspill_bytes ", cubin.spill_bytes,
-                        "\nstack_bytes ", cubin.stack_bytes, "\nshared_bytes ", cubin.shared_bytes,
-                        "\n"));
+      FRIT_ASSIGN_OR_RETURN(const int shared_bytes, gpu::SharedBytesOf(ptx));
+      dump(
+          KernelName(kernel) + ".ptxas.txt",
+          absl::StrCat("registers ", cubin.registers, "\nspill_bytes ", cubin.spill_bytes,
+                       "\nstack_bytes ", cubin.stack_bytes, "\nshared_bytes ", shared_bytes, "\n"));
     }
     return gpu::JoinCode(ptx, cubin.bytes);
   }

@@ -45,6 +45,8 @@ Tensor EvaluateValue(const Instruction& op, Inputs inputs, ThreadPool* pool) {
     case Opcode::kReduceWindow: return eval::EvaluateReduceWindow(op, inputs[0], pool);
     case Opcode::kScan: return eval::EvaluateScan(op, inputs[0], pool);
     case Opcode::kSortByByte: return eval::EvaluateSortByByte(op, inputs[0]);
+    case Opcode::kSortRows: return eval::EvaluateSortRows(op, inputs[0]);
+    case Opcode::kLargest: return eval::EvaluateLargest(op, inputs[0], pool);
     case Opcode::kArgSort: return eval::EvaluateArgSort(op, inputs[0], pool);
     case Opcode::kDot:
     case Opcode::kConv:

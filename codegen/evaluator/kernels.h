@@ -27,6 +27,8 @@ Tensor EvaluateReduce(const Instruction& op, const Tensor& input, ThreadPool* po
 Tensor EvaluateReduceWindow(const Instruction& op, const Tensor& input, ThreadPool* pool);
 Tensor EvaluateScan(const Instruction& op, const Tensor& input, ThreadPool* pool);
 Tensor EvaluateSortByByte(const Instruction& op, const Tensor& input);
+Tensor EvaluateSortRows(const Instruction& op, const Tensor& input);
+Tensor EvaluateLargest(const Instruction& op, const Tensor& input, ThreadPool* pool);
 Tensor EvaluateArgSort(const Instruction& op, const Tensor& input, ThreadPool* pool);
 
 // dot.cc and convolution.cc, for operands of type f32, f64 or u64 that are not empty.

@@ -159,6 +159,41 @@ Tensor EvaluateSortByByte(const Instruction& op, const Tensor& input) {
   return result;
 }
 
+Tensor EvaluateSortRows(const Instruction& op, const Tensor& input) {
+  Tensor result = Allocate(op.type);
+  for (int64_t row = 0; row < input.dim(0); ++row) {
+    std::ranges::partial_sort_copy(
+        input.elements<uint64_t>().subspan(row * input.dim(1), input.dim(1)),
+        result.mutable_elements<uint64_t>().subspan(row * result.dim(1), result.dim(1)));
+  }
+  return result;
+}
+
+Tensor EvaluateLargest(const Instruction& op, const Tensor& input, ThreadPool* pool) {
+  constexpr int64_t kCostPerElement = 4;
+  const int64_t length = input.shape().back();
+  const int64_t count = op.type.shape.back();
+  const Tensor key_tensor = SortKeys(input, pool);
+  const std::span<const int64_t> keys = key_tensor.elements<int64_t>();
+  const int64_t rank_of_nan =
+      IsFloat(input.dtype()) ? -std::bit_cast<int64_t>(HUGE_VAL) : INT64_MAX;
+  Tensor result = Allocate(op.type);
+  const std::span<int32_t> out = result.mutable_elements<int32_t>();
+  ForEachRange(pool, input.size() / length, length * kCostPerElement,
+               [&](int64_t begin, int64_t end) {
+                 std::vector<std::pair<int64_t, int32_t>> run(length);
+                 for (int64_t line = begin; line < end; ++line) {
+                   for (int32_t i = 0; i < length; ++i) {
+                     const int64_t key = keys[line * length + i];
+                     run[i] = {~(key == INT64_MAX ? rank_of_nan : key), i};
+                   }
+                   std::partial_sort(run.begin(), run.begin() + count, run.end());
+                   for (int64_t i = 0; i < count; ++i) out[line * count + i] = run[i].second;
+                 }
+               });
+  return result;
+}
+
 Tensor EvaluateArgSort(const Instruction& op, const Tensor& input, ThreadPool* pool) {
   constexpr int64_t kCostPerElement = 32;
   const AxisSplit split = SplitAround(input.shape(), op.attrs<AxisAttrs>().axis);

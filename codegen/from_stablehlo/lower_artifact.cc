@@ -66,6 +66,7 @@ absl::StatusOr<LoweredArtifact> LowerArtifact(const Artifact& artifact,
     Lowering lowering(artifact, AllOps(), options, function);
     const Arrays results = lowering.Call("main", ParametersOf(artifact, stable, function));
     lowered.declined = lowering.declined();
+    lowered.needs_exact_products = lowering.needs_exact_products();
     lowered.constants = lowering.large_constants();
     for (const Instruction* loop :
          options.has_alternative ? FindSmallLoops(function) : Instructions()) {

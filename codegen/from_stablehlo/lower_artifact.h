@@ -17,6 +17,7 @@ struct LoweredArtifact {
   Module module;
   std::vector<Declined> declined;
   std::vector<Tensor> constants;  // The large ones that the artifact holds.
+  bool needs_exact_products = false;
 };
 
 // `stable` is empty, or says of each argument what ParameterAttrs does.

@@ -30,7 +30,8 @@ constexpr double kSlack = 0.5;
 constexpr int64_t kLargeKernelElements = 1 << 16;
 
 bool HasKernel(const ir::Instruction& instruction) {
-  return instruction.opcode != Opcode::kArgSort && instruction.opcode != Opcode::kConvInputGrad &&
+  return instruction.opcode != Opcode::kArgSort && instruction.opcode != Opcode::kLargest &&
+         instruction.opcode != Opcode::kConvInputGrad &&
          instruction.opcode != Opcode::kConvFilterGrad;
 }
 

@@ -81,7 +81,8 @@ std::vector<int> MeasureChains(const ir::Function& function) {
 int CountParts(const Instruction& instruction, bool in_memory, const std::vector<int>& chains) {
   switch (instruction.opcode) {
     case Opcode::kCopy:
-    case Opcode::kSortByByte: return 1;
+    case Opcode::kSortByByte:
+    case Opcode::kSortRows: return 1;
     case Opcode::kScatter:
     case Opcode::kDynamicUpdateSlice: return 2;
     case Opcode::kConcat:

@@ -43,6 +43,7 @@ void ForEachField(AnyAttributes& attributes, const Visitor& visit) {
     if constexpr (requires { attrs.code; }) visit("code", attrs.code);
     if constexpr (requires { attrs.message; }) visit("message", attrs.message);
     if constexpr (requires { attrs.is_assumption; }) visit("is_assumption", attrs.is_assumption);
+    if constexpr (requires { attrs.is_grouped; }) visit("is_grouped", attrs.is_grouped);
     if constexpr (requires { attrs.row; }) visit("row", attrs.row);
     if constexpr (requires { attrs.count; }) visit("count", attrs.count);
     if constexpr (requires { attrs.max_size; }) visit("max_size", attrs.max_size);

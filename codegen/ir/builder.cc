@@ -327,6 +327,13 @@ Value Scan(Opcode combine, Value x, int axis) {
 
 Value ArgSort(Value x, int axis) { return Emit(Opcode::kArgSort, Values{x}, AxisAttrs{axis}); }
 
+Value Largest(Value x, Extent count) {
+  if (x.rank() == 0) Fail("a scalar has no largest elements");
+  Shape shape = x.shape();
+  shape.back() = count;
+  return Append(Opcode::kLargest, {DType::kInt32, std::move(shape)}, Values{x}, {});
+}
+
 Value Dot(Value lhs, Value rhs, Dims lhs_labels, Dims rhs_labels, int result_rank) {
   if (result_rank < 0) Fail("dot cannot have rank ", result_rank);
   return Append(Opcode::kDot, {lhs.dtype(), Zeros(result_rank)}, Values{lhs, rhs},

@@ -172,6 +172,7 @@ inline Value ReduceMax(Value x, Dims axes, ReducedAxes reduced = kDropDims) {
 Value ReduceWindow(Opcode combine, Value x, Window window);
 Value Scan(Opcode combine, Value x, int axis);
 Value ArgSort(Value x, int axis);
+Value Largest(Value x, Extent count);
 // See DotAttrs. These give their accumulator, which a front end rounds if it wants the factors'
 // type.
 Value Dot(Value lhs, Value rhs, Dims lhs_labels, Dims rhs_labels, int result_rank);

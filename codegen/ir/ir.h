@@ -112,6 +112,9 @@ struct ReduceAttrs {
 struct ScatterAttrs {
   // A binary elementwise opcode, applied to (row, update); or copy, which replaces the row.
   Opcode combine = Opcode::kCopy;
+  // A promise that the updates of each row are neighbours, so that rows can be updated side by
+  // side.
+  bool is_grouped = false;
   bool operator==(const ScatterAttrs&) const = default;
 };
 

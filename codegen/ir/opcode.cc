@@ -15,9 +15,9 @@ constexpr std::array kNames = {
     "shift_left", "shift_right", "eq", "ne", "lt", "le", "select", "fma",
     "broadcast", "reshape", "transpose", "restride", "slice", "pad", "concat", "dynamic_slice",
     "dynamic_update_slice", "gather", "scatter", "copy",
-    "reduce", "reduce_window", "scan", "arg_sort", "dot", "conv", "conv_input_grad",
+    "reduce", "reduce_window", "scan", "arg_sort", "largest", "dot", "conv", "conv_input_grad",
     "conv_filter_grad",
-    "tile_transform", "winograd_conv", "sort_by_byte",
+    "tile_transform", "winograd_conv", "sort_by_byte", "sort_rows",
     "check",
     "while", "branch", "new_list", "adopt", "write", "push", "read", "pop", "length", "stack",
     "result", "argument"};

@@ -82,6 +82,9 @@ enum class Opcode : uint8_t {
   kReduceWindow,  // Padding does not take part.
   kScan,          // Inclusive and forward, along the one axis in `axes`.
   kArgSort,       // The i32 permutation that sorts each run along `axis`: stable, with NaN last.
+  // The i32 positions of the largest along the last axis, as many as its type says, in order. Of
+  // equal elements the first comes first, and NaN ranks with minus infinity.
+  kLargest,
   // The type of these four is that of their accumulator, so `i8` factors give an `i32`.
   kDot,
   kConv,            // input [n, spatial..., c], filter [spatial..., c / groups, o].
@@ -101,6 +104,8 @@ enum class Opcode : uint8_t {
   // A step of a radix sort, likewise. Orders each row of a u64 matrix, which has several columns,
   // by its elements' lowest bytes. It is stable.
   kSortByByte,
+  // Likewise. The smallest of each row of such a matrix, as many as its type says, in order.
+  kSortRows,
 
   // Fails the run if any element of its first, bool operand is false. The other operands serve
   // its message. It has no value, and is never dead.

@@ -343,6 +343,14 @@ void RequireCheck(const Instruction& op) {
   }
 }
 
+// The operand's shape, with a last axis that may be shorter.
+Shape InferSelection(const Type& x, const Shape& wanted) {
+  Require(x.rank() > 0 && wanted.size() == x.shape.size() && wanted.back() <= x.shape.back() &&
+              x.shape.back() <= INT32_MAX,
+          "no more elements than its rows have, and positions that fit in 32 bits");
+  return JoinDims({SubDims(x.shape, 0, x.rank() - 1), {wanted.back()}});
+}
+
 // For the opcodes whose result has the element type of their first operand.
 Shape InferShape(const Instruction& op) {
   const Type& x = op.operand(0).type;
@@ -368,9 +376,10 @@ Shape InferShape(const Instruction& op) {
       return x.shape;
     case Opcode::kCopy: return x.shape;
     case Opcode::kSortByByte:
+    case Opcode::kSortRows:
       Require(x.dtype == DType::kUInt64 && x.rank() == 2 && x.shape[1] > 1,
               "a u64 matrix of several columns");
-      return x.shape;
+      return op.opcode == Opcode::kSortRows ? InferSelection(x, op.type.shape) : x.shape;
     case Opcode::kReduce: return InferReduce(x, op.attrs<ReduceAttrs>());
     case Opcode::kReduceWindow:
       RequireReduction(op.attrs<ReduceWindowAttrs>().combine, x.dtype);
@@ -406,6 +415,9 @@ Type InferValueType(const Instruction& op) {
       Require(x.shape[op.attrs<AxisAttrs>().axis] <= INT32_MAX, "positions that fit in 32 bits");
       return {DType::kInt32, x.shape};
     }
+    case Opcode::kLargest:
+      Require(IsNumber(op.operand(0).type.dtype), "a numeric type");
+      return {DType::kInt32, InferSelection(op.operand(0).type, op.type.shape)};
     case Opcode::kDot:
     case Opcode::kConv:
     case Opcode::kConvInputGrad:
@@ -472,6 +484,8 @@ bool TypeIsImplied(Opcode opcode) {
     case Opcode::kRestride:
     case Opcode::kSlice:
     case Opcode::kDynamicSlice:
+    case Opcode::kLargest:
+    case Opcode::kSortRows:
     case Opcode::kDot:
     case Opcode::kConvInputGrad:
     case Opcode::kConvFilterGrad: return false;

@@ -35,8 +35,8 @@ std::optional<Domain> OwnDomain(const Unit& unit) {
     const Extent updates = instruction.operand(1).type.size();
     return MakeDomain({1, updates, unit.value().type.size() / updates});
   }
-  if (instruction.opcode == Opcode::kSortByByte) {
-    return MakeDomain(ir::SplitAround(instruction.type.shape, 1));
+  if (instruction.opcode == Opcode::kSortByByte || instruction.opcode == Opcode::kSortRows) {
+    return MakeDomain(ir::SplitAround(unit.value().type.shape, 1));
   }
   if (instruction.opcode == Opcode::kScan) {
     const int64_t axis = instruction.attrs<ir::ReduceAttrs>().axes[0];

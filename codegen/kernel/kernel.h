@@ -47,10 +47,12 @@ struct KernelNode {
     kLoad,         // index, [guard]. Where the guard is false, it gives zero and reads nothing.
     kReduce,       // The operand, combined by `opcode` over the row loops.
     kScan,         // The same, up to and including the current point.
-    kPlace,        // Of the current point, once the row is stably ordered by the operand, a u8.
+    // Of the current point, once the row is stably ordered by the operand. If `number` is set, only
+    // the points of so many first places are stored.
+    kPlace,
     // A matrix applied along both axes of a tile; see tile_transform.h for its operands.
     kTransform,
-    kStore,  // index, value, [guard].
+    kStore,  // index, value, [guard]. `number` is 1 for a grouped scatter; see ir::ScatterAttrs.
     kCheck,  // If the operand is false, reports check `number`.
   };
 
@@ -92,6 +94,7 @@ struct Schedule {
     kWindow,     // A depthwise convolution, several pixels at a time. Likewise.
     kBuckets,    // A count of each byte in the row, and then the stores at their places.
     kAttention,  // Two products with a softmax between them; see gpu/attention.h.
+    kSort,       // A network in shared memory, and then the stores at their places.
   };
 
   Style style = Style::kMap;

@@ -156,10 +156,11 @@ class KernelBuilder {
 
   // `loops` overrides the ones that the operands vary along.
   void Store(const Instruction& destination, const Affine& index, NodeId value,
-             NodeId guard = kAlways, LoopSet loops = 0) {
+             NodeId guard = kAlways, LoopSet loops = 0, bool is_grouped = false) {
     KernelNode store{.kind = Kind::kStore,
                      .dtype = destination.type.dtype,
                      .buffer = BufferOf(destination),
+                     .number = {is_grouped ? 1 : 0},
                      .operands = {nodes_.Index(index), value},
                      .loops = loops};
     if (guard != kAlways) store.operands.push_back(guard);
@@ -202,6 +203,14 @@ class KernelBuilder {
                                        .operands = {nodes_.Convert(value, DType::kUInt8)},
                                        .loops = nodes_.LoopsOf(full_)});
       Store(instruction, outer_ * row_length_ + Affine::Of(place), value);
+    } else if (instruction.opcode == Opcode::kSortRows) {
+      const Extent kept = instruction.type.shape[1];
+      const NodeId place = nodes_.Add({.kind = Kind::kPlace,
+                                       .dtype = DType::kUInt64,
+                                       .number = {kept},
+                                       .operands = {value},
+                                       .loops = nodes_.LoopsOf(full_)});
+      Store(instruction, outer_ * kept + Affine::Of(place), value);
     } else {
       Store(instruction, index, value);
     }
@@ -216,7 +225,7 @@ class KernelBuilder {
         nodes_.Binary(Opcode::kLt, wanted, nodes_.Integer(DType::kUInt64, rows));
     const Affine index = nodes_.Clamp(wanted, rows - 1) * after_ + outer_;
     NodeId value = Evaluate(scatter.operand(2), full_, kAlways);
-    const Opcode combine = scatter.attrs<ir::ScatterAttrs>().combine;
+    const auto [combine, is_grouped] = scatter.attrs<ir::ScatterAttrs>();
     const LoopSet every_loop = nodes_.LoopsOf(full_);
     if (combine != Opcode::kCopy) {
       const NodeId old = nodes_.Add({.kind = Kind::kLoad,
@@ -226,7 +235,7 @@ class KernelBuilder {
                                      .loops = every_loop});
       value = nodes_.Binary(combine, old, value);
     }
-    Store(scatter, index, value, in_range, every_loop);
+    Store(scatter, index, value, in_range, every_loop, is_grouped);
   }
 
   // The element of `value` at `index`. Where `guard` is false the index may be anything, and the

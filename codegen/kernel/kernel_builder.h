@@ -11,8 +11,8 @@ namespace frit {
 
 // The smallest piece of work that fusion moves about. Most are a whole instruction. An instruction
 // that only puts its operands in place is assembled in memory by one unit per part: each piece of
-// a concat, the operand of a copy or sort_by_byte, and the base and then the update of a scatter or
-// dynamic_update_slice.
+// a concat, the operand of a copy or of a sort's step, and the base and then the update of a
+// scatter or dynamic_update_slice.
 struct Unit {
   static constexpr int kWhole = -1;
 

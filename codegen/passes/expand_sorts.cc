@@ -2,7 +2,10 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 
+#include "codegen/composites/arrays.h"
+#include "codegen/composites/selection.h"
 #include "codegen/ir/rewrite.h"
 
 // Every value here is [rows, n], and is sorted along its last axis.
@@ -19,18 +22,6 @@ Value Integer(Value like, Extent number) {
 
 Value Positions(Value like, DType dtype, int axis) {
   return Iota(like.function(), {dtype, like.shape()}, axis);
-}
-
-// Integers that compare as arg_sort orders the elements: both zeros equal, and NaN last.
-Value OrderedKeys(Value x) {
-  if (!IsFloat(x.dtype())) return ByteWidth(x.dtype()) < 4 ? Convert(x, DType::kInt32) : x;
-  x = Convert(x, AccumulatorType(x.dtype()));
-  const Value magnitude =
-      Bitcast(Abs(x), x.dtype() == DType::kFloat64 ? DType::kInt64 : DType::kInt32);
-  const Value last = Constant(x.function(), IdentityOf(Opcode::kMin, magnitude.dtype()));
-  const Value otherwise = Select(Eq(x, 0.0), 0.0, last);
-  const Value unless_negative = Select(Gt(x, 0.0), magnitude, otherwise);
-  return Select(Lt(x, 0.0), -magnitude, unless_negative);
 }
 
 Value SortByCounting(Value keys) {
@@ -93,10 +84,8 @@ Value SortByBytes(Value keys) {
   return Convert(x >> 8, DType::kInt32);
 }
 
-using LongSort = Value (*)(Value keys);
-
-Value Sort(Value keys, LongSort sort) {
-  if (keys.dim(1) <= kLongestCountedRun) return SortByCounting(keys);
+Value Sort(Value keys, LongSort sort, int64_t longest_counted) {
+  if (keys.dim(1) <= longest_counted) return SortByCounting(keys);
   if (ByteWidth(keys.dtype()) <= 4) return sort(keys);
   // By the low halves and then by the high ones, which works because the sort is stable.
   const Value by_low = sort(Convert(keys, DType::kUInt32));
@@ -104,7 +93,25 @@ Value Sort(Value keys, LongSort sort) {
   return Gather(by_low, sort(Convert(Gather(keys >> 32, by_low, 1, 1), half)), 1, 1);
 }
 
-bool ExpandSortsWith(LongSort sort, Function& function) {
+}  // namespace
+
+// Both zeros are equal, and NaN is last.
+Value OrderedKeys(Value x) {
+  if (!IsFloat(x.dtype())) return ByteWidth(x.dtype()) < 4 ? Convert(x, DType::kInt32) : x;
+  x = Convert(x, AccumulatorType(x.dtype()));
+  const Value magnitude =
+      Bitcast(Abs(x), x.dtype() == DType::kFloat64 ? DType::kInt64 : DType::kInt32);
+  const Value last = Constant(x.function(), IdentityOf(Opcode::kMin, magnitude.dtype()));
+  const Value otherwise = Select(Eq(x, 0.0), 0.0, last);
+  const Value unless_negative = Select(Gt(x, 0.0), magnitude, otherwise);
+  return Select(Lt(x, 0.0), -magnitude, unless_negative);
+}
+
+Value RankedValues(Value x) {
+  return IsFloat(x.dtype()) ? Select(IsNan(x), -INFINITY, Widen(x)) : x;
+}
+
+bool ExpandSortsWith(LongSort sort, int64_t longest_counted, Function& function) {
   const auto applies = [](const Instruction& op) {
     return op.opcode == Opcode::kArgSort && op.type.size() > 0;
   };
@@ -113,15 +120,28 @@ bool ExpandSortsWith(LongSort sort, Function& function) {
         Dims axis_last = AxisRange(0, old.type.rank());
         std::swap(axis_last[old.attrs<AxisAttrs>().axis], axis_last.back());
         const Value keys = Transpose(OrderedKeys(operands[0]), axis_last);
-        const Value order = Sort(Reshape(keys, {keys.size() / keys.dim(-1), keys.dim(-1)}), sort);
+        const Value order =
+            Sort(Reshape(keys, {keys.size() / keys.dim(-1), keys.dim(-1)}), sort, longest_counted);
         return Transpose(Reshape(order, keys.shape()), axis_last);
       });
 }
 
-}  // namespace
+bool ExpandSorts(Function& function) {
+  return ExpandSortsWith(SortByNetwork, kLongestCountedRun, function);
+}
 
-bool ExpandSorts(Function& function) { return ExpandSortsWith(SortByNetwork, function); }
+bool ExpandSortsByBytes(Function& function) {
+  return ExpandSortsWith(SortByBytes, kLongestCountedRun, function);
+}
 
-bool ExpandSortsByBytes(Function& function) { return ExpandSortsWith(SortByBytes, function); }
+bool ExpandSelections(Function& function) {
+  return RewriteWhere(
+      function,
+      [](const Instruction& op) { return op.opcode == Opcode::kLargest && op.type.size() > 0; },
+      [](Function&, const Instruction& old, std::span<const Value> operands) {
+        return Convert(PositionsOfLargest(RankedValues(operands[0]), old.type.shape.back()),
+                       DType::kInt32);
+      });
+}
 
 }  // namespace frit::ir

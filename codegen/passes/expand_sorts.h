@@ -1,6 +1,6 @@
 #pragma once
 
-#include "codegen/ir/ir.h"
+#include "codegen/ir/builder.h"
 
 namespace frit::ir {
 
@@ -14,5 +14,19 @@ bool ExpandSorts(Function& function);
 
 // The same with a radix sort for long runs, which takes linear time but only one thread for each.
 bool ExpandSortsByBytes(Function& function);
+
+// The same with a back end's own `sort` for runs that are longer than `longest_counted`. It takes
+// [rows, n] integers of 32 bits, and gives the stable order of each row.
+using LongSort = Value (*)(Value keys);
+bool ExpandSortsWith(LongSort sort, int64_t longest_counted, Function& function);
+
+// Integers of 32 or 64 bits that compare as arg_sort orders the elements.
+Value OrderedKeys(Value x);
+// What `largest` compares: `x`, with minus infinity for NaN.
+Value RankedValues(Value x);
+
+// Writes `largest` with reductions, gathers and arg_sort; see composites/selection.h. Run it first.
+// Returns whether `function` changed.
+bool ExpandSelections(Function& function);
 
 }  // namespace frit::ir

@@ -12,8 +12,8 @@ namespace {
 constexpr int64_t kLongDepth = 1024;
 constexpr int64_t kLeastBlockDepth = 512;
 constexpr int64_t kLongerThanABlock = 4096;
-// The partial results must stay in cache, and a result this small is a weight's and not a batch's.
-constexpr int64_t kMaxPartialElements = int64_t{1} << 19;
+// A result this small is a weight's and not a batch's.
+constexpr int64_t kMostResultElements = int64_t{1} << 18;
 constexpr int64_t kLeastSide = 16;
 
 struct Cut {
@@ -29,7 +29,7 @@ bool StreamsRows(const Instruction& dot, int64_t summed_label) {
          dot.operand(1).type.byte_size() >= kLeastBytes;
 }
 
-Cut ChooseCut(const Instruction& dot, bool has_weights) {
+Cut ChooseCut(const Instruction& dot, bool has_weights, const SplitPolicy& policy) {
   if (!IsFloat(dot.type.dtype)) return {};
   const Dims& labels = dot.attrs<DotAttrs>().lhs;
   Extent depth = 1;
@@ -45,12 +45,13 @@ Cut ChooseCut(const Instruction& dot, bool has_weights) {
   }
   const Extent smaller = Least(dot.operand(0).type.size(), dot.operand(1).type.size());
   // A matrix times a few vectors reads the matrix once whatever is done.
-  if (depth < kLongDepth) return {};
+  if (depth < kLongDepth || dot.type.size() > kMostResultElements) return {};
   if (smaller < kLeastSide * depth && dot.type.size() > kLeastSide * kLeastSide &&
       (has_weights || !StreamsRows(dot, first)))
     return {};
-  return {first, LargestDivisor(first_extent, Least(depth / kLeastBlockDepth,
-                                                    kMaxPartialElements / dot.type.size()))};
+  return {first,
+          LargestDivisor(first_extent, Least(depth / kLeastBlockDepth,
+                                             policy.most_partial_products / dot.type.size()))};
 }
 
 // Label 0 is the block, so every other label moves up by one.
@@ -66,10 +67,10 @@ Value CutOperand(Value operand, Dims& labels, int64_t summed_label, Extent block
 
 }  // namespace
 
-bool SplitProducts(Function& function) {
+bool SplitProductsFor(const SplitPolicy& policy, Function& function) {
   const std::vector<bool> stable = FindStableValues(function);
   const auto cut_of = [&](const Instruction& op) {
-    return op.opcode == Opcode::kDot ? ChooseCut(op, stable[op.operand(1).id]) : Cut();
+    return op.opcode == Opcode::kDot ? ChooseCut(op, stable[op.operand(1).id], policy) : Cut();
   };
   return RewriteWhere(
       function, [&](const Instruction& op) { return cut_of(op).blocks > 1; },
@@ -77,7 +78,7 @@ bool SplitProducts(Function& function) {
         Value dot = CloneWith(out, old, operands);
         // A few large images need their rows cut too.
         for (Cut cut = cut_of(old); cut.blocks > 1;
-             cut = ChooseCut(*dot.get(), /*has_weights=*/true)) {
+             cut = ChooseCut(*dot.get(), /*has_weights=*/true, policy)) {
           auto [lhs_labels, rhs_labels] = dot->attrs<DotAttrs>();
           const Value lhs = CutOperand(dot.operand(0), lhs_labels, cut.label, cut.blocks);
           const Value rhs = CutOperand(dot.operand(1), rhs_labels, cut.label, cut.blocks);

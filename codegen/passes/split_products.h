@@ -1,6 +1,7 @@
 #pragma once
 
 #include "codegen/ir/ir.h"
+#include "codegen/passes/split_reductions.h"
 
 namespace frit::ir {
 
@@ -13,6 +14,7 @@ namespace frit::ir {
 // summed axis is cut, and only by a divisor. Shapes alone decide.
 //
 // Run before CanonicalizeReductions. Returns whether `function` changed.
-bool SplitProducts(Function& function);
+bool SplitProductsFor(const SplitPolicy& policy, Function& function);
+inline bool SplitProducts(Function& function) { return SplitProductsFor({}, function); }
 
 }  // namespace frit::ir

@@ -15,6 +15,8 @@ struct SplitPolicy {
   int64_t large_slab = int64_t{1} << 15;
   int64_t least_block_elements = int64_t{1} << 13;
   int64_t most_blocks = 128;
+  // Of all the partial results of a dot that SplitProducts cuts. On a CPU they must stay in cache.
+  int64_t most_partial_products = int64_t{1} << 19;
 };
 
 // Splits a reduce with few outputs and large slabs into blocks, which threads can share:

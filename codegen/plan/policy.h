@@ -32,6 +32,7 @@ bool OnAnyTarget(ir::Function& function, const Target& /*target*/) {
 // All that a back end adds to compiling. Nothing else in it asks which device it serves.
 struct Policy {
   // Its passes, by where in Compile's pipeline they run.
+  std::span<const Pass> first;             // Selections are still whole.
   std::span<const Pass> before_merging;    // Products are as the front end wrote them.
   std::span<const Pass> before_expanding;  // Convolutions and their gradients are still whole.
   std::span<const Pass> before_splitting;  // So are reductions.

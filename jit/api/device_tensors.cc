@@ -1,3 +1,4 @@
+#include <deque>
 #include <memory>
 #include <utility>
 #include <vector>
@@ -15,22 +16,28 @@ absl::StatusOr<GpuDevice*> GpuOf(const FritSession& session) {
   if (flags.device != DeviceKind::kGpu || !flags.arch.empty()) {
     return FailedPrecondition("tensors on a GPU need a session with --device=gpu");
   }
-  return GpuDevice::Shared(flags.device_ordinal);
+  FRIT_ASSIGN_OR_RETURN(Compiler* const compiler, session.session->engine().compiler());
+  return &static_cast<GpuDevice&>(compiler->device());
 }
 
 absl::StatusOr<std::vector<Tensor>> RunOnDevice(const Call& call, GpuDevice& gpu,
                                                 const FritRunOptions* options,
                                                 std::span<const FritDeviceTensor* const> inputs) {
   std::vector<const Tensor*> feeds;
+  std::deque<Tensor> visitors;  // Other sessions' results.
   bool borrows = false;
   for (const FritDeviceTensor* input : inputs) {
     if (input == nullptr) return InvalidArgument("inputs[", feeds.size(), "] is NULL");
-    const Device* device = input->value.device();
-    if (device != nullptr && device != &gpu) {
+    const auto* device = static_cast<const GpuDevice*>(input->value.device());
+    if (device != nullptr && device->ordinal() != gpu.ordinal()) {
       return InvalidArgument("inputs[", feeds.size(), "] is on ", device->name(),
                              ", but the session is on ", gpu.name());
     }
     feeds.push_back(&input->value);
+    if (device != nullptr && device != &gpu) {
+      FRIT_ASSIGN_OR_RETURN(visitors.emplace_back(), ShareAcrossStreams(input->value, gpu));
+      feeds.back() = &visitors.back();
+    }
     borrows = borrows || (device != nullptr && input->value.buffer()->IsBorrowed());
   }
   std::vector<Tensor> results(call.output_names().size());
@@ -57,6 +64,13 @@ FritError* frit_session_gpu(const FritSession* session, int* ordinal, void** str
     *ordinal = gpu->ordinal();
     *stream = gpu->stream().handle();
     return absl::OkStatus();
+  });
+}
+
+FritError* frit_session_wait_for_stream(const FritSession* session, void* stream) {
+  return Guard(__func__, {session, stream}, [&] {
+    FRIT_ASSIGN_OR_RETURN(GpuDevice* const gpu, GpuOf(*session));
+    return gpu->stream().TakeOverFrom(static_cast<cuda::Stream>(stream));
   });
 }
 

@@ -38,7 +38,7 @@ Json DescribeCpu(const Flags& flags) {
 }
 
 absl::StatusOr<Json> DescribeGpu(const Flags& flags) {
-  FRIT_ASSIGN_OR_RETURN(const GpuDevice* gpu, GpuDevice::Shared(flags.device_ordinal));
+  FRIT_ASSIGN_OR_RETURN(const auto gpu, GpuDevice::Lease(flags.device_ordinal));
   const GpuProperties& properties = gpu->properties();
   FRIT_ASSIGN_OR_RETURN(const Target target, GpuTargetFor(properties.compute_capability));
   const int version = properties.driver_version;

@@ -21,9 +21,12 @@ absl::StatusOr<std::unique_ptr<Backend>> Engine::CreateBackend() {
   if (create_backend_) return create_backend_(host_);
   if (!flags_.arch.empty()) return CreateForeignBackend(flags_.device, flags_.arch, host_);
   if (flags_.device == DeviceKind::kCpu) return CreateCpuBackend(host_);
-  const absl::StatusOr<GpuDevice*> gpu = GpuDevice::Shared(flags_.device_ordinal);
-  FRIT_RETURN_IF_ERROR(Annotate(gpu.status(), "--device=gpu"));
-  return CreateGpuBackend(**gpu);
+  if (gpu_ == nullptr) {
+    absl::StatusOr<std::shared_ptr<GpuDevice>> gpu = GpuDevice::Lease(flags_.device_ordinal);
+    FRIT_RETURN_IF_ERROR(Annotate(gpu.status(), "--device=gpu"));
+    gpu_ = *std::move(gpu);
+  }
+  return CreateGpuBackend(*gpu_);
 }
 
 absl::StatusOr<Compiler*> Engine::compiler() {
@@ -44,6 +47,18 @@ absl::StatusOr<Compiler*> Engine::host_compiler() {
     host_compiler_ = std::make_unique<Compiler>(std::move(backend), flags_, stats_);
   }
   return host_compiler_.get();
+}
+
+absl::StatusOr<Compiler*> Engine::exact_compiler() {
+  if (flags_.device == DeviceKind::kCpu || !flags_.tf32) return compiler();
+  const std::scoped_lock lock(mutex_);
+  if (exact_compiler_ == nullptr) {
+    FRIT_ASSIGN_OR_RETURN(std::unique_ptr<Backend> backend, CreateBackend());
+    exact_flags_ = flags_;
+    exact_flags_.tf32 = false;
+    exact_compiler_ = std::make_unique<Compiler>(std::move(backend), exact_flags_, stats_);
+  }
+  return exact_compiler_.get();
 }
 
 }  // namespace frit

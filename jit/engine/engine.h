@@ -11,6 +11,8 @@
 
 namespace frit {
 
+class GpuDevice;
+
 // The flags, counters, threads and caches that some launchers share. It knows no framework.
 // Thread-safe.
 class Engine {
@@ -31,6 +33,8 @@ class Engine {
   // chosen device is the host, they are the same.
   absl::StatusOr<Compiler*> compiler();
   absl::StatusOr<Compiler*> host_compiler();
+  // For the chosen device, as if the flags said --tf32=off.
+  absl::StatusOr<Compiler*> exact_compiler();
 
  private:
   Engine(Flags flags, BackendFactory create_backend);
@@ -44,8 +48,11 @@ class Engine {
   ProductSurvey survey_{flags_.quantization};
   const std::shared_ptr<WeightShelf> shelf_ = std::make_shared<WeightShelf>();
   std::mutex mutex_;
+  std::shared_ptr<GpuDevice> gpu_;  // With a stream that no other engine has.
   std::unique_ptr<Compiler> compiler_;
   std::unique_ptr<Compiler> host_compiler_;  // Only beside an accelerator.
+  Flags exact_flags_;
+  std::unique_ptr<Compiler> exact_compiler_;
 };
 
 }  // namespace frit

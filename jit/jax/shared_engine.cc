@@ -6,7 +6,8 @@
 FritError* frit_jax_engine(FritEngine** engine) {
   // Never freed, since XLA's threads may outlive statics.
   static const auto kOutcome = [] {
-    const std::array defaults = {"--auto_jit=off"};
+    // As in JAX's own GPU back end, only a product that asks for the highest precision gets it.
+    const std::array defaults = {"--auto_jit=off", "--tf32=on"};
     const FritEngineOptions options{.struct_size = sizeof(options),
                                     .default_flags = defaults.data(),
                                     .default_flag_count = defaults.size()};

@@ -5,8 +5,10 @@
 
 #include <bit>
 #include <cstdint>
+#include <cstring>
 #include <optional>
 #include <string>
+#include <utility>
 
 #include "jit/python/blocking.h"
 
@@ -17,9 +19,46 @@ namespace {
 constexpr intptr_t kNoStream = -1;
 constexpr intptr_t kLegacyStream = 1;
 
-bool IsOnGpu(nb::handle value) {
-  return nb::hasattr(value, "__dlpack_device__") &&
-         nb::cast<int>(nb::int_(value.attr("__dlpack_device__")()[0])) == nb::device::cuda::value;
+struct DlpackDevice {
+  int32_t type = nb::device::cpu::value;
+  int32_t ordinal = 0;
+};
+
+// A capsule can be opened only once, so this reads its DLTensor in place.
+DlpackDevice DeviceOf(nb::handle value) {
+  constexpr size_t kVersionedHeaderBytes = 32;
+  for (const auto& [name, skipped] :
+       {std::pair("dltensor", size_t{0}), std::pair("dltensor_versioned", kVersionedHeaderBytes)}) {
+    if (PyCapsule_IsValid(value.ptr(), name) == 0) continue;
+    DlpackDevice device;
+    std::memcpy(
+        &device,
+        static_cast<char*>(PyCapsule_GetPointer(value.ptr(), name)) + skipped + sizeof(void*),
+        sizeof(device));
+    return device;
+  }
+  if (!nb::hasattr(value, "__dlpack_device__")) return {};
+  const nb::object device = value.attr("__dlpack_device__")();
+  return {nb::cast<int32_t>(nb::int_(device[0])), nb::cast<int32_t>(device[1])};
+}
+
+// Gives a capsule whose memory is ready in the order of `stream`. A producer that takes no stream,
+// as TensorFlow's tensors take none, answers for the legacy default one, and so does a bare
+// capsule.
+nb::object CapsuleFor(nb::handle value, const Session& session, void* stream) {
+  using namespace nb::literals;
+  nb::object capsule = nb::borrow(value);
+  if (PyCapsule_CheckExact(value.ptr()) == 0) {
+    try {
+      return value.attr("__dlpack__")("stream"_a = std::bit_cast<intptr_t>(stream));
+    } catch (const nb::python_error& error) {
+      if (!error.matches(PyExc_Exception)) throw;
+    }
+    capsule = value.attr("__dlpack__")();
+  }
+  detail::Check(
+      frit_session_wait_for_stream(session.handle(), std::bit_cast<void*>(kLegacyStream)));
+  return capsule;
 }
 
 Tensor Download(const DeviceTensor& tensor) {
@@ -68,14 +107,14 @@ Tensor DeviceTensor::ToHost() const {
 
 void DeviceFeeds::Add(nb::handle value, const TensorInfo& wanted) {
   if (nb::isinstance<DeviceTensor>(value)) return tensors_.push_back(nb::cast<DeviceTensor>(value));
-  if (IsOnGpu(value)) return tensors_.push_back(Borrow(value, wanted));
+  if (DeviceOf(value).type == nb::device::cuda::value)
+    return tensors_.push_back(Borrow(value, wanted));
   on_host_.Add(value, wanted);
   tensors_.push_back(DeviceTensor::Adopt(detail::Make<FritDeviceTensor>(
       frit_device_tensor_from_host, on_host_.tensors().back().handle())));
 }
 
 DeviceTensor DeviceFeeds::Borrow(nb::handle value, const TensorInfo& wanted) {
-  using namespace nb::literals;
   int ordinal = 0;
   void* stream = nullptr;
   detail::Check(frit_session_gpu(session_.handle(), &ordinal, &stream));
@@ -83,12 +122,11 @@ DeviceTensor DeviceFeeds::Borrow(nb::handle value, const TensorInfo& wanted) {
     return Error(FRIT_INVALID_ARGUMENT, "the value for '" + wanted.key + "' must be " + need);
   };
   // Checked first, since a producer cannot use the stream of another GPU.
-  if (const int given = nb::cast<int>(value.attr("__dlpack_device__")()[1]); given != ordinal) {
+  if (const int given = DeviceOf(value).ordinal; given != ordinal) {
     throw refuse("on GPU:" + std::to_string(ordinal) + ", but is on GPU:" + std::to_string(given));
   }
   Array array;
-  const nb::object capsule = value.attr("__dlpack__")("stream"_a = std::bit_cast<intptr_t>(stream));
-  if (!nb::try_cast(capsule, array, /*convert=*/false) ||
+  if (!nb::try_cast(CapsuleFor(value, session_, stream), array, /*convert=*/false) ||
       array.dtype() != DlpackType(wanted.dtype)) {
     throw refuse(std::string("dense, row-major and ") + Name(wanted.dtype) +
                  ", since nothing is converted on a GPU");

@@ -34,6 +34,7 @@ class Session {
   const Model& model() const { return model_; }
   const Flags& flags() const { return engine_->flags(); }
   const Stats& stats() const { return engine_->stats(); }
+  Engine& engine() const { return *engine_; }
   ProductSurvey& survey() { return engine_->survey(); }
   const KernelEnvironment& environment() const { return environment_; }
 

@@ -83,6 +83,7 @@ absl::Status StablehloModule::CompileFirst() {
   Report();
   FRIT_RETURN_IF_ERROR(lowered_.status());
   FRIT_ASSIGN_OR_RETURN(compiler_, lowering_options_.has_alternative ? engine_->host_compiler()
+                                   : lowered_.needs_exact_products   ? engine_->exact_compiler()
                                                                      : engine_->compiler());
   inputs_ = artifact_->Inputs();
   outputs_ = artifact_->Outputs();

@@ -25,8 +25,6 @@ enum class Result : int {
   kIllegalAddress = 700,
   kMisalignedAddress = 716,
   kLaunchFailed = 719,
-  kStreamCaptureUnsupported = 900,
-  kGraphExecUpdateFailure = 910,
 };
 
 using Address = uint64_t;
@@ -35,6 +33,8 @@ using Event = struct OpaqueEvent*;
 using Function = struct OpaqueFunction*;
 using Graph = struct OpaqueGraph*;
 using GraphExec = struct OpaqueGraphExec*;
+using GraphNode = struct OpaqueGraphNode*;
+using Linker = struct OpaqueLinker*;
 using MemoryPool = struct OpaqueMemoryPool*;
 using Module = struct OpaqueModule*;
 using Stream = struct OpaqueStream*;
@@ -54,7 +54,7 @@ inline constexpr unsigned kStreamNonBlocking = 1;
 inline constexpr unsigned kEventDisableTiming = 2;
 inline constexpr int kPoolReleaseThreshold = 4;
 inline constexpr int kFunctionMaxDynamicSharedBytes = 8;
-inline constexpr int kCaptureModeRelaxed = 2;
+inline constexpr int kInputIsPtx = 1;
 // Keys in cuLaunchKernel's `extra` list, which ends with zero.
 inline constexpr uintptr_t kLaunchParameterBuffer = 1;
 inline constexpr uintptr_t kLaunchParameterSize = 2;
@@ -68,10 +68,14 @@ struct MemoryPoolProperties {
   unsigned char reserved[64] = {};
 };
 
-struct GraphUpdateInfo {
-  int result = 0;
-  void* error_node = nullptr;
-  void* error_from_node = nullptr;
+struct KernelNodeParameters {
+  Function function = nullptr;
+  unsigned blocks[3] = {};
+  unsigned threads[3] = {};
+  unsigned shared_bytes = 0;
+  void** parameters = nullptr;
+  void** extra = nullptr;
+  void* unused[2] = {};  // Another way to name the function.
 };
 
 // X(name, the exported symbol's version suffix, parameters). Each returns a Result.
@@ -120,10 +124,19 @@ struct GraphUpdateInfo {
     (Function function, unsigned grid_x, unsigned grid_y, unsigned grid_z, unsigned block_x,      \
      unsigned block_y, unsigned block_z, unsigned shared_bytes, Stream stream, void** parameters, \
      void** extra))                                                                               \
-  X(cuStreamBeginCapture, _v2, (Stream stream, int mode))                                         \
-  X(cuStreamEndCapture, , (Stream stream, Graph * graph))                                         \
+  X(cuLinkCreate, _v2, (unsigned count, JitOption* options, void** values, Linker* linker))       \
+  X(cuLinkAddData, _v2,                                                                           \
+    (Linker linker, int kind, void* data, size_t bytes, const char* name, unsigned count,         \
+     JitOption* options, void** values))                                                          \
+  X(cuLinkComplete, , (Linker linker, void** cubin, size_t* bytes))                               \
+  X(cuLinkDestroy, , (Linker linker))                                                             \
+  X(cuGraphCreate, , (Graph * graph, unsigned flags))                                             \
+  X(cuGraphAddKernelNode, _v2,                                                                    \
+    (GraphNode * node, Graph graph, const GraphNode* before, size_t count,                        \
+     const KernelNodeParameters* parameters))                                                     \
   X(cuGraphInstantiateWithFlags, , (GraphExec * executable, Graph graph, uint64_t flags))         \
-  X(cuGraphExecUpdate, _v2, (GraphExec executable, Graph graph, GraphUpdateInfo * info))          \
+  X(cuGraphExecKernelNodeSetParams, _v2,                                                          \
+    (GraphExec executable, GraphNode node, const KernelNodeParameters* parameters))               \
   X(cuGraphLaunch, , (GraphExec executable, Stream stream))                                       \
   X(cuGraphDestroy, , (Graph graph))                                                              \
   X(cuGraphExecDestroy, , (GraphExec executable))

@@ -35,6 +35,7 @@ absl::StatusOr<Driver> Driver::Load(std::string library) {
   if (handle == nullptr) return Unavailable("no CUDA driver (", dlerror(), "): ", kRemedy);
 
   Driver driver;
+  driver.library = handle;
   const char* missing = Resolve(handle, driver);
   // An old driver lacks functions too, but its version is the better explanation.
   if (driver.cuDriverGetVersion != nullptr &&

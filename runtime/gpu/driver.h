@@ -15,7 +15,8 @@ struct Driver {
   // Running out of memory is ResourceExhausted, and any other failure Internal.
   absl::Status Check(Result result, const char* call) const;
 
-  int version = 0;  // 12040 for CUDA 12.4.
+  void* library = nullptr;  // As dlopen gave it.
+  int version = 0;          // 12040 for CUDA 12.4.
 // NOLINTNEXTLINE(bugprone-macro-parentheses): these are parts of a declarator.
 #define FRIT_DECLARE(name, suffix, parameters) Result(*name) parameters = nullptr;
   FRIT_CUDA_FUNCTIONS(FRIT_DECLARE)

@@ -35,7 +35,32 @@ class ForeignBuffer final : public OrderedBuffer {
   std::atomic<cuda::Stream> legacy_ = nullptr;
 };
 
+// Another device's memory. That device is not to reuse it before this one has read it.
+class VisitingBuffer final : public OrderedBuffer {
+ public:
+  VisitingBuffer(GpuDevice& gpu, RefPtr<Buffer> owner)
+      : OrderedBuffer(owner->data(), owner->size(), &gpu), owner_(std::move(owner)) {}
+  ~VisitingBuffer() override {
+    StreamOf(*this).HandOverTo(StreamOf(*owner_).handle()).IgnoreError();
+  }
+
+  bool IsBorrowed() const override { return true; }
+
+  static GpuStream& StreamOf(const Buffer& buffer) {
+    return static_cast<GpuDevice*>(buffer.device())->stream();
+  }
+
+ private:
+  RefPtr<Buffer> owner_;
+};
+
 }  // namespace
+
+absl::StatusOr<Tensor> ShareAcrossStreams(const Tensor& tensor, GpuDevice& gpu) {
+  FRIT_RETURN_IF_ERROR(
+      VisitingBuffer::StreamOf(*tensor.buffer()).HandOverTo(gpu.stream().handle()));
+  return Tensor(tensor.dtype(), tensor.shape(), MakeRef<VisitingBuffer>(gpu, tensor.buffer()));
+}
 
 absl::StatusOr<Tensor> BorrowDeviceMemory(GpuDevice& gpu, DType dtype, Shape shape,
                                           const void* address) {

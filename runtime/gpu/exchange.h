@@ -13,6 +13,10 @@ inline constexpr uintptr_t kLegacyStream = 1;
 absl::StatusOr<Tensor> BorrowDeviceMemory(GpuDevice& gpu, DType dtype, Shape shape,
                                           const void* address);
 
+// A tensor of another device of the same GPU, as `gpu` may read it. Neither waits for the other on
+// the host, and nothing is copied.
+absl::StatusOr<Tensor> ShareAcrossStreams(const Tensor& tensor, GpuDevice& gpu);
+
 // Makes a tensor on a GPU one whose memory `consumer` may read and write from now on, by copying it
 // if anything else shares it. A null `consumer` waits for nothing. From then on it counts as
 // borrowed. Its memory is not reused before the legacy stream has finished with it, if that is a

@@ -10,6 +10,7 @@
 namespace frit {
 
 class HostTransfers;
+class MatrixLibrary;
 
 struct GpuProperties {
   std::string model;           // "NVIDIA H100".
@@ -28,14 +29,19 @@ struct GpuCounters {
   int64_t downloaded_bytes = 0;
   int64_t kernel_launches = 0;
   int64_t graph_replays = 0;
+  int64_t library_calls = 0;
   int64_t synchronizations = 0;
 };
 
-// An NVIDIA GPU. Its buffers' data() are device addresses.
+// An NVIDIA GPU, as one stream sees it. Its buffers' data() are device addresses.
 class GpuDevice final : public Device {
  public:
-  // The process's device for an ordinal. It is never closed, so tensors may outlive any session.
-  static absl::StatusOr<GpuDevice*> Shared(int ordinal);
+  // A device whose stream no other holder has. Those of one ordinal share their memory pool and may
+  // run each other's kernels. Once it is dropped it waits for the next holder, and is never closed,
+  // so tensors may outlive any session.
+  static absl::StatusOr<std::shared_ptr<GpuDevice>> Lease(int ordinal);
+  // The same for another library's stream, which must never be destroyed. Its holders share it.
+  static absl::StatusOr<GpuDevice*> OnStream(int ordinal, cuda::Stream stream);
   // A device with a stream and memory pool of its own, which must outlive all that is made from it.
   // See cuda::Driver::Load for `library`.
   static absl::StatusOr<std::unique_ptr<GpuDevice>> Open(int ordinal,
@@ -50,28 +56,55 @@ class GpuDevice final : public Device {
   GpuStream& stream() override { return *stream_; }
 
   // It must wait for an event of stream() before it uses memory from Allocate.
-  absl::StatusOr<std::unique_ptr<GpuStream>> CreateStream();
+  absl::StatusOr<std::unique_ptr<GpuStream>> CreateStream() { return MakeStream(nullptr); }
 
-  int ordinal() const { return ordinal_; }
-  const GpuProperties& properties() const { return properties_; }
+  // Those of all the devices that may have run its kernels.
+  void WaitForAllStreams();
+
+  // Null unless cuBLASLt is installed. The first call loads it.
+  MatrixLibrary* matrix_library();
+
+  int ordinal() const;
+  const GpuProperties& properties() const;
   GpuCounters counters() const;
-  const cuda::Connection& connection() const { return connection_; }
+  const cuda::Connection& connection() const;
+
+  // While it lives, this thread's calls of Allocate go to another library, whose memory is reused
+  // in the order of the device's stream too.
+  class ScopedAllocator {
+   public:
+    using Function = absl::FunctionRef<absl::StatusOr<RefPtr<Buffer>>(int64_t bytes)>;
+
+    ScopedAllocator(const GpuDevice& device, Function allocate);
+    ~ScopedAllocator();
+    ScopedAllocator(const ScopedAllocator&) = delete;
+    ScopedAllocator& operator=(const ScopedAllocator&) = delete;
+
+   private:
+    friend class GpuDevice;
+
+    const GpuDevice& device_;
+    const Function allocate_;
+    const ScopedAllocator* const outer_;
+  };
 
  private:
   friend class GpuStream;
+  friend class MatrixLibrary;
+  class Card;
   class DeviceBuffer;
 
-  GpuDevice(int ordinal, const cuda::Driver& driver);
-  absl::Status Initialize();
-  absl::Status ReadProperties();
+  static absl::StatusOr<std::shared_ptr<Card>> ProcessCard(int ordinal);
+  static absl::StatusOr<std::unique_ptr<GpuDevice>> Create(std::shared_ptr<Card> card,
+                                                           cuda::Stream foreign);
+
+  explicit GpuDevice(std::shared_ptr<Card> card);
+  absl::StatusOr<std::unique_ptr<GpuStream>> MakeStream(cuda::Stream foreign);
+  cuda::MemoryPool pool() const;
   void Count(int64_t GpuCounters::* counter, int64_t amount = 1);
 
-  int ordinal_;
-  int handle_ = 0;
-  cuda::Connection connection_;
-  GpuProperties properties_;
+  const std::shared_ptr<Card> card_;
   mutable GpuCounters counters_;  // Accessed atomically.
-  cuda::MemoryPool pool_ = nullptr;
   std::unique_ptr<HostTransfers> transfers_;
   std::unique_ptr<GpuStream> stream_;
 };

@@ -1,58 +1,67 @@
 #include "runtime/gpu/gpu_graph.h"
 
+#include <algorithm>
 #include <utility>
 
-#include "runtime/gpu/gpu_device.h"
+#include "runtime/base/status.h"
 
 namespace frit {
+namespace {
 
-GpuGraph::~GpuGraph() {
-  Clear();
-  if (capture_stream_ != nullptr) {
-    cuda::ScopedContext(device_.connection())->cuStreamDestroy(capture_stream_);
-  }
+cuda::KernelNodeParameters Describe(const GpuGraph::Node& node, PackedParameters& packed) {
+  cuda::KernelNodeParameters described{.function = node.function,
+                                       .shared_bytes = node.shape.dynamic_shared_bytes,
+                                       .extra = packed.list()};
+  std::ranges::copy(node.shape.blocks, described.blocks);
+  std::ranges::copy(node.shape.threads, described.threads);
+  return described;
 }
 
-absl::Status GpuGraph::Capture(absl::FunctionRef<absl::Status(GpuQueue&)> record) {
-  const cuda::Connection& connection = device_.connection();
-  absl::Status status;
-  if (capture_stream_ == nullptr) {
-    status = FRIT_CUDA_CALL(connection, cuStreamCreate, &capture_stream_, cuda::kStreamNonBlocking);
-  }
-  // The stricter modes forbid allocation while capturing, even on other threads.
-  if (status.ok()) {
-    status = FRIT_CUDA_CALL(connection, cuStreamBeginCapture, capture_stream_,
-                            cuda::kCaptureModeRelaxed);
-  }
-  cuda::Graph graph = nullptr;
-  if (status.ok()) {
-    kernel_count_ = 0;
-    GpuQueue queue(connection, capture_stream_, kernel_count_);
-    status = record(queue);
-    status.Update(FRIT_CUDA_CALL(connection, cuStreamEndCapture, capture_stream_, &graph));
-  }
-  if (status.ok()) status = Adopt(graph);
-  if (graph != nullptr) cuda::ScopedContext(connection)->cuGraphDestroy(graph);
+}  // namespace
+
+absl::Status GpuGraph::Set(std::vector<Node> nodes) {
+  const auto role = [](const Node& node) { return std::pair(node.function, node.wave); };
+  const bool is_alike = executable_ != nullptr && std::ranges::equal(nodes, nodes_, {}, role, role);
+  absl::Status status = is_alike ? Update(nodes) : Build(nodes);
+  nodes_ = std::move(nodes);
   if (!status.ok()) Clear();
   return status;
 }
 
-absl::Status GpuGraph::Adopt(cuda::Graph graph) {
-  const cuda::Connection& connection = device_.connection();
-  cuda::GraphUpdateInfo info;
-  if (executable_ != nullptr &&
-      FRIT_CUDA_CALL(connection, cuGraphExecUpdate, executable_, graph, &info).ok()) {
-    return absl::OkStatus();
-  }
+absl::Status GpuGraph::Build(const std::vector<Node>& nodes) {
   Clear();
-  return FRIT_CUDA_CALL(connection, cuGraphInstantiateWithFlags, &executable_, graph, 0);
+  FRIT_RETURN_IF_ERROR(FRIT_CUDA_CALL(connection_, cuGraphCreate, &graph_, 0));
+  handles_.resize(nodes.size());
+  size_t last_wave = 0;
+  size_t this_wave = 0;
+  for (size_t i = 0; i < nodes.size(); ++i) {
+    if (nodes[i].wave != nodes[this_wave].wave) last_wave = std::exchange(this_wave, i);
+    PackedParameters packed(nodes[i].parameters);
+    const cuda::KernelNodeParameters described = Describe(nodes[i], packed);
+    FRIT_RETURN_IF_ERROR(FRIT_CUDA_CALL(connection_, cuGraphAddKernelNode, &handles_[i], graph_,
+                                        this_wave == 0 ? nullptr : &handles_[last_wave],
+                                        this_wave - last_wave, &described));
+  }
+  return FRIT_CUDA_CALL(connection_, cuGraphInstantiateWithFlags, &executable_, graph_, 0);
+}
+
+absl::Status GpuGraph::Update(const std::vector<Node>& nodes) {
+  for (size_t i = 0; i < nodes.size(); ++i) {
+    if (nodes[i] == nodes_[i]) continue;
+    PackedParameters packed(nodes[i].parameters);
+    const cuda::KernelNodeParameters described = Describe(nodes[i], packed);
+    FRIT_RETURN_IF_ERROR(FRIT_CUDA_CALL(connection_, cuGraphExecKernelNodeSetParams, executable_,
+                                        handles_[i], &described));
+  }
+  return absl::OkStatus();
 }
 
 void GpuGraph::Clear() {
-  if (executable_ == nullptr) return;
+  if (graph_ == nullptr) return;
+  const cuda::ScopedContext driver(connection_);
   // The driver lets launches in flight finish first.
-  cuda::ScopedContext(device_.connection())
-      ->cuGraphExecDestroy(std::exchange(executable_, nullptr));
+  if (executable_ != nullptr) driver->cuGraphExecDestroy(std::exchange(executable_, nullptr));
+  driver->cuGraphDestroy(std::exchange(graph_, nullptr));
 }
 
 }  // namespace frit

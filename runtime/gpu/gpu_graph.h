@@ -1,38 +1,52 @@
 #pragma once
 
 #include <cstdint>
+#include <vector>
 
-#include "absl/functional/function_ref.h"
-#include "runtime/gpu/gpu_stream.h"
+#include "runtime/gpu/kernel_launch.h"
 
 namespace frit {
 
-// A sequence of device work that GpuStream::Replay launches in one call. Not thread-safe. The
-// kernels and memory that it names must be alive whenever it is replayed.
+// Kernels that GpuStream::Replay launches in one call. Not thread-safe. The kernels and memory that
+// it names must be alive whenever it is replayed.
+//
+// It is built node by node. Capturing a stream would fail whenever another thread of the process
+// synchronised the context.
 class GpuGraph {
  public:
-  explicit GpuGraph(GpuDevice& device) : device_(device) {}
-  ~GpuGraph();
+  struct Node {
+    cuda::Function function = nullptr;
+    // It waits for the nodes of earlier waves, and may run beside those of its own.
+    int wave = 0;
+    LaunchShape shape;
+    std::vector<std::byte> parameters;
+
+    bool operator==(const Node&) const = default;
+  };
+
+  explicit GpuGraph(const cuda::Connection& connection) : connection_(connection) {}
+  ~GpuGraph() { Clear(); }
   GpuGraph(const GpuGraph&) = delete;
   GpuGraph& operator=(const GpuGraph&) = delete;
 
-  // Replaces the contents with what `record` queues, which does not run. If only addresses,
-  // parameters and sizes have changed, the graph is updated in place, which is much quicker.
-  // Replays that are already queued are unaffected. After a failure, the graph holds nothing.
-  absl::Status Capture(absl::FunctionRef<absl::Status(GpuQueue&)> record);
+  // The waves ascend. If only shapes and parameters differ from before, those nodes are updated in
+  // place, which is much quicker. Replays that are already queued are unaffected. After a failure,
+  // the graph holds nothing.
+  absl::Status Set(std::vector<Node> nodes);
 
   cuda::GraphExec handle() const { return executable_; }
-  int64_t kernel_count() const { return kernel_count_; }
+  int64_t kernel_count() const { return std::ssize(nodes_); }
 
  private:
-  absl::Status Adopt(cuda::Graph graph);
+  absl::Status Build(const std::vector<Node>& nodes);
+  absl::Status Update(const std::vector<Node>& nodes);
   void Clear();
 
-  GpuDevice& device_;
-  // Capturing on the main stream would catch the work of other threads.
-  cuda::Stream capture_stream_ = nullptr;
+  const cuda::Connection& connection_;
+  std::vector<Node> nodes_;
+  cuda::Graph graph_ = nullptr;  // Its nodes name those of the executable.
+  std::vector<cuda::GraphNode> handles_;
   cuda::GraphExec executable_ = nullptr;
-  int64_t kernel_count_ = 0;
 };
 
 }  // namespace frit

@@ -21,7 +21,7 @@ class GpuKernel {
                                                          const std::string& ptx,
                                                          const std::string& cubin = "",
                                                          int dynamic_shared_bytes = 0);
-  // Waits for the device's main stream. Launches on other streams must have finished.
+  // Waits for the main streams of the GPU's devices. Launches on others must have finished.
   ~GpuKernel();
   GpuKernel(const GpuKernel&) = delete;
   GpuKernel& operator=(const GpuKernel&) = delete;
@@ -36,5 +36,8 @@ class GpuKernel {
   cuda::Module module_ = nullptr;
   cuda::Function function_ = nullptr;
 };
+
+// What the driver's own compiler makes of `ptx`, for Load to take in any process with such a GPU.
+absl::StatusOr<std::string> CompileToCubin(GpuDevice& device, std::string ptx);
 
 }  // namespace frit

@@ -1,13 +1,12 @@
 #pragma once
 
-#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <span>
 
 #include "absl/functional/function_ref.h"
 #include "runtime/device/device.h"
-#include "runtime/gpu/driver.h"
+#include "runtime/gpu/kernel_launch.h"
 
 namespace frit {
 
@@ -15,39 +14,19 @@ class GpuDevice;
 class GpuGraph;
 class GpuKernel;
 
-struct LaunchShape {
-  std::array<uint32_t, 3> blocks = {1, 1, 1};
-  std::array<uint32_t, 3> threads = {1, 1, 1};  // Per block.
-  uint32_t dynamic_shared_bytes = 0;
-};
-
-// Takes the work that stays on the device: a stream, or a graph that is being recorded. Addresses
-// are the device's. Empty work does nothing.
-class GpuQueue {
+// Thread-safe. A fault in a kernel is reported by a later call, and by every call after that.
+class GpuStream final : public Stream {
  public:
-  // `parameters` are the kernel's, laid out as the members of a struct, and are copied at once.
+  ~GpuStream() override;
+
+  cuda::Stream handle() const { return handle_; }
+
+  // Addresses are the device's, and empty work does nothing. `parameters` are the kernel's, laid
+  // out as the members of a struct, and are copied at once.
   absl::Status Launch(const GpuKernel& kernel, const LaunchShape& shape,
                       std::span<const std::byte> parameters);
   absl::Status Fill(void* to, uint8_t value, int64_t bytes);
   absl::Status CopyOnDevice(const void* from, void* to, int64_t bytes);
-
-  cuda::Stream handle() const { return handle_; }
-
- protected:
-  friend class GpuGraph;
-
-  GpuQueue(const cuda::Connection& connection, cuda::Stream handle, int64_t& launch_counter)
-      : connection_(connection), handle_(handle), launch_counter_(launch_counter) {}
-
-  const cuda::Connection& connection_;
-  cuda::Stream handle_;
-  int64_t& launch_counter_;
-};
-
-// Thread-safe. A fault in a kernel is reported by a later call, and by every call after that.
-class GpuStream final : public Stream, public GpuQueue {
- public:
-  ~GpuStream() override;
 
   // Ordinary host memory has been read on return. It has been written once Synchronize returns.
   absl::Status Copy(const RefPtr<Buffer>& from, const RefPtr<Buffer>& to, int64_t bytes) override;
@@ -67,11 +46,23 @@ class GpuStream final : public Stream, public GpuQueue {
  private:
   friend class GpuDevice;
 
-  GpuStream(GpuDevice& device, cuda::Stream handle);
+  // A null `foreign` is for a stream of its own.
+  GpuStream(GpuDevice& device, cuda::Stream foreign);
+  absl::Status Initialize();
 
   absl::Status Order(cuda::Stream first, cuda::Stream second);
+  cuda::Address AllocateRelay(int64_t bytes, cuda::Stream stream);
+  absl::Status Upload(const RefPtr<Buffer>& from, void* to, int64_t bytes);
+  absl::Status Download(const void* from, const RefPtr<Buffer>& to, int64_t bytes);
 
   GpuDevice& device_;
+  const cuda::Connection& connection_;
+  const bool is_foreign_;
+  cuda::Stream handle_;
+  // Large copies cross the bus on these, beside the kernels. Each goes through a relay: memory of
+  // its own, which this stream copies to or from in its turn, at many times the bus's speed.
+  cuda::Stream uploads_ = nullptr;
+  cuda::Stream downloads_ = nullptr;
 };
 
 // Memory whose release is queued on its device's main stream.

@@ -19,3 +19,6 @@ endif()
 
 add_executable(frit_soak scale/soak.cc)
 target_link_libraries(frit_soak PRIVATE frit frit_options Threads::Threads)
+
+add_executable(frit_gpu_inner_loops gpu/inner_loops.cc)
+target_link_libraries(frit_gpu_inner_loops PRIVATE frit_codegen_testing)

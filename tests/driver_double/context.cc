@@ -2,6 +2,10 @@
 
 #include <algorithm>
 #include <cstdlib>
+#include <random>
+#include <string_view>
+
+#include "tests/driver_double/tallies.h"
 
 namespace frit::driver_double {
 namespace {
@@ -9,6 +13,7 @@ namespace {
 using cuda::Result;
 
 constexpr uint64_t kDefaultSharedBytes = 48 << 10;
+constexpr std::string_view kCubinMark = "\177Frit's driver double\n";
 
 void CheckLaunch(const Function& function, const Launch& launch) {
   const Program& program = function.program;
@@ -44,17 +49,11 @@ uint64_t Setting(const char* name, uint64_t fallback) {
 }
 
 void Context::Enqueue(cuda::Stream stream, Operation operation) {
-  Stream& target = *streams[stream];
-  if (!target.capture) return target.queue.push_back(std::move(operation));
-  if (operation.kind == Operation::kOther) {
-    Fail(Result::kStreamCaptureUnsupported, "only kernels, copies and fills can be captured");
-  }
-  target.capture->operations.push_back(std::move(operation));
+  streams[stream]->queue.push_back(std::move(operation));
 }
 
 Event Context::Record(cuda::Stream stream) {
   const std::shared_ptr<Stream>& target = streams[stream];
-  if (target->capture) Fail(Result::kStreamCaptureUnsupported, "the stream is capturing");
   return {target, target->finished + target->queue.size()};
 }
 
@@ -64,7 +63,7 @@ void Context::RunUntil(const Event& event) {
     event.stream->queue.pop_front();
     ++event.stream->finished;
     try {
-      operation.run();
+      operation();
     } catch (const Fault& thrown) {
       fault = thrown;
       throw;
@@ -72,11 +71,17 @@ void Context::RunUntil(const Event& event) {
   }
 }
 
+std::string Context::Compile(const char* ptx) {
+  ++tallies.compilations;
+  return std::string(kCubinMark) + ptx;
+}
+
 cuda::Module Context::LoadModule(const char* image) {
-  if (std::string_view(image).starts_with("\177ELF")) {
-    Fail(Result::kNoBinaryForGpu, "the driver double runs only PTX");
-  }
-  auto module = std::make_shared<Module>(Module{.syntax = ParsePtx(image)});
+  const std::string_view text = image;
+  if (text.starts_with("\177ELF")) Fail(Result::kNoBinaryForGpu, "the driver double runs only PTX");
+  const std::string cubin = text.starts_with(kCubinMark) ? image : Compile(image);
+  auto module = std::make_shared<Module>(
+      Module{.syntax = ParsePtx(std::string_view(cubin).substr(kCubinMark.size()))});
   for (const Variable& variable : module->syntax.variables) {
     if (variable.space != Space::kGlobal) continue;
     const uint64_t address = module->globals[variable.name] = memory.Reserve(variable.bytes);
@@ -107,13 +112,26 @@ void Context::UnloadModule(cuda::Module handle) {
 
 void Context::EnqueueLaunch(cuda::Stream stream, cuda::Function handle, Launch launch) {
   CheckLaunch(*functions[handle], launch);
-  Enqueue(stream, {Operation::kKernel,
-                   [this, weak = std::weak_ptr(functions[handle]), launch = std::move(launch)] {
-                     const std::shared_ptr<Function> function = weak.lock();
-                     if (function == nullptr)
-                       Fail(Result::kLaunchFailed, "a kernel was unloaded before it ran");
-                     RunGrid(function->program, launch, memory, seed++);
-                   }});
+  Enqueue(stream, [this, weak = std::weak_ptr(functions[handle]), launch = std::move(launch)] {
+    const std::shared_ptr<Function> function = weak.lock();
+    if (function == nullptr) Fail(Result::kLaunchFailed, "a kernel was unloaded before it ran");
+    RunGrid(function->program, launch, memory, seed++);
+  });
+}
+
+void Context::EnqueueGraph(cuda::Stream stream, const Graph& graph) {
+  std::mt19937_64 random(seed);
+  std::vector<bool> is_queued(graph.nodes.size());
+  const auto has_gone = [&](size_t node) -> bool { return is_queued[node]; };
+  for (size_t left = graph.nodes.size(); left > 0; --left) {
+    std::vector<size_t> ready;
+    for (size_t i = 0; i < graph.nodes.size(); ++i) {
+      if (!has_gone(i) && std::ranges::all_of(graph.nodes[i].before, has_gone)) ready.push_back(i);
+    }
+    const size_t next = ready[random() % ready.size()];
+    is_queued[next] = true;
+    EnqueueLaunch(stream, graph.nodes[next].function, graph.nodes[next].launch);
+  }
 }
 
 }  // namespace frit::driver_double

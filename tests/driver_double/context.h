@@ -14,22 +14,13 @@ namespace frit::driver_double {
 // Reads FRIT_DOUBLE_<name> from the environment.
 uint64_t Setting(const char* name, uint64_t fallback);
 
-struct Operation {
-  enum Kind : uint8_t { kOther, kKernel, kCopy, kFill };
-  Kind kind = kOther;
-  std::function<void()> run;
-};
-
-struct Graph {
-  std::vector<Operation> operations;
-};
+using Operation = std::function<void()>;
 
 // Nothing runs until the host waits for it, directly or through events. Work that lacks a wait
 // therefore always runs too early or too late.
 struct Stream {
   std::deque<Operation> queue;
   uint64_t finished = 0;
-  std::optional<Graph> capture;
   // By size. As in a real pool, an allocation takes the address that its stream freed last.
   std::map<uint64_t, std::vector<uint64_t>> freed;
 };
@@ -48,6 +39,16 @@ struct Module {
   PtxModule syntax;
   std::map<std::string, uint64_t> globals;
   std::map<std::string, std::shared_ptr<Function>> functions;
+};
+
+struct Graph {
+  struct Node {
+    cuda::Function function;
+    Launch launch;
+    std::vector<size_t> before;
+  };
+
+  std::vector<Node> nodes;
 };
 
 // The objects of one kind that the client holds handles to.
@@ -75,6 +76,8 @@ class Handles {
     return object;
   }
 
+  const auto& all() const { return objects_; }
+
  private:
   std::map<Handle, std::shared_ptr<Object>> objects_;
 };
@@ -91,9 +94,13 @@ struct Context {
   // A fault spoils the context for good, as on a GPU.
   void RunUntil(const Event& event);
 
+  // Its "cubin" is the PTX behind a mark.
+  static std::string Compile(const char* ptx);
   cuda::Module LoadModule(const char* image);
   void UnloadModule(cuda::Module handle);
   void EnqueueLaunch(cuda::Stream stream, cuda::Function handle, Launch launch);
+  // In an order that only the nodes' dependencies restrict.
+  void EnqueueGraph(cuda::Stream stream, const Graph& graph);
 
   uint64_t capacity = Setting("MEMORY", uint64_t{8} << 30);
   uint64_t seed = Setting("SEED", 0);
@@ -105,7 +112,11 @@ struct Context {
   Handles<cuda::Function, Function> functions;
   Handles<cuda::Graph, Graph> graphs;
   Handles<cuda::GraphExec, Graph> executables;
+  Handles<cuda::Linker, std::string> linkers;
   Handles<cuda::MemoryPool, int> pools;
 };
+
+// Runs `body` under the double's lock, if the thread has a context that no fault has spoilt.
+cuda::Result InContext(const std::function<void(Context&)>& body);
 
 }  // namespace frit::driver_double

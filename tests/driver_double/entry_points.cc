@@ -1,25 +1,27 @@
 // The functions that libcuda exports, as far as Frit uses them.
 
 #include <algorithm>
-#include <atomic>
 #include <cstdio>
 #include <cstring>
 #include <mutex>
 
 #include "tests/driver_double/context.h"
+#include "tests/driver_double/tallies.h"
 
 namespace frit::cuda {
 
 #define FRIT_DECLARE(name, suffix, parameters) \
   extern "C" __attribute__((visibility("default"))) Result name##suffix parameters;
 FRIT_CUDA_FUNCTIONS(FRIT_DECLARE)
+FRIT_DECLARE(cuCtxSynchronize, , ())  // Other libraries call it.
 #undef FRIT_DECLARE
 
 namespace {
 
 namespace model = driver_double;
 using model::Fail;
-using model::Operation;
+using model::InContext;
+using model::tallies;
 
 struct Process {
   std::mutex mutex;
@@ -33,9 +35,6 @@ Process& GetProcess() {
   static Process& process = *new Process;
   return process;
 }
-
-std::atomic<uint64_t> uploaded_bytes = 0;
-std::atomic<uint64_t> downloaded_bytes = 0;
 
 thread_local int context_depth = 0;
 // The real driver's explanations are fixed. These say what went wrong, and where.
@@ -55,17 +54,6 @@ Result Guarded(const Body& body) {
   }
 }
 
-template <typename Body>
-Result InContext(const Body& body) {
-  return Guarded([&](Process& process) {
-    if (context_depth == 0 || process.context == nullptr) {
-      Fail(Result::kInvalidContext, "the thread has no current context");
-    }
-    if (const auto& fault = process.context->fault) Fail(fault->result, fault->message);
-    body(*process.context);
-  });
-}
-
 using Resolver = uint8_t* (model::GlobalMemory::*)(uint64_t, uint64_t);
 constexpr Resolver kOnDevice = &model::GlobalMemory::DeviceBytes;
 constexpr Resolver kOnHost = &model::GlobalMemory::PinnedBytes;
@@ -73,11 +61,32 @@ constexpr Resolver kOnHost = &model::GlobalMemory::PinnedBytes;
 Result Copy(Resolver to_side, Address to, Resolver from_side, Address from, size_t bytes,
             Stream stream) {
   return InContext([&](model::Context& context) {
-    context.Enqueue(stream, {Operation::kCopy, [=, &memory = context.memory] {
-                               std::memmove((memory.*to_side)(to, bytes),
-                                            (memory.*from_side)(from, bytes), bytes);
-                             }});
+    context.Enqueue(stream, [=, &memory = context.memory] {
+      std::memmove((memory.*to_side)(to, bytes), (memory.*from_side)(from, bytes), bytes);
+    });
   });
+}
+
+model::Launch LaunchOf(const KernelNodeParameters& given) {
+  if (given.parameters != nullptr) Fail(Result::kInvalidValue, "parameters must come packed");
+  const uint8_t* bytes = nullptr;
+  size_t size = 0;
+  for (void** item = given.extra; item != nullptr && *item != nullptr; item += 2) {
+    const auto key = reinterpret_cast<uintptr_t>(item[0]);
+    if (key == kLaunchParameterBuffer) bytes = static_cast<const uint8_t*>(item[1]);
+    if (key == kLaunchParameterSize) size = *static_cast<const size_t*>(item[1]);
+  }
+  return {std::to_array(given.blocks),
+          std::to_array(given.threads),
+          given.shared_bytes,
+          {bytes, bytes + size}};
+}
+
+// A node's handle is its position, counted from one.
+size_t PositionOf(GraphNode node, const model::Graph& graph) {
+  const size_t position = reinterpret_cast<uintptr_t>(node) - 1;
+  if (position >= graph.nodes.size()) Fail(Result::kInvalidValue, "the graph has no such node");
+  return position;
 }
 
 }  // namespace
@@ -204,13 +213,13 @@ Result cuMemAllocFromPoolAsync(Address* address, size_t bytes, MemoryPool pool, 
       memory.ReserveAgain(*address = freed.back());
       freed.pop_back();
     }
-    context.Enqueue(stream, {.run = [&memory, reserved = *address] { memory.Commit(reserved); }});
+    context.Enqueue(stream, [&memory, reserved = *address] { memory.Commit(reserved); });
   });
 }
 
 Result cuMemFreeAsync(Address address, Stream stream) {
   return InContext([&](model::Context& context) {
-    context.Enqueue(stream, {.run = [&context, address] { context.memory.Free(address); }});
+    context.Enqueue(stream, [&context, address] { context.memory.Free(address); });
     context.streams[stream]->freed[context.memory.SizeAt(address)].push_back(address);
   });
 }
@@ -227,12 +236,12 @@ Result cuMemFreeHost(void* data) {
 }
 
 Result cuMemcpyHtoDAsync_v2(Address to, const void* from, size_t bytes, Stream stream) {
-  uploaded_bytes += bytes;
+  tallies.uploaded_bytes += bytes;
   return Copy(kOnDevice, to, kOnHost, reinterpret_cast<Address>(from), bytes, stream);
 }
 
 Result cuMemcpyDtoHAsync_v2(void* to, Address from, size_t bytes, Stream stream) {
-  downloaded_bytes += bytes;
+  tallies.downloaded_bytes += bytes;
   return Copy(kOnHost, reinterpret_cast<Address>(to), kOnDevice, from, bytes, stream);
 }
 
@@ -242,9 +251,8 @@ Result cuMemcpyDtoDAsync_v2(Address to, Address from, size_t bytes, Stream strea
 
 Result cuMemsetD8Async(Address to, unsigned char value, size_t bytes, Stream stream) {
   return InContext([&](model::Context& context) {
-    context.Enqueue(stream, {Operation::kFill, [=, &context] {
-                               std::fill_n(context.memory.Bytes(to, bytes), bytes, value);
-                             }});
+    context.Enqueue(stream,
+                    [=, &context] { std::fill_n(context.memory.Bytes(to, bytes), bytes, value); });
   });
 }
 
@@ -263,10 +271,17 @@ Result cuStreamSynchronize(Stream stream) {
   return InContext([&](model::Context& context) { context.RunUntil(context.Record(stream)); });
 }
 
+Result cuCtxSynchronize() {
+  return InContext([](model::Context& context) {
+    for (const auto& [handle, stream] : context.streams.all())
+      context.RunUntil(context.Record(handle));
+  });
+}
+
 Result cuStreamWaitEvent(Stream stream, Event event, unsigned /*flags*/) {
   return InContext([&](model::Context& context) {
-    context.Enqueue(
-        stream, {.run = [&context, point = *context.events[event]] { context.RunUntil(point); }});
+    context.Enqueue(stream,
+                    [&context, point = *context.events[event]] { context.RunUntil(point); });
   });
 }
 
@@ -338,61 +353,77 @@ Result cuLaunchKernel(Function function, unsigned grid_x, unsigned grid_y, unsig
                       unsigned block_x, unsigned block_y, unsigned block_z, unsigned shared_bytes,
                       Stream stream, void** parameters, void** extra) {
   return InContext([&](model::Context& context) {
-    if (parameters != nullptr) Fail(Result::kInvalidValue, "parameters must come packed");
-    const uint8_t* bytes = nullptr;
-    size_t size = 0;
-    for (void** item = extra; item != nullptr && *item != nullptr; item += 2) {
-      const auto key = reinterpret_cast<uintptr_t>(item[0]);
-      if (key == kLaunchParameterBuffer) bytes = static_cast<const uint8_t*>(item[1]);
-      if (key == kLaunchParameterSize) size = *static_cast<const size_t*>(item[1]);
-    }
     context.EnqueueLaunch(stream, function,
-                          {{grid_x, grid_y, grid_z},
-                           {block_x, block_y, block_z},
-                           shared_bytes,
-                           {bytes, bytes + size}});
+                          LaunchOf({function,
+                                    {grid_x, grid_y, grid_z},
+                                    {block_x, block_y, block_z},
+                                    shared_bytes,
+                                    parameters,
+                                    extra}));
   });
 }
 
-Result cuStreamBeginCapture_v2(Stream stream, int /*mode*/) {
+Result cuLinkCreate_v2(unsigned /*count*/, JitOption* /*options*/, void** /*values*/,
+                       Linker* linker) {
+  return InContext([&](model::Context& context) { *linker = context.linkers.Add(); });
+}
+
+Result cuLinkAddData_v2(Linker linker, int kind, void* data, size_t bytes, const char* /*name*/,
+                        unsigned /*count*/, JitOption* /*options*/, void** /*values*/) {
   return InContext([&](model::Context& context) {
-    std::optional<model::Graph>& capture = context.streams[stream]->capture;
-    if (capture) Fail(Result::kIllegalState, "the stream is already capturing");
-    capture.emplace();
+    const auto* ptx = static_cast<const char*>(data);
+    if (kind != kInputIsPtx || bytes == 0 || ptx[bytes - 1] != 0)
+      Fail(Result::kInvalidValue, "the input must be PTX that ends with a zero");
+    *context.linkers[linker] = model::Context::Compile(ptx);
   });
 }
 
-Result cuStreamEndCapture(Stream stream, Graph* graph) {
+Result cuLinkComplete(Linker linker, void** cubin, size_t* bytes) {
   return InContext([&](model::Context& context) {
-    std::optional<model::Graph>& capture = context.streams[stream]->capture;
-    if (!capture) Fail(Result::kIllegalState, "the stream is not capturing");
-    *graph = context.graphs.Add(std::make_shared<model::Graph>(*std::move(capture)));
-    capture.reset();
+    *cubin = context.linkers[linker]->data();
+    *bytes = context.linkers[linker]->size();
+  });
+}
+
+Result cuLinkDestroy(Linker linker) {
+  return InContext([&](model::Context& context) { context.linkers.Remove(linker); });
+}
+
+Result cuGraphCreate(Graph* graph, unsigned /*flags*/) {
+  return InContext([&](model::Context& context) { *graph = context.graphs.Add(); });
+}
+
+Result cuGraphAddKernelNode_v2(GraphNode* node, Graph graph, const GraphNode* before, size_t count,
+                               const KernelNodeParameters* parameters) {
+  return InContext([&](model::Context& context) {
+    model::Graph& built = *context.graphs[graph];
+    model::Graph::Node added{parameters->function, LaunchOf(*parameters)};
+    for (size_t i = 0; i < count; ++i) added.before.push_back(PositionOf(before[i], built));
+    built.nodes.push_back(std::move(added));
+    *node = std::bit_cast<GraphNode>(built.nodes.size());
   });
 }
 
 Result cuGraphInstantiateWithFlags(GraphExec* executable, Graph graph, uint64_t /*flags*/) {
+  ++tallies.graphs_built;
   return InContext([&](model::Context& context) {
     *executable = context.executables.Add(std::make_shared<model::Graph>(*context.graphs[graph]));
   });
 }
 
-Result cuGraphExecUpdate_v2(GraphExec executable, Graph graph, GraphUpdateInfo* /*info*/) {
+Result cuGraphExecKernelNodeSetParams_v2(GraphExec executable, GraphNode node,
+                                         const KernelNodeParameters* parameters) {
   return InContext([&](model::Context& context) {
-    std::vector<Operation>& old = context.executables[executable]->operations;
-    const std::vector<Operation>& fresh = context.graphs[graph]->operations;
-    if (!std::ranges::equal(old, fresh, {}, &Operation::kind, &Operation::kind)) {
-      Fail(Result::kGraphExecUpdateFailure, "the graph's structure has changed");
-    }
-    old = fresh;
+    model::Graph& graph = *context.executables[executable];
+    model::Graph::Node& changed = graph.nodes[PositionOf(node, graph)];
+    changed.function = parameters->function;
+    changed.launch = LaunchOf(*parameters);
   });
 }
 
 Result cuGraphLaunch(GraphExec executable, Stream stream) {
   return InContext([&](model::Context& context) {
-    for (const Operation& operation : context.executables[executable]->operations) {
-      context.Enqueue(stream, operation);
-    }
+    context.EnqueueGraph(stream, *context.executables[executable]);
   });
 }
 
@@ -404,12 +435,21 @@ Result cuGraphExecDestroy(GraphExec executable) {
   return InContext([&](model::Context& context) { context.executables.Remove(executable); });
 }
 
-// Not CUDA's. They are for tests that see Frit only from outside.
-extern "C" __attribute__((visibility("default"))) uint64_t frit_double_uploaded_bytes() {
-  return uploaded_bytes;
-}
-extern "C" __attribute__((visibility("default"))) uint64_t frit_double_downloaded_bytes() {
-  return downloaded_bytes;
-}
+#define FRIT_EXPORT(name)                                                           \
+  extern "C" __attribute__((visibility("default"))) uint64_t frit_double_##name() { \
+    return tallies.name;                                                            \
+  }
+FRIT_DOUBLE_TALLIES(FRIT_EXPORT)
+#undef FRIT_EXPORT
 
 }  // namespace frit::cuda
+
+frit::cuda::Result frit::driver_double::InContext(const std::function<void(Context&)>& body) {
+  return cuda::Guarded([&](cuda::Process& process) {
+    if (cuda::context_depth == 0 || process.context == nullptr) {
+      Fail(cuda::Result::kInvalidContext, "the thread has no current context");
+    }
+    if (const auto& fault = process.context->fault) Fail(fault->result, fault->message);
+    body(*process.context);
+  });
+}

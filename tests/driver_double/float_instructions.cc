@@ -40,6 +40,27 @@ Action DecodeExtremum(Decoder& decoder, FloatCodec codec) {
   });
 }
 
+// The f32 that is as far from `exact` as the PTX manual lets this approximation be, on a side that
+// the argument's bits choose. A power of two stays: the hardware's tables hold those exactly, which
+// the manual promises only of ex2(0).
+double WorstApproximation(std::string_view name, double argument, double exact) {
+  const auto rounded = static_cast<float>(exact);
+  int exponent = 0;
+  if (!std::isnormal(rounded) || std::abs(std::frexp(exact, &exponent)) == 0.5) return exact;
+  const bool errs_upwards = (std::bit_cast<uint64_t>(argument) * 0x9e3779b97f4a7c15) >> 63 != 0;
+  const auto further = [&](float x) {
+    return std::nextafter(x, errs_upwards ? INFINITY : -INFINITY);
+  };
+  const double ulp = std::ldexp(1.0, exponent - 24);
+  const double allowed = name == "ex2"   ? std::abs(further(further(rounded)) - exact)
+                         : name == "rcp" ? ulp
+                                         : std::abs(exact) * std::exp2(-22.9);
+  float worst = rounded;
+  while (std::isnormal(further(worst)) && std::abs(further(worst) - exact) <= allowed)
+    worst = further(worst);
+  return worst;
+}
+
 Action DecodeUnary(Decoder& decoder, FloatCodec codec) {
   static const std::map<std::string_view, double (*)(double)> kFunctions = {
       {"abs", [](double x) { return std::abs(x); }},
@@ -48,10 +69,17 @@ Action DecodeUnary(Decoder& decoder, FloatCodec codec) {
       {"rcp", [](double x) { return 1 / x; }},
       {"rsqrt", [](double x) { return 1 / std::sqrt(x); }},
       {"ex2", [](double x) { return std::exp2(x); }},
-      {"lg2", [](double x) { return std::log2(x); }},
   };
   const auto found = kFunctions.find(decoder.name());
-  return found == kFunctions.end() ? Action() : MapValues<uint64_t>(decoder, codec, found->second);
+  if (found == kFunctions.end()) return {};
+  const auto [name, function] = *found;
+  const bool has_known_bound =
+      codec.type.bits == 32 && (name == "ex2" || name == "rcp" || name == "rsqrt");
+  if (!has_known_bound || !decoder.Take("approx"))
+    return MapValues<uint64_t>(decoder, codec, function);
+  return MapValues<uint64_t>(decoder, codec, [name, function](double x) {
+    return WorstApproximation(name, x, function(x));
+  });
 }
 
 Action DecodeFloatToInteger(Decoder& decoder, Type to, FloatCodec from, double (*round)(double)) {
@@ -85,8 +113,7 @@ Action DecodeFloat(Decoder& decoder) {
   const std::optional<Type> type = decoder.PeekType();
   if (!type || !type->is_float()) return {};
   const FloatCodec codec{decoder.TakeType(), type->bits == 32 && decoder.Take("ftz")};
-  // Approximations are given their best possible result.
-  decoder.TakeOneOf({"rn", "approx", "full"});
+  decoder.Take("rn");
   const auto binary = [&](auto function) {
     return MapValues<uint64_t, uint64_t>(decoder, codec, function);
   };

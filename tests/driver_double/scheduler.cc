@@ -2,9 +2,11 @@
 #include <cfenv>
 #include <numeric>
 #include <random>
+#include <utility>
 
 #include "tests/driver_double/fault.h"
 #include "tests/driver_double/program.h"
+#include "tests/driver_double/tallies.h"
 
 namespace frit::driver_double {
 namespace {
@@ -45,6 +47,7 @@ class WarpRunner {
       groups_.erase(next);
       Run(group);
     }
+    tallies.instructions += std::exchange(executed_, 0);
     if (groups_.empty()) return nullptr;
     current_ = &program_.instructions[groups_[0].position];
     warp_.current_lane = std::countr_zero(groups_[0].lanes);
@@ -104,6 +107,7 @@ class WarpRunner {
         const LaneMask set = LanesWhere(*instruction.guard);
         active &= instruction.guard_is_negated ? ~set : set;
       }
+      ++executed_;
       if (active == 0) continue;
       if (instruction.flow != Instruction::kNext) return Leave(group, active);
       if (instruction.members &&
@@ -134,6 +138,7 @@ class WarpRunner {
   LaneMask live_ = 0;
   std::vector<Group> groups_;
   int64_t branches_ = 0;
+  uint64_t executed_ = 0;
   const Instruction* current_ = nullptr;
 };
 

@@ -168,7 +168,7 @@ struct Bench {
 }  // namespace
 
 absl::Status RunGpuBenchmarks(const GpuBenchmarkOptions& options) {
-  FRIT_ASSIGN_OR_RETURN(GpuDevice* const gpu, GpuDevice::Shared(0));
+  FRIT_ASSIGN_OR_RETURN(const std::shared_ptr<GpuDevice> gpu, GpuDevice::Lease(0));
   CpuDevice cpu(static_cast<int>(std::thread::hardware_concurrency()));
   FRIT_ASSIGN_OR_RETURN(const auto gpu_backend, CreateGpuBackend(*gpu));
   FRIT_ASSIGN_OR_RETURN(const auto cpu_backend, CreateCpuBackend(cpu));

@@ -62,6 +62,23 @@ class ForeignArray:
         return self.memory.__dlpack__(stream=-1)
 
 
+class ArrayWithoutStreams:
+    """As TensorFlow's tensors are. Its memory is filled with zeros on the legacy default stream."""
+
+    def __init__(self, driver: Driver, memory: frit.DeviceTensor) -> None:
+        self.memory = memory
+        size, legacy = ctypes.c_size_t(4 * memory.shape[0]), ctypes.c_void_p(LEGACY_STREAM)
+        driver.call("cuMemsetD8Async", address_in(memory.__dlpack__()), 0, size, legacy)
+
+    def __dlpack_device__(self) -> tuple[int, int]:
+        return 2, 0
+
+    def __dlpack__(self, *, stream: int | None = None, max_version: tuple[int, int] | None = None) -> Any:
+        if stream is not None:
+            raise RuntimeError("there is no DLPack export with a stream")
+        return self.memory.__dlpack__(stream=-1, max_version=max_version)
+
+
 @unittest.skipUnless(
     Path(os.environ.get("FRIT_CUDA_DRIVER", "/absent")).exists(), "`make test` builds the driver double"
 )
@@ -111,6 +128,29 @@ class DeviceArraysTest(unittest.TestCase):
     def test_frit_waits_for_a_producer(self) -> None:
         (y,) = self.call.run_on_device(ForeignArray(self.driver, self.ones()))
         np.testing.assert_array_equal(y.numpy(), 1)
+
+    def test_a_producer_may_refuse_streams_or_give_a_bare_capsule(self) -> None:
+        def foreign() -> ArrayWithoutStreams:
+            return ArrayWithoutStreams(self.driver, self.ones())
+
+        for make in (foreign, lambda: foreign().__dlpack__(), lambda: foreign().__dlpack__(max_version=(1, 0))):
+            (y,) = self.call.run_on_device(make())
+            np.testing.assert_array_equal(y.numpy(), 1)
+
+    def test_sessions_have_their_own_streams_and_take_each_others_results(self) -> None:
+        other = session(node("x", "Placeholder", dtype=FLOAT), node("y", "Neg", "x", T=FLOAT), flags="--device=gpu")
+        negate = other.prepare("x", "y")
+        negate(np.ones(5, np.float32))
+        queued = self.ones()
+        # The double runs only what is waited for, so the work of `queued` is not among these.
+        if not hasattr(self.driver.library, "frit_double_instructions"):
+            self.skipTest("only the double counts instructions")
+        instructions = self.driver.library.frit_double_instructions
+        counts = [instructions()]
+        for value in (np.ones(5, np.float32), queued):
+            np.testing.assert_array_equal(negate.run_on_device(value)[0].numpy(), -1)
+            counts.append(instructions())
+        self.assertGreater(counts[2] - counts[1], counts[1] - counts[0])
 
     def test_a_variable_shares_memory_with_no_other_library(self) -> None:
         ones = self.ones()

@@ -75,6 +75,7 @@ class NodeEmitter {
   llvm::Value* GetWide(NodeId id);
   // Of a load or store, at the first lane. Where its guard is false, the address of zeros.
   llvm::Value* Address(NodeId access);
+  llvm::Value* UnguardedAddress(const KernelNode& access);
   llvm::Value* OrZeros(llvm::Value* guard, llvm::Value* address);
   // All loads come before all stores.
   void EmitSinks(std::span<const NodeId> sinks);
@@ -103,7 +104,6 @@ class NodeEmitter {
   llvm::Value* FromBits(llvm::Value* bits, DType dtype);
   llvm::Value* Term(const KernelNode& index, size_t i, llvm::Type* type);
   llvm::Value* EmitIndex(const KernelNode& index, bool varies);
-  llvm::Value* UnguardedAddress(const KernelNode& access);
 
   // The tail's mask, and the guard if it varies; null if all lanes take part.
   llvm::Value* LaneMask(const KernelNode& access);

@@ -122,6 +122,33 @@ std::optional<Attention> FindAttention(const Kernel& kernel) {
   return std::nullopt;
 }
 
+std::optional<AttentionMask> FindMask(const Kernel& kernel, const Attention& attention) {
+  const LoopSet keys = kernel.RowLoopSet();
+  std::vector<bool> sees_score(kernel.size());
+  const auto is_scored = [&](NodeId id) -> bool { return sees_score[id]; };
+  for (NodeId id = 0; id <= attention.weight; ++id) {
+    const KernelNode& node = kernel[id];
+    sees_score[id] = id == attention.score || std::ranges::any_of(node.operands, is_scored);
+    // A factor of each key's own could be infinite just where the weight is zero.
+    const bool scales_weight = id > attention.exponential && is_scored(id) &&
+                               (Is(node, Opcode::kMul) || Is(node, Opcode::kDiv));
+    const auto is_keyed = [&](NodeId factor) {
+      return !is_scored(factor) && (kernel[factor].loops & keys) != 0;
+    };
+    if (scales_weight && std::ranges::any_of(node.operands, is_keyed)) return std::nullopt;
+  }
+  NodeId choice = attention.logit;
+  while (Is(kernel[choice], Opcode::kConvert)) choice = kernel[choice].operands[0];
+  const KernelNode& select = kernel[choice];
+  if (!Is(select, Opcode::kSelect) || is_scored(select.operands[0])) return std::nullopt;
+  for (const int side : {1, 2}) {
+    const NodeId fill = select.operands[side];
+    if (!is_scored(fill) && (kernel[fill].loops & keys) == 0)
+      return AttentionMask{select.operands[0], side == 1};
+  }
+  return std::nullopt;
+}
+
 ProductShape ArrangeAttention(Kernel& kernel, const Attention& attention) {
   const ProductShape shape =
       ArrangeProduct(kernel, kernel[attention.key].loops | kernel[attention.value].loops);
@@ -132,10 +159,7 @@ ProductShape ArrangeAttention(Kernel& kernel, const Attention& attention) {
   schedule.lanes = 2;
   schedule.tile_depth = static_cast<int>(RoundUp(kernel.Turns(attention.depth), kFragmentEdge));
   schedule.tile_columns = static_cast<int>(RoundUp(shape.columns, kFragmentEdge));
-  // The queries, and a tile each of keys and values, must fit in 48 KiB.
-  const bool is_tall =
-      shape.rows > 2 * kFragmentEdge && (schedule.gpu().tensor_cores || schedule.tile_depth <= 64);
-  schedule.tile_rows = (is_tall ? 4 : 2) * kFragmentEdge;
+  schedule.tile_rows = (shape.rows > 2 * kFragmentEdge ? 4 : 2) * kFragmentEdge;
   schedule.gpu().block_threads = 2 * schedule.tile_rows;
   return shape;
 }

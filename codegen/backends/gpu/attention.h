@@ -30,6 +30,16 @@ struct Attention {
 
 std::optional<Attention> FindAttention(const Kernel& kernel);
 
+// A choice between the score and a value that is the same for all of a query's keys, as a causal or
+// a padding mask makes.
+struct AttentionMask {
+  NodeId condition;
+  bool hides;  // The condition's value where the score is not used.
+};
+
+// Nothing unless a hidden key's weight is zero whenever its exponential is.
+std::optional<AttentionMask> FindMask(const Kernel& kernel, const Attention& attention);
+
 // Gives the kernel the attention style, with its loops arranged as a product's are, and its tiles.
 ProductShape ArrangeAttention(Kernel& kernel, const Attention& attention);
 

@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "codegen/backends/gpu/attention_tiles.h"
+#include "codegen/backends/gpu/branches.h"
 
 namespace frit::gpu {
 namespace {
@@ -11,6 +12,7 @@ using ir::Opcode;
 
 // A block takes a tile of queries through all the keys, a tile at a time. Each query has a running
 // maximum of its logits. When that rises, the sums so far shrink to match, so one pass is enough.
+// The next tile is on its way meanwhile, and one that a mask hides from all the queries is skipped.
 class AttentionEmitter {
  public:
   AttentionEmitter(Builder& builder, const Kernel& kernel, NodeEmitter& nodes, ThreadBlock& block)
@@ -19,6 +21,7 @@ class AttentionEmitter {
         nodes_(nodes),
         block_(block),
         attention_(*FindAttention(kernel)),
+        mask_(FindMask(kernel, attention_)),
         loops_(kernel),
         tiles_(builder, kernel, attention_, nodes, block),
         keys_(EmitProductOf(builder, nodes.Extents(kernel.row_loops))) {}
@@ -27,15 +30,27 @@ class AttentionEmitter {
     tiles_.LoadQueries(BindQueries());
     Values state(kSums + (kernel_.schedule.tile_columns / 2), Float(0));
     state[kLargest] = state[kLargest + 1] = Float(-INFINITY);
-    EmitLoop(builder_, {builder_.getInt64(0), keys_, KeysPerTile(kernel_.schedule)}, state,
-             [&](llvm::Value* first) {
-               tiles_.LoadKeysAndValues(first);
-               block_.Barrier();
-               const Values weights =
-                   Weigh(builder_.CreateNSWAdd(first, block_.ThreadBits(0, 2, 2)), state);
-               tiles_.AddWeightedValues(weights, std::span(state).subspan(kSums));
-               block_.Barrier();
-             });
+    tiles_.LoadKeysAndValues(builder_.getInt64(0));
+    const int step = KeysPerTile(kernel_.schedule);
+    EmitLoop(builder_, {builder_.getInt64(0), keys_, step}, state, [&](llvm::Value* first) {
+      llvm::Value* own = builder_.CreateNSWAdd(first, block_.ThreadBits(0, 2, 2));
+      tiles_.Use(first);
+      tiles_.AwaitLoads();
+      // Past the barrier this tile has arrived, and everybody has finished with the other buffer.
+      llvm::Value* skips = builder_.getFalse();
+      if (mask_) {
+        skips = block_.BarrierAnd(ChangesNothing(*mask_, own, state));
+      } else {
+        block_.Barrier();
+      }
+      llvm::Value* next = builder_.CreateNSWAdd(first, builder_.getInt64(step));
+      EmitIf(builder_, builder_.CreateICmpSLT(next, keys_),
+             [&] { tiles_.LoadKeysAndValues(next); });
+      EmitUpdateIf(builder_, builder_.CreateNot(skips), state, [&] {
+        const Values weights = Weigh(own, state);
+        tiles_.AddWeightedValues(weights, std::span(state).subspan(kSums));
+      });
+    });
     EmitEpilogue(state);
   }
 
@@ -72,7 +87,9 @@ class AttentionEmitter {
     const Values position = EmitCoordinates(builder_, block_.number(), extents);
     nodes_.BindAll(loops_.batches, position);
     nodes_.Hoist();
-    llvm::Value* first = builder_.CreateNSWMul(position.back(), height);
+    // Under a causal mask the last queries have most to do, so they start first.
+    llvm::Value* first = builder_.CreateNSWMul(
+        builder_.CreateAdd(extents.back(), builder_.CreateNot(position.back())), height);
     llvm::Value* own = builder_.CreateNSWAdd(
         first, builder_.CreateNSWAdd(block_.ThreadBits(5, 2, 16), block_.ThreadBits(2, 3)));
     for (size_t i = 0; i < 2; ++i) {
@@ -94,6 +111,38 @@ class AttentionEmitter {
     nodes_.BindAll(loops_.rows, coordinates_[QueryOf(i)]);
     nodes_.Bind(attention_.score, score);
     return exists;
+  }
+
+  // Whether the lane's weights for this tile are all exactly zero, whatever the scores. An infinite
+  // value would still make NaN of the sums, as it does where nothing is skipped.
+  llvm::Value* ChangesNothing(const AttentionMask& mask, llvm::Value* first_key,
+                              const Values& state) {
+    constexpr double kUnderflow = -128;
+    const auto is_hidden = [&](size_t i) {
+      const NodeEmitter::Scope scope(nodes_);
+      llvm::Value* exists = BindScore(i, Float(0), first_key);
+      llvm::Value* hides =
+          builder_.CreateICmpEQ(nodes_.Get(mask.condition), builder_.getInt1(mask.hides));
+      return builder_.CreateOr(builder_.CreateNot(exists), hides);
+    };
+    const auto vanishes = [&](size_t query) {
+      const NodeEmitter::Scope scope(nodes_);
+      BindScore(2 * query, Float(0), first_key);
+      nodes_.Bind(mask.condition, builder_.getInt1(mask.hides));
+      llvm::Value* fill = nodes_.Get(attention_.logit);
+      return builder_.CreateOr(
+          builder_.CreateFCmpOEQ(fill, Float(-INFINITY)),
+          builder_.CreateFCmpOLT(Compute(Opcode::kSub, {fill, state[kLargest + query]}),
+                                 Float(kUnderflow)));
+    };
+    // One score settles it for most of the tiles that count.
+    Values answer = {is_hidden(0)};
+    EmitUpdateIf(builder_, answer[0], answer, [&] {
+      answer[0] = builder_.CreateAnd({tiles_.AreOwnValuesFinite(), vanishes(0), vanishes(1)});
+      for (int i = 1; i < KeysPerTile(kernel_.schedule) / 2; ++i)
+        answer[0] = builder_.CreateAnd(answer[0], is_hidden(i));
+    });
+    return answer[0];
   }
 
   // Raises the maxima to cover `logits`, and returns what to subtract from each query's.
@@ -186,6 +235,7 @@ class AttentionEmitter {
   NodeEmitter& nodes_;
   ThreadBlock& block_;
   Attention attention_;
+  std::optional<AttentionMask> mask_;
   ProductLoops loops_;
   AttentionTiles tiles_;
   llvm::Value* keys_;

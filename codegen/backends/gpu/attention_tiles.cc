@@ -1,5 +1,6 @@
 #include "codegen/backends/gpu/attention_tiles.h"
 
+#include <algorithm>
 #include <array>
 
 #include "codegen/backends/gpu/matrix_instructions.h"
@@ -16,14 +17,28 @@ AttentionTiles::AttentionTiles(Builder& builder, const Kernel& kernel, const Att
       block_(block),
       dtype_(kernel[attention.value].dtype),
       chunk_(kChunkBytes / ByteWidth(dtype_)),
-      queries_(MakeTile(attention.query, kernel.schedule.tile_rows, kernel.schedule.tile_depth)),
-      keys_(MakeTile(attention.key, KeysPerTile(kernel.schedule), kernel.schedule.tile_depth)),
-      values_(MakeTile(attention.value, keys_.lines, kernel.schedule.tile_columns)) {}
+      queries_(MakeTile(attention.query, kernel.schedule.tile_rows, kernel.schedule.tile_depth, 1)),
+      all_keys_(
+          MakeTile(attention.key, KeysPerTile(kernel.schedule), kernel.schedule.tile_depth, 2)),
+      all_values_(MakeTile(attention.value, all_keys_.lines, kernel.schedule.tile_columns, 2)),
+      keys_(all_keys_),
+      values_(all_values_) {}
 
-AttentionTiles::Tile AttentionTiles::MakeTile(NodeId load, int lines, int width) {
+AttentionTiles::Tile AttentionTiles::MakeTile(NodeId load, int lines, int width, int buffers) {
   return {load, lines, width,
           block_.SharedArray(nodes_.elementwise().MemoryType(dtype_, 1),
-                             int64_t{lines} * (width + chunk_))};
+                             int64_t{buffers} * lines * (width + chunk_))};
+}
+
+// A tile has a power of two of keys.
+AttentionTiles::Tile AttentionTiles::BufferFor(Tile both, llvm::Value* first) {
+  both.memory = Place(both, builder_.CreateAnd(first, both.lines), builder_.getInt64(0));
+  return both;
+}
+
+void AttentionTiles::Use(llvm::Value* first) {
+  keys_ = BufferFor(all_keys_, first);
+  values_ = BufferFor(all_values_, first);
 }
 
 // The offsets come last, so that they can be the instruction's own.
@@ -37,20 +52,28 @@ llvm::Value* AttentionTiles::Place(const Tile& tile, llvm::Value* line, llvm::Va
                                      (line_offset * pitch) + column_offset);
 }
 
-void AttentionTiles::Load(const Tile& tile, std::span<const NodeId> line_loops, llvm::Value* first,
-                          NodeId across) {
-  const int lanes = kernel_[tile.load].aligned ? chunk_ : 1;
+void AttentionTiles::ForEachShare(const Tile& tile, std::span<const NodeId> line_loops,
+                                  Values& state,
+                                  llvm::function_ref<void(llvm::Value*, llvm::Value*)> visit) {
   const bool runs_down = kernel_.HasUnitStride(kernel_[tile.load], line_loops.back());
-  const int vectors = tile.width / lanes;
-  const Values extents = nodes_.Extents(line_loops);
+  const int vectors = tile.width / LanesOf(tile);
   const LoopRange range{block_.thread(), builder_.getInt64(int64_t{tile.lines} * vectors),
                         kernel_.schedule.gpu().block_threads, true};
-  EmitLoop(builder_, range, [&](llvm::Value* position) {
-    const NodeEmitter::Scope scope(nodes_);
+  EmitLoop(builder_, range, state, [&](llvm::Value* position) {
     llvm::Value* fast_extent = builder_.getInt64(runs_down ? tile.lines : vectors);
     const Values point = EmitCoordinates(builder_, position, std::array{fast_extent, fast_extent});
-    llvm::Value* line = point[runs_down ? 1 : 0];
-    llvm::Value* column = builder_.CreateNSWMul(point[runs_down ? 0 : 1], builder_.getInt64(lanes));
+    visit(point[runs_down ? 1 : 0],
+          builder_.CreateNSWMul(point[runs_down ? 0 : 1], builder_.getInt64(LanesOf(tile))));
+  });
+}
+
+void AttentionTiles::Load(const Tile& tile, std::span<const NodeId> line_loops, llvm::Value* first,
+                          NodeId across) {
+  const int lanes = LanesOf(tile);
+  const Values extents = nodes_.Extents(line_loops);
+  Values no_state;
+  ForEachShare(tile, line_loops, no_state, [&](llvm::Value* line, llvm::Value* column) {
+    const NodeEmitter::Scope scope(nodes_);
     llvm::Value* source_line = builder_.CreateNSWAdd(first, line);
     llvm::Value* exists =
         builder_.CreateAnd(builder_.CreateICmpSLT(source_line, EmitProductOf(builder_, extents)),
@@ -62,10 +85,10 @@ void AttentionTiles::Load(const Tile& tile, std::span<const NodeId> line_loops, 
         EmitCoordinates(builder_, builder_.CreateSelect(exists, source_line, zero), extents));
     nodes_.BindVector(across, builder_.CreateSelect(exists, column, zero), lanes);
     llvm::Value* address = nodes_.Address(tile.load);
-    if (lanes > 1) {
+    if (const int bytes = lanes * ByteWidth(dtype_); bytes >= 4) {
       EmitAsynchronousCopy(
           builder_, builder_.CreatePtrToInt(Place(tile, line, column), builder_.getInt32Ty()),
-          address, exists);
+          address, exists, bytes);
       return;
     }
     llvm::Type* element = nodes_.elementwise().MemoryType(dtype_, 1);
@@ -79,9 +102,34 @@ void AttentionTiles::LoadQueries(llvm::Value* first) {
 }
 
 void AttentionTiles::LoadKeysAndValues(llvm::Value* first) {
-  Load(keys_, kernel_.row_loops, first, attention_.depth);
-  Load(values_, kernel_.row_loops, first, kernel_.outer_loops.back());
-  EmitPtx(builder_, "cp.async.wait_all;", "~{memory}");
+  Load(BufferFor(all_keys_, first), kernel_.row_loops, first, attention_.depth);
+  Load(BufferFor(all_values_, first), kernel_.row_loops, first, kernel_.outer_loops.back());
+}
+
+void AttentionTiles::AwaitLoads() { EmitPtx(builder_, "cp.async.wait_all;", "~{memory}"); }
+
+// Adding one to an exponent of all ones carries into the sign.
+llvm::Value* AttentionTiles::AreOwnValuesFinite() {
+  const uint32_t signs = dtype_ == DType::kFloat32 ? 0x80000000 : 0x80008000;
+  const uint32_t units = dtype_ == DType::kFloat32
+                             ? 0x00800000
+                             : (dtype_ == DType::kFloat16 ? 0x04000400 : 0x00800080);
+  const int bytes = LanesOf(values_) * ByteWidth(dtype_);
+  auto* type = llvm::FixedVectorType::get(builder_.getIntNTy(8 * std::min(bytes, 4)),
+                                          std::max(bytes / 4, 1));
+  Values carries = {builder_.getInt32(0)};
+  ForEachShare(values_, kernel_.row_loops, carries, [&](llvm::Value* line, llvm::Value* column) {
+    llvm::Value* words =
+        builder_.CreateAlignedLoad(type, Place(values_, line, column), llvm::Align(bytes));
+    for (unsigned i = 0; i < type->getNumElements(); ++i) {
+      llvm::Value* word =
+          builder_.CreateZExt(builder_.CreateExtractElement(words, i), builder_.getInt32Ty());
+      carries[0] = builder_.CreateOr(
+          carries[0],
+          builder_.CreateAdd(builder_.CreateAnd(word, signs - units), builder_.getInt32(units)));
+    }
+  });
+  return builder_.CreateIsNull(builder_.CreateAnd(carries[0], signs));
 }
 
 Values AttentionTiles::ReadMatrices(llvm::Value* place, bool transposes) {

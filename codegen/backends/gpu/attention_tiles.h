@@ -16,10 +16,17 @@ class AttentionTiles {
   AttentionTiles(Builder& builder, const Kernel& kernel, const Attention& attention,
                  NodeEmitter& nodes, ThreadBlock& block);
 
-  // The whole block takes part in these, and a barrier must follow. What lies past an edge is zero.
+  // The whole block takes part in these. They only start to load: AwaitLoads and a barrier must
+  // follow. What lies past an edge is zero. There are two buffers for keys and values, so that one
+  // is filled while the other is read, and `first` says which.
   void LoadQueries(llvm::Value* first);
   void LoadKeysAndValues(llvm::Value* first);
+  void AwaitLoads();
 
+  // Chooses the keys and values that the functions below read.
+  void Use(llvm::Value* first);
+  // Of those that this thread has loaded, so it needs no barrier.
+  llvm::Value* AreOwnValuesFinite();
   Values Scores();
   // `weights` are in the values' type.
   void AddWeightedValues(const Values& weights, std::span<llvm::Value*> sums);
@@ -33,7 +40,12 @@ class AttentionTiles {
     llvm::Value* memory;
   };
 
-  Tile MakeTile(NodeId load, int lines, int width);
+  Tile MakeTile(NodeId load, int lines, int width, int buffers);
+  Tile BufferFor(Tile both, llvm::Value* first);
+  int LanesOf(const Tile& tile) const { return kernel_[tile.load].aligned ? chunk_ : 1; }
+  // Visits the vectors that this thread loads. See EmitLoop for `state`.
+  void ForEachShare(const Tile& tile, std::span<const NodeId> line_loops, Values& state,
+                    llvm::function_ref<void(llvm::Value* line, llvm::Value* column)> visit);
   llvm::Value* Place(const Tile& tile, llvm::Value* line, llvm::Value* column, int line_offset = 0,
                      int column_offset = 0);
   void Load(const Tile& tile, std::span<const NodeId> line_loops, llvm::Value* first,
@@ -55,7 +67,9 @@ class AttentionTiles {
   DType dtype_;
   int chunk_;  // The elements in 16 bytes.
   Tile queries_;
-  Tile keys_;
+  Tile all_keys_;
+  Tile all_values_;
+  Tile keys_;  // Those in use.
   Tile values_;
 };
 

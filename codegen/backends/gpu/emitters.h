@@ -10,6 +10,7 @@ void EmitLoopNest(Builder& builder, const Kernel& kernel, NodeEmitter& nodes, Th
 void EmitProduct(Builder& builder, const Kernel& kernel, NodeEmitter& nodes, ThreadBlock& block);
 void EmitAttention(Builder& builder, const Kernel& kernel, NodeEmitter& nodes, ThreadBlock& block);
 void EmitTranspose(Builder& builder, const Kernel& kernel, NodeEmitter& nodes, ThreadBlock& block);
+void EmitSort(Builder& builder, const Kernel& kernel, NodeEmitter& nodes, ThreadBlock& block);
 void EmitScatter(Builder& builder, const Kernel& kernel, NodeEmitter& nodes, ThreadBlock& block);
 
 }  // namespace frit::gpu

@@ -5,7 +5,9 @@
 
 #include <bit>
 
+#include "absl/strings/numbers.h"
 #include "absl/strings/str_split.h"
+#include "absl/strings/strip.h"
 #include "codegen/backends/gpu/emitters.h"
 #include "codegen/backends/gpu/launch_block.h"
 #include "codegen/backends/llvm/machine_code.h"
@@ -14,6 +16,8 @@
 
 namespace frit::gpu {
 namespace {
+
+constexpr absl::string_view kSharedBytesComment = "// shared_bytes ";
 
 llvm::Function* DeclareEntry(llvm::Module& module, const Kernel& kernel) {
   llvm::LLVMContext& context = module.getContext();
@@ -118,8 +122,9 @@ void ReturnIfStopped(Builder& builder, llvm::Value* stop_word) {
 auto* EmitterFor(const Schedule& schedule) {
   if (schedule.style == Schedule::Style::kProduct) return EmitProduct;
   if (schedule.style == Schedule::Style::kAttention) return EmitAttention;
+  if (schedule.style == Schedule::Style::kSort) return EmitSort;
   if (schedule.transposed) return EmitTranspose;
-  return schedule.blocks.empty() ? EmitLoopNest : EmitScatter;
+  return schedule.gpu().scatter == GpuSchedule::Scatter::kNone ? EmitLoopNest : EmitScatter;
 }
 
 }  // namespace
@@ -143,12 +148,24 @@ absl::StatusOr<std::string> CompileKernel(const Kernel& kernel, const Target& ta
                                  ? builder.getTrue()
                                  : builder.CreateICmpEQ(launch.Member(), builder.getInt64(i));
     EmitIf(builder, is_chosen, [&] {
+      block.StartMember();
       NodeEmitter nodes(builder, members[i], target, launch.Arguments(members[i]));
       EmitterFor(members[i].schedule)(builder, members[i], nodes, block);
     });
   }
   builder.CreateRetVoid();
-  return EmitMachineCode(*module, target, dump ? KernelName(kernel) : "", dump);
+  FRIT_ASSIGN_OR_RETURN(const std::string ptx,
+                        EmitMachineCode(*module, target, dump ? KernelName(kernel) : "", dump));
+  return absl::StrCat(kSharedBytesComment, block.shared_bytes(), "\n", ptx);
+}
+
+absl::StatusOr<int> SharedBytesOf(absl::string_view ptx) {
+  int bytes = 0;
+  if (absl::ConsumePrefix(&ptx, kSharedBytesComment) &&
+      absl::SimpleAtoi(ptx.substr(0, ptx.find('\n')), &bytes)) {
+    return bytes;
+  }
+  return InvalidArgument("the PTX does not say how much shared memory it needs");
 }
 
 std::string JoinCode(absl::string_view ptx, absl::string_view cubin) {

@@ -13,6 +13,9 @@ namespace frit::gpu {
 absl::StatusOr<std::string> CompileKernel(const Kernel& kernel, const Target& target,
                                           const DumpSink& dump);
 
+// The dynamic shared memory that each block of such PTX needs, which its first line gives.
+absl::StatusOr<int> SharedBytesOf(absl::string_view ptx);
+
 // A back end's code is PTX, which a zero byte and a cubin may follow. The cubin saves the driver
 // from compiling the PTX.
 std::string JoinCode(absl::string_view ptx, absl::string_view cubin);

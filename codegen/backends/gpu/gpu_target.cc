@@ -13,14 +13,16 @@ struct Architecture {
   int compute_capability;
   // The oldest that has the architecture and all that Frit emits, so that old drivers can read it.
   int ptx_version;
-  int l2_mebibytes;  // Of a typical card.
+  int l2_mebibytes;      // Of a typical card.
+  int shared_kibibytes;  // That a block may ask for.
 
   std::string name() const { return absl::StrCat("sm_", compute_capability); }
 };
 
 constexpr Architecture kArchitectures[] = {
-    {80, 78, 40},   {86, 78, 6},    {87, 78, 4},   {89, 78, 48},  {90, 78, 50},
-    {100, 86, 126}, {103, 88, 126}, {110, 90, 32}, {120, 87, 64}, {121, 88, 24}};
+    {80, 78, 40, 163}, {86, 78, 6, 99},     {87, 78, 4, 163},    {89, 78, 48, 99},
+    {90, 78, 50, 227}, {100, 86, 126, 227}, {103, 88, 126, 227}, {110, 90, 32, 227},
+    {120, 87, 64, 99}, {121, 88, 24, 99}};
 
 Target Describe(const Architecture& architecture) {
   return {.kind = DeviceKind::kGpu,
@@ -30,7 +32,7 @@ Target Describe(const Architecture& architecture) {
           .vector_bytes = 16,
           .vector_registers = 255 / 4,
           .has_fma = true,
-          .l1_bytes = int64_t{48} << 10,  // The shared memory that any block may have.
+          .l1_bytes = int64_t{architecture.shared_kibibytes} << 10,
           .l2_bytes = int64_t{architecture.l2_mebibytes} << 20};
 }
 

@@ -6,7 +6,8 @@
 
 namespace frit {
 
-// By NVIDIA's name for an architecture, from "sm_80" up.
+// By NVIDIA's name for an architecture, from "sm_80" up. Its l1_bytes are the shared memory that
+// one block may have.
 absl::StatusOr<Target> NamedGpuTarget(absl::string_view architecture);
 
 // For a GPU of this compute capability (90 for 9.0). One that is newer than Frit gets the latest

@@ -18,7 +18,7 @@ struct Batch {
   bool is_large = false;
 
   bool Takes(const Kernel& other, bool other_is_large) const {
-    // Members do not share their shared memory, and tiles need much of it.
+    // Tiles take many registers and much shared memory, which every member would pay for.
     const auto is_tiled = [](const Kernel& k) { return k.schedule.tile_rows > 0; };
     return kernel.members.size() < kMaxMembers && !is_large && !other_is_large &&
            !is_tiled(other) && !is_tiled(kernel.members[0]) &&
@@ -75,17 +75,21 @@ void BatchKernels(std::vector<Kernel>& kernels, Wave& wave) {
   }
 }
 
-std::vector<Launch> GroupIntoLaunches(std::span<const Kernel> kernels, const Plan& plan) {
+std::vector<Launch> GroupIntoLaunches(std::span<const Kernel> kernels, const Plan& plan,
+                                      const std::function<bool(const PlanStep&)>& runs_alone) {
+  const auto is_sociable = [&](const PlanStep& step) { return !runs_alone || !runs_alone(step); };
   std::vector<Launch> launches;
   for (const Wave& wave : plan.waves) {
     const auto wave_start = std::ssize(launches);
     for (const PlanStep& step : wave) {
       const auto has_room = [&](const Launch& launch) {
-        return launch.kernel == step.kernel &&
+        return launch.kernel == step.kernel && is_sociable(step) && is_sociable(*launch.steps[0]) &&
                std::ssize(launch.steps) < kernels[step.kernel].schedule.gpu().max_steps;
       };
       auto launch = std::find_if(launches.begin() + wave_start, launches.end(), has_room);
-      if (launch == launches.end()) launch = launches.insert(launch, {step.kernel});
+      if (launch == launches.end())
+        launch =
+            launches.insert(launch, {step.kernel, static_cast<int>(&wave - plan.waves.data())});
       launch->steps.push_back(&step);
       if (!plan.checks.empty() && MayOverwriteParameter(kernels[step.kernel], plan, step))
         launch->obeys_checks = true;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <span>
 #include <vector>
 
@@ -15,12 +16,15 @@ void BatchKernels(std::vector<Kernel>& kernels, Wave& wave);
 // Steps of one wave that share a kernel, and one trip to the device.
 struct Launch {
   int kernel = 0;
+  int wave = 0;
   std::vector<const PlanStep*> steps;
   // Whether it may overwrite a parameter, and so must not run after a failed check.
   bool obeys_checks = false;
 };
 
-std::vector<Launch> GroupIntoLaunches(std::span<const Kernel> kernels, const Plan& plan);
+// `runs_alone` may be empty.
+std::vector<Launch> GroupIntoLaunches(std::span<const Kernel> kernels, const Plan& plan,
+                                      const std::function<bool(const PlanStep&)>& runs_alone = {});
 
 struct LaunchArguments {
   std::vector<int64_t> words;  // A LaunchBlock.

@@ -1,6 +1,8 @@
 #include <algorithm>
 #include <map>
+#include <vector>
 
+#include "codegen/backends/gpu/coordinates.h"
 #include "codegen/backends/gpu/emitters.h"
 #include "codegen/kernel/stages.h"
 
@@ -27,7 +29,8 @@ class LoopEmitter {
         stages_(kernel, /*save_above=*/0,
                 schedule_.saved_turns == 0
                     ? 0
-                    : kMaxSavedRegisters / (schedule_.saved_turns * row_lanes_)) {}
+                    : kMaxSavedRegisters / (schedule_.saved_turns * row_lanes_)),
+        reciprocals_(builder, kernel, nodes, kernel.RowLoopSet()) {}
 
   void Emit() {
     if (along_rows_) {
@@ -35,6 +38,7 @@ class LoopEmitter {
     } else {
       std::tie(row_thread_, point_in_block_) = block_.DivideThread(block_points_);
     }
+    if (kernel_.row_loops.empty() && schedule_.gpu().in_flight > 1) return EmitSeveralPoints();
     llvm::Value* point = builder_.CreateNSWAdd(
         builder_.CreateNSWMul(block_.number(), builder_.getInt64(block_points_)), point_in_block_);
     const std::vector<NodeId>& loops = kernel_.outer_loops;
@@ -64,7 +68,10 @@ class LoopEmitter {
   }
 
   void BindLoops(std::span<const NodeId> loops, llvm::Value* position) {
-    const Values coordinates = EmitCoordinates(builder_, position, Extents(loops));
+    BindCoordinates(loops, EmitCoordinates(builder_, position, Extents(loops)));
+  }
+
+  void BindCoordinates(std::span<const NodeId> loops, std::span<llvm::Value* const> coordinates) {
     for (size_t i = 0; i < loops.size(); ++i) {
       if (loops[i] == kernel_.VectorLoop()) {
         llvm::Value* first =
@@ -74,6 +81,66 @@ class LoopEmitter {
         nodes_.Bind(loops[i], coordinates[i]);
       }
     }
+    reciprocals_.Bind();
+  }
+
+  // The loads that `roots` need and that this scope lacks.
+  std::vector<NodeId> LoadsBehind(std::span<const NodeId> roots) const {
+    std::vector<bool> is_needed(kernel_.size());
+    for (const NodeId root : roots) is_needed[root] = true;
+    std::vector<NodeId> loads;
+    for (NodeId id = kernel_.size() - 1; id >= 0; --id) {
+      if (!is_needed[id] || nodes_.IsKnown(id)) continue;
+      for (const NodeId operand : kernel_[id].operands) is_needed[operand] = true;
+      if (kernel_[id].kind == KernelNode::Kind::kLoad) loads.push_back(id);
+    }
+    return loads;
+  }
+
+  // Runs `body` at each of the next `in_flight` positions, and tells it whether that exists. The
+  // loads of them all start before the first waits. One past the end repeats the first.
+  void EmitInFlight(std::span<const NodeId> loops, const Odometer& odometer, Values& coordinates,
+                    std::span<const NodeId> roots, llvm::function_ref<void(llvm::Value*)> body) {
+    const int count = schedule_.gpu().in_flight;
+    const std::vector<NodeId> loads = count > 1 ? LoadsBehind(roots) : std::vector<NodeId>();
+    struct Turn {
+      llvm::Value* exists;
+      Values coordinates;
+      Values loaded;
+    };
+    std::vector<Turn> turns;
+    for (int i = 0; i < count; ++i) {
+      const NodeEmitter::Scope scope(nodes_);
+      Turn turn{
+          i == 0 ? builder_.getTrue() : builder_.CreateICmpSLT(coordinates[0], Extents(loops)[0]),
+          coordinates};
+      if (i > 0)
+        turn.coordinates[0] =
+            builder_.CreateSelect(turn.exists, coordinates[0], turns[0].coordinates[0]);
+      BindCoordinates(loops, turn.coordinates);
+      for (const NodeId load : loads) turn.loaded.push_back(nodes_.Get(load));
+      turns.push_back(std::move(turn));
+      odometer.Advance(coordinates);
+    }
+    for (const Turn& turn : turns) {
+      const NodeEmitter::Scope scope(nodes_);
+      BindCoordinates(loops, turn.coordinates);
+      nodes_.BindAll(loads, turn.loaded);
+      body(turn.exists);
+    }
+  }
+
+  void EmitSeveralPoints() {
+    const std::vector<NodeId>& loops = kernel_.outer_loops;
+    llvm::Value* block_size = builder_.getInt64(int64_t{block_points_} * schedule_.gpu().in_flight);
+    llvm::Value* first =
+        builder_.CreateNSWAdd(builder_.CreateNSWMul(block_.number(), block_size), point_in_block_);
+    EmitIf(builder_, builder_.CreateICmpSLT(first, Count(loops)), [&] {
+      const Odometer odometer(builder_, Extents(loops), block_points_);
+      Values coordinates = odometer.Start(first);
+      EmitInFlight(loops, odometer, coordinates, stages_.final_sinks,
+                   [&](llvm::Value* exists) { EmitSinksIf(exists, stages_.final_sinks); });
+    });
   }
 
   void EmitPoint(std::span<const NodeId> loops, llvm::Value* point, llvm::Value* exists) {
@@ -113,13 +180,28 @@ class LoopEmitter {
   }
 
   void EmitSweep(const Stage& stage, Values& state, llvm::Value* exists) {
-    const LoopRange range{row_thread_, Count(kernel_.row_loops), schedule_.gpu().row_threads, true};
-    EmitLoop(builder_, range, state, [&](llvm::Value* position) {
-      const NodeEmitter::Scope scope(nodes_);
-      BindLoops(kernel_.row_loops, position);
-      nodes_.AccumulateAll(stage.reductions, stage.scans, state);
-      EmitSinksIf(exists, stage.sinks);
+    const std::vector<NodeId>& loops = kernel_.row_loops;
+    const int threads = schedule_.gpu().row_threads;
+    const Odometer odometer(builder_, Extents(loops), threads);
+    std::vector<NodeId> roots = stage.sinks;
+    roots.insert(roots.end(), stage.reductions.begin(), stage.reductions.end());
+    const size_t accumulators = state.size();
+    state.append(odometer.Start(row_thread_));
+    const LoopRange range{row_thread_, Count(loops), int64_t{threads} * schedule_.gpu().in_flight,
+                          true};
+    EmitLoop(builder_, range, state, [&](llvm::Value* /*position*/) {
+      Values coordinates(state.begin() + accumulators, state.end());
+      state.truncate(accumulators);
+      EmitInFlight(loops, odometer, coordinates, roots, [&](llvm::Value* in_row) {
+        Values next = state;
+        nodes_.AccumulateAll(stage.reductions, stage.scans, next);
+        for (size_t i = 0; i < accumulators; ++i)
+          state[i] = builder_.CreateSelect(in_row, next[i], state[i]);
+        EmitSinksIf(builder_.CreateAnd(exists, in_row), stage.sinks);
+      });
+      state.append(coordinates);
     });
+    state.truncate(accumulators);
   }
 
   // With no branch between the turns, their loads are all in flight at once, and the row stays in
@@ -203,6 +285,7 @@ class LoopEmitter {
   int block_points_;
   int row_lanes_;
   Stages stages_;
+  Reciprocals reciprocals_;
   llvm::Value* point_in_block_ = nullptr;
   llvm::Value* row_thread_ = nullptr;
   std::map<std::pair<int, NodeId>, llvm::Value*> saved_;  // By turn and node.

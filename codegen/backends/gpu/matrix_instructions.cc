@@ -38,10 +38,14 @@ void EmitPtx(Builder& builder, const std::string& text, const char* constraints,
 }
 
 void EmitAsynchronousCopy(Builder& builder, llvm::Value* place, llvm::Value* source,
-                          llvm::Value* exists) {
-  llvm::Value* bytes = builder.CreateSelect(exists, builder.getInt32(16), builder.getInt32(0));
-  EmitPtx(builder, "cp.async.cg.shared.global [$0], [$1], 16, $2;", "r,l,r",
-          {place, source, bytes});
+                          llvm::Value* exists, int bytes) {
+  // Only whole chunks can go past the first cache.
+  EmitPtx(
+      builder,
+      absl::StrCat("cp.async.", bytes == 16 ? "cg" : "ca", ".shared.global [$0], [$1], ", bytes,
+                   ", $2;"),
+      "r,l,r",
+      {place, source, builder.CreateSelect(exists, builder.getInt32(bytes), builder.getInt32(0))});
 }
 
 Values EmitLoadMatrices(Builder& builder, llvm::Value* line, bool transposes) {

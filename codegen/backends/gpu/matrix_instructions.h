@@ -14,9 +14,10 @@ namespace frit::gpu {
 void EmitPtx(Builder& builder, const std::string& text, const char* constraints = "",
              const Values& operands = {});
 
-// Starts to copy 16 bytes to an i32 address in shared memory, or zeros unless the source `exists`.
+// Starts to copy 4 or 16 bytes to an i32 address in shared memory, or zeros unless the source
+// `exists`.
 void EmitAsynchronousCopy(Builder& builder, llvm::Value* place, llvm::Value* source,
-                          llvm::Value* exists);
+                          llvm::Value* exists, int bytes);
 
 // Reads four matrices of 8 lines of 16 bytes, and gives an i32 of each. Lane 8m + i names line i of
 // matrix m by its i32 address in shared memory. Transposing is for 16-bit elements.

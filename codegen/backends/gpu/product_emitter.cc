@@ -45,24 +45,21 @@ class ProductEmitter {
 
   // Returns a vector for each of the thread's rows and each run of its columns.
   Values EmitDepthLoop(TileLoader& lhs, TileLoader& rhs) {
-    llvm::Value* zero = builder_.getInt64(0);
     const size_t sum_count = size_t{1} * run_ * runs_ * runs_;
     // The sums, and then what each operand has fetched.
     Values state(sum_count,
                  llvm::Constant::getNullValue(nodes_.elementwise().RegisterType(dtype_, run_)));
-    state.append(lhs.Fetch(zero));
+    state.append(lhs.Fetch());
     const size_t rhs_start = state.size();
-    state.append(rhs.Fetch(zero));
+    state.append(rhs.Fetch());
 
-    const LoopRange range{zero, tile_.depth, schedule_.tile_depth};
-    EmitLoop(builder_, range, state, [&](llvm::Value* depth) {
+    EmitSlabLoop(tile_, lhs.factor(), rhs.factor(), state, [&] {
       lhs.Publish(std::span(state).subspan(sum_count));
       rhs.Publish(std::span(state).subspan(rhs_start));
       block_.Barrier();
-      llvm::Value* next = builder_.CreateNSWAdd(depth, builder_.getInt64(schedule_.tile_depth));
       state.truncate(sum_count);
-      state.append(lhs.Fetch(next));
-      state.append(rhs.Fetch(next));
+      state.append(lhs.Fetch());
+      state.append(rhs.Fetch());
       for (int k = 0; k < schedule_.tile_depth; ++k) MultiplyAdd(lhs, rhs, k, state);
       block_.Barrier();
     });

@@ -3,6 +3,7 @@
 #include <span>
 #include <vector>
 
+#include "codegen/backends/gpu/coordinates.h"
 #include "codegen/backends/gpu/emitters.h"
 #include "codegen/kernel/product.h"
 
@@ -28,12 +29,14 @@ struct ProductTile {
   llvm::Value* rows;
   llvm::Value* columns;
   llvm::Value* depth;
+  Reciprocals reciprocals;
   llvm::Value* first_row = nullptr;
   llvm::Value* first_column = nullptr;
 };
 
 // What one thread reads of one factor, a slab of the depth at a time. The factor is any load, so a
-// convolution's windows and padding need no buffer of their own.
+// convolution's windows and padding need no buffer of their own. It goes through the slabs in
+// order, and a loop over them carries its cursor.
 class FactorShares {
  public:
   // A vector of the slab. Its points are the tile's rows or its columns.
@@ -41,10 +44,13 @@ class FactorShares {
     llvm::Value* point;
     llvm::Value* depth;
     Values coordinates;  // Of the point.
+    llvm::Value* base;   // The part of its address that no slab changes.
+    int odometer;        // Which of the cursor's has its depth.
   };
   struct Source {
     llvm::Value* address;
-    llvm::Value* exists;  // False past the end of the depth, where the address must not be read.
+    // False in padding and past the end of the depth, where the address must not be read.
+    llvm::Value* exists;
   };
 
   // Vectors have `aligned_lanes` if the load is aligned. If memory runs along the depth,
@@ -56,19 +62,38 @@ class FactorShares {
   int lanes() const { return lanes_; }
   const std::vector<Share>& shares() const { return shares_; }
 
-  // In the slab that starts at `depth`.
-  Source Locate(const Share& share, llvm::Value* depth) const;
-  // Zero past the end.
-  llvm::Value* Load(const Share& share, llvm::Value* depth) const;
+  // The i32 depth at which the current slab starts. Unless the factor is flat, the coordinates of
+  // each of the thread's depths in that slab follow.
+  Values& cursor() { return cursor_; }
+  void NextSlab();
+
+  // In the current slab.
+  Source Locate(const Share& share) const;
+  // Zero where it does not exist.
+  llvm::Value* Load(const Share& share) const;
 
  private:
+  void AddShare(llvm::Value* point, llvm::Value* depth, int odometer);
+  // Of the load's index, those that vary along the depth.
+  std::vector<size_t> DepthTerms() const;
+  void BindFlatDepth(llvm::Value* position) const;
+
   const ProductTile& tile_;
+  Builder& builder_;
   NodeId load_;
+  bool is_lhs_;
+  bool is_flat_;
   std::span<const NodeId> loops_;
   bool along_depth_;
   int lanes_;
+  Odometer odometer_;
   std::vector<Share> shares_;
+  Values cursor_;
 };
+
+// EmitLoop, which also carries both factors' cursors.
+void EmitSlabLoop(const ProductTile& tile, FactorShares& lhs, FactorShares& rhs, Values& state,
+                  llvm::function_ref<void()> body);
 
 void EmitTensorCoreProduct(const ProductTile& tile);
 

@@ -4,8 +4,12 @@
 #include <bit>
 #include <cstdlib>
 #include <numeric>
+#include <ranges>
+#include <utility>
 
 #include "codegen/backends/gpu/attention.h"
+#include "codegen/backends/gpu/scatters.h"
+#include "codegen/backends/gpu/sorts.h"
 #include "codegen/kernel/product.h"
 
 namespace frit {
@@ -33,6 +37,11 @@ constexpr size_t kMaxTransposedLoads = 4;
 // The warps that a large device runs at once, and the updates that make one more worth its while.
 constexpr int64_t kWantedWarps = kWantedThreads / kWarp;
 constexpr int64_t kUpdatesPerWarp = 4;
+// A product counts its depth in 32 bits.
+constexpr int64_t kMaxTiledDepth = 1 << 30;
+// What a thread should have on its way from memory, and the most loads that it holds for that.
+constexpr int kWantedBytesInFlight = 32;
+constexpr int kMaxLoadsInFlight = 8;
 
 int PowerOfTwoAtLeast(int64_t value, int most) {
   return static_cast<int>(std::bit_ceil<uint64_t>(std::clamp<int64_t>(value, 1, most)));
@@ -80,6 +89,17 @@ bool IsFactorAligned(const Kernel& kernel, const Product& product, NodeId load, 
                    lanes);
 }
 
+bool IsFlat(const Kernel& kernel, const KernelNode& load) {
+  if (load.guard() >= 0) return false;
+  std::optional<int64_t> expected;
+  for (const NodeId loop : std::views::reverse(kernel.row_loops)) {
+    const Number* stride = kernel.StrideAlong(load.operands[0], loop);
+    if (stride == nullptr || stride->value != expected.value_or(stride->value)) return false;
+    expected = stride->value * kernel.Turns(loop);
+  }
+  return true;
+}
+
 void ShapeFmaTiles(Schedule& schedule, const ProductShape& shape, DType dtype) {
   const int side = ChooseSide(shape, dtype == DType::kFloat64 ? 64 : 128, kWantedTiles);
   schedule.gpu().block_threads = kBlockThreads;
@@ -90,10 +110,10 @@ void ShapeFmaTiles(Schedule& schedule, const ProductShape& shape, DType dtype) {
   schedule.lanes = shape.columns % lanes == 0 ? lanes : 1;
 }
 
-// Three slabs of each factor must fit in 48 KiB. Unaligned factors pass through registers, so their
-// slabs are smaller, and a warp's row of results is at most one vector for each of its lanes.
+// Unaligned factors take an address for each element, so their slabs are smaller, and a warp's row
+// of results is at most one vector for each of its lanes.
 void ShapeTensorCoreTiles(Schedule& schedule, const ProductShape& shape, bool are_aligned,
-                          int element_bytes) {
+                          int element_bytes, const Target& target) {
   schedule.lanes = static_cast<int>(std::gcd<int64_t>(shape.columns, kChunkBytes / element_bytes));
   // Blocks have half the threads, so a multiprocessor should have more than one.
   int side = ChooseSide(shape, are_aligned && schedule.lanes > 1 ? 128 : 64, 3 * kWantedTiles / 2);
@@ -103,12 +123,19 @@ void ShapeTensorCoreTiles(Schedule& schedule, const ProductShape& shape, bool ar
   const int shallow = 4 * kChunkBytes / element_bytes;
   schedule.tile_depth =
       side == 128 || !are_aligned || shape.depth <= shallow ? shallow : 2 * shallow;
+  // Registers let a multiprocessor hold two of the largest tiles, and those share its memory. It
+  // hides the latency of smaller ones by holding more of them.
+  const int64_t stage_bytes = int64_t{2} * side * schedule.tile_depth * element_bytes;
+  schedule.gpu().stages =
+      side < 128 ? 3
+                 : static_cast<int>(std::clamp<int64_t>(target.l1_bytes / 2 / stage_bytes, 3, 5));
 }
 
 std::optional<Work> ScheduleProduct(Kernel& kernel, const Product& product, const Target& target) {
   Kernel tiled = kernel;
   const ProductShape shape = ArrangeProduct(tiled, product);
-  if (shape.rows < kMinTileSide || shape.columns < kMinTileSide) return std::nullopt;
+  if (shape.rows < kMinTileSide || shape.columns < kMinTileSide || shape.depth > kMaxTiledDepth)
+    return std::nullopt;
   kernel = std::move(tiled);
 
   const DType dtype = kernel[product.lhs].dtype;
@@ -119,14 +146,16 @@ std::optional<Work> ScheduleProduct(Kernel& kernel, const Product& product, cons
   const bool lhs_is_aligned = IsFactorAligned(kernel, product, product.lhs, load_lanes);
   const bool rhs_is_aligned = IsFactorAligned(kernel, product, product.rhs, load_lanes);
   if (kernel.schedule.gpu().tensor_cores) {
-    ShapeTensorCoreTiles(kernel.schedule, shape, lhs_is_aligned && rhs_is_aligned,
-                         ByteWidth(dtype));
+    ShapeTensorCoreTiles(kernel.schedule, shape, lhs_is_aligned && rhs_is_aligned, ByteWidth(dtype),
+                         target);
   } else {
     ShapeFmaTiles(kernel.schedule, shape, kernel[product.sum].dtype);
   }
   MarkAligned(kernel, kernel.outer_loops.back(), kernel.schedule.lanes);
   kernel.nodes[product.lhs].aligned = lhs_is_aligned;
   kernel.nodes[product.rhs].aligned = rhs_is_aligned;
+  kernel.schedule.gpu().lhs_is_flat = IsFlat(kernel, kernel[product.lhs]);
+  kernel.schedule.gpu().rhs_is_flat = IsFlat(kernel, kernel[product.rhs]);
   return Work{.items = TileCount(shape, kernel.schedule.tile_rows)};
 }
 
@@ -201,14 +230,25 @@ std::optional<Work> ScheduleTranspose(Kernel& kernel) {
   return std::nullopt;
 }
 
+// A block takes as many short rows as make it worth its barriers.
+Work ScheduleSort(Kernel& kernel) {
+  constexpr int kLeastKeys = 1024;
+  Schedule& schedule = kernel.schedule;
+  const KernelNode& place = *std::ranges::find(kernel.nodes, Kind::kPlace, &KernelNode::kind);
+  schedule.style = Style::kSort;
+  schedule.tile_columns =
+      PowerOfTwoAtLeast(kernel.Points(kernel.row_loops), gpu::kLongestBlockSort);
+  schedule.tile_depth = PowerOfTwoAtLeast(place.number.value, schedule.tile_columns);
+  schedule.tile_rows = std::max(kLeastKeys / schedule.tile_columns, 1);
+  schedule.gpu().block_threads =
+      schedule.tile_columns > kLeastKeys ? 2 * kBlockThreads : kBlockThreads;
+  return {.items = CeilDiv(kernel.Points(kernel.outer_loops), schedule.tile_rows)};
+}
+
 // The rows are dealt out among warps, which each take 32 columns.
-std::optional<Work> ScheduleScatter(Kernel& kernel) {
-  if (ScatteredRow(kernel) < 0) return std::nullopt;
+std::optional<Work> ScheduleDealtScatter(Kernel& kernel, const KernelNode& store) {
   const int64_t columns = kernel.Points(kernel.outer_loops);
-  const int64_t rows =
-      kernel.buffers[std::ranges::find(kernel.nodes, Kind::kStore, &KernelNode::kind)->buffer]
-          .elements /
-      columns;
+  const int64_t rows = kernel.buffers[store.buffer].elements / columns;
   const int64_t groups = CeilDiv(columns, kWarp);
   // Some hands get several rows and others none, so there are more hands than rows.
   const int hands =
@@ -216,9 +256,37 @@ std::optional<Work> ScheduleScatter(Kernel& kernel) {
                                   2 * rows, kWantedWarps / groups}),
                         kWantedWarps);
   if (hands == 1) return std::nullopt;
-  kernel.schedule.gpu().block_threads = kBlockThreads;
+  kernel.schedule.gpu().scatter = GpuSchedule::Scatter::kDealt;
   kernel.schedule.blocks = {{hands}};
   return Work{.items = CeilDiv(groups * hands, kBlockThreads / kWarp)};
+}
+
+std::optional<Work> ScheduleScatter(Kernel& kernel) {
+  const std::optional<gpu::ScatterNodes> scatter = gpu::FindScatter(kernel);
+  if (!scatter) return std::nullopt;
+  Schedule& schedule = kernel.schedule;
+  schedule.gpu().block_threads = kBlockThreads;
+  KernelNode& store = kernel.nodes[scatter->store];
+  const bool is_grouped = std::exchange(store.number.value, 0) != 0;
+  // Another store may overwrite its own point's operands, such as an index that other threads read.
+  // Those of a grouped scatter are integers in memory.
+  const auto may_overwrite_indices = [&](const KernelNode& node) {
+    return node.kind == Kind::kStore && &node != &store && !(is_grouped && IsFloat(node.dtype));
+  };
+  if (scatter->old >= 0 && gpu::HasAtomic(kernel[store.operands[1]].opcode, store.dtype)) {
+    schedule.gpu().scatter = GpuSchedule::Scatter::kAtomic;
+  } else if (std::ranges::any_of(kernel.nodes, may_overwrite_indices)) {
+    return std::nullopt;
+  } else if (!is_grouped) {
+    return ScheduleDealtScatter(kernel, store);
+  } else {
+    schedule.gpu().scatter = GpuSchedule::Scatter::kGrouped;
+    const int lanes = WidestLanes(kernel);
+    if (!kernel.outer_loops.empty() && MarkAligned(kernel, kernel.outer_loops.back(), lanes))
+      schedule.lanes = lanes;
+  }
+  const int64_t elements = kernel.Points(kernel.outer_loops) * kernel.Points(kernel.row_loops);
+  return Work{.items = CeilDiv(elements / schedule.lanes, kBlockThreads)};
 }
 
 void ChooseRowThreads(Kernel& kernel, int64_t points) {
@@ -254,6 +322,30 @@ void ChooseRowThreads(Kernel& kernel, int64_t points) {
     schedule.saved_turns = each <= 4 ? static_cast<int>(each) : kMaxSavedTurns;
 }
 
+// How many of its `turns` a thread should load at once. Memory is kept busy by the bytes in flight,
+// and a row of odd length has no vectors.
+int TurnsInFlight(const Kernel& kernel, int64_t turns) {
+  constexpr int kMaxCost = 400;  // Of all the copies of the body.
+  const LoopSet varying = kernel.row_loops.empty() ? ~LoopSet{0} : kernel.RowLoopSet();
+  int bytes = 0;
+  int loads = 0;
+  int cost = 0;
+  for (const KernelNode& node : kernel.nodes) {
+    if ((node.loops & varying) == 0) continue;
+    cost += NodeCost(node) * kernel.schedule.lanes;
+    if (node.kind != Kind::kLoad) continue;
+    bytes += ByteWidth(node.dtype) * kernel.schedule.lanes;
+    loads += node.aligned ? 1 : kernel.schedule.lanes;
+  }
+  int count = 1;
+  while (bytes > 0 && count * bytes < kWantedBytesInFlight &&
+         2 * count * loads <= kMaxLoadsInFlight && 2 * count * cost <= kMaxCost &&
+         int64_t{4} * count <= turns) {
+    count *= 2;
+  }
+  return count;
+}
+
 Work ScheduleLoops(Kernel& kernel) {
   Schedule& schedule = kernel.schedule;
   schedule.gpu().block_threads = kBlockThreads;
@@ -271,7 +363,17 @@ Work ScheduleLoops(Kernel& kernel) {
   }
   const int64_t points =
       kernel.Points(kernel.outer_loops) / (schedule.style == Style::kMap ? schedule.lanes : 1);
-  if (!kernel.row_loops.empty() && !kernel.HasOrderedRows()) ChooseRowThreads(kernel, points);
+  if (kernel.row_loops.empty()) {
+    if (schedule.lanes == 1)
+      schedule.gpu().in_flight = TurnsInFlight(kernel, points / kWantedThreads);
+    return {.items = CeilDiv(points, int64_t{kBlockThreads} * schedule.gpu().in_flight)};
+  }
+  if (!kernel.HasOrderedRows()) {
+    ChooseRowThreads(kernel, points);
+    const int64_t each = kernel.Points(kernel.row_loops) / schedule.gpu().row_threads /
+                         (schedule.style == Style::kRows ? schedule.lanes : 1);
+    if (schedule.saved_turns == 0) schedule.gpu().in_flight = TurnsInFlight(kernel, each);
+  }
   return {.items = CeilDiv(points, schedule.gpu().block_threads / schedule.gpu().row_threads)};
 }
 
@@ -279,6 +381,7 @@ Work ScheduleLoops(Kernel& kernel) {
 
 Work ScheduleForGpu(Kernel& kernel, bool is_contraction, const Target& target) {
   kernel.schedule.device = GpuSchedule();
+  if (kernel.Has(Kind::kPlace)) return ScheduleSort(kernel);
   if (const std::optional<gpu::Attention> attention = gpu::FindAttention(kernel)) {
     return ScheduleAttention(kernel, *attention);
   }
@@ -302,23 +405,6 @@ std::vector<NodeId> TransposedLoads(const Kernel& kernel) {
       loads.push_back(id);
   }
   return loads;
-}
-
-NodeId ScatteredRow(const Kernel& kernel) {
-  const LoopSet updates = kernel.RowLoopSet();
-  NodeId row = -1;
-  for (const KernelNode& node : kernel.nodes) {
-    if (node.kind == Kind::kScan || node.kind == Kind::kReduce) return -1;
-    if (node.IsSink() && (node.loops & updates) == 0) return -1;
-    if (node.kind != Kind::kStore) continue;
-    if (node.guard() < 0 || row >= 0) return -1;
-    for (const NodeId term : kernel[node.operands[0]].operands) {
-      if ((kernel[term].loops & updates) == 0) continue;
-      if (row >= 0 || (kernel[term].loops & ~updates) != 0) return -1;
-      row = term;
-    }
-  }
-  return row;
 }
 
 }  // namespace frit

@@ -11,16 +11,12 @@ inline constexpr int kFmaLoadLanes = 4;
 // What one asynchronous copy moves, and one line of ldmatrix.
 inline constexpr int kChunkBytes = 16;
 
-// Tiles products, attention and transposes through shared memory. Any other kernel runs its threads
-// along the loop in which memory is most nearly contiguous, and spreads each row over as many
-// threads as it takes to fill the device. A work item is a thread block.
+// Tiles products, attention, sorts and transposes through shared memory. Any other kernel runs its
+// threads along the loop in which memory is most nearly contiguous, and spreads each row over as
+// many threads as it takes to fill the device. A work item is a thread block.
 Work ScheduleForGpu(Kernel& kernel, bool is_contraction, const Target& target);
 
 // Of a kernel that is scheduled as `transposed`: the loads that go through shared memory.
 std::vector<NodeId> TransposedLoads(const Kernel& kernel);
-
-// Of a scatter: the node that says which row an update goes to. -1 if the kernel is no scatter, or
-// does more than store those rows and check.
-NodeId ScatteredRow(const Kernel& kernel);
 
 }  // namespace frit

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <utility>
 
 #include "absl/strings/str_cat.h"
 #include "codegen/backends/gpu/matrix_instructions.h"
@@ -17,8 +18,6 @@ namespace {
 // at a time.
 constexpr int kFragment = 16;
 constexpr int kChunksPerBankCycle = 8;
-// Slabs in shared memory: one is being read while two are on their way.
-constexpr int kStages = 3;
 
 // The four warps form a square. This is where one starts within the tile.
 llvm::Value* WarpStart(const ProductTile& tile, bool of_rows) {
@@ -42,21 +41,30 @@ class Slabs {
   // The depth of one mma.
   int step() const { return 2 * chunk_; }
 
-  // Starts to bring in the slab at `depth`. `slab` is an i32 address in shared memory.
-  void Request(llvm::Value* slab, llvm::Value* depth) const {
+  FactorShares& factor() { return factor_; }
+
+  // Starts to bring in the next slab. `slab` is an i32 address in shared memory. Single 16-bit
+  // elements cannot go there by themselves, so those are returned, for Publish.
+  Values Request(llvm::Value* slab) {
     Values loaded;
     for (const FactorShares::Share& share : factor_.shares()) {
-      if (factor_.lanes() == 1) {
-        loaded.push_back(factor_.Load(share, depth));
+      if (factor_.lanes() == 1 && !is_wide()) {
+        loaded.push_back(factor_.Load(share));
         continue;
       }
-      const auto [address, exists] = factor_.Locate(share, depth);
-      EmitAsynchronousCopy(builder_, Place(slab, share.point, share.depth), address, exists);
+      const auto [address, exists] = factor_.Locate(share);
+      EmitAsynchronousCopy(builder_, Place(slab, share.point, share.depth), address, exists,
+                           factor_.lanes() * element_bytes_);
     }
+    factor_.NextSlab();
+    return loaded;
+  }
+
+  void Publish(llvm::Value* slab, const Values& loaded) const {
     for (size_t i = 0; i < loaded.size(); ++i) {
       const FactorShares::Share& share = factor_.shares()[i];
-      EmitPtx(builder_, absl::StrCat("st.shared.b", 8 * element_bytes_, " [$0], $1;"),
-              is_wide() ? "r,f" : "r,h", {Place(slab, share.point, share.depth), loaded[i]});
+      EmitPtx(builder_, "st.shared.b16 [$0], $1;", "r,h",
+              {Place(slab, share.point, share.depth), loaded[i]});
     }
   }
 
@@ -68,6 +76,11 @@ class Slabs {
       registers.append(is_wide() && !factor_.along_depth() ? ReadWords(slab, point, depth)
                                                            : ReadMatrices(slab, point, depth));
     }
+    return registers;
+  }
+
+  // Apart from Read, so that it does not wait for the registers until they are needed.
+  Values Round(Values registers) const {
     if (!is_wide()) return registers;
     for (llvm::Value*& bits : registers) bits = EmitToTf32(builder_, bits);
     return registers;
@@ -157,10 +170,11 @@ class TensorCoreEmitter {
         schedule_(tile.kernel.schedule),
         lhs_(tile, tile.product.lhs),
         rhs_(tile, tile.product.rhs),
+        stages_(schedule_.gpu().stages),
         warp_side_(tile.side / 2),
         slab_bytes_(tile.side * schedule_.tile_depth *
                     ByteWidth(tile.kernel[tile.product.lhs].dtype)),
-        shared_(tile.block.SharedArray(builder_.getInt8Ty(), int64_t{2} * kStages * slab_bytes_)) {}
+        shared_(tile.block.SharedArray(builder_.getInt8Ty(), int64_t{2} * stages_ * slab_bytes_)) {}
 
   void Emit() {
     Values sums = EmitDepthLoop();
@@ -175,42 +189,70 @@ class TensorCoreEmitter {
     return builder_.CreateAdd(address, builder_.getInt32(bytes));
   }
 
+  // What each factor has in registers.
+  using Pair = std::pair<Values, Values>;
+
   // A stage holds a slab of each factor.
-  void Request(llvm::Value* stage, llvm::Value* depth) {
-    lhs_.Request(stage, depth);
-    rhs_.Request(After(stage, slab_bytes_), depth);
+  Pair Request(llvm::Value* stage) {
+    Pair loaded{lhs_.Request(stage), rhs_.Request(After(stage, slab_bytes_))};
     EmitPtx(builder_, "cp.async.commit_group;");
+    return loaded;
   }
 
-  // Returns four sums for each 16 by 8 part of the warp's square, row by row.
+  void Publish(llvm::Value* stage, const Pair& loaded) {
+    lhs_.Publish(stage, loaded.first);
+    rhs_.Publish(After(stage, slab_bytes_), loaded.second);
+  }
+
+  Pair Read(llvm::Value* stage, int depth) {
+    return {lhs_.Read(stage, depth), rhs_.Read(After(stage, slab_bytes_), depth)};
+  }
+
+  // Past this, the oldest stage has arrived, and everybody has finished reading the one before.
+  void AwaitStage() {
+    EmitPtx(builder_, absl::StrCat("cp.async.wait_group ", stages_ - 2, ";"));
+    tile_.block.Barrier();
+  }
+
+  // Returns four sums for each 16 by 8 part of the warp's square, row by row. All stages but one
+  // are on their way from memory, and each step's fragments are read during the step before.
   Values EmitDepthLoop() {
-    const int step = schedule_.tile_depth;
-    // The stages, in the order in which they will be read, and then the sums.
+    // The stages, in the order in which they will be read, then the sums, and the first fragments.
     Values state;
-    for (int i = 0; i < kStages; ++i) {
+    for (int i = 0; i < stages_; ++i) {
       state.push_back(
           After(builder_.CreatePtrToInt(shared_, builder_.getInt32Ty()), 2 * i * slab_bytes_));
-      if (i < kStages - 1) Request(state.back(), builder_.getInt64(int64_t{i} * step));
+      if (i < stages_ - 1) Publish(state.back(), Request(state.back()));
     }
     state.append(warp_side_ * warp_side_ / kWarpSize,
                  llvm::Constant::getNullValue(builder_.getFloatTy()));
+    const size_t sums_end = state.size();
+    const auto keep = [&](const Pair& fragments) {
+      state.truncate(sums_end);
+      state.append(fragments.first);
+      state.append(fragments.second);
+    };
+    AwaitStage();
+    keep(Read(state[0], 0));
 
-    EmitLoop(builder_, {builder_.getInt64(0), tile_.depth, step}, state, [&](llvm::Value* depth) {
-      // Past this, the first stage has arrived and everybody has finished reading the last.
-      EmitPtx(builder_, absl::StrCat("cp.async.wait_group ", kStages - 2, ";"));
-      tile_.block.Barrier();
-      for (int k = 0; k < step; k += lhs_.step()) {
-        const Values rows = lhs_.Read(state[0], k);
-        const Values columns = rhs_.Read(After(state[0], slab_bytes_), k);
-        if (k == 0) {
-          Request(state[kStages - 1],
-                  builder_.CreateNSWAdd(depth, builder_.getInt64(int64_t{kStages - 1} * step)));
-        }
-        MultiplyAdd(rows, columns, std::span(state).subspan(kStages));
+    EmitSlabLoop(tile_, lhs_.factor(), rhs_.factor(), state, [&] {
+      llvm::Value** const middle = state.end() - (state.size() - sums_end) / 2;
+      Pair fragments{Values(state.begin() + sums_end, middle), Values(middle, state.end())};
+      Pair loaded;
+      for (int k = lhs_.step(); k <= schedule_.tile_depth; k += lhs_.step()) {
+        const bool is_last = k == schedule_.tile_depth;
+        if (is_last) AwaitStage();
+        Pair next = is_last ? Read(state[1], 0) : Read(state[0], k);
+        if (k == lhs_.step()) loaded = Request(state[stages_ - 1]);
+        MultiplyAdd(lhs_.Round(fragments.first), rhs_.Round(fragments.second),
+                    std::span(state).subspan(stages_));
+        fragments = std::move(next);
       }
-      std::rotate(state.begin(), state.begin() + 1, state.begin() + kStages);
+      Publish(state[stages_ - 1], loaded);
+      keep(fragments);
+      std::rotate(state.begin(), state.begin() + 1, state.begin() + stages_);
     });
-    return {state.begin() + kStages, state.end()};
+    return {state.begin() + stages_, state.begin() + sums_end};
   }
 
   void MultiplyAdd(const Values& rows, const Values& columns, std::span<llvm::Value*> sums) {
@@ -288,6 +330,7 @@ class TensorCoreEmitter {
   const Schedule& schedule_;
   Slabs lhs_;
   Slabs rhs_;
+  int stages_;
   int warp_side_;
   int slab_bytes_;
   llvm::Value* shared_;

@@ -1,8 +1,10 @@
 #include "codegen/backends/gpu/thread_block.h"
 
+#include <llvm/IR/InlineAsm.h>
 #include <llvm/IR/IntrinsicsNVPTX.h>
 #include <llvm/IR/Module.h>
 
+#include <algorithm>
 #include <bit>
 
 namespace frit::gpu {
@@ -51,14 +53,32 @@ llvm::Value* ThreadBlock::Ballot(llvm::Value* condition) {
                                   {builder_.getInt32(UINT32_MAX), condition});
 }
 
+llvm::Value* ThreadBlock::BarrierAnd(llvm::Value* condition) {
+  auto* type = llvm::FunctionType::get(builder_.getInt1Ty(), {builder_.getInt1Ty()}, false);
+  llvm::CallInst* call =
+      builder_.CreateCall(llvm::InlineAsm::get(type, "bar.red.and.pred $0, 0, $1;",
+                                               "=b,b,~{memory}", /*hasSideEffects=*/true),
+                          {condition});
+  call->setConvergent();
+  return call;
+}
+
+// It is all dynamic, since only that kind may exceed 48 KiB.
 llvm::Value* ThreadBlock::SharedArray(llvm::Type* element, int64_t count) {
+  constexpr const char* kName = "frit_shared";
+  constexpr int kAlignment = 16;
   llvm::Module& module = *builder_.GetInsertBlock()->getModule();
-  auto* type = llvm::ArrayType::get(element, count);
-  auto* array = new llvm::GlobalVariable(module, type, false, llvm::GlobalValue::InternalLinkage,
-                                         llvm::UndefValue::get(type),
-                                         "shared" + std::to_string(module.global_size()), nullptr,
-                                         llvm::GlobalValue::NotThreadLocal, kSharedSpace);
-  array->setAlignment(llvm::Align(16));
+  llvm::GlobalVariable* memory = module.getNamedGlobal(kName);
+  if (memory == nullptr) {
+    memory = new llvm::GlobalVariable(module, llvm::ArrayType::get(builder_.getInt8Ty(), 0), false,
+                                      llvm::GlobalValue::ExternalLinkage, nullptr, kName, nullptr,
+                                      llvm::GlobalValue::NotThreadLocal, kSharedSpace);
+    memory->setAlignment(llvm::Align(kAlignment));
+  }
+  llvm::Value* array = builder_.CreatePtrAdd(memory, builder_.getInt64(used_bytes_));
+  used_bytes_ += static_cast<int64_t>(
+      llvm::alignTo(module.getDataLayout().getTypeAllocSize(element) * count, kAlignment));
+  most_bytes_ = std::max(most_bytes_, used_bytes_);
   return array;
 }
 

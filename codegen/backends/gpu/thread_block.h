@@ -29,12 +29,21 @@ class ThreadBlock {
   // An i32 with a bit for each lane of the warp.
   llvm::Value* Ballot(llvm::Value* condition);
 
+  // A barrier that tells whether `condition` holds in every thread.
+  llvm::Value* BarrierAnd(llvm::Value* condition);
+
   llvm::Value* SharedArray(llvm::Type* element, int64_t count);
+  // A block runs only one member of a batch, so each member's arrays take the place of the last's.
+  void StartMember() { used_bytes_ = 0; }
+  // What a launch must ask for.
+  int64_t shared_bytes() const { return most_bytes_; }
 
  private:
   Builder& builder_;
   llvm::Value* number_;
   llvm::Value* thread_;
+  int64_t used_bytes_ = 0;
+  int64_t most_bytes_ = 0;
 };
 
 }  // namespace frit::gpu

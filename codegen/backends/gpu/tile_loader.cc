@@ -20,10 +20,10 @@ TileLoader::TileLoader(const ProductTile& tile, NodeId load)
       pitch_(tile.side + kFmaLoadLanes),
       slab_(tile.block.SharedArray(element_, int64_t{pitch_} * tile.kernel.schedule.tile_depth)) {}
 
-Values TileLoader::Fetch(llvm::Value* depth) {
+Values TileLoader::Fetch() {
   Values fetched;
-  for (const FactorShares::Share& share : factor_.shares())
-    fetched.push_back(factor_.Load(share, depth));
+  for (const FactorShares::Share& share : factor_.shares()) fetched.push_back(factor_.Load(share));
+  factor_.NextSlab();
   return fetched;
 }
 

@@ -14,8 +14,10 @@ class TileLoader {
  public:
   TileLoader(const ProductTile& tile, NodeId load);
 
-  // This thread's share of the slab that starts at `depth`. What lies past the end is zero.
-  Values Fetch(llvm::Value* depth);
+  FactorShares& factor() { return factor_; }
+
+  // This thread's share of the next slab. What lies past the end is zero.
+  Values Fetch();
   void Publish(std::span<llvm::Value* const> fetched);
   // `lanes` neighbouring points of the published slab, from a multiple of `lanes` on.
   llvm::Value* Read(llvm::Value* point, int depth, int lanes);

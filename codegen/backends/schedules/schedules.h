@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <variant>
 
 // What each back end adds to a kernel's Schedule. `Fields` tells its text what to show.
@@ -39,15 +40,30 @@ struct CpuSchedule {
 };
 
 struct GpuSchedule {
+  // How a scatter's updates of one row are kept apart; see gpu/scatters.h.
+  enum class Scatter : uint8_t { kNone, kDealt, kGrouped, kAtomic };
+
   int block_threads = 0;
   int row_threads = 0;  // Those of a block that share one row.
+  // A thread starts the loads of so many points, or turns of a row, before it waits for any.
+  int in_flight = 1;
   bool tensor_cores = false;
+  int stages = 0;  // The slabs of each factor that shared memory holds.
+  // Whether a product's factor has one stride along all of its depth, and no padding.
+  bool lhs_is_flat = false;
+  bool rhs_is_flat = false;
+  Scatter scatter = Scatter::kNone;
   int max_steps = 1;  // That one launch can do.
 
   void Fields(const auto& show) const {
     show("block_threads", block_threads);
     show("row_threads", row_threads);
+    if (in_flight > 1) show("in_flight", in_flight);
     show("tensor_cores", tensor_cores ? 1 : 0);
+    show("stages", stages);
+    show("lhs_is_flat", lhs_is_flat ? 1 : 0);
+    show("rhs_is_flat", rhs_is_flat ? 1 : 0);
+    show("scatter", static_cast<int>(scatter));
     if (max_steps > 1) show("max_steps", max_steps);
   }
   bool operator==(const GpuSchedule&) const = default;

@@ -48,6 +48,9 @@ class Lowering {
   Arrays CallWhole(absl::string_view function, const Arrays& arguments);
 
   bool is_mapping() const { return is_mapping_; }
+  // Whether some product may not round its factors, as a GPU would like to.
+  bool needs_exact_products() const { return needs_exact_products_; }
+  void NeedExactProducts() { needs_exact_products_ = true; }
   Array ConstantOf(Attribute attribute);
 
  private:
@@ -69,6 +72,7 @@ class Lowering {
   int64_t steps_ = 0;
   int depth_ = 0;
   bool is_mapping_ = false;
+  bool needs_exact_products_ = false;
   bool is_whole_ = false;  // Inside an op that stands or falls as one.
 };
 

@@ -1,6 +1,5 @@
 // Calls of functions, of ops that come with a decomposition, and of code outside the module.
 
-#include "codegen/composites/selection.h"
 #include "codegen/composites/special_functions.h"
 #include "codegen/from_stablehlo/ops/families.h"
 #include "codegen/from_stablehlo/ops/numbers.h"
@@ -20,7 +19,7 @@ Arrays LowerTopK(const OpContext& op) {
   if (NumElements(result.shape) == 0) {
     return {ZerosOf(op.function(), result), Full(op.function(), DType::kInt32, result.shape, 0)};
   }
-  const Value positions = PositionsOfLargest(TotalOrderKeys(x), result.shape.back());
+  const Value positions = Largest(TotalOrderKeys(x), result.shape.back());
   return {Gather(x, positions, x.rank() - 1, x.rank() - 1), Convert(positions, DType::kInt32)};
 }
 

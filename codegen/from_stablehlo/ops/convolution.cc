@@ -144,6 +144,7 @@ Array LowerConvolution(OpContext& op) {
   for (int axis = 0; axis < rank - 2; ++axis) {
     if (is_reversed[axis] != 0) reversed.push_back(axis);
   }
+  NotePrecision(op);
   const Convolution convolve(op, Picked(op.result_type().shape, output_axes));
   return Multiply(op.array(0), op.array(1), op.result_type().dtype, [&](Value a, Value b) {
     Require(a.rank() == rank && b.rank() == rank, "its operands differ in rank");

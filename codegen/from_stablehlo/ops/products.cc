@@ -21,6 +21,7 @@ Array LowerDot(OpContext& op) {
   if (op.HasAttr("accumulation_type") && !op.attr("accumulation_type").IsNoType()) {
     Decline("it asks for an algorithm");
   }
+  NotePrecision(op);
   const int rank = op.result_type().rank();
   int64_t next_free = std::ssize(op.attr("lhs_batching_dimensions").Integers());
   const auto labels_of = [&](const std::string& side, int side_rank) {
@@ -46,6 +47,13 @@ Array LowerDot(OpContext& op) {
 }
 
 }  // namespace
+
+void NotePrecision(const OpContext& op) {
+  constexpr uint64_t kHighest = 2;
+  for (const Attribute precision : op.attr("precision_config").List()) {
+    if (precision.Choice() >= kHighest) op.lowering().NeedExactProducts();
+  }
+}
 
 Array Multiply(const Array& lhs, const Array& rhs, DType result,
                absl::FunctionRef<Value(Value, Value)> product) {

@@ -9,4 +9,7 @@ namespace frit::stablehlo {
 Array Multiply(const Array& lhs, const Array& rhs, DType result,
                absl::FunctionRef<Value(Value, Value)> product);
 
+// Tells the lowering if a dot or a convolution asks for the highest precision.
+void NotePrecision(const OpContext& op);
+
 }  // namespace frit::stablehlo

@@ -50,6 +50,7 @@ Array MatrixProduct(const Array& a, const Array& b) {
 }
 
 Array SquareMatrix(const OpContext& op) {
+  op.lowering().NeedExactProducts();
   const Array matrix = op.array(0).Each(Widen);
   Require(IsFloat(matrix.real.dtype()) && matrix.real.dim(-1) == matrix.real.dim(-2),
           "it needs square matrices of floats");

@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <cmath>
 
-#include "codegen/composites/selection.h"
 #include "codegen/from_tensorflow/ops/families.h"
 #include "codegen/from_tensorflow/ops/helpers.h"
 
@@ -22,8 +21,7 @@ Values LowerTopK(OpContext& op) {
     const Value none = SliceAxis(x, axis, 0, k);
     return {none, Full(op.function(), op.output_type(1), none.shape(), 0)};
   }
-  const Value positions =
-      PositionsOfLargest(IsFloat(x.dtype()) ? Select(IsNan(x), -INFINITY, Widen(x)) : x, k);
+  const Value positions = Largest(x, k);
   return {Gather(x, positions, axis, axis), Convert(positions, op.output_type(1))};
 }
 

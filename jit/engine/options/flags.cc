@@ -246,7 +246,7 @@ constexpr auto kFlagDefs = std::to_array<FlagDef>({
      [](Flags& f, Text v) { return SetSwitch(v, f.winograd); }},
     {"tf32", "=on|off",
      "Whether a GPU may round the factors of float32 products to 10 bits of fraction (default: "
-     "off)",
+     "off, or what TensorFlow or JAX would do)",
      [](Flags& f, Text v) { return SetSwitch(v, f.tf32); }},
     {"quantize", "=off|weights8|weights4|dynamic8|static8",
      "Quantise products by weights on a CPU, which changes results (default: off)", SetQuantize},

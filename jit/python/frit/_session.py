@@ -100,7 +100,7 @@ class Call:
     def run_on_device(
         self, *inputs: object, timeout: float | None = None, cancellation: Cancellation | None = None
     ) -> list[DeviceTensor | Tensor]:
-        """For `--device=gpu`. Inputs may also be CUDA arrays that speak DLPack, and numbers stay on the GPU."""
+        """For `--device=gpu`. Inputs may also be CUDA arrays or capsules of DLPack, and numbers stay on the GPU."""
         return self._call.run_on_device(inputs, _seconds(timeout), cancellation, _interrupt_raises())
 
 

@@ -1,38 +1,11 @@
-#include <gtest/gtest.h>
-
-#include "codegen/backends/gpu/gpu_backend.h"
 #include "codegen/backends/gpu/gpu_compiler.h"
-#include "codegen/backends/gpu/gpu_target.h"
-#include "codegen/backends/gpu/launches.h"
 #include "codegen/backends/gpu/ptxas.h"
-#include "codegen/evaluator/evaluator.h"
+#include "tests/codegen/gpu/gpu_fixture.h"
 #include "tests/support/codegen/compiled_runner.h"
-#include "tests/support/codegen/executables.h"
 #include "tests/support/codegen/kernel_cases.h"
-#include "tests/support/codegen/motifs.h"
-#include "tests/support/codegen/tensor_checks.h"
-#include "tests/support/runtime/test_gpu.h"
-#include "tests/support/status_matchers.h"
 
 namespace frit::ir {
 namespace {
-
-using Values = std::vector<Value>;
-
-Program ProgramFor(Function function, const Target& target) {
-  return *Compile({std::move(function)}, target);
-}
-
-class GpuTest : public testing::Test {
- protected:
-  void SetUp() override {
-    ASSERT_OK_AND_ASSIGN(device_, OpenTestGpu());
-    ASSERT_OK_AND_ASSIGN(backend_, CreateGpuBackend(*device_));
-  }
-
-  std::unique_ptr<GpuDevice> device_;
-  std::unique_ptr<Backend> backend_;
-};
 
 class GpuKernelsTest : public GpuTest, public testing::WithParamInterface<KernelCase> {};
 
@@ -69,7 +42,58 @@ TEST_F(GpuTest, SmallIndependentKernelsShareALaunch) {
       BuildFunction({{8, 4}, {400}, {5, 8, 3}},
                     [](const Values& x) { return Values{x[0] * 0.9, x[1] * 0.9, Exp(x[2])}; }),
       backend_->target());
-  EXPECT_EQ(gpu::GroupIntoLaunches(program.kernels, MainPlan(program)).size(), 1);
+  EXPECT_EQ(LaunchCount(program), 1);
+}
+
+TEST_F(GpuTest, RowsOfOddLengthKeepSeveralLoadsInFlight) {
+  const std::vector<Function (*)()> cases = {
+      [] {
+        return BuildFunction({{300, 5003}}, [](const Values& x) { return Values{Softmax(x[0])}; });
+      },
+      [] {
+        return BuildFunction({{5, 7, 131, 4099}}, [](const Values& x) {
+          return Values{ReduceMax(SliceAxis(x[0], 2, 1, 13), {1, 2})};
+        });
+      },
+      [] {
+        return BuildFunction({{211, 5003}, {5003}},
+                             [](const Values& x) { return Values{x[0] - x[1]}; });
+      }};
+  for (const auto build : cases) {
+    const Program program = ProgramFor(build());
+    EXPECT_THAT(PlanText(program, MainPlan(program)), testing::HasSubstr("in_flight="));
+    EXPECT_TRUE(Agrees(build(), RandomArguments(build()), 2e-5));
+  }
+}
+
+TEST_F(OnTheDoubleTest, CompiledCodeLoadsWithoutTheDriversCompiler) {
+  const Program program =
+      ProgramFor(BuildFunction({{9}}, [](const Values& x) { return Values{Exp(x[0])}; }));
+  ASSERT_OK_AND_ASSIGN(const std::string code, backend_->Compile(program.kernels[0], {}));
+  const int64_t compilations = DoubleTally("compilations");
+  ASSERT_OK(backend_->Load(code));
+  EXPECT_EQ(DoubleTally("compilations"), compilations);
+  ASSERT_OK(backend_->Load(gpu::SplitCode(code).first));
+  EXPECT_EQ(DoubleTally("compilations"), compilations + 1);
+}
+
+TEST_F(OnTheDoubleTest, AddressesThatNeverRepeatUpdateAFewGraphs) {
+  const Function function = BuildFunction({{9, 16}, {16, 16}}, [](const Values& x) {
+    return Values{MatMul(MatMul(MatMul(x[0], x[1]), x[1]), x[1])};
+  });
+  ASSERT_OK_AND_ASSIGN(const auto executable, BuildExecutable({function.Clone()}, *backend_));
+  const int64_t built = DoubleTally("graphs_built");
+  Random random(1);
+  std::vector<Tensor> held;
+  for (int run = 0; run < 12; ++run) {
+    const std::vector arguments = {SmallIntegers({DType::kFloat32, {9, 16}}, random),
+                                   SmallIntegers({DType::kFloat32, {16, 16}}, random)};
+    held.push_back(*TransferTo(*device_, arguments[0]));
+    ASSERT_OK_AND_ASSIGN(const auto results, Run(*executable, {held.back(), arguments[1]}));
+    EXPECT_TRUE(TensorsAgree(results, *Evaluate(function, arguments)));
+  }
+  EXPECT_EQ(device_->counters().graph_replays, 11);
+  EXPECT_EQ(DoubleTally("graphs_built") - built, 4);
 }
 
 TEST_F(GpuTest, FailedCheckLeavesAVariableWhole) {

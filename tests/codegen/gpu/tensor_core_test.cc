@@ -1,19 +1,10 @@
-#include "codegen/backends/gpu/gpu_backend.h"
 #include "codegen/backends/gpu/gpu_compiler.h"
-#include "codegen/backends/gpu/gpu_target.h"
 #include "codegen/backends/gpu/ptxas.h"
-#include "codegen/evaluator/evaluator.h"
+#include "tests/codegen/gpu/gpu_fixture.h"
 #include "tests/support/codegen/compiled_runner.h"
-#include "tests/support/codegen/executables.h"
-#include "tests/support/codegen/motifs.h"
-#include "tests/support/codegen/tensor_checks.h"
-#include "tests/support/runtime/test_gpu.h"
-#include "tests/support/status_matchers.h"
 
 namespace frit::ir {
 namespace {
-
-using Values = std::vector<Value>;
 
 struct Case {
   const char* name;
@@ -28,6 +19,14 @@ Value Batched(const Values& x) { return Dot(x[0], x[1], {0, 1, 3}, {0, 3, 2}, 3)
 Value BatchedTransposed(const Values& x) { return Dot(x[0], x[1], {0, 3, 1}, {0, 2, 3}, 3); }
 Value Convolution(const Values& x) { return SameConv(x[0], x[1], 2); }
 Value WeightGradient(const Values& x) { return Dot(x[0], x[1], {2, 0}, {2, 1}, 2); }
+Value FilterGradient(const Values& x) {
+  return ConvFilterGrad(x[0], x[1], {3, 3, x[0].dim(3), x[1].dim(3)},
+                        {{.low = {1, 1}, .high = {1, 1}}});
+}
+// Its indices must divide, since its axes cut across those of the array.
+Value OfAView(const Values& x) {
+  return MatMul(Reshape(Transpose(x[0], {1, 0, 2}), {21, 110}), x[1]);
+}
 
 const Case kCases[] = {
     {"Unaligned", 32, {{13, 21}, {21, 37}}, Plain},
@@ -40,6 +39,9 @@ const Case kCases[] = {
     {"LargeTransposed", 128, {{48, 104, 136}, {48, 130, 104}}, BatchedTransposed},
     {"Convolution", 32, {{2, 7, 9, 24}, {3, 3, 24, 16}}, Convolution},
     {"FirstLayer", 32, {{2, 7, 9, 3}, {3, 5, 3, 21}}, Convolution},
+    {"FilterGradient", 32, {{3, 5, 7, 16}, {3, 5, 7, 24}}, FilterGradient},
+    {"FirstFilterGradient", 32, {{2, 6, 7, 3}, {2, 6, 7, 9}}, FilterGradient},
+    {"View", 32, {{7, 30, 11}, {110, 24}}, OfAView},
     {"WeightGradient", 32, {{2048, 24}, {2048, 40}}, WeightGradient},
 };
 
@@ -62,13 +64,7 @@ TEST_P(TensorCoreTest, AgreesExactlyWithTheEvaluator) {
   ASSERT_OK_AND_ASSIGN(const auto backend, CreateGpuBackend(*device));
   const DType dtype = GetParam().shapes[0][1] % 2 == 0 ? DType::kFloat16 : DType::kBFloat16;
   const Function function = Build(dtype);
-  Random random(1);
-  std::vector<Tensor> arguments;
-  for (const Shape& shape : GetParam().shapes) {
-    std::vector<int64_t> values(NumElements(shape));
-    for (int64_t& value : values) value = random.Between(-3, 3);
-    arguments.push_back(Tensor::FromIntegers(dtype, shape, values));
-  }
+  const std::vector<Tensor> arguments = SmallIntegersFor(function);
   const Runner run = CompiledOn(*backend);
   ASSERT_OK_AND_ASSIGN(const std::vector<Tensor> results, run(function, arguments));
   EXPECT_TRUE(TensorsAgree(results, *Evaluate(function, arguments)));
@@ -77,13 +73,31 @@ TEST_P(TensorCoreTest, AgreesExactlyWithTheEvaluator) {
 TEST_P(TensorCoreTest, AssemblesToMatrixInstructionsWithoutSpills) {
   const Target target = *NamedGpuTarget("sm_90");
   ASSERT_OK_AND_ASSIGN(const Program program, Compile({Build(DType::kFloat16)}, target));
-  EXPECT_EQ(program.kernels[0].schedule.tile_rows, GetParam().side);
-  ASSERT_OK_AND_ASSIGN(const std::string ptx, gpu::CompileKernel(program.kernels[0], target, {}));
+  const Kernel& kernel = *std::ranges::max_element(
+      program.kernels, {}, [](const Kernel& k) { return k.schedule.tile_rows; });
+  EXPECT_EQ(kernel.schedule.tile_rows, GetParam().side);
+  ASSERT_OK_AND_ASSIGN(const std::string ptx, gpu::CompileKernel(kernel, target, {}));
   EXPECT_THAT(ptx, testing::HasSubstr("mma.sync"));
   const absl::StatusOr<Ptxas> ptxas = Ptxas::Find();
   if (!ptxas.ok()) GTEST_SKIP() << ptxas.status().message();
   ASSERT_OK_AND_ASSIGN(const Cubin cubin, ptxas->Assemble(ptx, target));
   EXPECT_EQ(cubin.spill_bytes + cubin.stack_bytes, 0);
+}
+
+TEST_F(GpuTest, OddWidthsOfLargeProductsArePaddedToVectors) {
+  for (const std::vector<Shape>& shapes :
+       {std::vector<Shape>{{130, 136}, {136, 131}}, {{136, 131}, {131, 136}}}) {
+    const Function function =
+        FunctionOf({{DType::kFloat16, shapes[0]}, {DType::kFloat16, shapes[1]}},
+                   [](const Values& x) { return Values{Plain(x)}; });
+    const Program program = ProgramFor(function.Clone());
+    const auto product = std::ranges::find(program.kernels, Schedule::Style::kProduct,
+                                           [](const Kernel& k) { return k.schedule.style; });
+    ASSERT_NE(product, program.kernels.end());
+    EXPECT_EQ(std::ranges::count(product->nodes, true, &KernelNode::aligned), 3)
+        << KernelText(*product);
+    EXPECT_TRUE(Agrees(function, SmallIntegersFor(function)));
+  }
 }
 
 INSTANTIATE_TEST_SUITE_P(All, TensorCoreTest, testing::ValuesIn(kCases),

@@ -4,22 +4,14 @@
 #include <array>
 #include <cmath>
 
-#include "codegen/backends/gpu/gpu_backend.h"
 #include "codegen/backends/gpu/gpu_compiler.h"
-#include "codegen/backends/gpu/gpu_target.h"
 #include "codegen/backends/gpu/ptxas.h"
-#include "codegen/evaluator/evaluator.h"
+#include "tests/codegen/gpu/gpu_fixture.h"
 #include "tests/support/codegen/compiled_runner.h"
-#include "tests/support/codegen/executables.h"
-#include "tests/support/codegen/motifs.h"
-#include "tests/support/codegen/tensor_checks.h"
-#include "tests/support/runtime/test_gpu.h"
-#include "tests/support/status_matchers.h"
 
 namespace frit::ir {
 namespace {
 
-using Values = std::vector<Value>;
 using enum DType;
 
 struct TiledCase {
@@ -38,10 +30,6 @@ struct TiledCase {
     return function;
   }
 };
-
-Program ProgramOf(Function function, const Target& target) {
-  return *Compile({std::move(function)}, target);
-}
 
 // As TensorFlow's op is lowered.
 Value Probabilities(Value logits) {
@@ -190,7 +178,7 @@ TEST_P(TiledKernelsTest, AgreesWithTheEvaluator) {
 
 TEST_P(TiledKernelsTest, AssemblesItsKindOfKernel) {
   const Target target = *NamedGpuTarget("sm_80");
-  const Program program = ProgramOf(GetParam().Build(), target);
+  const Program program = ProgramFor(GetParam().Build(), target);
   EXPECT_THAT(PlanText(program, MainPlan(program)), testing::HasSubstr(GetParam().mark));
   ExpectNoSpills(program, target);
 }
@@ -202,17 +190,45 @@ TEST(FuseAttentionTest, ScoresNeedNoMemoryUnlessSomethingElseReadsThem) {
   const Target target = *NamedGpuTarget("sm_90");
   const std::vector<Shape> shapes(3, {12, 4096, 64});
   const Program fused =
-      ProgramOf(BuildFunction(shapes, [](const Values& x) { return Values{Plain(x)}; }), target);
+      ProgramFor(BuildFunction(shapes, [](const Values& x) { return Values{Plain(x)}; }), target);
   EXPECT_EQ(fused.kernels.size(), 1);
   EXPECT_EQ(fused.script.arena_bytes, 0);
   const auto with_weights = [](const Values& x) {
     return Values{Plain(x), Probabilities(Scores(x))};
   };
-  EXPECT_EQ(ProgramOf(BuildFunction(shapes, with_weights), target).kernels.size(), 3);
+  EXPECT_EQ(ProgramFor(BuildFunction(shapes, with_weights), target).kernels.size(), 3);
+}
+
+Function CausalAttention(DType dtype, double fill, bool is_masked = true) {
+  return FunctionOf(std::vector<Type>(3, {dtype, {1, 320, 16}}), [&](const Values& x) {
+    const Value scores = Scores(x);
+    const auto position = [&](int axis) {
+      return Iota(scores.function(), {kInt32, scores.shape()}, axis);
+    };
+    const Value is_seen = Le(position(2), position(1) + (is_masked ? 0 : 320));
+    return Values{Mix(Probabilities(Select(is_seen, scores, fill)), x[2])};
+  });
+}
+
+TEST_F(OnTheDoubleTest, AttentionSkipsTheTilesThatAMaskHides) {
+  for (const auto& [dtype, fill, tolerance] :
+       {std::tuple(kFloat32, -1e9, 1e-5), std::tuple(kFloat16, -HUGE_VAL, 2e-3)}) {
+    const std::vector<Tensor> arguments = RandomArguments(CausalAttention(dtype, fill));
+    EXPECT_LT(
+        WorkOf(CausalAttention(dtype, fill), arguments, tolerance),
+        0.8 * WorkOf(CausalAttention(dtype, fill, /*is_masked=*/false), arguments, tolerance));
+  }
+}
+
+TEST_F(GpuTest, HiddenKeysCountWhereTheyWouldUnfused) {
+  std::vector<Tensor> arguments = RandomArguments(CausalAttention(kFloat32, -3));
+  EXPECT_TRUE(Agrees(CausalAttention(kFloat32, -3), arguments, 1e-5));
+  arguments[2].mutable_elements<float>()[300 * 16 + 5] = INFINITY;
+  EXPECT_TRUE(Agrees(CausalAttention(kFloat32, -1e9), arguments, 1e-5));
 }
 
 TEST(SplitScansTest, ManyThreadsShareALongScan) {
-  const Program program = ProgramOf(
+  const Program program = ProgramFor(
       BuildFunction({{1, 1 << 20}}, [](const Values& x) { return Values{RunningMaximum(x)}; }),
       *NamedGpuTarget("sm_90"));
   EXPECT_GE(MainPlan(program).waves[0][0].work.items, 128);
@@ -246,15 +262,15 @@ TEST_P(Tf32Test, RoundsFactorsToNearestOnlyIfAllowed) {
   ASSERT_OK_AND_ASSIGN(const auto device, OpenTestGpu());
   ASSERT_OK_AND_ASSIGN(const auto backend, CreateGpuBackend(*device));
   Target target = backend->target();
-  EXPECT_FALSE(ProgramOf(build(), target).kernels[0].schedule.gpu().tensor_cores);
+  EXPECT_FALSE(ProgramFor(build(), target).kernels[0].schedule.gpu().tensor_cores);
   target.allows_tf32 = true;
-  ASSERT_OK_AND_ASSIGN(const auto executable, LoadProgram(ProgramOf(build(), target), *backend));
+  ASSERT_OK_AND_ASSIGN(const auto executable, LoadProgram(ProgramFor(build(), target), *backend));
   const std::array<const Tensor, 2> factors = {*TransferTo(*device, nearly[0]),
                                                *TransferTo(*device, nearly[1])};
   Tensor product;
   ASSERT_OK(executable->Run(std::array{factors.data(), &factors[1]}, {&product, 1}));
   EXPECT_TRUE(TensorsAgree(*TransferToHost(product), Evaluate(build(), whole)->front()));
-  ExpectNoSpills(ProgramOf(build(), target), target);
+  ExpectNoSpills(ProgramFor(build(), target), target);
 }
 
 INSTANTIATE_TEST_SUITE_P(All, Tf32Test,

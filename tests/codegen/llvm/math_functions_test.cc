@@ -134,6 +134,21 @@ std::array<std::vector<T>, 2> Arguments(const Function& function) {
   return arguments;
 }
 
+// In float32, a GPU takes `ex2`, `rcp` and `rsqrt` from approximations. The PTX manual lets `ex2`
+// lie 2 ULP from the rounded result, `rcp` 1 ULP from the exact one, and `rsqrt` 2^-22.9 of it. One
+// ULP of such a value can be two of the result, across a power of two.
+double BoundOnGpu(const Function& function) {
+  constexpr double kEx2 = 2;
+  constexpr double kRcp = 1;
+  constexpr double kRoundings = 1;  // Of the argument and of the result.
+  switch (function.opcode) {
+    case Opcode::kExp: return 2 * kEx2 + kRoundings;
+    case Opcode::kLogistic: return 2 * (kEx2 + kRoundings) + kRcp;
+    case Opcode::kRsqrt: return std::exp2(24 - 22.9);
+    default: return function.bound;
+  }
+}
+
 template <typename T>
 void ExpectWithinBound(const Function& function) {
   const auto [x, y] = Arguments<T>(function);
@@ -166,7 +181,8 @@ void ExpectWithinBound(const Function& function) {
                         ShortDTypeName(kDTypeOf<T>), ir::OpcodeName(function.opcode),
                         target.processor, worst, x[at], y[at], actual[at], exact[at]);
     if (kSamplesOverride != nullptr) std::cout << report << "\n";
-    EXPECT_LE(worst, function.bound) << report;
+    const bool approximates = target.kind == DeviceKind::kGpu && sizeof(T) == 4;
+    EXPECT_LE(worst, approximates ? BoundOnGpu(function) : function.bound) << report;
     EXPECT_EQ(differences, 0) << "lanes differ from scalars; " << report;
   }
 }

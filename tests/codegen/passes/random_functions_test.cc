@@ -85,7 +85,8 @@ TEST(RandomFunctionsTest, CoverEveryOpcodeAndElementType) {
     }
   }
   // Only a back end makes these.
-  opcodes.insert({Opcode::kTileTransform, Opcode::kWinogradConv, Opcode::kSortByByte});
+  opcodes.insert(
+      {Opcode::kTileTransform, Opcode::kWinogradConv, Opcode::kSortByByte, Opcode::kSortRows});
   EXPECT_EQ(opcodes.size(), static_cast<size_t>(Opcode::kCheck) + 1);
   EXPECT_EQ(dtypes.size(), static_cast<size_t>(DType::kFloat64) + 1);
 }

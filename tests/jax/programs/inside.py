@@ -147,6 +147,14 @@ class Device(Entrance):
 
 
 class Gpu(unittest.TestCase):
+    def test_tf32_follows_the_precision_that_jax_asks_for(self) -> None:
+        x = np.full((8, 8), 1 + 2.0**-12, np.float32)
+        ones = np.ones((8, 8), np.float32)
+        np.testing.assert_array_equal(jnp.dot(x, ones), 8)
+        np.testing.assert_array_equal(jnp.dot(x, ones, precision="highest"), x @ ones)
+        with jax.default_matmul_precision("float32"):
+            np.testing.assert_array_equal(jnp.asarray(x) @ ones, x @ ones)
+
     def test_a_warm_training_step_copies_nothing(self) -> None:
         def step(w: Any, x: Any) -> Any:
             return w - 0.1 * jax.grad(lambda w: (jnp.tanh(x @ w) ** 2).sum())(w)

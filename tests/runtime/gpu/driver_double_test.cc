@@ -1,6 +1,10 @@
 // Shows that the double catches planted faults, and that it runs collective instructions as a GPU
 // should: the GpuRuntimeTest cases are meant for hardware too.
 
+#include <bit>
+#include <cmath>
+#include <set>
+
 #include <set>
 
 #include "tests/runtime/gpu/ptx_fixture.h"
@@ -64,6 +68,19 @@ TEST_F(DriverDoubleTest, CatchesABarrierThatSomeThreadsAvoid) {
   EXPECT_THAT(
       Run("setp.lt.u32 %p1, %id, 5; @%p1 bra other; bar.sync 0; other: bar.sync 0;", Iota(32)),
       Faults("deadlock"));
+}
+
+TEST_F(DriverDoubleTest, ApproximationsErrAsFarAsTheManualAllows) {
+  std::vector<int32_t> arguments;
+  for (int i = 1; i <= 128; ++i)
+    arguments.push_back(std::bit_cast<int32_t>(static_cast<float>(i) / 129));
+  ASSERT_OK_AND_ASSIGN(const auto powers, Run("ex2.approx.ftz.f32 %x, %x;", arguments));
+  std::set<int32_t> errors;
+  for (size_t i = 0; i < powers.size(); ++i) {
+    const double exact = std::exp2(double{std::bit_cast<float>(arguments[i])});
+    errors.insert(powers[i] - std::bit_cast<int32_t>(static_cast<float>(exact)));
+  }
+  EXPECT_EQ(errors, std::set({-2, 2}));
 }
 
 TEST_F(DriverDoubleTest, CatchesAMissingStreamWait) {

@@ -1,5 +1,8 @@
 #include "runtime/gpu/gpu_device.h"
 
+#include <dlfcn.h>
+
+#include <atomic>
 #include <thread>
 
 #include "runtime/gpu/gpu_graph.h"
@@ -94,35 +97,90 @@ TEST_F(GpuRuntimeTest, UnusableCubinFallsBackToPtx) {
               FailsWith(StatusCode::kInternal, "cannot load the kernel absent"));
 }
 
+TEST_F(DriverDoubleTest, TheDriversCubinLoadsWithoutItsCompiler) {
+  ASSERT_OK_AND_ASSIGN(const std::string cubin, CompileToCubin(*gpu_, Kernel(kIncrement)));
+  const int64_t compilations = DoubleTally("compilations");
+  EXPECT_OK(GpuKernel::Load(*gpu_, "k", Kernel(kIncrement), cubin));
+  EXPECT_EQ(DoubleTally("compilations"), compilations);
+}
+
+// One wave after another, each a block with a thread for each element.
+std::vector<GpuGraph::Node> Repeatedly(const GpuKernel& kernel, const Tensor& data, int waves) {
+  const void* address = data.data();
+  const auto bytes = std::as_bytes(std::span(&address, 1));
+  std::vector<GpuGraph::Node> nodes(waves);
+  for (int wave = 0; wave < waves; ++wave) {
+    nodes[wave] = {kernel.handle(),
+                   wave,
+                   {.threads = {static_cast<uint32_t>(data.size()), 1, 1}},
+                   {bytes.begin(), bytes.end()}};
+  }
+  return nodes;
+}
+
 TEST_F(GpuRuntimeTest, GraphIsReplayedUpdatedAndRebuilt) {
   ASSERT_OK_AND_ASSIGN(const auto kernel, GpuKernel::Load(*gpu_, "k", Kernel(kIncrement)));
   ASSERT_OK_AND_ASSIGN(const Tensor first, Upload(Iota(3)));
   ASSERT_OK_AND_ASSIGN(const Tensor second, Upload(Iota(5)));
-  GpuGraph graph(*gpu_);
-  const auto capture = [&](const Tensor& data, int launches) {
-    return graph.Capture([&](GpuQueue& queue) {
-      for (int i = 0; i < launches; ++i) FRIT_RETURN_IF_ERROR(Launch(queue, *kernel, data));
-      return absl::OkStatus();
-    });
-  };
-  ASSERT_OK(capture(first, 2));
+  GpuGraph graph(gpu_->connection());
+  EXPECT_THAT(gpu_->stream().Replay(graph),
+              FailsWith(StatusCode::kFailedPrecondition, "no kernels"));
+  ASSERT_OK(graph.Set(Repeatedly(*kernel, first, 2)));
   ASSERT_OK(gpu_->stream().Replay(graph));
   ASSERT_OK(gpu_->stream().Replay(graph));
-  const cuda::GraphExec original = graph.handle();
-  ASSERT_OK(capture(second, 2));
-  EXPECT_EQ(graph.handle(), original);
+  const int64_t built = DoubleTally("graphs_built");
+  ASSERT_OK(graph.Set(Repeatedly(*kernel, second, 2)));
+  EXPECT_EQ(DoubleTally("graphs_built"), built);
   ASSERT_OK(gpu_->stream().Replay(graph));
-  ASSERT_OK(capture(second, 5));
+  ASSERT_OK(graph.Set(Repeatedly(*kernel, second, 5)));
   ASSERT_OK(gpu_->stream().Replay(graph));
   EXPECT_OK_AND_EQ(Download(first), Iota(3, 4));
   EXPECT_OK_AND_EQ(Download(second), Iota(5, 7));
   EXPECT_EQ(gpu_->counters().kernel_launches, 11);
+}
 
-  EXPECT_THAT(graph.Capture([](GpuQueue&) { return NotFound("planted"); }),
-              FailsWith(StatusCode::kNotFound, "planted"));
-  EXPECT_THAT(gpu_->stream().Replay(graph),
-              FailsWith(StatusCode::kFailedPrecondition, "no recording"));
-  EXPECT_OK(capture(first, 1));
+TEST_F(GpuRuntimeTest, GraphsSurviveAnotherThreadThatSynchronisesTheContext) {
+  ASSERT_OK_AND_ASSIGN(const auto kernel, GpuKernel::Load(*gpu_, "k", Kernel(kIncrement)));
+  ASSERT_OK_AND_ASSIGN(const Tensor data, Upload(Iota(3)));
+  const auto synchronize = reinterpret_cast<cuda::Result (*)()>(
+      dlsym(gpu_->connection().driver.library, "cuCtxSynchronize"));
+  std::atomic<int> waits = 0;
+  const std::jthread other([&](const std::stop_token& stop) {
+    const cuda::ScopedContext context(gpu_->connection());
+    for (; !stop.stop_requested(); ++waits) {
+      EXPECT_EQ(synchronize(), cuda::Result::kSuccess);
+      std::this_thread::yield();
+    }
+  });
+  int launches = 0;
+  for (int turn = 0; turn < 20 || waits < 20; ++turn, launches += 4) {
+    GpuGraph graph(gpu_->connection());
+    ASSERT_OK(graph.Set(Repeatedly(*kernel, data, 4)));
+    ASSERT_OK(gpu_->stream().Replay(graph));
+  }
+  EXPECT_OK_AND_EQ(Download(data), Iota(3, launches));
+}
+
+// The double runs nothing that the host does not wait for, and a long upload waits for itself.
+TEST_F(DriverDoubleTest, ALargeUploadDoesNotWaitForEarlierKernels) {
+  ASSERT_OK_AND_ASSIGN(const auto kernel, GpuKernel::Load(*gpu_, "k", Kernel(kIncrement)));
+  ASSERT_OK_AND_ASSIGN(const Tensor data, Upload(Iota(3)));
+  ASSERT_OK(Launch(gpu_->stream(), *kernel, data));
+  const int64_t instructions = DoubleTally("instructions");
+  ASSERT_OK_AND_ASSIGN(const Tensor zeros, Tensor::Zeros(DType::kUInt8, {40 << 20}));
+  ASSERT_OK(TransferTo(*gpu_, zeros));
+  EXPECT_EQ(DoubleTally("instructions"), instructions);
+  EXPECT_OK_AND_EQ(Download(data), Iota(3, 1));
+}
+
+TEST_F(GpuRuntimeTest, ALargeDownloadKeepsItsPlaceInTheStream) {
+  const std::vector<int32_t> values = Iota(100'000);
+  ASSERT_OK_AND_ASSIGN(Tensor data, Upload(values));
+  ASSERT_OK_AND_ASSIGN(const Tensor host, Tensor::Zeros(data.dtype(), data.shape()));
+  ASSERT_OK(gpu_->stream().Copy(data.buffer(), host.buffer(), data.byte_size()));
+  ASSERT_OK(gpu_->stream().Fill(data.mutable_data(), 0, data.byte_size()));
+  ASSERT_OK(gpu_->stream().Synchronize());
+  EXPECT_TRUE(host.IsIdenticalTo(Tensor::Of(data.shape(), values)));
 }
 
 TEST_F(GpuRuntimeTest, ThreadsShareTheMainStream) {

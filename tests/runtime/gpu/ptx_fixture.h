@@ -65,10 +65,10 @@ class PtxFixture : public testing::Test {
   }
 
   // One block, with a thread for each element.
-  static absl::Status Launch(GpuQueue& queue, const GpuKernel& kernel, const Tensor& data) {
+  static absl::Status Launch(GpuStream& stream, const GpuKernel& kernel, const Tensor& data) {
     const void* address = data.data();
-    return queue.Launch(kernel, {.threads = {static_cast<uint32_t>(data.size()), 1, 1}},
-                        std::as_bytes(std::span(&address, 1)));
+    return stream.Launch(kernel, {.threads = {static_cast<uint32_t>(data.size()), 1, 1}},
+                         std::as_bytes(std::span(&address, 1)));
   }
 
   absl::StatusOr<std::vector<int32_t>> Run(absl::string_view body,

@@ -10,8 +10,12 @@
 extern "C" {
 #endif
 
-/* The session's GPU, and the stream that its work is queued on. Fails if it has no GPU. */
+/* The session's GPU, and the stream that its work is queued on, which no other open session has.
+ * Fails if it has no GPU. */
 FRIT_API FritError* frit_session_gpu(const FritSession* session, int* ordinal, void** stream);
+
+/* Holds back the session's later work until `stream` has done what it has queued. */
+FRIT_API FritError* frit_session_wait_for_stream(const FritSession* session, void* stream);
 
 /* A tensor that may lie on a GPU. */
 typedef struct FritDeviceTensor FritDeviceTensor;

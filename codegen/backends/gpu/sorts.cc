@@ -1,0 +1,105 @@
+#include "codegen/backends/gpu/sorts.h"
+
+#include <array>
+
+#include "codegen/composites/arrays.h"
+#include "codegen/ir/rewrite.h"
+#include "codegen/passes/expand_sorts.h"
+
+namespace frit::gpu {
+namespace {
+
+using ir::Opcode;
+using ir::Value;
+
+// With more, a round of selection would not shorten the row enough.
+constexpr int64_t kMostSelected = kLongestBlockSort / 4;
+
+Value AllOnes(Value like) {
+  return Constant(like.function(), ir::IdentityOf(Opcode::kMin, DType::kUInt64));
+}
+
+// Each row has two ordered halves. For each place, a binary search finds how many of the elements
+// before it come from the first half.
+Value MergeHalves(Value x) {
+  const Extent half = x.dim(1) / 2;
+  const Value place = Iota(x.function(), {DType::kInt32, x.shape()}, 1);
+  const auto at = [&](Value position) { return Gather(x, position, 1, 1); };
+  const Value most = Min(place, half);
+  const Value end = place + half;
+  int64_t step = 1;
+  while (2 * step <= half) step *= 2;
+  Value taken = FullLike(place, 0);
+  for (; step > 0; step /= 2) {
+    const Value more = taken + Extent(step);
+    const Value rival = end - more;
+    const Value goes_first = Ge(rival, 2 * half) | Le(at(more - 1), at(rival));
+    taken = Select(Le(more, most) & goes_first, more, taken);
+  }
+  const Value rival = end - taken;
+  return Copy(Min(Select(Lt(taken, half), at(taken), AllOnes(x)),
+                  Select(Lt(rival, 2 * half), at(rival), AllOnes(x))));
+}
+
+Value SelectSmallest(Value tagged, Extent count) {
+  const Extent rows = tagged.dim(0);
+  while (tagged.dim(1) > kLongestBlockSort) {
+    // Shorter runs keep more of the device busy, if they cost no further round.
+    const bool is_last = CeilDiv(tagged.dim(1), kLongestBlockSort / 2) * count <= kLongestBlockSort;
+    tagged = SortRuns(tagged, is_last ? kLongestBlockSort / 2 : kLongestBlockSort, count);
+    tagged = Reshape(tagged, {rows, tagged.size() / rows});
+  }
+  return SortRuns(tagged, tagged.dim(1), count);
+}
+
+}  // namespace
+
+Value WithPositions(Value keys) {
+  const Value word = Bitcast(keys, DType::kUInt32);
+  const Value high = Convert(IsSignedInteger(keys.dtype()) ? word ^ 0x1p31 : word, DType::kUInt64);
+  return (high << 32) | Iota(keys.function(), high.type(), 1);
+}
+
+Value SortRuns(Value tagged, Extent length, Extent kept) {
+  tagged = PadAxis(tagged, AllOnes(tagged), 1, 0, RoundUp(tagged.dim(1), length) - tagged.dim(1));
+  const Extent runs = tagged.size() / length;
+  return Emit(tagged.function(), Opcode::kSortRows, {DType::kUInt64, {runs, kept}},
+              std::array{Reshape(tagged, {runs, length})});
+}
+
+Value SortTagged(Value tagged) {
+  const Extent rows = tagged.dim(0);
+  const Extent length = tagged.dim(1);
+  if (length == 1) return tagged;
+  int64_t runs = 1;
+  while (length > runs * kLongestBlockSort) runs *= 2;
+  const Extent run = CeilDiv(length, runs);
+  Value x = SortRuns(PadAxis(tagged, AllOnes(tagged), 1, 0, runs * run - length), run, run);
+  for (; runs > 1; runs /= 2) x = MergeHalves(Reshape(x, {x.dim(0) / 2, 2 * x.dim(1)}));
+  return SliceAxis(Reshape(x, {rows, x.dim(1)}), 1, 0, length);
+}
+
+bool SortInBlocks(ir::Function& function) {
+  const auto sort = [](Value keys) {
+    return Convert(SortTagged(WithPositions(keys)), DType::kInt32);
+  };
+  return ExpandSortsWith(sort, /*longest_counted=*/0, function);
+}
+
+bool SelectInBlocks(ir::Function& function) {
+  const auto applies = [](const ir::Instruction& op) {
+    return op.opcode == Opcode::kLargest && op.type.size() > 0 && op.type.shape.back() > 1 &&
+           op.type.shape.back() <= kMostSelected && ByteWidth(op.operand(0).type.dtype) <= 4;
+  };
+  return RewriteWhere(
+      function, applies,
+      [](ir::Function&, const ir::Instruction& old, std::span<const Value> operands) {
+        const Value keys = Not(OrderedKeys(RankedValues(operands[0])));
+        const Value tagged =
+            WithPositions(Reshape(keys, {keys.size() / keys.dim(-1), keys.dim(-1)}));
+        return Reshape(Convert(SelectSmallest(tagged, old.type.shape.back()), DType::kInt32),
+                       old.type.shape);
+      });
+}
+
+}  // namespace frit::gpu

@@ -1,0 +1,27 @@
+#pragma once
+
+#include "codegen/ir/builder.h"
+
+// Sorts and selections, by way of sort_rows, for which a block of threads orders a row in shared
+// memory. Each key has its position in the low half of a u64, which makes every order stable.
+namespace frit::gpu {
+
+inline constexpr int64_t kLongestBlockSort = 4096;
+
+// Of [rows, n] keys of type i32 or u32.
+ir::Value WithPositions(ir::Value keys);
+// Cuts each row of such a matrix into runs of `length`, and gives the `kept` smallest of each run
+// as a row. The last run is filled up with all ones.
+ir::Value SortRuns(ir::Value tagged, Extent length, Extent kept);
+// Whole rows, of any length.
+ir::Value SortTagged(ir::Value tagged);
+
+// Writes arg_sort as sorts of runs, and merges of those in which each element searches for its own
+// source. Returns whether `function` changed.
+bool SortInBlocks(ir::Function& function);
+
+// Writes `largest` as sorts that each keep only the best of a run, until one run is left. It leaves
+// to ExpandSelections the single largest, more than a thousand, and keys of 64 bits.
+bool SelectInBlocks(ir::Function& function);
+
+}  // namespace frit::gpu
