@@ -263,7 +263,10 @@ class CandidateFinder {
     }
     if (IsCall(node) && HasFlag(node, kRetriedAttr)) return "it could not be compiled as a whole";
     if (options_.foreign_executor) {
-      if (!IsOnHost(node)) return absl::StrCat("it is placed on ", node.device);
+      if (options_.on_foreign_gpu ? !IsOnGpu(node) : !IsOnHost(node))
+        return absl::StrCat("it is placed on ", node.device);
+      if (options_.on_foreign_gpu && IsCall(node))
+        return "TensorFlow keeps control flow on its GPU";
       if (!IsInTasks(node, options_.tasks)) {
         return absl::StrCat("--tasks does not say that Frit runs on ", node.device);
       }

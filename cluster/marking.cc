@@ -113,7 +113,9 @@ class Refiner {
         members, [](const Node* node) { return RequestsCompilation(*node) || IsCall(*node); });
     if (size > 0 && waives_minimum) return true;
     if (size > 0 && size >= options_.min_cluster_size) {
-      if (!payoff_ || payoff_->RepaysLaunch(members)) return true;
+      if (!payoff_ ||
+          (options_.on_foreign_gpu ? RepaysGpuLaunch(members) : payoff_->RepaysLaunch(members)))
+        return true;
       for (const Node* node : members)
         refusals_[node->id] = "its cluster would do too little to repay a launch";
       return false;

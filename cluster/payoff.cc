@@ -71,6 +71,14 @@ bool IsUsuallyView(const Node& node) {
          node.op != "CheckNumerics";
 }
 
+bool RepaysGpuLaunch(std::span<Node* const> members) {
+  const auto is_kernel = [](const Node* node) {
+    return !node->inputs.empty() && !IsUsuallyView(*node) &&
+           !std::ranges::equal(node->output_types, std::array{DType::kInt32});
+  };
+  return std::ranges::count_if(members, is_kernel) >= 2;
+}
+
 Payoff::Payoff(const GraphFacts& facts) : facts_(facts), elements_(facts.order.size()) {
   for (const Node* node : facts.order) elements_[node->id] = Guess(*node);
 }

@@ -12,6 +12,10 @@ bool SharesMemoryWithInput(const Node& node);
 // Whether it mostly does, and then reads no element.
 bool IsUsuallyView(const Node& node);
 
+// On a GPU, each op that passes over data is a launch already. But TensorFlow computes int32 on the
+// host, and would have to wait for it.
+bool RepaysGpuLaunch(std::span<Node* const> members);
+
 // Weighs a launch against TensorFlow's own kernels, from the graph alone. Its executor takes little
 // time over a small op, and a launch there costs about as much as ten of them.
 class Payoff {

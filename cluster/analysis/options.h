@@ -34,6 +34,8 @@ struct ClusterOptions {
   bool foreign_executor = false;
   // Unless that executor keeps a counter for each one in a launch. See HasKeptCounter.
   bool keeps_counters = false;
+  // Whether that executor's GPUs are served, and its CPU left alone.
+  bool on_foreign_gpu = false;
   // The jobs or tasks that can run a launch, such as "/job:worker/task:1". Empty allows all.
   std::vector<std::string> tasks;
 

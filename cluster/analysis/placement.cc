@@ -57,6 +57,8 @@ std::optional<Placement> Placement::Join(const Placement& other) const {
 
 bool IsOnHost(const Node& node) { return ParseDevice(node.device).accelerator.empty(); }
 
+bool IsOnGpu(const Node& node) { return ParseDevice(node.device).accelerator.starts_with("GPU:"); }
+
 bool IsInTasks(const Node& node, std::span<const std::string> tasks) {
   const std::string own = ParseDevice(node.device).task + "/";
   const auto holds_it = [&](const std::string& task) {

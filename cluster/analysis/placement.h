@@ -29,6 +29,7 @@ struct Placement {
 
 // Whether the node's device is a CPU, or is not given.
 bool IsOnHost(const Node& node);
+bool IsOnGpu(const Node& node);
 
 // Whether its device is in one of these jobs or tasks, or names none, or `tasks` is empty.
 bool IsInTasks(const Node& node, std::span<const std::string> tasks);

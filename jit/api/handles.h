@@ -1,9 +1,11 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <vector>
 
 #include "frit/frit.h"
+#include "jit/embed/caller_gpu.h"
 #include "jit/embed/shared_clusters.h"
 #include "jit/session/session.h"
 #include "jit/session/variables.h"
@@ -16,6 +18,7 @@ struct FritSession {
 
 struct FritEngine {
   std::shared_ptr<frit::Engine> engine;
+  std::optional<frit::CallerGpu> gpu;
   frit::SharedClusters clusters{engine};
   std::shared_ptr<frit::ModuleCache> modules = std::make_shared<frit::ModuleCache>(engine);
 };

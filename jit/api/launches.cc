@@ -7,6 +7,7 @@
 
 #include "absl/container/flat_hash_map.h"
 #include "absl/container/inlined_vector.h"
+#include "codegen/backends/gpu/gpu_backend.h"
 #include "frit/launch.h"
 #include "jit/api/boundary.h"
 #include "jit/api/handles.h"
@@ -26,6 +27,7 @@ struct FritGraph {
 
 struct FritLaunch {
   std::unique_ptr<frit::EmbeddedLaunch> launch;
+  std::optional<frit::CallerGpu> gpu;
   std::vector<size_t> guarded;  // The variable of each guard.
 };
 
@@ -86,7 +88,8 @@ FritLaunchInputInfo Describe(const EmbeddedCluster& embedded, int index) {
           .gathered = input.kind == Kind::kGathered,
           .user = input.user.c_str(),
           .user_op = input.user_op.c_str(),
-          .seeds = {seed, seed2}};
+          .seeds = {seed, seed2},
+          .is_constant = index < embedded.cluster.num_constants ? 1 : 0};
 }
 
 absl::string_view Bytes(const void* data, size_t size) {
@@ -107,9 +110,15 @@ FritError* frit_engine_create(const FritEngineOptions* options, FritEngine** eng
     FRIT_ASSIGN_OR_RETURN(const auto words, ReadStrings("flags", given.flags, given.flag_count));
     FRIT_ASSIGN_OR_RETURN(const Flags flags, ResolveFlags(words, defaults));
     FRIT_RETURN_IF_ERROR(CheckOpNames(flags.clustering));
-    FRIT_ASSIGN_OR_RETURN(std::shared_ptr<Engine> created, Engine::Create(flags));
+    std::optional<CallerGpu> gpu;
+    Engine::BackendFactory create_backend;
+    if (given.gpu_stream != nullptr) {
+      FRIT_ASSIGN_OR_RETURN(gpu, CallerGpu::Open(given.gpu_stream, flags.device_ordinal));
+      create_backend = [&device = gpu->device()](CpuDevice&) { return CreateGpuBackend(device); };
+    }
+    FRIT_ASSIGN_OR_RETURN(std::shared_ptr<Engine> created, Engine::Create(flags, create_backend));
     StartDiagnostics(flags);
-    *engine = new FritEngine{std::move(created)};
+    *engine = new FritEngine{std::move(created), gpu};
     return absl::OkStatus();
   });
 }
@@ -122,6 +131,23 @@ int32_t frit_engine_auto_jit(const FritEngine* engine) {
 
 int32_t frit_engine_names_nodes(const FritEngine* engine) {
   return engine && engine->engine->flags().quantization.NamesNodes();
+}
+
+int32_t frit_engine_uses_gpu(const FritEngine* engine) {
+  return engine && engine->engine->flags().device == DeviceKind::kGpu;
+}
+
+FritError* frit_engine_copy(FritEngine* engine, void* to, const void* from, size_t bytes,
+                            FritCopyDirection direction) {
+  return Guard(__func__, {engine}, [&] {
+    if (!engine->gpu) return FailedPrecondition("the engine has no gpu_stream");
+    if (direction < FRIT_COPY_TO_HOST || direction > FRIT_COPY_ON_GPU)
+      return InvalidArgument("there is no direction ", direction);
+    if (bytes > 0 && (to == nullptr || from == nullptr))
+      return InvalidArgument("an address is NULL");
+    return engine->gpu->Copy(to, from, static_cast<int64_t>(bytes),
+                             static_cast<CallerGpu::Direction>(direction));
+  });
 }
 
 const void* frit_graph_data(const FritGraph* graph) {
@@ -154,7 +180,8 @@ FritError* frit_engine_rewrite(FritEngine* engine, const void* graph_def, size_t
                                    .placed_only = given.placed_only != 0,
                                    .defers_loops = given.defers_loops != 0,
                                    .may_run_in_parts = given.may_run_in_parts != 0,
-                                   .keeps_counters = given.keeps_counters != 0};
+                                   .keeps_counters = given.keeps_counters != 0,
+                                   .serves_gpu = given.serves_gpu != 0};
     absl::flat_hash_map<std::string, bool> answers;
     rewrite.never_waits = [&](const std::string& op) {
       const auto [answer, is_new] = answers.try_emplace(op);
@@ -193,8 +220,8 @@ FritError* frit_launch_create(FritEngine* engine, const void* node_def, size_t s
                               FritLaunch** launch) {
   return Guard(__func__, {engine, node_def, launch}, [&] {
     FRIT_ASSIGN_OR_RETURN(auto shared, engine->clusters.For(Bytes(node_def, size)));
-    auto created =
-        std::make_unique<FritLaunch>(std::make_unique<EmbeddedLaunch>(std::move(shared)));
+    auto created = std::make_unique<FritLaunch>(std::make_unique<EmbeddedLaunch>(std::move(shared)),
+                                                engine->gpu);
     const std::vector<EmbeddedInput>& inputs = created->launch->embedded().inputs;
     for (size_t i = 0; i < inputs.size(); ++i) {
       if (inputs[i].is_guarded) created->guarded.push_back(i);
@@ -247,8 +274,15 @@ FritError* frit_launch_run(FritLaunch* launch, const FritLaunchRun* run, int32_t
       stop.timeout = std::chrono::duration_cast<std::chrono::nanoseconds>(
           std::chrono::duration<double>(std::min(given.timeout_seconds, kForEver)));
     }
-    FRIT_ASSIGN_OR_RETURN(const bool has_run,
-                          launch->launch->Run(inputs, retainer, results.tensors(), stop));
+    if (launch->gpu && (given.allocate == nullptr || given.release == nullptr)) {
+      return InvalidArgument("a launch on the caller's GPU needs `allocate` and `release`");
+    }
+    FRIT_ASSIGN_OR_RETURN(
+        const bool has_run,
+        launch->gpu ? launch->launch->RunOnGpu(inputs, *launch->gpu,
+                                               {given.allocate, given.release, given.user_data},
+                                               results.tensors(), stop)
+                    : launch->launch->Run(inputs, retainer, results.tensors(), stop));
     if (has_run) results.GiveTo(given.outputs);
     *ran = has_run;
     return absl::OkStatus();

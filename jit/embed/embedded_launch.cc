@@ -10,6 +10,7 @@
 #include "cluster/analysis/input_uses.h"
 #include "cluster/payoff.h"
 #include "runtime/base/status.h"
+#include "runtime/gpu/exchange.h"
 #include "runtime/program/float_mode.h"
 
 namespace frit {
@@ -86,12 +87,20 @@ std::vector<int> EmbeddedLaunch::FindAliases(std::span<const CallerArray> inputs
 // Tensors over the caller's memory.
 class EmbeddedLaunch::Arguments final : public LaunchArguments {
  public:
-  Arguments(EmbeddedLaunch& launch, std::span<const CallerArray> inputs, const Retainer& retainer)
+  Arguments(EmbeddedLaunch& launch, std::span<const CallerArray> inputs, const Retainer& retainer,
+            const CallerAllocations* on_gpu = nullptr)
       : launch_(launch),
         embedded_(launch.embedded_),
         inputs_(inputs),
         retainer_(retainer),
+        on_gpu_(on_gpu),
         values_(inputs.size()) {}
+
+  bool are_on_host() const { return on_gpu_ == nullptr; }
+  bool lack_a_variable() const {
+    return std::ranges::any_of(inputs_.subspan(embedded_.first_variable()),
+                               &CallerArray::is_missing);
+  }
 
   // The caller has locked the variables for the whole launch, so this happens once.
   absl::StatusOr<std::span<const ArgumentView>> Acquire() override {
@@ -108,6 +117,7 @@ class EmbeddedLaunch::Arguments final : public LaunchArguments {
   const EmbeddedCluster& embedded_;
   const std::span<const CallerArray> inputs_;
   const Retainer& retainer_;
+  const CallerAllocations* const on_gpu_;
   absl::InlinedVector<Tensor, 8> values_;
   absl::InlinedVector<ArgumentView, 8> views_;
 };
@@ -115,12 +125,30 @@ class EmbeddedLaunch::Arguments final : public LaunchArguments {
 absl::StatusOr<bool> EmbeddedLaunch::Run(std::span<const CallerArray> inputs,
                                          const Retainer& retainer, std::span<Tensor> outputs,
                                          LaunchOptions options) {
+  Arguments arguments(*this, inputs, retainer);
+  return RunWith(arguments, outputs, options);
+}
+
+absl::StatusOr<bool> EmbeddedLaunch::RunOnGpu(std::span<const CallerArray> inputs,
+                                              const CallerGpu& gpu,
+                                              const CallerAllocations::Callbacks& callbacks,
+                                              std::span<Tensor> outputs, LaunchOptions options) {
+  const CallerAllocations allocations(gpu.device(), callbacks);
+  const Retainer keeps_nothing;
+  Arguments arguments(*this, inputs, keeps_nothing, &allocations);
+  absl::StatusOr<bool> has_run;
+  FRIT_RETURN_IF_ERROR(
+      gpu.InTurn([&] { return (has_run = RunWith(arguments, outputs, options)).status(); }));
+  return has_run;
+}
+
+inline absl::StatusOr<bool> EmbeddedLaunch::RunWith(Arguments& arguments, std::span<Tensor> outputs,
+                                                    LaunchOptions options) {
   LaunchOutcome outcome{LaunchOutcome::Kind::kNoCode};
-  if (std::ranges::none_of(inputs.subspan(embedded_.first_variable()), &CallerArray::is_missing)) {
+  if (!arguments.lack_a_variable()) {
     const ScopedFloatMode float_mode;
-    Arguments arguments(*this, inputs, retainer);
     options.patience = PatienceFor(embedded_.cluster);
-    options.is_on_host = true;
+    options.is_on_host = arguments.are_on_host();
     outcome = launcher_->Launch(arguments, outputs, options);
   }
   switch (outcome.kind) {
@@ -161,7 +189,12 @@ absl::Status EmbeddedLaunch::Arguments::View() {
     view.value = &values_[i];
     if (view.stable) continue;
     const bool writable = embedded_.inputs[i].kind == EmbeddedInput::Kind::kVariable;
-    values_[i] = inputs_[i].Over(MakeRef<CallerBuffer>(i, inputs_[i], writable));
+    Device* const device =
+        are_on_host() || view.kind == Kind::kConstant ? nullptr : &launch_.launcher_->device();
+    values_[i] = inputs_[i].Over(MakeRef<CallerBuffer>(i, inputs_[i], writable, device));
+    if (device != nullptr && !IsAlignedForVectors(inputs_[i].data)) {
+      FRIT_ASSIGN_OR_RETURN(values_[i], CloneOnItsDevice(values_[i]));
+    }
   }
   return absl::OkStatus();
 }
@@ -178,21 +211,29 @@ absl::Status EmbeddedLaunch::Arguments::Commit(std::span<const int> updated,
                            embedded_.inputs[target].user, "' to ", DimsToString(result.shape()));
     }
     const CallerBuffer* shared = CallerBuffer::Of(result);
+    if (shared == nullptr && target < 0 && !are_on_host()) {
+      FRIT_ASSIGN_OR_RETURN(result, on_gpu_->ForCaller(result));
+    }
     if (shared == nullptr || shared->input() == target) continue;
     const int source = shared->input();
-    if (retainer_.CanRetain() && !embedded_.inputs[source].IsLocked() &&
-        (target >= 0 || launch_.is_view_[i])) {
+    const bool may_share =
+        !embedded_.inputs[source].IsLocked() && (target >= 0 || launch_.is_view_[i]);
+    if (may_share && retainer_.CanRetain()) {
       result = Tensor(result.dtype(), result.shape(),
                       MakeRef<RetainedBuffer>(retainer_, source, inputs_[source]));
-    } else {
-      FRIT_ASSIGN_OR_RETURN(result, result.Clone());
+    } else if (!may_share || are_on_host()) {
+      FRIT_ASSIGN_OR_RETURN(result, CloneOnItsDevice(result));
     }
   }
   for (size_t i = 0; i < updated.size(); ++i) {
     const Tensor& value = results[outputs + i];
     void* variable = inputs_[updated[i]].data;
-    if (value.data() != variable && value.size() > 0) {
+    if (value.data() == variable || value.size() == 0) continue;
+    if (are_on_host()) {
       std::memcpy(variable, value.data(), value.byte_size());
+    } else {
+      GpuStream& stream = static_cast<GpuDevice*>(value.device())->stream();
+      FRIT_RETURN_IF_ERROR(stream.CopyOnDevice(value.data(), variable, value.byte_size()));
     }
   }
   return absl::OkStatus();

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "jit/embed/caller_gpu.h"
 #include "jit/embed/shared_clusters.h"
 #include "jit/engine/weights/retained_inputs.h"
 
@@ -28,9 +29,17 @@ class EmbeddedLaunch {
   // error that comes from the options' cancellation or timeout.
   absl::StatusOr<bool> Run(std::span<const CallerArray> inputs, const Retainer& retainer,
                            std::span<Tensor> outputs, LaunchOptions options = {});
+  // The same for an engine on the caller's GPU. All but the cluster's constants are in its memory.
+  // Each output is the whole of one of this run's allocations, or of an input that is a value.
+  absl::StatusOr<bool> RunOnGpu(std::span<const CallerArray> inputs, const CallerGpu& gpu,
+                                const CallerAllocations::Callbacks& callbacks,
+                                std::span<Tensor> outputs, LaunchOptions options = {});
 
  private:
   class Arguments;
+
+  absl::StatusOr<bool> RunWith(Arguments& arguments, std::span<Tensor> outputs,
+                               LaunchOptions options);
 
   const std::shared_ptr<SharedCluster> shared_;
   const std::string& name_ = shared_->name;

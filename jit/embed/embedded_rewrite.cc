@@ -20,6 +20,7 @@
 #include "jit/embed/embedded_node.h"
 #include "jit/embed/graph_contract.h"
 #include "jit/embed/launch_wiring.h"
+#include "jit/embed/library_ops.h"
 #include "jit/embed/prepared_ops.h"
 #include "jit/embed/unfuse.h"
 #include "jit/engine/reporting/dump.h"
@@ -29,6 +30,7 @@
 #include "runtime/exec/control_flow.h"
 #include "runtime/formats/graph_def.h"
 #include "runtime/functions/function_library.h"
+#include "runtime/gpu/driver.h"
 
 namespace frit {
 namespace {
@@ -56,6 +58,11 @@ std::vector<std::string> TasksWithFrit(const Flags& flags) {
   tasks.push_back(
       absl::StrCat("/job:", word(task["type"]), "/task:", word(task.value("index", Json(0)))));
   return tasks;
+}
+
+bool ServesGpu(const Graph& graph, const EmbeddedRewriteOptions& options) {
+  return options.serves_gpu &&
+         std::ranges::any_of(graph.nodes(), [](const Node* node) { return IsOnGpu(*node); });
 }
 
 Names NodesNamed(const Graph& graph, const std::vector<std::string>& tensors) {
@@ -242,8 +249,14 @@ absl::StatusOr<ClusterReport> ClusterAndEmbed(Graph& graph, const Flags& flags,
   clustering.foreign_executor = true;
   clustering.never_waits = options.never_waits;
   if (options.placed_only) clustering.tasks = TasksWithFrit(flags);
+  const bool on_gpu = clustering.on_foreign_gpu = ServesGpu(graph, options);
+  Names with_library;
+  for (const Node* node : graph.nodes()) {
+    if (on_gpu && StaysWithLibrary(*node, options.shape_of)) with_library.insert(node->name);
+  }
   Unfuse(graph, [&](const Node& node) {
-    return IsOnHost(node) && IsInTasks(node, clustering.tasks) && !fed.contains(node.name);
+    return (on_gpu ? IsOnGpu(node) && !with_library.contains(node.name) : IsOnHost(node)) &&
+           IsInTasks(node, clustering.tasks) && !fed.contains(node.name);
   });
   FRIT_RETURN_IF_ERROR(ResolveOps(graph, registry));
   Names named = preserved;
@@ -256,7 +269,8 @@ absl::StatusOr<ClusterReport> ClusterAndEmbed(Graph& graph, const Flags& flags,
   const VariableSurvey survey(order, xla_calls, options.values_only);
   // A counter is locked for the whole launch, which costs nothing more where variables are. A
   // session shares an op's counter among all the graphs that it prunes, which launches could not.
-  clustering.keeps_counters = options.keeps_counters && is_function && survey.has_writes();
+  clustering.keeps_counters =
+      options.keeps_counters && !on_gpu && is_function && survey.has_writes();
   for (Node* node : order) {
     if (options.shape_of && ops::IsSolver(*node))
       node->attrs[ops::kShapeHintAttr] = options.shape_of(node->name);
@@ -269,6 +283,7 @@ absl::StatusOr<ClusterReport> ClusterAndEmbed(Graph& graph, const Flags& flags,
     clustering.why_kept.emplace(name, reason);
   };
   for (const std::string& name : fed) keep(name, "it may be fed");
+  for (const std::string& name : with_library) keep(name, "cuBLAS or cuDNN is quicker at its size");
   for (const std::string& name : FindOverwritten(graph))
     keep(name, "another op overwrites its result");
   if (!is_function) {
@@ -305,6 +320,8 @@ absl::StatusOr<std::optional<EmbeddedGraph>> RewriteEmbedded(
     return EmbeddedGraph{std::move(bytes), 0};
   }
 
+  // A launch that cannot reach the GPU could not even fall back.
+  if (ServesGpu(graph, options)) FRIT_RETURN_IF_ERROR(cuda::Driver::Load("").status());
   const DumpSink dump = OpenDump(engine.flags().dump_dir, "graph");
   DumpGraph(dump, "before_clustering.pbtxt", graph);
   FRIT_ASSIGN_OR_RETURN(const ClusterReport report, ClusterAndEmbed(graph, engine.flags(), options,

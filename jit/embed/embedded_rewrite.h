@@ -20,6 +20,7 @@ struct EmbeddedRewriteOptions {
   bool defers_loops = false;
   bool may_run_in_parts = false;
   bool keeps_counters = false;
+  bool serves_gpu = false;
   std::function<bool(const std::string& op)> never_waits;         // May be empty.
   std::function<PartialShape(const std::string& node)> shape_of;  // Likewise.
   FunctionFinder find_function;                                   // Likewise.

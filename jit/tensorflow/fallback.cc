@@ -16,12 +16,6 @@ namespace {
 
 constexpr int kRestsBeforeFreeing = 1000;
 
-size_t BytesOf(const FritBuffer& buffer) {
-  size_t bytes = tf.DataTypeSize(buffer.dtype);
-  for (int axis = 0; axis < buffer.rank; ++axis) bytes *= buffer.shape[axis];
-  return bytes;
-}
-
 // TensorFlow never writes to memory that it does not own.
 Owned<TF_Tensor> Borrow(const FritBuffer& buffer) {
   return Owned<TF_Tensor>(tf.NewTensor(

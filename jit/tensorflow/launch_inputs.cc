@@ -23,7 +23,13 @@ std::array<int64_t, 3> FirstCounter(const FritLaunchInputInfo& info) {
 
 }  // namespace
 
-InputLayout::InputLayout(const FritLaunch* launch) {
+size_t BytesOf(const FritBuffer& buffer) {
+  size_t bytes = tf.DataTypeSize(buffer.dtype);
+  for (int axis = 0; axis < buffer.rank; ++axis) bytes *= buffer.shape[axis];
+  return bytes;
+}
+
+InputLayout::InputLayout(const FritLaunch* launch, FritEngine* engine_on_gpu) : gpu(engine_on_gpu) {
   for (int i = 0; i < static_cast<int>(library.launch_input_count(launch)); ++i) {
     FritLaunchInputInfo info = FRIT_INIT(FritLaunchInputInfo);
     Check(library.launch_input(launch, i, &info));
@@ -115,6 +121,38 @@ void LaunchInputs::LockVariables() {
   // The lock keeps the memory alive. Were we to hold it, the same variable under a second handle
   // would be copied, and one of the two updates lost.
   for (const int variable : locked_) Describe(variable, GetVariable(variable).get());
+  Check(std::exchange(copy_error_, nullptr));
+}
+
+void LaunchInputs::Download() {
+  for (size_t i = 0; i < buffers_.size(); ++i) {
+    FritBuffer& buffer = buffers_[i];
+    if (IsMissing(i) || layout_.inputs[i].is_constant != 0) continue;
+    const auto twin = std::ranges::find(downloaded_variables_, buffer.data,
+                                        [](const auto& entry) { return entry.first; });
+    if (values_[i] == nullptr && twin != downloaded_variables_.end()) {
+      buffer.data = tf.TensorData(twin->second.get());
+      continue;
+    }
+    Owned<TF_Tensor> copy(
+        tf.AllocateTensor(buffer.dtype, buffer.shape, buffer.rank, BytesOf(buffer)));
+    if (copy == nullptr) throw std::bad_alloc();
+    void* const on_gpu = std::exchange(buffer.data, tf.TensorData(copy.get()));
+    Check(
+        library.engine_copy(layout_.gpu, buffer.data, on_gpu, BytesOf(buffer), FRIT_COPY_TO_HOST));
+    (values_[i] == nullptr ? downloaded_variables_.emplace_back(on_gpu, nullptr).second
+                           : values_[i]) = std::move(copy);
+  }
+}
+
+void LaunchInputs::UploadVariables() const {
+  for (const auto& [on_gpu, copy] : downloaded_variables_) {
+    const void* const data = tf.TensorData(copy.get());
+    if (std::ranges::none_of(layout_.written,
+                             [&](int input) { return buffers_[input].data == data; }))
+      continue;
+    Check(library.engine_copy(layout_.gpu, on_gpu, data, ByteSize(copy.get()), FRIT_COPY_TO_GPU));
+  }
 }
 
 void LaunchInputs::LockCounters() {
@@ -147,7 +185,12 @@ void LaunchInputs::CopyVariable(TF_OpKernelContext* /*context*/, TF_Tensor* sour
   const Owned<TF_Tensor> to(destination);
   const size_t bytes = ByteSize(source);
   if (bytes == 0) return;
-  std::memcpy(tf.TensorData(destination), tf.TensorData(source), bytes);
+  if (FritEngine* const gpu = being_locked->layout_.gpu; gpu == nullptr) {
+    std::memcpy(tf.TensorData(destination), tf.TensorData(source), bytes);
+  } else if (being_locked->copy_error_ == nullptr) {
+    being_locked->copy_error_ = library.engine_copy(gpu, tf.TensorData(destination),
+                                                    tf.TensorData(source), bytes, FRIT_COPY_ON_GPU);
+  }
   for (const int variable : being_locked->layout_.variables) {
     void*& data = being_locked->buffers_[variable].data;
     if (data == tf.TensorData(source)) data = tf.TensorData(destination);

@@ -6,6 +6,7 @@
 #include <memory_resource>
 #include <mutex>
 #include <span>
+#include <utility>
 #include <vector>
 
 #include "frit/launch.h"
@@ -13,10 +14,13 @@
 
 namespace frit::plugin {
 
+size_t BytesOf(const FritBuffer& buffer);
+
 // What the inputs of a launch node are, and those that it keeps itself.
 struct InputLayout {
-  explicit InputLayout(const FritLaunch* launch);
+  explicit InputLayout(const FritLaunch* launch, FritEngine* engine_on_gpu = nullptr);
 
+  FritEngine* const gpu;                    // Null unless they lie on a GPU.
   std::vector<FritLaunchInputInfo> inputs;  // Without the guards.
   std::vector<int> guarded;                 // In the order of their guards.
   std::vector<int> variables;
@@ -44,6 +48,11 @@ class LaunchInputs {
   // between two gathers of TensorFlow's.
   void Unlock();
 
+  // Of a launch on a GPU, for its fallback: stands copies on the host in for them all, and then
+  // gives the written variables their copies' contents.
+  void Download();
+  void UploadVariables() const;
+
  private:
   Owned<TF_Tensor> Get(int input) const;
   Owned<TF_Tensor> GetVariable(int input) const;
@@ -64,6 +73,9 @@ class LaunchInputs {
   std::unique_lock<std::mutex> counters_lock_;
   std::pmr::vector<FritBuffer> buffers_;
   std::pmr::vector<int64_t> extents_{&memory_};  // Of all the values, and then of the variables.
+  std::vector<std::pair<void*, Owned<TF_Tensor>>> downloaded_variables_;  // By address on the GPU.
+  FritError* copy_error_ =
+      nullptr;  // From a call of TensorFlow's, which nothing may be thrown across.
 };
 
 }  // namespace frit::plugin

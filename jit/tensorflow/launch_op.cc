@@ -1,5 +1,6 @@
 #include "jit/tensorflow/launch_op.h"
 
+#include <array>
 #include <atomic>
 #include <initializer_list>
 #include <memory>
@@ -8,6 +9,7 @@
 
 #include "jit/api/failure.h"
 #include "jit/tensorflow/deferred_run.h"
+#include "jit/tensorflow/gpu_launch.h"
 
 namespace frit::plugin {
 namespace {
@@ -36,6 +38,16 @@ class LaunchOpKernel {
     SetOutput(0, DeferredRun::Start(kept_, std::move(inputs)).get(), context, status);
   }
 
+  // TensorFlow looks at its TF32 setting in each run of a product, so there is a launch for either.
+  void RunOnGpu(TF_OpKernelContext* context, TF_Status* status) {
+    const bool uses_tf32 = tf.IsTf32Enabled != nullptr && tf.IsTf32Enabled();
+    std::unique_ptr<GpuLaunch>& launch = on_gpu_[uses_tf32 ? 1 : 0];
+    if (const std::scoped_lock lock(mutex_); launch == nullptr) {
+      launch = std::make_unique<GpuLaunch>(*node_def_, context, uses_tf32);
+    }
+    SetOutputs(launch->Run(context, status), context, status);
+  }
+
  private:
   // Only a running kernel can see the thread settings, so the launch is made on the first run.
   KeptLaunch* kept(TF_OpKernelContext* context) {
@@ -55,6 +67,7 @@ class LaunchOpKernel {
   std::atomic<bool> is_made_ = false;
   Owned<TF_Buffer> node_def_;
   std::shared_ptr<KeptLaunch> kept_;
+  std::array<std::unique_ptr<GpuLaunch>, 2> on_gpu_;
 };
 
 void* CreateKernel(TF_OpKernelConstruction* construction) {
@@ -86,6 +99,10 @@ Owned<TF_Tensor> TicketOf(TF_OpKernelContext* context, TF_Status* status) {
 
 void Launch(void* kernel, TF_OpKernelContext* context, TF_Status* status) {
   static_cast<LaunchOpKernel*>(kernel)->Run(context, status);
+}
+
+void LaunchOnGpu(void* kernel, TF_OpKernelContext* context, TF_Status* status) {
+  static_cast<LaunchOpKernel*>(kernel)->RunOnGpu(context, status);
 }
 
 void Await(void* /*kernel*/, TF_OpKernelContext* context, TF_Status* status) {
@@ -147,6 +164,17 @@ void RegisterLaunchOp() {
       Compute<Launch>, CreateKernel);
   Register("_FritAwait", {"ticket: uint8"}, "pending: bool", {}, Compute<Await>);
   Register("_FritFinish", {"ticket: uint8"}, "results: Tresults", {kResultTypes}, Compute<Finish>);
+}
+
+// Handles are on the host in any case.
+void RegisterGpuKernel() {
+  TF_KernelBuilder* kernel =
+      tf.NewKernelBuilder("_FritLaunch", "GPU", CreateKernel, Compute<LaunchOnGpu>, DeleteKernel);
+  tf.KernelBuilder_HostMemory(kernel, "constants");
+  tf.KernelBuilder_HostMemory(kernel, "guards");
+  const Owned<TF_Status> status(tf.NewStatus());
+  tf.RegisterKernelBuilder("_FritLaunch", kernel, status.get());
+  Check(status.get());
 }
 
 }  // namespace frit::plugin

@@ -7,11 +7,32 @@
 #include <memory>
 #include <mutex>
 #include <string>
+#include <tuple>
 
 #include "jit/api/failure.h"
 #include "jit/tensorflow/tensorflow_api.h"
 
 namespace frit::plugin {
+namespace {
+
+FritEngine* EngineFor(const std::string& default_flag, void* stream, int device) {
+  static std::mutex mutex;
+  // Kernels may outlive statics.
+  static auto* const kEngines = new std::map<std::tuple<std::string, void*, int>, FritEngine*>;
+  const std::scoped_lock lock(mutex);
+  FritEngine*& engine = (*kEngines)[{default_flag, stream, device}];
+  if (engine != nullptr) return engine;
+
+  const std::array defaults = {"--auto_jit=off", "--min_cluster_size=2", default_flag.c_str()};
+  const FritEngineOptions options{.struct_size = sizeof(options),
+                                  .default_flags = defaults.data(),
+                                  .default_flag_count = defaults.size(),
+                                  .gpu_stream = stream};
+  Check(library.engine_create(&options, &engine));
+  return engine;
+}
+
+}  // namespace
 
 void LoadLibrary() {
   // Where TensorFlow's symbols are global, its protobuf would otherwise stand in for ours.
@@ -35,19 +56,17 @@ void Check(FritError* error) {
 }
 
 FritEngine* EngineWith(int threads) {
-  static std::mutex mutex;
-  static auto* const kEngines = new std::map<int, FritEngine*>;  // Kernels may outlive statics.
-  const std::scoped_lock lock(mutex);
-  FritEngine*& engine = (*kEngines)[threads];
-  if (engine != nullptr) return engine;
+  return EngineFor("--threads=" + std::to_string(threads), nullptr, -1);
+}
 
-  const std::string thread_flag = "--threads=" + std::to_string(threads);
-  const std::array defaults = {"--auto_jit=off", "--min_cluster_size=2", thread_flag.c_str()};
-  const FritEngineOptions options{.struct_size = sizeof(options),
-                                  .default_flags = defaults.data(),
-                                  .default_flag_count = defaults.size()};
-  Check(library.engine_create(&options, &engine));
-  return engine;
+FritEngine* EngineOnGpu(void* stream, int device, bool uses_tf32) {
+  return EngineFor(uses_tf32 ? "--tf32=on" : "--tf32=off", stream, device);
+}
+
+FritLaunch* CreateLaunch(FritEngine* engine, const TF_Buffer& node_def) {
+  FritLaunch* launch = nullptr;
+  Check(library.launch_create(engine, node_def.data, node_def.length, &launch));
+  return launch;
 }
 
 }  // namespace frit::plugin

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "frit/launch.h"
+#include "jit/tensorflow/tensorflow_api.h"
 
 // libfrit.so, which holds the compiler, and so is loaded only if the flags may ask for it.
 namespace frit::plugin {
@@ -13,6 +14,7 @@ namespace frit::plugin {
   X(tensor_free)                                                                               \
   X(cancellation_create) X(cancellation_cancel) X(cancellation_free)                           \
   X(engine_create) X(engine_auto_jit) X(engine_names_nodes) X(engine_rewrite)                  \
+  X(engine_uses_gpu) X(engine_copy)                                                            \
   X(graph_data) X(graph_size) X(graph_free)                                                    \
   X(launch_create) X(launch_free) X(launch_input_count) X(launch_output_count) X(launch_input) \
   X(launch_run) X(launch_fallback)
@@ -36,5 +38,10 @@ void Check(FritError* error);
 // The process's engine with so many threads, unless FRIT_FLAGS says otherwise. Zero is for the CPUs
 // that the process may use. Throws a Failure if the flags are wrong.
 FritEngine* EngineWith(int threads);
+
+// The same for one of TensorFlow's GPUs. `device` tells apart those whose streams cannot be named.
+FritEngine* EngineOnGpu(void* stream, int device, bool uses_tf32);
+
+FritLaunch* CreateLaunch(FritEngine* engine, const TF_Buffer& node_def);
 
 }  // namespace frit::plugin

@@ -7,19 +7,9 @@
 #include "jit/tensorflow/tensor_memory.h"
 
 namespace frit::plugin {
-namespace {
-
-FritLaunch* Create(const TF_Buffer& node_def, const ThreadSettings& threads) {
-  FritLaunch* launch = nullptr;
-  Check(
-      library.launch_create(EngineWith(threads.intra_op), node_def.data, node_def.length, &launch));
-  return launch;
-}
-
-}  // namespace
 
 NodeLaunch::NodeLaunch(const TF_Buffer& node_def, const ThreadSettings& threads)
-    : launch_(Create(node_def, threads), library.launch_free),
+    : launch_(CreateLaunch(EngineWith(threads.intra_op), node_def), library.launch_free),
       layout_(launch_.get()),
       fallback_(launch_.get(), layout_, threads) {}
 

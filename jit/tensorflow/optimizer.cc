@@ -104,7 +104,8 @@ bool Rewrite(const TF_Buffer& graph, const TF_GrapplerItem* item, TF_Buffer& opt
           [](void* from, const char* node, int64_t* extents, int32_t capacity) {
             return static_cast<GraphSource*>(from)->ShapeOf(node, {extents, extents + capacity});
           },
-      .keeps_counters = 1};
+      .keeps_counters = 1,
+      .serves_gpu = serves_gpu ? 1 : 0};
   FritGraph* rewritten = nullptr;
   Check(library.engine_rewrite(EngineWith(0), graph.data, graph.length, &options, &rewritten));
   if (rewritten == nullptr) return false;

@@ -2,7 +2,6 @@
 // takes a device type that another plugin has, so whatever goes wrong only leaves Frit off.
 
 #include <atomic>
-#include <cstddef>
 #include <cstdio>
 #include <cstdlib>
 #include <string>
@@ -14,6 +13,7 @@
 #include "jit/tensorflow/library.h"
 #include "jit/tensorflow/neighbours.h"
 #include "jit/tensorflow/optimizer.h"
+#include "jit/tensorflow/registration.h"
 #include "jit/tensorflow/tensorflow_api.h"
 #include "runtime/base/warning.h"
 
@@ -38,7 +38,7 @@ void WarnOfSurroundings() {
 }
 
 // Returns whether the flags ask for Frit and no other copy of it serves them.
-bool Activate(TP_OptimizerRegistrationParams& params) {
+bool Activate(const TP_OptimizerRegistrationParams& params) {
   if (Environment("FRIT_FLAGS").empty()) return false;
   FindTensorFlow();
   LoadLibrary();
@@ -57,18 +57,25 @@ bool Activate(TP_OptimizerRegistrationParams& params) {
                                           " of the graph plugin interface, and Frit knows 0");
   }
   RegisterLaunchOp();
-  if (library.engine_names_nodes(EngineWith(0)) != 0)
-    params.configs->passes[TP_OptimizerConfigs::kRemapper] = TP_OptimizerConfigs::kOff;
   WarnOfSurroundings();
   return true;
 }
 
-// No graph has such a device, and no other registration such a name.
-const char* UnusedDeviceType() {
-  static std::atomic<int> count = 0;
-  static thread_local char name[64];
-  std::snprintf(name, sizeof(name), "FRIT_IS_OFF_%p_%d", static_cast<void*>(&count), count++);
-  return name;
+// Both libraries may come first, and TensorFlow may reach one file by several paths.
+bool IsActive(const TP_OptimizerRegistrationParams& params) {
+  static std::atomic<bool> was_called = false;
+  if (was_called.exchange(true)) return is_active;
+  if (const auto failure = Attempt([&] { is_active = Activate(params); })) {
+    std::fprintf(stderr, "frit: error: %s. TensorFlow runs without Frit\n", failure->what());
+  }
+  return is_active;
+}
+
+void Serve(const char* device_type, TP_OptimizerRegistrationParams& params) {
+  params.device_type = device_type;
+  params.optimizer->optimize = OptimizeGraph;
+  if (library.engine_names_nodes(EngineWith(0)) != 0)
+    params.configs->passes[TP_OptimizerConfigs::kRemapper] = TP_OptimizerConfigs::kOff;
 }
 
 }  // namespace
@@ -80,18 +87,20 @@ extern "C" FRIT_API int frit_tensorflow_is_active() { return is_active ? 1 : 0; 
 
 extern "C" FRIT_API void TF_InitGraph(TP_OptimizerRegistrationParams* params,
                                       TF_Status* /*status*/) {
-  params->struct_size = sizeof(*params);
-  params->configs->struct_size =
-      offsetof(TP_OptimizerConfigs, passes) + sizeof(params->configs->passes);
-  params->optimizer->struct_size = sizeof(*params->optimizer);
-  params->optimizer->optimize = OptimizeGraph;
-  params->device_type = UnusedDeviceType();
+  RegisterForNoDevice(*params);
+  static std::atomic<bool> serves_cpu = false;
+  if (IsActive(*params) && !serves_cpu.exchange(true)) Serve("CPU", *params);
+}
 
-  // TensorFlow may reach one file by several paths.
-  static std::atomic<bool> was_called = false;
-  if (was_called.exchange(true)) return;
-  if (const auto failure = frit::Attempt([&] { is_active = Activate(*params); })) {
-    std::fprintf(stderr, "frit: error: %s. TensorFlow runs without Frit\n", failure->what());
-  }
-  if (is_active) params->device_type = "CPU";
+// The second library's TF_InitGraph calls this, with a registration for no device.
+extern "C" FRIT_API void frit_tensorflow_serve_gpu(TP_OptimizerRegistrationParams* params) {
+  if (!IsActive(*params) || serves_gpu || library.engine_uses_gpu(EngineWith(0)) == 0) return;
+  const auto failure = frit::Attempt([] {
+    FindTensorFlowsGpu();
+    RegisterGpuKernel();
+  });
+  if (failure)
+    return frit::Warn(std::string("TensorFlow's GPUs run without Frit: ") + failure->what());
+  serves_gpu = true;
+  Serve("GPU", *params);
 }

@@ -119,13 +119,16 @@ Owned<TF_Tensor> Adopt(FritTensor* result) {
 }
 
 Owned<TF_Tensor> Share(const TF_Tensor* tensor) {
+  return ShareAs(tensor, tf.TensorType(tensor), ShapeOf(tensor));
+}
+
+Owned<TF_Tensor> ShareAs(const TF_Tensor* tensor, int dtype, std::span<const int64_t> shape) {
   constexpr int64_t kEmpty = 0;
-  const std::vector<int64_t> shape = ShapeOf(tensor);
   Owned<TF_Tensor> shared(tf.AllocateTensor(FRIT_UINT8, &kEmpty, 1, 0));
   if (shared == nullptr) throw std::bad_alloc();
   const Owned<TF_Status> status(tf.NewStatus());
-  tf.TensorBitcastFrom(tensor, tf.TensorType(tensor), shared.get(), shape.data(),
-                       static_cast<int>(shape.size()), status.get());
+  tf.TensorBitcastFrom(tensor, dtype, shared.get(), shape.data(), static_cast<int>(shape.size()),
+                       status.get());
   Check(status.get());
   return shared;
 }

@@ -25,13 +25,13 @@ bool Find(const char* name, Function*& function) {
 
 }  // namespace
 
-void FindTensorFlow() {
 #define FRIT_REQUIRE(name, ...)                                            \
   if (!Find("TF_" #name, tf.name)) {                                       \
     throw Failure(FRIT_UNIMPLEMENTED, "this TensorFlow has no TF_" #name); \
   }
+
+void FindTensorFlow() {
   FRIT_TENSORFLOW_FUNCTIONS(FRIT_REQUIRE)
-#undef FRIT_REQUIRE
 
   tf.has_variable_functions = true;
 #define FRIT_LOOK_FOR(name, ...) tf.has_variable_functions &= Find("TF_" #name, tf.name);
@@ -42,6 +42,17 @@ void FindTensorFlow() {
   Find("_ZN10tensorflow16GetCEagerContextEv", tf.GetEagerContext);
   Find("TFE_ContextGetFunctionDef", tf.ContextGetFunctionDef);
 }
+
+void FindTensorFlowsGpu() {
+  FRIT_TENSORFLOW_GPU_FUNCTIONS(FRIT_REQUIRE)
+  Find("_ZN3tsl33tensor_float_32_execution_enabledEv", tf.IsTf32Enabled);
+  Find("_ZNK10tensorflow15OpKernelContext12eigen_deviceIN5Eigen9GpuDeviceEEERKT_v",
+       tf.EigenGpuDevice);
+  Find("_ZNK10tensorflow20EigenGpuStreamDevice6streamEv", tf.StreamOfEigenDevice);
+  Find("_ZTVN10tensorflow20EigenGpuStreamDeviceE", tf.methods_of_eigen_stream);
+}
+
+#undef FRIT_REQUIRE
 
 bool IsTensorFlowGlobal() { return dlsym(dlopen(nullptr, RTLD_LAZY), "TF_NewStatus") != nullptr; }
 

@@ -41,6 +41,11 @@ struct TP_OptimizerConfigs {
   static constexpr int kOff = 1;
 };
 
+struct TF_AllocatorAttributes {
+  size_t struct_size;
+  unsigned char on_host;
+};
+
 struct TP_Optimizer {
   size_t struct_size;
   void* extension;
@@ -144,12 +149,21 @@ using AddToOp = void(TF_OpDefinitionBuilder*, const char*);
     void(TF_OpKernelContext*, int input, bool lock_held, bool is_variant, bool sparse,             \
          CopyFunction*, TF_Tensor**, TF_Status*))                                                  \
   X(ReleaseVariableInputLockHolder, void(TF_VariableInputLockHolder*))
+
+// Only a launch on a GPU needs these.
+#define FRIT_TENSORFLOW_GPU_FUNCTIONS(X)                                                           \
+  X(KernelBuilder_HostMemory, void(TF_KernelBuilder*, const char* argument))                       \
+  X(GetStream, void*(TF_OpKernelContext*, TF_Status*))                                             \
+  X(GetDeviceId, int(TF_OpKernelContext*))                                                         \
+  X(AllocateTemp, TF_Tensor*(TF_OpKernelContext*, int dtype, const int64_t* shape, int rank,       \
+                             TF_AllocatorAttributes*, TF_Status*))
 // clang-format on
 
 struct TensorFlowApi {
 #define FRIT_DECLARE(name, ...) std::add_pointer_t<__VA_ARGS__> name = nullptr;
   FRIT_TENSORFLOW_FUNCTIONS(FRIT_DECLARE)
   FRIT_TENSORFLOW_VARIABLE_FUNCTIONS(FRIT_DECLARE)
+  FRIT_TENSORFLOW_GPU_FUNCTIONS(FRIT_DECLARE)
 #undef FRIT_DECLARE
 
   bool has_variable_functions = false;
@@ -157,12 +171,21 @@ struct TensorFlowApi {
   // Python's context, if it has one, and the functions in it. Either may be null.
   TFE_Context* (*GetEagerContext)() = nullptr;
   void (*ContextGetFunctionDef)(TFE_Context*, const char* name, TF_Buffer*, TF_Status*) = nullptr;
+
+  // What the C API does not tell of a GPU. Any may be null.
+  bool (*IsTf32Enabled)() = nullptr;
+  const void* const* const* (*EigenGpuDevice)(TF_OpKernelContext*) = nullptr;
+  void* const* (*StreamOfEigenDevice)(const void* stream_interface) = nullptr;
+  const void** methods_of_eigen_stream = nullptr;
 };
 
 inline constinit TensorFlowApi tf;
 
 // Fills in `tf`. Throws a Failure that names the first function which is missing.
 void FindTensorFlow();
+
+// The same for the functions of a GPU.
+void FindTensorFlowsGpu();
 
 // Whether the program links TensorFlow, which makes its symbols global.
 bool IsTensorFlowGlobal();

@@ -92,6 +92,9 @@ struct KernelNodeParameters {
   X(cuDevicePrimaryCtxRelease, _v2, (int device))                                                 \
   X(cuCtxPushCurrent, _v2, (Context context))                                                     \
   X(cuCtxPopCurrent, _v2, (Context * context))                                                    \
+  X(cuCtxGetDevice, , (int* device))                                                              \
+  X(cuCtxSynchronize, , ())                                                                       \
+  X(cuStreamGetCtx, , (Stream stream, Context * context))                                         \
   X(cuMemGetInfo, _v2, (size_t* free, size_t* total))                                             \
   X(cuMemPoolCreate, , (MemoryPool * pool, const MemoryPoolProperties* properties))               \
   X(cuMemPoolDestroy, , (MemoryPool pool))                                                        \

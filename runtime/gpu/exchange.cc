@@ -9,8 +9,6 @@
 namespace frit {
 namespace {
 
-constexpr uintptr_t kVectorAlignment = 16;
-
 class ForeignBuffer final : public OrderedBuffer {
  public:
   // `owner` is null unless the memory is Frit's.
@@ -66,7 +64,7 @@ absl::StatusOr<Tensor> BorrowDeviceMemory(GpuDevice& gpu, DType dtype, Shape sha
                                           const void* address) {
   const int64_t bytes = NumElements(shape) * ByteWidth(dtype);
   Tensor borrowed(dtype, std::move(shape), MakeRef<ForeignBuffer>(gpu, address, bytes));
-  if (reinterpret_cast<uintptr_t>(address) % kVectorAlignment == 0) return borrowed;
+  if (IsAlignedForVectors(address)) return borrowed;
   FRIT_ASSIGN_OR_RETURN(Tensor aligned, CloneOnItsDevice(borrowed));
   FRIT_RETURN_IF_ERROR(gpu.stream().Synchronize());
   return aligned;

@@ -8,6 +8,11 @@ namespace frit {
 // The driver's own name for the stream that a library uses unless it chooses another.
 inline constexpr uintptr_t kLegacyStream = 1;
 
+// Kernels take it for granted of every buffer.
+inline bool IsAlignedForVectors(const void* address) {
+  return reinterpret_cast<uintptr_t>(address) % 16 == 0;
+}
+
 // A borrowed tensor over memory that is ready in the order of the device's stream, and stays until
 // that stream has finished with it. Memory that kernels cannot read in vectors is copied.
 absl::StatusOr<Tensor> BorrowDeviceMemory(GpuDevice& gpu, DType dtype, Shape shape,

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "runtime/base/status.h"
+#include "runtime/gpu/exchange.h"
 #include "runtime/gpu/host_transfers.h"
 #include "runtime/gpu/matrix_library.h"
 
@@ -140,10 +141,19 @@ absl::StatusOr<std::shared_ptr<GpuDevice>> GpuDevice::Lease(int ordinal) {
   return std::shared_ptr<GpuDevice>(created.release(), give_back);
 }
 
-absl::StatusOr<GpuDevice*> GpuDevice::OnStream(int ordinal, cuda::Stream stream) {
+absl::StatusOr<GpuDevice*> GpuDevice::OnStream(cuda::Stream stream, int ordinal) {
   static std::mutex mutex;
   static auto& devices = *new std::map<std::pair<int, cuda::Stream>, std::unique_ptr<GpuDevice>>;
+  FRIT_ASSIGN_OR_RETURN(const cuda::Driver driver, cuda::Driver::Load(""));
+  cuda::Connection owner{driver};
+  const absl::Status found =
+      driver.Check(driver.cuStreamGetCtx(stream, &owner.context), "cuStreamGetCtx");
+  if (!found.ok() && reinterpret_cast<uintptr_t>(stream) != kLegacyStream) return found;
+  if (found.ok()) FRIT_RETURN_IF_ERROR(FRIT_CUDA_CALL(owner, cuCtxGetDevice, &ordinal));
   FRIT_ASSIGN_OR_RETURN(const std::shared_ptr<Card> card, ProcessCard(ordinal));
+  if (found.ok() && owner.context != card->connection.context) {
+    return InvalidArgument("the stream is not of the primary context of GPU:", ordinal);
+  }
   const std::scoped_lock lock(mutex);
   std::unique_ptr<GpuDevice>& device = devices[{ordinal, stream}];
   if (device == nullptr) {

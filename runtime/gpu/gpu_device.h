@@ -40,8 +40,9 @@ class GpuDevice final : public Device {
   // run each other's kernels. Once it is dropped it waits for the next holder, and is never closed,
   // so tensors may outlive any session.
   static absl::StatusOr<std::shared_ptr<GpuDevice>> Lease(int ordinal);
-  // The same for another library's stream, which must never be destroyed. Its holders share it.
-  static absl::StatusOr<GpuDevice*> OnStream(int ordinal, cuda::Stream stream);
+  // The same for another library's stream, which must never be destroyed. Its holders share it. The
+  // legacy stream is that of the thread's current context, or if there is none of `ordinal`.
+  static absl::StatusOr<GpuDevice*> OnStream(cuda::Stream stream, int ordinal);
   // A device with a stream and memory pool of its own, which must outlive all that is made from it.
   // See cuda::Driver::Load for `library`.
   static absl::StatusOr<std::unique_ptr<GpuDevice>> Open(int ordinal,

@@ -13,7 +13,6 @@ namespace frit::cuda {
 #define FRIT_DECLARE(name, suffix, parameters) \
   extern "C" __attribute__((visibility("default"))) Result name##suffix parameters;
 FRIT_CUDA_FUNCTIONS(FRIT_DECLARE)
-FRIT_DECLARE(cuCtxSynchronize, , ())  // Other libraries call it.
 #undef FRIT_DECLARE
 
 namespace {
@@ -173,6 +172,21 @@ Result cuCtxPopCurrent_v2(Context* context) {
   return Guarded([&](Process& process) {
     if (context_depth == 0) Fail(Result::kInvalidContext, "the thread has no current context");
     --context_depth;
+    *context = reinterpret_cast<Context>(process.context.get());
+  });
+}
+
+Result cuCtxGetDevice(int* device) {
+  return InContext([&](model::Context&) { *device = 0; });
+}
+
+// The legacy stream is that of the thread's context.
+Result cuStreamGetCtx(Stream stream, Context* context) {
+  return Guarded([&](Process& process) {
+    if (process.context == nullptr ||
+        (reinterpret_cast<uintptr_t>(stream) == 1 && context_depth == 0))
+      Fail(Result::kInvalidContext, "the thread has no current context");
+    process.context->streams[stream];
     *context = reinterpret_cast<Context>(process.context.get());
   });
 }

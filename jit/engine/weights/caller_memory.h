@@ -56,8 +56,8 @@ class RetainedBuffer final : public Buffer {
 // An input's memory for the length of one launch.
 class CallerBuffer final : public Buffer {
  public:
-  CallerBuffer(int input, const CallerArray& array, bool writable)
-      : Buffer(array.data, array.byte_size()), input_(input), writable_(writable) {}
+  CallerBuffer(int input, const CallerArray& array, bool writable, Device* device = nullptr)
+      : Buffer(array.data, array.byte_size(), device), input_(input), writable_(writable) {}
 
   // Null if the tensor is in any other memory.
   static const CallerBuffer* Of(const Tensor& tensor) {

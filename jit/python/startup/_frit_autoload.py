@@ -37,6 +37,8 @@ def _after_import() -> None:
             from tensorflow.python.client import pywrap_tf_session
 
             pywrap_tf_session.TF_LoadPluggableDeviceLibrary(PLUGIN)
+            if "--device=gpu" in os.environ["FRIT_FLAGS"]:
+                pywrap_tf_session.TF_LoadPluggableDeviceLibrary(PLUGIN.removesuffix(".so") + "_gpu.so")
         except Exception as error:
             print(f"frit: error: cannot load {PLUGIN}: {error}. TensorFlow runs without Frit", file=sys.stderr)
 

@@ -28,6 +28,10 @@ typedef struct FritEngineOptions {
   size_t default_flag_count;
   const char* const* flags;
   size_t flag_count;
+  /* Not NULL for launches on the caller's own GPU: the CUstream, of a primary context, that they
+   * are queued on and that is never destroyed. A caller that cannot name its stream passes 1, with
+   * its context current. Each launch then waits for that context, and has finished on return. */
+  void* gpu_stream;
 } FritEngineOptions;
 
 /* `options` may be NULL. */
@@ -37,6 +41,15 @@ FRIT_API void frit_engine_free(FritEngine* engine);
 FRIT_API int32_t frit_engine_auto_jit(const FritEngine* engine);
 /* Nonzero if the flags refer to nodes by name, so that the host must not fuse them first. */
 FRIT_API int32_t frit_engine_names_nodes(const FritEngine* engine);
+/* Nonzero if the flags say --device=gpu. */
+FRIT_API int32_t frit_engine_uses_gpu(const FritEngine* engine);
+
+typedef int32_t FritCopyDirection;
+enum { FRIT_COPY_TO_HOST = 0, FRIT_COPY_TO_GPU = 1, FRIT_COPY_ON_GPU = 2 };
+
+/* For an engine with a `gpu_stream`, and in its order. Host memory is done with on return. */
+FRIT_API FritError* frit_engine_copy(FritEngine* engine, void* to, const void* from, size_t bytes,
+                                     FritCopyDirection direction);
 
 /* ---- The rewrite ---- */
 
@@ -91,6 +104,9 @@ typedef struct FritRewriteOptions {
   /* Not zero if the executor supplies inputs of the kind FRIT_INPUT_COUNTER. The random ops of a
    * function that writes variables are then compiled too. */
   int64_t keeps_counters;
+  /* Not zero if the executor can run launches on its GPUs, in engines with a `gpu_stream`. In a
+   * graph with nodes on a GPU, those are then clustered instead of the CPU's. */
+  int64_t serves_gpu;
 } FritRewriteOptions;
 
 /* Takes a binary GraphDef, whose calls should be inlined. Ops that Frit does not know pass through.
@@ -138,6 +154,8 @@ typedef struct FritLaunchInputInfo {
   const char* user; /* For a variable, the first node that uses it, and that node's op. */
   const char* user_op;
   int64_t seeds[2]; /* For a counter. */
+  int64_t
+      is_constant; /* Whether the code depends on its value, so that it is always on the host. */
 } FritLaunchInputInfo;
 
 FRIT_API size_t frit_launch_input_count(const FritLaunch* launch);
@@ -145,7 +163,7 @@ FRIT_API size_t frit_launch_output_count(const FritLaunch* launch);
 FRIT_API FritError* frit_launch_input(const FritLaunch* launch, size_t input,
                                       FritLaunchInputInfo* info);
 
-/* A dense row-major array in the caller's host memory, aligned for its elements. Two variables with
+/* A dense row-major array in the caller's memory, aligned for its elements. Two variables with
  * the same `data` are the same variable. No other input may overlap one that is written. */
 typedef struct FritBuffer {
   size_t struct_size;
@@ -180,6 +198,11 @@ typedef struct FritLaunchRun {
    * runs to its end. */
   double timeout_seconds;
   const FritCancellation* cancellation;
+  /* For an engine with a `gpu_stream`, whose inputs and outputs are on the GPU. Gives memory that
+   * is reused in the order of that stream and aligned to 256 bytes, and returns what `release` is
+   * later called with, or NULL. The data of each output that has elements is then the whole of one
+   * of this run's allocations, or of an input that is a value. `retain` is not used. */
+  void* (*allocate)(void* user_data, size_t bytes, void** address);
 } FritLaunchRun;
 
 /* Sets `*ran` to 1, or to 0 if the launch declines: its plan is not compiled yet or cannot be, it
