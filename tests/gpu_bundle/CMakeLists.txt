@@ -7,4 +7,4 @@ target_link_libraries(frit_gpu_suite PRIVATE ${below} frit_jit frit_llvm)
 # Unlike a RUNPATH, an RPATH also finds the libraries' own dependencies.
 target_link_options(frit_gpu_suite PRIVATE LINKER:--gc-sections,--as-needed,--disable-new-dtags)
 set_target_properties(frit_gpu_suite PROPERTIES BUILD_RPATH "$ORIGIN/lib")
-add_dependencies(frit_gpu_suite frit_driver_double)
+add_dependencies(frit_gpu_suite frit_driver_double frit_jax)
