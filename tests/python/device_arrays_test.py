@@ -68,7 +68,8 @@ class ArrayWithoutStreams:
     def __init__(self, driver: Driver, memory: frit.DeviceTensor) -> None:
         self.memory = memory
         size, legacy = ctypes.c_size_t(4 * memory.shape[0]), ctypes.c_void_p(LEGACY_STREAM)
-        driver.call("cuMemsetD8Async", address_in(memory.__dlpack__()), 0, size, legacy)
+        capsule = memory.__dlpack__()
+        driver.call("cuMemsetD8Async", address_in(capsule), 0, size, legacy)
 
     def __dlpack_device__(self) -> tuple[int, int]:
         return 2, 0
