@@ -146,7 +146,7 @@ absl::StatusOr<GpuDevice*> GpuDevice::OnStream(cuda::Stream stream, int ordinal)
   static auto& devices = *new std::map<std::pair<int, cuda::Stream>, std::unique_ptr<GpuDevice>>;
   FRIT_ASSIGN_OR_RETURN(const cuda::Driver driver, cuda::Driver::Load(""));
   cuda::Connection owner{driver};
-  const absl::Status found =
+  absl::Status found =
       driver.Check(driver.cuStreamGetCtx(stream, &owner.context), "cuStreamGetCtx");
   if (!found.ok() && reinterpret_cast<uintptr_t>(stream) != kLegacyStream) return found;
   if (found.ok()) FRIT_RETURN_IF_ERROR(FRIT_CUDA_CALL(owner, cuCtxGetDevice, &ordinal));

@@ -5,8 +5,6 @@
 #include <cmath>
 #include <set>
 
-#include <set>
-
 #include "tests/runtime/gpu/ptx_fixture.h"
 
 namespace frit {
