@@ -15,6 +15,8 @@ using ir::Value;
 
 // One launch deals out this many in less time than a sort's launches take.
 constexpr int64_t kMostDealtUpdates = 512;
+// Up to here, a few rounds of merges take less than a sort by digits does.
+constexpr int64_t kMostMergedUpdates = 16 * kLongestBlockSort;
 constexpr int64_t kMostUpdates = 1 << 30;
 // A reduction for each row reads each update that often. Single elements share their index's cost.
 constexpr int64_t kMostReducedRows = 32;
@@ -124,7 +126,9 @@ Value Regroup(const ir::Instruction& scatter, Value base, Value indices, Value u
   }
   const Value tagged = WithPositions(Bitcast(rows, DType::kUInt32));
   if (!fold || count <= kLongestBlockSort || 2 * row_count > kLongestBlockSort) {
-    return ScatterGroups(base, GroupsOf(SortTagged(tagged), row_count, updates), combine);
+    const Value sorted =
+        count > kMostMergedUpdates ? SortByDigits(tagged, row_count) : SortTagged(tagged);
+    return ScatterGroups(base, GroupsOf(sorted, row_count, updates), combine);
   }
   const Value runs = SortRuns(tagged, kLongestBlockSort, kLongestBlockSort);
   updates = Widen(updates);

@@ -18,7 +18,7 @@ namespace frit::gpu {
 //
 //   into a few rows       a reduction for each row
 //   into up to 2,048      a table of partial results for each run of updates, and a reduction
-//   into more             a sort of the indices, and grouped scatters
+//   into more             a sort of the indices, by digits if they are many, and grouped scatters
 //
 // Only the order of a sum's terms changes. Updates that cannot be combined with each other, such as
 // divisors, are sorted and keep their order. Returns whether `function` changed.

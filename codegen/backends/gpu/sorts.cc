@@ -41,6 +41,32 @@ Value MergeHalves(Value x) {
                   Select(Lt(rival, 2 * half), at(rival), AllOnes(x))));
 }
 
+// A stable sort of one row by its `digits`, which are below `base`. A block orders each run, and
+// the counts of each digit in each run say where its elements go from there.
+Value SortByDigit(Value row, Value digits, Extent base) {
+  ir::Function& function = row.function();
+  const Value sorted = SortRuns(WithPositions(digits), kLongestBlockSort, kLongestBlockSort);
+  const Extent runs = sorted.dim(0);
+  const Value own = Convert(sorted >> 32, DType::kInt32);
+  const auto position = [&](int axis) { return Iota(function, own.type(), axis); };
+  const auto unless_filler = [&](Value index) { return Flatten(Select(Ge(own, 0), index, -1)); };
+  const auto zeros = [&](DType dtype, Extent size) {
+    return Broadcast(Scalar(function, dtype, 0), {size}, {});
+  };
+  const auto sum_before = [](Value x) { return Scan(Opcode::kAdd, x, x.rank() - 1) - x; };
+
+  const Value cells = unless_filler(own + position(0) * base);
+  const Value counts =
+      Reshape(Scatter(zeros(DType::kInt32, runs * base), cells, FullLike(cells, 1), Opcode::kAdd),
+              {runs, base});
+  const Value starts = Reshape(sum_before(Flatten(Transpose(counts, {1, 0}))), {base, runs});
+  const Value shifts = Transpose(starts, {1, 0}) - sum_before(counts);
+  const Value places = unless_filler(Gather(shifts, own, 1, 1) + position(1));
+  const Value moved = Gather(Flatten(row), Flatten(Convert(sorted, DType::kInt32)), 0);
+  // Each place is written once, and adding to zero is the atomic way to write.
+  return Reshape(Scatter(zeros(row.dtype(), row.size()), places, moved, Opcode::kAdd), row.shape());
+}
+
 Value SelectSmallest(Value tagged, Extent count) {
   const Extent rows = tagged.dim(0);
   while (tagged.dim(1) > kLongestBlockSort) {
@@ -77,6 +103,16 @@ Value SortTagged(Value tagged) {
   Value x = SortRuns(PadAxis(tagged, AllOnes(tagged), 1, 0, runs * run - length), run, run);
   for (; runs > 1; runs /= 2) x = MergeHalves(Reshape(x, {x.dim(0) / 2, 2 * x.dim(1)}));
   return SliceAxis(Reshape(x, {rows, x.dim(1)}), 1, 0, length);
+}
+
+Value SortByDigits(Value tagged, Extent bound) {
+  constexpr int kDigitBits = 11;
+  constexpr int64_t kBase = 1 << kDigitBits;
+  for (int shift = 0; bound >= (int64_t{1} << shift); shift += kDigitBits) {
+    const Value digits = Convert(tagged >> Extent(32 + shift), DType::kUInt32) & Extent(kBase - 1);
+    tagged = SortByDigit(tagged, digits, kBase);
+  }
+  return tagged;
 }
 
 bool SortInBlocks(ir::Function& function) {

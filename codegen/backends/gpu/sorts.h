@@ -15,6 +15,9 @@ ir::Value WithPositions(ir::Value keys);
 ir::Value SortRuns(ir::Value tagged, Extent length, Extent kept);
 // Whole rows, of any length.
 ir::Value SortTagged(ir::Value tagged);
+// The same for one row whose keys are below `bound` or all ones, with work that is linear in its
+// length. It takes more launches, so it pays only for a long row.
+ir::Value SortByDigits(ir::Value tagged, Extent bound);
 
 // Writes arg_sort as sorts of runs, and merges of those in which each element searches for its own
 // source. Returns whether `function` changed.

@@ -88,6 +88,21 @@ TEST_F(OnTheDoubleTest, ASegmentSumsWorkIsLinearInItsIndices) {
   }
 }
 
+// Too many for the double, so this counts what the plan's kernels evaluate.
+TEST(GpuScattersPlanTest, WorkStaysLinearWithManySegments) {
+  const auto work = [](int64_t updates) {
+    const Program program =
+        ProgramFor(ScatterCase{"", Opcode::kAdd, kFloat32, 50000, updates, 2}.Build());
+    double nodes = 0;
+    for (const Wave& wave : MainPlan(program).waves) {
+      for (const PlanStep& step : wave)
+        nodes += static_cast<double>(step.work.items) * program.kernels[step.kernel].size();
+    }
+    return nodes;
+  };
+  EXPECT_LE(work(1 << 26), 1.05 * 64 * work(1 << 20));
+}
+
 TEST_F(OnTheDoubleTest, ASegmentSumsWorkHardlyGrowsWithItsSegments) {
   const ScatterCase few{"", Opcode::kAdd, kFloat32, 100, 4096, 2};
   ScatterCase many = few;

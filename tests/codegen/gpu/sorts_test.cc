@@ -1,3 +1,7 @@
+#include "codegen/backends/gpu/sorts.h"
+
+#include <algorithm>
+
 #include "tests/codegen/gpu/gpu_fixture.h"
 
 namespace frit::ir {
@@ -38,6 +42,28 @@ TEST_F(GpuTest, SortsOfAnyLengthAreStable) {
     const Function function =
         FunctionOf({type}, [](const Values& x) { return Values{ArgSort(x[0], 1)}; });
     EXPECT_TRUE(Agrees(function, RandomArguments(function, 1, Extremes::kYes))) << type.ToString();
+  }
+}
+
+TEST_F(GpuTest, SortingByDigitsOrdersKeysAndThenPositions) {
+  constexpr int64_t kCount = 4500;
+  for (const int64_t bound : {2047, 2048, 70000}) {
+    Random random(bound);
+    std::vector<int64_t> keys;
+    std::vector<uint64_t> expected;
+    for (uint64_t position = 0; position < kCount; ++position) {
+      keys.push_back(random.OneIn(3) ? random.Among({int64_t{UINT32_MAX}, bound - 1})
+                                     : random.Between(0, bound - 1));
+      expected.push_back((static_cast<uint64_t>(keys.back()) << 32) | position);
+    }
+    std::ranges::sort(expected);
+    Function function = FunctionOf({{kUInt32, {1, kCount}}}, [&](const Values& x) {
+      return Values{gpu::SortByDigits(gpu::WithPositions(x[0]), bound)};
+    });
+    ASSERT_OK_AND_ASSIGN(const auto executable, BuildExecutable({std::move(function)}, *backend_));
+    ASSERT_OK_AND_ASSIGN(const std::vector<Tensor> sorted,
+                         Run(*executable, {Tensor::FromIntegers(kUInt32, {1, kCount}, keys)}));
+    EXPECT_TRUE(std::ranges::equal(sorted[0].elements<uint64_t>(), expected)) << bound;
   }
 }
 
