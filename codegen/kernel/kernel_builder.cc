@@ -56,8 +56,9 @@ class KernelBuilder {
     row_length_ = NumElements(domain.row);
     after_ = NumElements(domain.after);
     outer_points_ = NumElements(domain.before) * after_;
-    outer_ = before * after_ + after;
-    full_ = (before * row_length_ + row_) * after_ + after;
+    const Affine column = domain.inner_depth > 0 && after_ == 1 ? Affine(0) : after;
+    outer_ = before * after_ + column;
+    full_ = (before * row_length_ + row_) * after_ + column;
     if (domain.inner_depth > 0) inner_loop_ = nodes_.AddLoop(domain.inner_depth, false);
     for (const Unit& member : members) {
       if (!member.IsWhole()) continue;
@@ -74,6 +75,8 @@ class KernelBuilder {
     }
     if (const std::optional<Affine> place = PlaceOfTransformed(sink))
       return AddSinkAt(sink, *place);
+    if (const auto found = reduced_at_.find(&sink.value()); found != reduced_at_.end())
+      return AddSinkAt(sink, found->second);
     const bool is_row_kernel = row_length_ > 1 && !built_.is_contraction;
     const bool spans_rows = is_row_kernel && size >= outer_points_ * row_length_;
     const Extent points = spans_rows ? outer_points_ * row_length_ : outer_points_;
@@ -417,6 +420,7 @@ class KernelBuilder {
     const bool is_tileable = index == outer_ && guard == kAlways;
     if ((varies & row_loops_) != 0 || (IsContraction(value) && !is_tileable)) fits_ = false;
     if (!fits_) return padding;
+    if (inner_loop_ >= 0 && !multiplies) reduced_at_.emplace(&value, index);
     return nodes_.Add({.kind = Kind::kReduce,
                        .dtype = dtype,
                        .opcode = combine,
@@ -439,6 +443,8 @@ class KernelBuilder {
   Extent after_ = 1;
   Extent outer_points_ = 1;
   NodeId inner_loop_ = -1;
+  // With that loop, the element of each plain reduction that the current row has read.
+  absl::flat_hash_map<const Instruction*, Affine> reduced_at_;
 
   absl::InlinedVector<const Instruction*, 16> whole_members_;
   absl::flat_hash_map<const Instruction*, Estimate> evaluations_;  // Of each of those.

@@ -10,9 +10,10 @@ namespace {
 
 using ir::Opcode;
 
-// A block takes a tile of queries through all the keys, a tile at a time. Each query has a running
-// maximum of its logits. When that rises, the sums so far shrink to match, so one pass is enough.
-// The next tile is on its way meanwhile, and one that a mask hides from all the queries is skipped.
+// A block takes a tile of queries through all the keys, a tile at a time. In a softmax, each query
+// has a running maximum of its logits. When that rises, the sums so far shrink to match, so one
+// pass is enough. The next tile is on its way meanwhile, and one that a mask hides from all the
+// queries is skipped.
 class AttentionEmitter {
  public:
   AttentionEmitter(Builder& builder, const Kernel& kernel, NodeEmitter& nodes, ThreadBlock& block)
@@ -31,7 +32,7 @@ class AttentionEmitter {
     Values state(kSums + (kernel_.schedule.tile_columns / 2), Float(0));
     state[kLargest] = state[kLargest + 1] = Float(-INFINITY);
     tiles_.LoadKeysAndValues(builder_.getInt64(0));
-    const int step = KeysPerTile(kernel_.schedule);
+    const int step = KeysPerTile(kernel_, attention_);
     EmitLoop(builder_, {builder_.getInt64(0), keys_, step}, state, [&](llvm::Value* first) {
       llvm::Value* own = builder_.CreateNSWAdd(first, block_.ThreadBits(0, 2, 2));
       tiles_.Use(first);
@@ -48,7 +49,9 @@ class AttentionEmitter {
              [&] { tiles_.LoadKeysAndValues(next); });
       EmitUpdateIf(builder_, builder_.CreateNot(skips), state, [&] {
         const Values weights = Weigh(own, state);
-        tiles_.AddWeightedValues(weights, std::span(state).subspan(kSums));
+        if (attention_.HasValues())
+          return tiles_.AddWeightedValues(weights, std::span(state).subspan(kSums));
+        for (size_t i = 0; i < weights.size(); ++i) AddToTotal(i, weights[i], state);
       });
     });
     EmitEpilogue(state);
@@ -56,7 +59,7 @@ class AttentionEmitter {
 
  private:
   // What a lane carries: for each of its two queries the maximum and its share of the total, and
-  // then its sums.
+  // then its sums. With no values, the total is of the weights.
   static constexpr int kLargest = 0;
   static constexpr int kTotal = 2;
   static constexpr int kSums = 4;
@@ -101,46 +104,62 @@ class AttentionEmitter {
     return first;
   }
 
-  // Binds what a lane's score `i` is of, and returns whether there is such a key.
-  llvm::Value* BindScore(size_t i, llvm::Value* score, llvm::Value* first_key) {
+  // Binds what a lane's element `i` is of, with its `scores` or else zeros, and returns whether
+  // there is such a key.
+  llvm::Value* BindScore(size_t i, llvm::Value* first_key, std::span<const Values> scores = {}) {
     llvm::Value* key = builder_.CreateNSWAdd(first_key, builder_.getInt64((i / 4 * 8) + (i % 2)));
     llvm::Value* exists = builder_.CreateICmpSLT(key, keys_);
     key = builder_.CreateSelect(exists, key, builder_.getInt64(0));
     nodes_.BindAll(kernel_.row_loops,
                    EmitCoordinates(builder_, key, nodes_.Extents(kernel_.row_loops)));
     nodes_.BindAll(loops_.rows, coordinates_[QueryOf(i)]);
-    nodes_.Bind(attention_.score, score);
+    for (size_t k = 0; k < attention_.scores.size(); ++k)
+      nodes_.Bind(attention_.scores[k].sum, scores.empty() ? Float(0) : scores[k][i]);
     return exists;
+  }
+
+  // Whether the weight of a key that the mask hides is exactly zero.
+  llvm::Value* Vanishes(const AttentionMask& mask, size_t i, llvm::Value* first_key,
+                        const Values& state) {
+    constexpr double kUnderflow = -128;
+    const NodeEmitter::Scope scope(nodes_);
+    BindScore(i, first_key);
+    nodes_.Bind(mask.condition, builder_.getInt1(mask.hides));
+    if (!attention_.softmax) {
+      const DType dtype = kernel_[attention_.weight].dtype;
+      llvm::Value* weight = nodes_.Get(attention_.weight);
+      return nodes_.elementwise().Emit(
+          Opcode::kEq, DType::kBool, dtype,
+          std::array<llvm::Value*, 2>{weight, llvm::Constant::getNullValue(weight->getType())});
+    }
+    llvm::Value* fill = nodes_.Get(attention_.softmax->logit);
+    return builder_.CreateOr(
+        builder_.CreateFCmpOEQ(fill, Float(-INFINITY)),
+        builder_.CreateFCmpOLT(Compute(Opcode::kSub, {fill, state[kLargest + QueryOf(i)]}),
+                               Float(kUnderflow)));
   }
 
   // Whether the lane's weights for this tile are all exactly zero, whatever the scores. An infinite
   // value would still make NaN of the sums, as it does where nothing is skipped.
   llvm::Value* ChangesNothing(const AttentionMask& mask, llvm::Value* first_key,
                               const Values& state) {
-    constexpr double kUnderflow = -128;
     const auto is_hidden = [&](size_t i) {
       const NodeEmitter::Scope scope(nodes_);
-      llvm::Value* exists = BindScore(i, Float(0), first_key);
+      llvm::Value* exists = BindScore(i, first_key);
       llvm::Value* hides =
           builder_.CreateICmpEQ(nodes_.Get(mask.condition), builder_.getInt1(mask.hides));
       return builder_.CreateOr(builder_.CreateNot(exists), hides);
     };
-    const auto vanishes = [&](size_t query) {
-      const NodeEmitter::Scope scope(nodes_);
-      BindScore(2 * query, Float(0), first_key);
-      nodes_.Bind(mask.condition, builder_.getInt1(mask.hides));
-      llvm::Value* fill = nodes_.Get(attention_.logit);
-      return builder_.CreateOr(
-          builder_.CreateFCmpOEQ(fill, Float(-INFINITY)),
-          builder_.CreateFCmpOLT(Compute(Opcode::kSub, {fill, state[kLargest + query]}),
-                                 Float(kUnderflow)));
-    };
     // One score settles it for most of the tiles that count.
     Values answer = {is_hidden(0)};
     EmitUpdateIf(builder_, answer[0], answer, [&] {
-      answer[0] = builder_.CreateAnd({tiles_.AreOwnValuesFinite(), vanishes(0), vanishes(1)});
-      for (int i = 1; i < KeysPerTile(kernel_.schedule) / 2; ++i)
+      answer[0] = tiles_.AreOwnValuesFinite();
+      for (int i = 0; i < KeysPerTile(kernel_, attention_) / 2; ++i) {
         answer[0] = builder_.CreateAnd(answer[0], is_hidden(i));
+        // A softmax's hidden logits are alike for all of a query's keys.
+        if (!attention_.softmax || i == 0 || i == 2)
+          answer[0] = builder_.CreateAnd(answer[0], Vanishes(mask, i, first_key, state));
+      }
     });
     return answer[0];
   }
@@ -167,26 +186,32 @@ class AttentionEmitter {
     return shifts;
   }
 
-  // The weights of one tile of keys, as if their total were one.
+  void AddToTotal(size_t i, llvm::Value* term, Values& state) {
+    state[kTotal + QueryOf(i)] = Compute(Opcode::kAdd, {state[kTotal + QueryOf(i)], term});
+  }
+
+  // The weights of one tile of keys; of a softmax, as if their total were one.
   Values Weigh(llvm::Value* first_key, Values& state) {
-    const Values scores = tiles_.Scores();
+    std::vector<Values> scores;
+    for (size_t k = 0; k < attention_.scores.size(); ++k) scores.push_back(tiles_.Scores(k));
+    const std::optional<Attention::Softmax>& softmax = attention_.softmax;
     Values logits;
-    for (size_t i = 0; i < scores.size(); ++i) {
+    for (size_t i = 0; softmax && i < scores[0].size(); ++i) {
       const NodeEmitter::Scope scope(nodes_);
-      llvm::Value* exists = BindScore(i, scores[i], first_key);
-      logits.push_back(
-          builder_.CreateSelect(exists, nodes_.Get(attention_.logit), Float(-INFINITY)));
+      llvm::Value* exists = BindScore(i, first_key, scores);
+      logits.push_back(builder_.CreateSelect(exists, nodes_.Get(softmax->logit), Float(-INFINITY)));
     }
-    const std::array<llvm::Value*, 2> shifts = Rescale(logits, state);
+    const auto shifts = softmax ? Rescale(logits, state) : std::array<llvm::Value*, 2>();
     Values weights;
-    for (size_t i = 0; i < scores.size(); ++i) {
+    for (size_t i = 0; i < scores[0].size(); ++i) {
       const NodeEmitter::Scope scope(nodes_);
-      llvm::Value* exists = BindScore(i, scores[i], first_key);
-      nodes_.Bind(attention_.logit, logits[i]);
-      nodes_.Bind(attention_.largest, shifts[QueryOf(i)]);
-      nodes_.Bind(attention_.total, Float(1));
-      llvm::Value*& total = state[kTotal + QueryOf(i)];
-      total = Compute(Opcode::kAdd, {total, nodes_.Get(attention_.exponential)});
+      llvm::Value* exists = BindScore(i, first_key, scores);
+      if (softmax) {
+        nodes_.Bind(softmax->logit, logits[i]);
+        nodes_.Bind(softmax->largest, shifts[QueryOf(i)]);
+        nodes_.Bind(softmax->total, Float(1));
+        AddToTotal(i, nodes_.Get(softmax->exponential), state);
+      }
       llvm::Value* weight = nodes_.Get(attention_.weight);
       weights.push_back(
           builder_.CreateSelect(exists, weight, llvm::Constant::getNullValue(weight->getType())));
@@ -194,40 +219,71 @@ class AttentionEmitter {
     return weights;
   }
 
-  // Registers cannot be indexed, so each turn takes the first eight columns and moves the rest up.
   void EmitEpilogue(Values& state) {
     for (size_t query = 0; query < 2; ++query) {
-      llvm::Value* total = CombineInQuartet(Opcode::kAdd, state[kTotal + query]);
+      llvm::Value*& total = state[kTotal + query];
+      total = CombineInQuartet(Opcode::kAdd, total);
       // With no logit above minus infinity, each exponential was really NaN.
-      state[kTotal + query] =
-          builder_.CreateSelect(builder_.CreateFCmpOEQ(total, Float(0)), Float(NAN), total);
+      if (attention_.softmax)
+        total = builder_.CreateSelect(builder_.CreateFCmpOEQ(total, Float(0)), Float(NAN), total);
     }
+    std::vector<NodeId> of_queries;
+    std::vector<NodeId> of_columns;
+    for (const NodeId sink : kernel_.Sinks()) {
+      const LoopSet varies = kernel_[kernel_[sink].operands[0]].loops;
+      const bool has_columns = attention_.HasValues() && (varies & LoopBit(loops_.columns[0])) != 0;
+      (has_columns ? of_columns : of_queries).push_back(sink);
+    }
+    if (!of_queries.empty()) EmitTotals(of_queries, state);
+    if (!of_columns.empty()) EmitSums(of_columns, state);
+  }
+
+  void EmitTotals(std::span<const NodeId> sinks, const Values& state) {
+    llvm::Value* is_first = builder_.CreateIsNull(block_.ThreadBits(0, 2));
+    for (size_t query = 0; query < 2; ++query) {
+      EmitIf(builder_, builder_.CreateAnd(is_first, has_query_[query]), [&] {
+        const NodeEmitter::Scope scope(nodes_);
+        nodes_.BindAll(loops_.rows, coordinates_[query]);
+        nodes_.Bind(loops_.columns[0], builder_.getInt64(0));
+        const auto& softmax = attention_.softmax;
+        if (softmax) nodes_.Bind(softmax->largest, state[kLargest + query]);
+        nodes_.Bind(softmax ? softmax->total : attention_.sum, state[kTotal + query]);
+        nodes_.EmitSinks(sinks);
+      });
+    }
+  }
+
+  // Registers cannot be indexed, so each turn takes the first eight columns and moves the rest up.
+  void EmitSums(std::span<const NodeId> sinks, const Values& state) {
     Values sums(state.begin() + kSums, state.end());
     const LoopRange range{block_.ThreadBits(0, 2, 2), nodes_.Turns(loops_.columns[0]), 8, true};
     EmitLoop(builder_, range, sums, [&](llvm::Value* column) {
       for (size_t query = 0; query < 2; ++query) {
-        EmitIf(builder_, has_query_[query],
-               [&] { EmitPair(query, column, std::span(sums).subspan(2 * query), state); });
+        EmitIf(builder_, has_query_[query], [&] {
+          const NodeEmitter::Scope scope(nodes_);
+          BindPair(query, column, std::span(sums).subspan(2 * query), state);
+          nodes_.EmitSinks(sinks);
+        });
       }
       std::rotate(sums.begin(), sums.begin() + 4, sums.end());
     });
   }
 
-  void EmitPair(size_t query, llvm::Value* column, std::span<llvm::Value* const> sums,
+  void BindPair(size_t query, llvm::Value* column, std::span<llvm::Value* const> sums,
                 const Values& state) {
-    const NodeEmitter::Scope scope(nodes_);
     nodes_.BindAll(loops_.rows, coordinates_[query]);
     nodes_.BindVector(loops_.columns[0], column, 2);
     llvm::Value* pair =
         builder_.CreateInsertElement(builder_.CreateVectorSplat(2, sums[0]), sums[1], 1);
-    llvm::Value* total = builder_.CreateVectorSplat(2, state[kTotal + query]);
-    nodes_.Bind(attention_.largest, builder_.CreateVectorSplat(2, state[kLargest + query]));
-    nodes_.Bind(attention_.total, total);
-    nodes_.Bind(attention_.sum,
-                attention_.is_normalized
-                    ? Compute(Opcode::kDiv, {pair, total})
-                    : builder_.CreateSelect(builder_.CreateFCmpUNO(total, total), total, pair));
-    nodes_.EmitSinks(kernel_.Sinks());
+    if (const auto& softmax = attention_.softmax) {
+      llvm::Value* total = builder_.CreateVectorSplat(2, state[kTotal + query]);
+      nodes_.Bind(softmax->largest, builder_.CreateVectorSplat(2, state[kLargest + query]));
+      nodes_.Bind(softmax->total, total);
+      pair = softmax->is_normalized
+                 ? Compute(Opcode::kDiv, {pair, total})
+                 : builder_.CreateSelect(builder_.CreateFCmpUNO(total, total), total, pair);
+    }
+    nodes_.Bind(attention_.sum, pair);
   }
 
   Builder& builder_;

@@ -15,14 +15,17 @@ AttentionTiles::AttentionTiles(Builder& builder, const Kernel& kernel, const Att
       attention_(attention),
       nodes_(nodes),
       block_(block),
-      dtype_(kernel[attention.value].dtype),
-      chunk_(kChunkBytes / ByteWidth(dtype_)),
-      queries_(MakeTile(attention.query, kernel.schedule.tile_rows, kernel.schedule.tile_depth, 1)),
-      all_keys_(
-          MakeTile(attention.key, KeysPerTile(kernel.schedule), kernel.schedule.tile_depth, 2)),
-      all_values_(MakeTile(attention.value, all_keys_.lines, kernel.schedule.tile_columns, 2)),
-      keys_(all_keys_),
-      values_(all_values_) {}
+      dtype_(kernel[attention.scores[0].query].dtype),
+      chunk_(kChunkBytes / ByteWidth(dtype_)) {
+  const Schedule& schedule = kernel.schedule;
+  const int keys = KeysPerTile(kernel, attention);
+  for (const Attention::Score& score : attention.scores) {
+    factors_.push_back({MakeTile(score.query, schedule.tile_rows, schedule.tile_depth, 1),
+                        MakeTile(score.key, keys, schedule.tile_depth, 2)});
+  }
+  if (attention.HasValues())
+    all_values_ = MakeTile(attention.value, keys, schedule.tile_columns, 2);
+}
 
 AttentionTiles::Tile AttentionTiles::MakeTile(NodeId load, int lines, int width, int buffers) {
   return {load, lines, width,
@@ -37,8 +40,8 @@ AttentionTiles::Tile AttentionTiles::BufferFor(Tile both, llvm::Value* first) {
 }
 
 void AttentionTiles::Use(llvm::Value* first) {
-  keys_ = BufferFor(all_keys_, first);
-  values_ = BufferFor(all_values_, first);
+  for (Factors& factors : factors_) factors.keys = BufferFor(factors.all_keys, first);
+  if (attention_.HasValues()) values_ = BufferFor(all_values_, first);
 }
 
 // The offsets come last, so that they can be the instruction's own.
@@ -98,18 +101,22 @@ void AttentionTiles::Load(const Tile& tile, std::span<const NodeId> line_loops, 
 }
 
 void AttentionTiles::LoadQueries(llvm::Value* first) {
-  Load(queries_, ProductLoops(kernel_).rows, first, attention_.depth);
+  for (const Factors& factors : factors_)
+    Load(factors.queries, ProductLoops(kernel_).rows, first, attention_.depth);
 }
 
 void AttentionTiles::LoadKeysAndValues(llvm::Value* first) {
-  Load(BufferFor(all_keys_, first), kernel_.row_loops, first, attention_.depth);
-  Load(BufferFor(all_values_, first), kernel_.row_loops, first, kernel_.outer_loops.back());
+  for (const Factors& factors : factors_)
+    Load(BufferFor(factors.all_keys, first), kernel_.row_loops, first, attention_.depth);
+  if (attention_.HasValues())
+    Load(BufferFor(all_values_, first), kernel_.row_loops, first, kernel_.outer_loops.back());
 }
 
 void AttentionTiles::AwaitLoads() { EmitPtx(builder_, "cp.async.wait_all;", "~{memory}"); }
 
 // Adding one to an exponent of all ones carries into the sign.
 llvm::Value* AttentionTiles::AreOwnValuesFinite() {
+  if (!attention_.HasValues()) return builder_.getTrue();
   const uint32_t signs = dtype_ == DType::kFloat32 ? 0x80000000 : 0x80008000;
   const uint32_t units = dtype_ == DType::kFloat32
                              ? 0x00800000
@@ -133,8 +140,11 @@ llvm::Value* AttentionTiles::AreOwnValuesFinite() {
 }
 
 Values AttentionTiles::ReadMatrices(llvm::Value* place, bool transposes) {
-  return EmitLoadMatrices(builder_, builder_.CreatePtrToInt(place, builder_.getInt32Ty()),
-                          transposes);
+  Values words =
+      EmitLoadMatrices(builder_, builder_.CreatePtrToInt(place, builder_.getInt32Ty()), transposes);
+  for (llvm::Value*& word : words)
+    word = dtype_ == DType::kFloat32 ? EmitToTf32(builder_, word) : word;
+  return words;
 }
 
 llvm::Value* AttentionTiles::ReadFloats(llvm::Value* place, int count) {
@@ -146,26 +156,28 @@ llvm::Value* AttentionTiles::MultiplyAdd(llvm::Value* a, llvm::Value* b, llvm::V
   return nodes_.elementwise().Emit(ir::Opcode::kFma, dtype_, dtype_, std::array{a, b, sum});
 }
 
-Values AttentionTiles::Scores() {
-  Values scores(keys_.lines / 2, llvm::Constant::getNullValue(builder_.getFloatTy()));
-  kernel_.schedule.gpu().tensor_cores ? ScoreOnTensorCores(scores) : ScoreInRegisters(scores);
+Values AttentionTiles::Scores(size_t product) {
+  const Factors& factors = factors_[product];
+  Values scores(factors.keys.lines / 2, llvm::Constant::getNullValue(builder_.getFloatTy()));
+  kernel_.schedule.gpu().tensor_cores ? ScoreOnTensorCores(factors, scores)
+                                      : ScoreInRegisters(factors, scores);
   return scores;
 }
 
 void AttentionTiles::AddWeightedValues(const Values& weights, std::span<llvm::Value*> sums) {
-  kernel_.schedule.gpu().tensor_cores ? WeighOnTensorCores(weights, sums)
-                                      : WeighInRegisters(weights, sums);
+  if (!kernel_.schedule.gpu().tensor_cores) return WeighInRegisters(weights, sums);
+  dtype_ == DType::kFloat32 ? WeighInTf32(weights, sums) : WeighOnTensorCores(weights, sums);
 }
 
-void AttentionTiles::ScoreOnTensorCores(Values& scores) {
+void AttentionTiles::ScoreOnTensorCores(const Factors& factors, Values& scores) {
   llvm::Value* query = builder_.CreateNSWAdd(block_.ThreadBits(5, 2, 16), block_.ThreadBits(0, 4));
   llvm::Value* key = builder_.CreateNSWAdd(block_.ThreadBits(4, 1, 8), block_.ThreadBits(0, 3));
-  for (int depth = 0; depth < queries_.width; depth += 16) {
-    const Values rows =
-        ReadMatrices(Place(queries_, query, block_.ThreadBits(4, 1, 8), 0, depth), false);
-    for (int first = 0; first < keys_.lines; first += 16) {
-      const Values columns =
-          ReadMatrices(Place(keys_, key, block_.ThreadBits(3, 1, 8), first, depth), false);
+  for (int depth = 0; depth < factors.queries.width; depth += 2 * chunk_) {
+    const Values rows = ReadMatrices(
+        Place(factors.queries, query, block_.ThreadBits(4, 1, chunk_), 0, depth), false);
+    for (int first = 0; first < factors.keys.lines; first += 16) {
+      const Values columns = ReadMatrices(
+          Place(factors.keys, key, block_.ThreadBits(3, 1, chunk_), first, depth), false);
       for (size_t half = 0; half < 2; ++half) {
         EmitMatrixProduct(builder_, dtype_, rows, std::span(columns).subspan(2 * half),
                           std::span(scores).subspan((first / 2) + (4 * half)));
@@ -194,15 +206,34 @@ void AttentionTiles::WeighOnTensorCores(const Values& weights, std::span<llvm::V
   }
 }
 
-void AttentionTiles::ScoreInRegisters(Values& scores) {
+// The instruction wants a lane's two keys four apart. It has neighbours, so it reads their values.
+void AttentionTiles::WeighInTf32(const Values& weights, std::span<llvm::Value*> sums) {
+  const auto rounded = [&](llvm::Value* number) {
+    return EmitToTf32(builder_, builder_.CreateBitCast(number, builder_.getInt32Ty()));
+  };
+  for (int first = 0; first < values_.lines; first += 8) {
+    Values rows;
+    for (const int i : {0, 2, 1, 3}) rows.push_back(rounded(weights[(first / 2) + i]));
+    for (int column = 0; column < values_.width; column += 8) {
+      Values columns;
+      for (const int key : {first, first + 1}) {
+        columns.push_back(rounded(ReadFloats(
+            Place(values_, block_.ThreadBits(0, 2, 2), block_.ThreadBits(2, 3), key, column), 1)));
+      }
+      EmitMatrixProduct(builder_, dtype_, rows, columns, sums.subspan(column / 2));
+    }
+  }
+}
+
+void AttentionTiles::ScoreInRegisters(const Factors& factors, Values& scores) {
   llvm::Value* query = builder_.CreateNSWAdd(block_.ThreadBits(5, 2, 16), block_.ThreadBits(2, 3));
-  const LoopRange range{builder_.getInt64(0), builder_.getInt64(queries_.width), chunk_};
+  const LoopRange range{builder_.getInt64(0), builder_.getInt64(factors.queries.width), chunk_};
   EmitLoop(builder_, range, scores, [&](llvm::Value* depth) {
-    const std::array rows = {ReadFloats(Place(queries_, query, depth), chunk_),
-                             ReadFloats(Place(queries_, query, depth, 8), chunk_)};
-    for (int i = 0; i < keys_.lines / 4; ++i) {
+    const std::array rows = {ReadFloats(Place(factors.queries, query, depth), chunk_),
+                             ReadFloats(Place(factors.queries, query, depth, 8), chunk_)};
+    for (int i = 0; i < factors.keys.lines / 4; ++i) {
       llvm::Value* key = ReadFloats(
-          Place(keys_, block_.ThreadBits(0, 2, 2), depth, (i / 2 * 8) + (i % 2)), chunk_);
+          Place(factors.keys, block_.ThreadBits(0, 2, 2), depth, (i / 2 * 8) + (i % 2)), chunk_);
       for (int row = 0; row < 2; ++row) {
         llvm::Value*& score = scores[(i / 2 * 4) + (2 * row) + (i % 2)];
         for (int k = 0; k < chunk_; ++k) {

@@ -1,13 +1,14 @@
 #pragma once
 
 #include <span>
+#include <vector>
 
 #include "codegen/backends/gpu/attention.h"
 #include "codegen/backends/gpu/emitters.h"
 
 namespace frit::gpu {
 
-// A block's queries, keys and values in shared memory, and the two products that a warp takes of
+// A block's queries, keys and values in shared memory, and the products that a warp takes of
 // them. Results are laid out as EmitMatrixProduct's sums are, whether or not they come from it: the
 // warp has 16 queries, and each lane four values for every eight keys or columns.
 class AttentionTiles {
@@ -27,7 +28,7 @@ class AttentionTiles {
   void Use(llvm::Value* first);
   // Of those that this thread has loaded, so it needs no barrier.
   llvm::Value* AreOwnValuesFinite();
-  Values Scores();
+  Values Scores(size_t product);
   // `weights` are in the values' type.
   void AddWeightedValues(const Values& weights, std::span<llvm::Value*> sums);
 
@@ -38,6 +39,13 @@ class AttentionTiles {
     int lines;
     int width;
     llvm::Value* memory;
+  };
+
+  // Of one of the attention's scores.
+  struct Factors {
+    Tile queries;
+    Tile all_keys;
+    Tile keys;  // Those in use.
   };
 
   Tile MakeTile(NodeId load, int lines, int width, int buffers);
@@ -54,8 +62,9 @@ class AttentionTiles {
   llvm::Value* ReadFloats(llvm::Value* place, int count);
   llvm::Value* MultiplyAdd(llvm::Value* a, llvm::Value* b, llvm::Value* sum);
 
-  void ScoreOnTensorCores(Values& scores);
-  void ScoreInRegisters(Values& scores);
+  void ScoreOnTensorCores(const Factors& factors, Values& scores);
+  void ScoreInRegisters(const Factors& factors, Values& scores);
+  void WeighInTf32(const Values& weights, std::span<llvm::Value*> sums);
   void WeighOnTensorCores(const Values& weights, std::span<llvm::Value*> sums);
   void WeighInRegisters(const Values& weights, std::span<llvm::Value*> sums);
 
@@ -66,11 +75,9 @@ class AttentionTiles {
   ThreadBlock& block_;
   DType dtype_;
   int chunk_;  // The elements in 16 bytes.
-  Tile queries_;
-  Tile all_keys_;
-  Tile all_values_;
-  Tile keys_;  // Those in use.
-  Tile values_;
+  std::vector<Factors> factors_;
+  Tile all_values_{};
+  Tile values_{};
 };
 
 }  // namespace frit::gpu

@@ -139,8 +139,7 @@ std::optional<Work> ScheduleProduct(Kernel& kernel, const Product& product, cons
   kernel = std::move(tiled);
 
   const DType dtype = kernel[product.lhs].dtype;
-  kernel.schedule.gpu().tensor_cores =
-      HasNarrowFactors(kernel, product) || (target.allows_tf32 && dtype == DType::kFloat32);
+  kernel.schedule.gpu().tensor_cores = UsesTensorCores(dtype, target);
   const int load_lanes =
       kernel.schedule.gpu().tensor_cores ? kChunkBytes / ByteWidth(dtype) : kFmaLoadLanes;
   const bool lhs_is_aligned = IsFactorAligned(kernel, product, product.lhs, load_lanes);
@@ -159,14 +158,20 @@ std::optional<Work> ScheduleProduct(Kernel& kernel, const Product& product, cons
   return Work{.items = TileCount(shape, kernel.schedule.tile_rows)};
 }
 
-Work ScheduleAttention(Kernel& kernel, const gpu::Attention& attention) {
+Work ScheduleAttention(Kernel& kernel, const gpu::Attention& attention, const Target& target) {
   const ProductShape shape = gpu::ArrangeAttention(kernel, attention);
+  const DType dtype = kernel[attention.scores[0].query].dtype;
+  kernel.schedule.gpu().tensor_cores = UsesTensorCores(dtype, target);
   MarkAligned(kernel, kernel.outer_loops.back(), kernel.schedule.lanes);
-  for (const NodeId load : {attention.query, attention.key, attention.value}) {
-    const NodeId along = load == attention.value ? kernel.outer_loops.back() : attention.depth;
+  const auto mark_tile = [&](NodeId load, NodeId along) {
     kernel.nodes[load].aligned =
-        IsAligned(kernel, kernel[load], along, kChunkBytes / ByteWidth(kernel[load].dtype));
+        IsAligned(kernel, kernel[load], along, kChunkBytes / ByteWidth(dtype));
+  };
+  for (const gpu::Attention::Score& score : attention.scores) {
+    mark_tile(score.query, attention.depth);
+    mark_tile(score.key, attention.depth);
   }
+  if (attention.HasValues()) mark_tile(attention.value, kernel.outer_loops.back());
   return {.items = shape.batches * CeilDiv(shape.rows, kernel.schedule.tile_rows)};
 }
 
@@ -383,7 +388,7 @@ Work ScheduleForGpu(Kernel& kernel, bool is_contraction, const Target& target) {
   kernel.schedule.device = GpuSchedule();
   if (kernel.Has(Kind::kPlace)) return ScheduleSort(kernel);
   if (const std::optional<gpu::Attention> attention = gpu::FindAttention(kernel)) {
-    return ScheduleAttention(kernel, *attention);
+    return ScheduleAttention(kernel, *attention, target);
   }
   if (const std::optional<Product> product = FindProduct(kernel);
       product && is_contraction && IsFloat(kernel[product->sum].dtype)) {

@@ -77,6 +77,11 @@ Value TransposedKeys(const Values& x) {
              {0, 2, 3}, 3);
 }
 
+// As JAX writes it.
+Value QueriesLast(const Values& x) {
+  return Transpose(Dot(x[2], Probabilities(Scores(x)), {0, 3, 1}, {0, 2, 3}, 3), {0, 2, 1});
+}
+
 Value Flip(const Values& x) { return Transpose(x[0], {0, 2, 1}); }
 Value FlipAndAdd(const Values& x) { return Max(Flip(x) + x[1], Transpose(x[2], {0, 2, 1})) * x[3]; }
 
@@ -123,6 +128,7 @@ const TiledCase kCases[] = {
      TransposedKeys,
      kFloat32,
      1e-5},
+    {"QueriesLast", kAttention, {{2, 19, 8}, {2, 37, 8}, {2, 37, 12}}, QueriesLast, kFloat32, 1e-5},
     {"HalfAttention", kAttention, {{2, 70, 64}, {2, 139, 64}, {2, 139, 64}}, Plain, kFloat16, 2e-3},
     {"HalfWideHeads",
      kAttention,

@@ -188,6 +188,12 @@ const std::vector<GpuKernelKind>& GpuKernelKinds() {
       {"attention", kFloat16, kHeads, Attend<false>, true},
       {"attention_causal", kFloat16, kHeads, Attend<true>, true},
       {"attention_f32", kFloat32, kHeads, Attend<true>, true},
+      {"attention_backward", kFloat16, std::vector<Shape>(4, {8, 1024, 12, 64}),
+       [](const Values& x) {
+         const Values all = ir::TrainedAttention{.is_causal = true}.Gradients(x);
+         return all[0] + all[1] + all[2] + all[3];
+       },
+       true},
       {"map",
        kFloat32,
        {{4096, 4096}, {4096}},

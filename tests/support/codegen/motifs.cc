@@ -37,6 +37,34 @@ Value SameConv(Value image, Value filter, int64_t stride, int64_t groups) {
   return Convert(sum, image.dtype());
 }
 
+std::vector<Value> TrainedAttention::Gradients(const std::vector<Value>& x) const {
+  const DType dtype = x[0].dtype();
+  const auto pair_up = [&](Value of_queries, Value of_keys) {
+    return Convert(Dot(of_queries, of_keys, {0, 2, 1, 4}, {0, 3, 1, 4}, 4), dtype);
+  };
+  const auto sum_over = [&](Dims labels, Value weights, Value values) {
+    return Convert(Dot(weights, values, std::move(labels), {0, 4, 2, 3}, 4), dtype);
+  };
+  const Dims keys = {0, 2, 1, 4};
+  const Dims queries = {0, 2, 4, 1};
+  const auto mask = [&](Value scores, double fill) {
+    const auto position = [&](int axis) {
+      return Iota(scores.function(), {DType::kInt32, scores.shape()}, axis);
+    };
+    return is_causal ? Select(Le(position(3), position(2)), scores, fill) : scores;
+  };
+  const auto drop = [&](Value weights) {
+    return has_dropout ? Select(Gt(x[4], -1), weights * 1.25, 0) : weights;
+  };
+  const Value logits = mask(pair_up(x[0], x[1]) * 0.25, -3e4);
+  const Value weights = Convert(Softmax(Convert(logits, DType::kFloat32)), dtype);
+  const Value by_weights = drop(pair_up(x[3], x[2]));
+  const Value by_logits = (by_weights - ReduceSum(by_weights * weights, {3}, kKeepDims)) * weights;
+  const Value by_scores = mask(by_logits, 0) * 0.25;
+  return {sum_over(keys, drop(weights), x[2]), sum_over(keys, by_scores, x[1]),
+          sum_over(queries, by_scores, x[0]), sum_over(queries, drop(weights), x[3])};
+}
+
 Value Attention(Value q, Value k, Value v, int64_t heads) {
   const auto by_head = [&](Value x) {
     return Transpose(Reshape(x, {x.dim(0), heads, x.dim(1) / heads}), {1, 0, 2});

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <vector>
+
 #include <functional>
 #include <vector>
 
@@ -21,5 +23,15 @@ Value Normalize(Value x);
 Value SameConv(Value image, Value filter, int64_t stride = 1, int64_t groups = 1);
 // Takes [length, heads * width] each.
 Value Attention(Value q, Value k, Value v, int64_t heads);
+
+// An attention and its backward pass, as TensorFlow's gradients spell it out.
+struct TrainedAttention {
+  bool is_causal = false;
+  bool has_dropout = false;
+
+  // Of the queries, keys, values and the result's gradient, each [batch, length, heads, width], and
+  // then dropout's noise. Gives the result, and the gradients of the first three.
+  std::vector<Value> Gradients(const std::vector<Value>& x) const;
+};
 
 }  // namespace frit::ir
