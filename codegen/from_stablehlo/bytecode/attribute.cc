@@ -150,6 +150,10 @@ bool Attribute::IsNoType() const {
   return OpenType(*tables_, Open(kTypeCode, "a type").Number()).Number() == kNoneCode;
 }
 
+DType Attribute::ScalarType() const {
+  return RealType(OpenType(*tables_, Open(kTypeCode, "a type").Number()).Number());
+}
+
 Attribute::Elements Attribute::Array() const {
   Cursor cursor = Open(kArrayCode, "an array");
   const ArrayType type = tables_->TypeAt(cursor.Number());

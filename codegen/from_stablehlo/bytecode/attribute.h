@@ -55,6 +55,8 @@ class Attribute {
   std::optional<Attribute> Find(absl::string_view key) const;
   // Whether it stands for a type that was not given.
   bool IsNoType() const;
+  // Of one that stands for a type of real numbers.
+  DType ScalarType() const;
 
   struct Elements {
     ArrayType type;

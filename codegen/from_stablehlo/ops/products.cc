@@ -17,10 +17,22 @@ DType FactorType(DType lhs, DType rhs, DType result) {
                                                           : AccumulatorType(result);
 }
 
-Array LowerDot(OpContext& op) {
-  if (op.HasAttr("accumulation_type") && !op.attr("accumulation_type").IsNoType()) {
-    Decline("it asks for an algorithm");
+// An algorithm may round the factors first, as long as it then takes one ordinary product of them.
+Array FactorOf(OpContext& op, int side) {
+  if (!op.HasAttr("accumulation_type") || op.attr("accumulation_type").IsNoType())
+    return op.array(side);
+  const DType factor =
+      op.attr(side == 0 ? "lhs_precision_type" : "rhs_precision_type").ScalarType();
+  if (!IsFloat(factor) || op.array(side).is_complex() ||
+      op.attr("accumulation_type").ScalarType() != ProductType(factor) ||
+      op.attr("num_primitive_operations").Integer() != 1) {
+    Decline("it asks for an algorithm that Frit lacks");
   }
+  if (factor == DType::kFloat32) op.lowering().NeedExactProducts();
+  return ConvertTo(op.array(side), factor);
+}
+
+Array LowerDot(OpContext& op) {
   NotePrecision(op);
   const int rank = op.result_type().rank();
   int64_t next_free = std::ssize(op.attr("lhs_batching_dimensions").Integers());
@@ -35,7 +47,8 @@ Array LowerDot(OpContext& op) {
   };
   const Dims lhs = labels_of("lhs", op.array(0).real.rank());
   const Dims rhs = labels_of("rhs", op.array(1).real.rank());
-  return Multiply(op.array(0), op.array(1), op.result_type().dtype, [&](Value a, Value b) {
+  const Array left = FactorOf(op, 0);
+  return Multiply(left, FactorOf(op, 1), op.result_type().dtype, [&](Value a, Value b) {
     // With no rows or columns nothing is used twice, and a sum fuses with what it sums.
     const bool is_inner = a.rank() == b.rank() && next_free == rank &&
                           std::ranges::is_permutation(lhs, rhs) && a.rank() >= rank;

@@ -146,6 +146,12 @@ def products_of_narrow_types(x: Any, n: Any) -> Any:
     return x @ x.T, lax.dot(n, n.T, preferred_element_type=np.int32), n @ n.T, (n > 0) @ (n.T > 50), x[0] @ x[1]
 
 
+@case(floats(2, 9, 3, 8, dtype=jnp.bfloat16))
+def attention_that_names_its_algorithm(x: Any) -> Any:
+    result, backward = jax.vjp(lambda q: jax.nn.dot_product_attention(q, x[::-1], x, is_causal=True), x)
+    return result, backward(x)
+
+
 @case(np.array([1, 2], np.uint32))
 def threefry(key: Any) -> Any:
     first, second = jax.random.split(key)
