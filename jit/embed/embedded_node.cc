@@ -57,8 +57,7 @@ absl::StatusOr<std::vector<EmbeddedInput>> DecodeInputs(const Node& node) {
                    names[i],
                    guarded[i]};
     }
-    if (!is_kind || (inputs[i].IsLocked() && !guarded[i]) ||
-        passed[i] != (inputs[i].IsLocked() ? DType::kResource : types[i])) {
+    if (!is_kind || passed[i] != (inputs[i].IsLocked() ? DType::kResource : types[i])) {
       return InvalidArgument("input ", i, " is not what its attributes say");
     }
   }

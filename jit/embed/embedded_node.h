@@ -27,7 +27,7 @@ struct EmbeddedInput {
   std::string user_op;
   std::string container;  // What TensorFlow's errors call the variable.
   std::string name;
-  bool is_guarded = false;  // A locked variable, or one that a run may not get to use.
+  bool is_guarded = false;  // A run may not get to use it, or it is locked and no read comes first.
   // Of a random op's counter, which is a variable that the executor keeps for the node. It is no
   // input of the node itself.
   std::optional<std::array<int64_t, 2>> seeds;

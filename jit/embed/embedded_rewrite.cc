@@ -241,7 +241,7 @@ absl::StatusOr<ClusterReport> ClusterAndEmbed(Graph& graph, const Flags& flags,
   const Names preserved = NodesNamed(graph, options.preserved);
   const bool is_function = IsFunction(graph);
   if (!is_function) FRIT_RETURN_IF_ERROR(PruneLoops(graph, fetches, preserved));
-  const WiringOptions wiring{is_function ? Names() : FindFed(graph, fetches, preserved),
+  const WiringOptions wiring{is_function ? Names() : FindFed(graph, fetches, preserved), preserved,
                              std::move(suffix), options.defers_loops};
   const Names& fed = wiring.fed;
 

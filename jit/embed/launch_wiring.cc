@@ -57,6 +57,7 @@ class LaunchWirer {
       described[i] = {is_weight ? Kind::kWeight : Kind::kValue, types[i]};
     }
     const std::vector<bool> is_certain = FindCertainUses(cluster);
+    std::vector<Node*> reads;
     for (int i = first_variable; i < std::ssize(types); ++i) {
       const Output handle = inputs[i];
       const VariableFacts* facts = survey_.Find(handle);
@@ -68,6 +69,11 @@ class LaunchWirer {
       EmbeddedInput& input =
           described[i] = {KindOf(*facts, needs_lock), facts->dtype, facts->user, facts->user_op,
                           facts->container,           facts->name};
+      if (needs_lock && is_certain[i] && CanReadFirst(*facts)) {
+        reads.push_back(
+            AddGated(facts->read, "ReadVariableOp", handle, {{"dtype", facts->dtype}}).node);
+        continue;
+      }
       input.is_guarded = input.IsLocked() || !is_certain[i];
       if (!input.is_guarded) {
         inputs[i] = AddGated(facts->read.empty() ? name_ + "/read" : facts->read, "ReadVariableOp",
@@ -82,6 +88,7 @@ class LaunchWirer {
     Node* node = Add(name_, kLaunchOp, std::move(inputs),
                      EncodeEmbeddedLaunch(std::move(launch_.attrs), described, is_deferred));
     node->control_inputs = launch_.control_inputs;
+    node->control_inputs.insert(node->control_inputs.end(), reads.begin(), reads.end());
     return is_deferred ? AddWaitFor(*node) : node;
   }
 
@@ -90,6 +97,14 @@ class LaunchWirer {
     if (needs_lock) return Kind::kVariable;
     if (facts.is_gathered) return Kind::kGathered;
     return facts.is_written ? Kind::kValue : Kind::kWeight;
+  }
+
+  // A read that the launch only waits for is cheaper than a guard, and fails as the graph would.
+  // But TensorFlow drops it unless its name is preserved, and it copies a table that sparse ops
+  // use.
+  bool CanReadFirst(const VariableFacts& facts) const {
+    return facts.is_read_first && !facts.has_sparse_use &&
+           options_.preserved.contains(facts.read) && graph_.FindNode(facts.read) == nullptr;
   }
 
   // First-generation variables do not count: their writers overwrite a buffer that others hold.

@@ -12,8 +12,9 @@ namespace frit {
 
 struct WiringOptions {
   absl::flat_hash_set<std::string> fed;  // These may be, so their values are never weights.
-  std::string suffix;                    // For the names of the launch nodes.
-  bool defers_loops = false;             // See FritRewriteOptions.
+  absl::flat_hash_set<std::string> preserved;
+  std::string suffix;         // For the names of the launch nodes.
+  bool defers_loops = false;  // See FritRewriteOptions.
 };
 
 // By the name that a launch had, the node that now gives its results.

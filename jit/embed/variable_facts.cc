@@ -185,6 +185,7 @@ VariableSurvey::VariableSurvey(std::span<Node* const> order, const XlaCalls& xla
     const bool writes = use.kind != InputUse::kReadsVariable;
     const DType dtype = use.dtype;
     facts.is_written |= writes;
+    facts.has_sparse_use |= IsGather(node) || IsScatter(node) || AlwaysStaysOutside(node);
     has_writes_ |= writes;
     const bool is_sparse = !dense.contains(use.origin) && (IsGather(node) || IsScatter(node));
     const char* const obstacle = [&]() -> const char* {
@@ -205,6 +206,7 @@ VariableSurvey::VariableSurvey(std::span<Node* const> order, const XlaCalls& xla
       facts.dtype = dtype;
       facts.user = node.name;
       facts.user_op = node.op;
+      facts.is_read_first = node.op == "ReadVariableOp" && !follows[node.id];
       NameVariable(*SourceOf(use.handle).node, facts);
     }
     if (facts.read.empty() && node.op == "ReadVariableOp") facts.read = node.name;

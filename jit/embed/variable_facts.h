@@ -19,6 +19,8 @@ struct VariableFacts {
   std::string name;
   std::string read;  // A ReadVariableOp of it, if there is one.
   bool is_written = false;
+  bool is_read_first = false;  // Its first user is `read`, and follows no write.
+  bool has_sparse_use = false;
   bool is_gathered = false;  // And never used in full.
   // Whether some use comes after a write through any handle, which may be of the same variable.
   bool follows_a_write = false;

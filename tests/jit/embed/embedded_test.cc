@@ -133,6 +133,31 @@ TEST(EmbeddedRewriteTest, WrittenVariablesAreGuardedAndPreservedNamesRemain) {
   EXPECT_THAT(graph.lines, Contains(HasSubstr("second = NoOp(^cluster_0")));
 }
 
+TEST(EmbeddedRewriteTest, APreservedFirstReadTakesTheGuardsPlace) {
+  const std::string doubling = R"(
+      a = _Arg() {T: resource}
+      old = ReadVariableOp(a) {dtype: f32}
+      twice = AddV2(old, old)
+      update = AssignVariableOp(a, twice) {dtype: f32, validate_shape: true}
+      y = _Retval(twice))";
+  const auto guards = [](const std::string& text, std::vector<std::string> preserved) {
+    return Embedding(text, {.preserved = std::move(preserved)})
+        .LaunchNode()
+        .attr<int64_t>("Nguards");
+  };
+  EXPECT_THAT(Embedding(doubling, {.preserved = {"old"}}).lines,
+              Contains(ContainsRegex("_FritLaunch.a, \\^old")));
+  EXPECT_EQ(guards(doubling, {"old"}), 0);
+  EXPECT_EQ(guards(doubling, {}), 1);
+  EXPECT_EQ(guards(kTwoUpdates, {"old"}), 2);
+  EXPECT_EQ(guards(doubling + R"(
+      ids = _Arg() {T: i32}
+      rows = ResourceGather(a, ids) {dtype: f32}
+      z = _Retval(rows))",
+                   {"old"}),
+            1);
+}
+
 TEST(EmbeddedRewriteTest, WithValuesOnlyNoLaunchTakesAHandle) {
   const Embedding graph(kTwoUpdates, {.values_only = true});
   EXPECT_THAT(graph.lines, Contains(HasSubstr("first = AssignAddVariableOp")));

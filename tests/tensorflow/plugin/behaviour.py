@@ -267,6 +267,25 @@ class ErrorTest(PluginCase):
         with self.assertRaisesRegex(tf.errors.InvalidArgumentError, r"(?s)node my_lookup.*7 is not in \[0, 2\)"):
             function([1.0, 2.0], [1.0, 2.0], 7)
 
+    def test_a_missing_variable_fails_at_its_first_use(self) -> None:
+        attempts = tf.Variable(0.0)
+        handle = tf.raw_ops.VarHandleOp(dtype=tf.float32, shape=[2], shared_name="late")
+
+        @tf.function
+        def step(x: tf.Tensor, counts: bool) -> None:
+            with tf.control_dependencies([attempts.assign_add(1.0, read_value=False)] if counts else []):
+                old = tf.raw_ops.ReadVariableOp(resource=handle, dtype=tf.float32, name="my_read")
+            tf.raw_ops.AssignSubVariableOp(resource=handle, value=tf.sin(old) * tf.exp(x))
+
+        for counts in (False, True):
+            with self.assertRaisesRegex(tf.errors.FailedPreconditionError, r"(?s)my_read.*find variable late"):
+                step(tf.zeros(2), counts)
+        self.assertEqual(attempts.numpy(), 1)
+        tf.raw_ops.AssignVariableOp(resource=handle, value=tf.ones(2))
+        with self.launching(1):
+            step(tf.zeros(2), False)
+        assert_close(tf.raw_ops.ReadVariableOp(resource=handle, dtype=tf.float32), np.full(2, 1 - np.sin(1)))
+
     def test_a_failed_check_keeps_earlier_updates_and_stops_later_ones(self) -> None:
         attempts, weights = tf.Variable(0.0), tf.Variable([1.0, 2.0])
 
