@@ -37,7 +37,7 @@ export PYTHON
 export CMAKE_BUILD_PARALLEL_LEVEL ?= $(shell nproc)
 
 .PHONY: build demo test test-all test-fleet test-tools test-python test-tensorflow test-jax jax-env wheel local-wheel test-wheel bench gpu-bundle sanitize docs clean \
-  fuzz bench-scale bench-fleet bench-jax test-guide bench-kernels bench-models bench-ops bench-programs bench-venv configure configure-tests configure-sanitize emulators tensorflow-env venv \
+  fuzz bench-scale bench-fleet bench-jax test-guide bench-kernels bench-models bench-ops bench-programs bench-quantized bench-venv programs-venv configure configure-tests configure-sanitize emulators tensorflow-env venv \
   sanitize-memory sanitize-threads sanitize-slice coverage
 .NOTPARALLEL:
 
@@ -120,7 +120,7 @@ test-wheel:
 	done
 
 # Each writes its figures into docs/performance.md, and some the README's too.
-bench: bench-programs bench-jax bench-models bench-kernels bench-scale bench-fleet
+bench: bench-programs bench-jax bench-models bench-quantized bench-kernels bench-scale bench-fleet
 
 bench-scale: build configure-tests
 	@$(INSTALL) python
@@ -148,11 +148,14 @@ bench-ops: tensorflow-env
 	FRIT_FLAGS='--auto_jit=on --min_cluster_size=1 --cache_dir=' \
 	  $(BUILD)/tensorflow-env/bin/python -B tests/benchmarks/ops/sweep.py --frit $(BUILD)/bin/frit
 
-bench-programs: local-wheel
-	@cmake/make_venv.sh $(TOOLS)/programs tests/benchmarks/programs/requirements.txt
+bench-programs: local-wheel programs-venv
 	$(PIP) --python $(TOOLS)/programs/bin/python install --no-deps --force-reinstall $(LOCAL_WHEEL)
 	$(TOOLS)/programs/bin/python tests/benchmarks/programs/time_programs.py --json $(BUILD)/programs.json
 	$(PUBLISH) programs $(BUILD)/programs.json
+
+bench-quantized: build programs-venv $(BUILD)/models.stamp
+	$(TOOLS)/programs/bin/python tests/benchmarks/compare/quantized.py $(BUILD)/models --frit $(BUILD)/bin/frit > $(BUILD)/quantized.md
+	$(PUBLISH) quantized $(BUILD)/quantized.md
 
 bench-jax: jax-env
 	$(JAX_VENV)/bin/python tests/benchmarks/programs/time_programs.py --suite jax_programs --json $(BUILD)/jax.json
@@ -172,6 +175,10 @@ $(BUILD)/models.stamp: $(wildcard tests/benchmarks/models/*.py) tests/benchmarks
 bench-venv:
 	@$(INSTALL) python
 	@cmake/make_venv.sh $(BENCH_VENV) tests/benchmarks/requirements.txt
+
+programs-venv:
+	@$(INSTALL) python
+	@cmake/make_venv.sh $(TOOLS)/programs tests/benchmarks/programs/requirements.txt
 
 gpu-bundle: configure-tests
 	cmake --build $(BUILD) --target frit_gpu_suite

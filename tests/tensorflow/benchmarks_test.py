@@ -92,7 +92,7 @@ class BenchmarksTest(unittest.TestCase):
         for part in ("programs", "jax"):
             publish.publish(self.scratch, part, results)
         self.assertEqual(readme.read_text().count("**42.0 times as fast** at the median, and from 7.0 to 77.0"), 2)
-        for part in ("scale", "soak", "fleet"):
+        for part in ("quantized", "scale", "soak", "fleet"):
             results.write_text(f"what {part} printed")
             publish.publish(self.scratch, part, results)
             self.assertIn(f"{publish.machine()}\n\nwhat {part} printed", page.read_text())

@@ -63,9 +63,8 @@ def microseconds(run: dict[str, Any]) -> str:
 
 def kernel_row(run: dict[str, Any]) -> list[str]:
     name = run["name"].partition("/iterations:")[0]
-    rates = [tables.figure(run[rate]) if rate in run else "-" for rate in ("GFLOP/s", "GB/s")]
     against_onednn = f"{run['vs_onednn']:.2f}" if "vs_onednn" in run else "-"
-    return [name, microseconds(run), *rates, f"{run['of_ceiling']:.0%}", against_onednn]
+    return [name, microseconds(run), f"{run['of_ceiling']:.0%}", against_onednn]
 
 
 def kernel_parts(path: Path) -> dict[str, str]:
@@ -74,11 +73,10 @@ def kernel_parts(path: Path) -> dict[str, str]:
     if failed := [run for run in runs if run.get("error_occurred")]:
         raise ValueError(f"{failed[0]['name']} failed: {failed[0]['error_message']}")
     parts = {}
-    header = ["Benchmark", "µs", "GFLOP/s", "GB/s", "Of its ceiling", "Times as fast as oneDNN"]
+    header = ["Benchmark", "µs", "Of its ceiling", "Times as fast as oneDNN"]
     for part, prefix in (("products", "Gemm"), ("convolutions", "Conv"), ("math", "Math")):
         if rows := [kernel_row(run) for run in runs if run["name"].startswith(prefix)]:
-            kept = [i for i in range(len(header)) if any(row[i] != "-" for row in rows)]
-            parts[part] = tables.markdown([header[i] for i in kept], [[row[i] for i in kept] for row in rows])
+            parts[part] = tables.markdown(header, rows)
     if peaks := [run["peak_GFLOP/s"] for run in runs if "peak_GFLOP/s" in run]:
         parts["ceiling"] = (
             f"{machine()} The multiply-add ceiling was {statistics.median(peaks):.0f} GFLOP/s at the median, and ran "
@@ -142,8 +140,8 @@ def publish(root: Path, part: str, path: Path) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("part", choices=["models", "kernels", *FRAMEWORKS, "scale", "soak", "fleet"])
-    parser.add_argument("file", type=Path, help="its benchmark's JSON; for the last three, what it printed")
+    parser.add_argument("part", choices=["models", "kernels", *FRAMEWORKS, "quantized", "scale", "soak", "fleet"])
+    parser.add_argument("file", type=Path, help="its benchmark's JSON; for the last four, what it printed")
     parser.add_argument("--root", type=Path, default=Path(), metavar="DIR", help="the checkout")
     args = parser.parse_args()
     try:
