@@ -14,6 +14,7 @@
 #include <vector>
 
 #include "jit/aot/runtime/host.h"
+#include "jit/aot/runtime/processor.h"
 #include "runtime/program/interpreter.h"
 
 namespace frit::aot {
@@ -41,7 +42,7 @@ class Instance {
       : data_(data),
         library_(ReadDescription<Library>(data)),
         given_workspace_(options.workspace),
-        missing_feature_(FindMissingFeature()),
+        missing_feature_(FindMissingFeature(library_.features)),
         host_(library_, data, kernels, options.threads, options.cancelled),
         interpreter_(library_.script, host_),
         arguments_(library_.arguments.size()),
@@ -141,28 +142,6 @@ class Instance {
   static bool Overlap(Bytes a, Bytes b) {
     return !a.empty() && !b.empty() && Address(a) < Address(b) + b.size() &&
            Address(b) < Address(a) + a.size();
-  }
-
-  // Only the common extensions of x86-64 are looked for.
-  const char* FindMissingFeature() const {
-#if defined(__x86_64__)
-    __builtin_cpu_init();
-#define FRIT_AOT_REQUIRE(name) \
-  if (!__builtin_cpu_supports(name) && std::ranges::count(library_.features, name) > 0) return name
-    FRIT_AOT_REQUIRE("sse4.2");
-    FRIT_AOT_REQUIRE("avx");
-    FRIT_AOT_REQUIRE("avx2");
-    FRIT_AOT_REQUIRE("fma");
-    FRIT_AOT_REQUIRE("bmi2");
-    FRIT_AOT_REQUIRE("avx512f");
-    FRIT_AOT_REQUIRE("avx512bw");
-    FRIT_AOT_REQUIRE("avx512dq");
-    FRIT_AOT_REQUIRE("avx512vl");
-    FRIT_AOT_REQUIRE("avx512vbmi");
-    FRIT_AOT_REQUIRE("avx512vbmi2");
-#undef FRIT_AOT_REQUIRE
-#endif
-    return nullptr;
   }
 
   Status Fail(Code code, std::string message) {

@@ -88,6 +88,10 @@ TEST_F(BuildTest, TheTestCanFailAndAnOlderProcessorGetsAnError) {
   EXPECT_THAT(Shell(tools.emulator + " -cpu max ./test --tolerance=1e-12", 1),
               HasSubstr("too large"));
   EXPECT_THAT(Shell("./test --threads=none", 2), HasSubstr("expected --threads=N"));
+
+  ASSERT_OK(BuildCnn("--arch=alderlake"));
+  Shell(tools.compiler + kStrictly + "cnn_test.cc libcnn.a -o test");
+  EXPECT_THAT(Shell(tools.emulator + " -cpu Haswell ./test", 1), HasSubstr("with avxvnni, which"));
 }
 
 TEST_F(BuildTest, IsRepeatableAndAHeaderNamesOnlyItsOwnLibrary) {
