@@ -3,6 +3,8 @@
 #include "codegen/backends/gpu/gpu_compiler.h"
 #include "codegen/backends/gpu/ptxas.h"
 #include "codegen/backends/gpu/recompute_scores.h"
+#include "codegen/passes/simplify.h"
+#include "codegen/passes/widen.h"
 #include "tests/codegen/gpu/gpu_fixture.h"
 #include "tests/support/codegen/compiled_runner.h"
 
@@ -77,6 +79,8 @@ TEST(RecomputeScoresTest, StoresScoresThatAreSmallOrSlowToCompute) {
 TEST(RecomputeScoresTest, CopiesNothingIfAReaderWouldNotFuse) {
   for (const int64_t width : {63, 64}) {
     Function function = TrainingCase{"", kFloat16, 512, 512, width}.Build();
+    WidenHalfReductions(function);
+    Simplify(function);
     EXPECT_EQ(gpu::RecomputeScores(function, *NamedGpuTarget("sm_90")), width % 2 == 0);
   }
 }
