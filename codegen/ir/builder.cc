@@ -5,6 +5,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "codegen/ir/attributes.h"
+#include "codegen/ir/opcode_rules.h"
 #include "codegen/ir/statements.h"
 #include "codegen/ir/type_inference.h"
 

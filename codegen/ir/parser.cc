@@ -7,6 +7,7 @@
 #include "absl/strings/escaping.h"
 #include "absl/strings/match.h"
 #include "codegen/ir/attributes.h"
+#include "codegen/ir/opcode_rules.h"
 #include "codegen/ir/statements.h"
 #include "codegen/ir/text.h"
 #include "codegen/ir/type_inference.h"

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "codegen/ir/type_inference.h"
+#include "codegen/ir/opcode_rules.h"
 #include "runtime/base/status.h"
 
 namespace frit::ir {

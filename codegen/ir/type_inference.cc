@@ -5,6 +5,7 @@
 
 #include "codegen/ir/attributes.h"
 #include "codegen/ir/check_message.h"
+#include "codegen/ir/opcode_rules.h"
 #include "codegen/ir/statements.h"
 #include "runtime/base/status.h"
 
@@ -30,8 +31,6 @@ Extent MultiplyAdd(Extent a, Extent b, Extent c) {
 
 Extent Add(Extent a, Extent b) { return MultiplyAdd(a, 1, b); }
 
-bool IsNumber(DType dtype) { return IsInteger(dtype) || IsFloat(dtype); }
-
 void RequireAxis(int64_t axis, int rank) { Require(axis >= 0 && axis < rank, "axes in range"); }
 
 void RequireAscendingAxes(const Dims& axes, int rank) {
@@ -42,32 +41,6 @@ void RequireAscendingAxes(const Dims& axes, int rank) {
 void RequirePerAxis(const Extents& values, size_t rank, Extent least, const char* requirement) {
   Require(values.size() == rank, "one value per axis in each attribute");
   Require(std::ranges::all_of(values, [&](Extent value) { return value >= least; }), requirement);
-}
-
-bool HasRightOperandCount(const Instruction& op) {
-  const size_t count = op.operands.size();
-  if (op.opcode < Opcode::kNeg || op.opcode == Opcode::kArgument) return count == 0;
-  if (IsStatement(op.opcode)) return true;
-  if (op.opcode <= Opcode::kBitcast) return count == 1;
-  if (op.opcode <= Opcode::kLe) return count == 2;
-  switch (op.opcode) {
-    case Opcode::kSelect:
-    case Opcode::kFma:
-    case Opcode::kScatter: return count == 3;
-    case Opcode::kPad:
-    case Opcode::kGather:
-    case Opcode::kDot:
-    case Opcode::kConv:
-    case Opcode::kConvInputGrad:
-    case Opcode::kConvFilterGrad:
-    case Opcode::kTileTransform: return count == 2;
-    case Opcode::kWinogradConv: return count == 4;
-    case Opcode::kConcat:
-    case Opcode::kDynamicSlice:
-    case Opcode::kCheck: return count >= 1;
-    case Opcode::kDynamicUpdateSlice: return count >= 2;
-    default: return count == 1;
-  }
 }
 
 Type InferElementwise(const Instruction& op) {
@@ -427,7 +400,7 @@ Type InferValueType(const Instruction& op) {
 }
 
 Type Infer(const Instruction& op) {
-  Require(HasRightOperandCount(op), "another number of operands");
+  Require(AcceptsOperandCount(op.opcode, op.operands.size()), "another number of operands");
   Require(op.attributes.index() == DefaultAttributes(op.opcode).index(), "its own attributes");
   if (op.opcode == Opcode::kResult) return op.type;  // The verifier sees it with its statement.
   for (const Instruction* operand : op.operands) {
@@ -468,50 +441,6 @@ std::string DescribeOperands(const Instruction& op) {
 DType ProductType(DType factors) {
   if (ByteWidth(factors) > 2) return factors;
   return IsFloat(factors) ? DType::kFloat32 : DType::kInt32;
-}
-
-bool TypeIsImplied(Opcode opcode) {
-  switch (opcode) {
-    case Opcode::kParameter:
-    case Opcode::kArgument:
-    case Opcode::kResult:
-    case Opcode::kConstant:
-    case Opcode::kIota:
-    case Opcode::kConvert:
-    case Opcode::kBitcast:
-    case Opcode::kBroadcast:
-    case Opcode::kReshape:
-    case Opcode::kRestride:
-    case Opcode::kSlice:
-    case Opcode::kDynamicSlice:
-    case Opcode::kLargest:
-    case Opcode::kSortRows:
-    case Opcode::kDot:
-    case Opcode::kConvInputGrad:
-    case Opcode::kConvFilterGrad: return false;
-    default: return true;
-  }
-}
-
-bool AcceptsDType(Opcode opcode, DType dtype) {
-  if (opcode >= Opcode::kFloor && opcode <= Opcode::kTan) return IsFloat(dtype);
-  switch (opcode) {
-    case Opcode::kPow: return IsFloat(dtype) || IsInteger(dtype);
-    case Opcode::kAtan2:
-    case Opcode::kFma: return IsFloat(dtype);
-    case Opcode::kNot:
-    case Opcode::kAnd:
-    case Opcode::kOr:
-    case Opcode::kXor: return dtype == DType::kBool || IsInteger(dtype);
-    case Opcode::kPopCount:
-    case Opcode::kShiftLeft:
-    case Opcode::kShiftRight: return IsInteger(dtype);
-    case Opcode::kConvert:
-    case Opcode::kEq:
-    case Opcode::kNe:
-    case Opcode::kSelect: return dtype == DType::kBool || IsNumber(dtype);
-    default: return IsNumber(dtype);
-  }
 }
 
 absl::StatusOr<Type> InferType(const Instruction& instruction) {

@@ -10,12 +10,6 @@ namespace frit::ir {
 // the 16-bit floats, i32 for the narrower integers, and otherwise their own.
 DType ProductType(DType factors);
 
-// Whether the operands and attributes determine the type.
-bool TypeIsImplied(Opcode opcode);
-
-// Whether an elementwise opcode computes on `dtype`.
-bool AcceptsDType(Opcode opcode, DType dtype);
-
 // The type that the instruction must have, or why its operands and attributes do not fit. What
 // they leave open, such as a reshape's shape or a dot's rank, is taken from its present type.
 absl::StatusOr<Type> InferType(const Instruction& instruction);

@@ -99,15 +99,9 @@ std::optional<Tensors> GpuLaunch::RunCompiled(const LaunchInputs& inputs,
   std::vector<std::unique_ptr<FritTensor, void (*)(FritTensor*)>> owned;
   owned.reserve(results.size());
   Allocations allocations(context);
-  const FritLaunchRun run{
-      .struct_size = sizeof(run),
-      .inputs = inputs.buffers().data(),
-      .input_count = inputs.buffers().size(),
-      .outputs = results.data(),
-      .output_count = results.size(),
-      .release = [](void* tensor) { tf.DeleteTensor(static_cast<TF_Tensor*>(tensor)); },
-      .user_data = &allocations,
-      .allocate = Allocations::Allocate};
+  FritLaunchRun run = inputs.RunInto(results);
+  run.user_data = &allocations;
+  run.allocate = Allocations::Allocate;
   int32_t ran = 0;
   Check(library.launch_run(launch_.get(), &run, &ran));
   if (ran == 0) return std::nullopt;

@@ -85,6 +85,15 @@ LaunchInputs::LaunchInputs(const InputLayout& layout, TF_OpKernelContext* contex
   }
 }
 
+FritLaunchRun LaunchInputs::RunInto(std::span<FritTensor*> results) const {
+  return {.struct_size = sizeof(FritLaunchRun),
+          .inputs = buffers_.data(),
+          .input_count = buffers_.size(),
+          .outputs = results.data(),
+          .output_count = results.size(),
+          .release = [](void* tensor) { tf.DeleteTensor(static_cast<TF_Tensor*>(tensor)); }};
+}
+
 Owned<TF_Tensor> LaunchInputs::Get(int input) const {
   TF_Tensor* tensor = nullptr;
   tf.GetInput(context_, input, &tensor, status_);

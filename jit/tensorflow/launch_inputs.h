@@ -39,6 +39,8 @@ class LaunchInputs {
   LaunchInputs(const InputLayout& layout, TF_OpKernelContext* context, TF_Status* status);
 
   std::span<const FritBuffer> buffers() const { return buffers_; }
+  // A run on these, to which the caller adds how it keeps and allocates tensors.
+  FritLaunchRun RunInto(std::span<FritTensor*> results) const;
   // Null for a variable that is locked or missing.
   TF_Tensor* value(size_t input) const { return values_[input].get(); }
   bool IsMissing(size_t input) const { return buffers_[input].dtype == FRIT_DTYPE_UNKNOWN; }

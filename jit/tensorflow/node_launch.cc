@@ -17,23 +17,17 @@ std::optional<Tensors> NodeLaunch::RunCompiled(const LaunchInputs& inputs, const
                                                double timeout_seconds) {
   std::vector<FritTensor*> results(library.launch_output_count(launch_.get()));
   Tensors outputs(results.size());
-  const FritLaunchRun run{
-      .struct_size = sizeof(run),
-      .inputs = inputs.buffers().data(),
-      .input_count = inputs.buffers().size(),
-      .outputs = results.data(),
-      .output_count = results.size(),
-      // While we hold a variable's buffer, TensorFlow's writers copy it.
-      .retain = [](void* from, size_t input) -> void* {
-        return Share(static_cast<const LaunchInputs*>(from)->value(input)).release();
-      },
-      .release = [](void* tensor) { tf.DeleteTensor(static_cast<TF_Tensor*>(tensor)); },
-      .user_data = const_cast<LaunchInputs*>(&inputs),
-      .is_abandoned = [](void* tensor) -> int32_t {
-        return IsLastReference(static_cast<TF_Tensor*>(tensor)) ? 1 : 0;
-      },
-      .timeout_seconds = timeout_seconds,
-      .cancellation = stop != nullptr ? stop->cancellation() : nullptr};
+  FritLaunchRun run = inputs.RunInto(results);
+  run.user_data = const_cast<LaunchInputs*>(&inputs);
+  // While we hold a variable's buffer, TensorFlow's writers copy it.
+  run.retain = [](void* from, size_t input) -> void* {
+    return Share(static_cast<const LaunchInputs*>(from)->value(input)).release();
+  };
+  run.is_abandoned = [](void* tensor) -> int32_t {
+    return IsLastReference(static_cast<TF_Tensor*>(tensor)) ? 1 : 0;
+  };
+  run.timeout_seconds = timeout_seconds;
+  run.cancellation = stop != nullptr ? stop->cancellation() : nullptr;
   int32_t ran = 0;
   Check(library.launch_run(launch_.get(), &run, &ran));
   if (ran == 0) return std::nullopt;

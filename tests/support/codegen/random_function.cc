@@ -5,8 +5,8 @@
 #include <cmath>
 
 #include "codegen/analysis/patterns.h"
+#include "codegen/ir/opcode_rules.h"
 #include "codegen/ir/rewrite.h"
-#include "codegen/ir/type_inference.h"
 #include "tests/support/codegen/function_sampler.h"
 
 // Each step builds on `x`, or returns Value() if it does not suit it. Random choices are made in
