@@ -17,6 +17,7 @@
 #include "codegen/passes/isolate_updates.h"
 #include "codegen/passes/merge_sibling_products.h"
 #include "codegen/passes/merge_summed_products.h"
+#include "codegen/passes/move_pairs.h"
 #include "codegen/passes/quantize.h"
 #include "codegen/passes/remove_unread_elements.h"
 #include "codegen/passes/simplify.h"
@@ -83,6 +84,7 @@ void Optimize(ir::Function& function, const Target& target, const CompileOptions
   simplify();
   run(policy.before_splitting);
   simplify();
+  record("move_pairs", MovePairs(function));
   record("split_products", SplitProductsFor(policy.splits, function));
   record("canonicalize_reductions", CanonicalizeReductions(function));
   record("split_reductions", SplitReductions(function, policy.splits));

@@ -6,6 +6,7 @@
 
 #include "codegen/backends/cpu/product_schedule.h"
 #include "codegen/backends/cpu/tuning.h"
+#include "codegen/backends/cpu/widen_copies.h"
 #include "codegen/backends/cpu/window_schedule.h"
 #include "codegen/backends/emit/shuffled_access.h"
 #include "codegen/kernel/stages.h"
@@ -344,6 +345,7 @@ Work SchedulePortably(Kernel& kernel, bool is_contraction, const Target& target)
 Work ScheduleForCpu(Kernel& kernel, bool is_contraction, const Target& target) {
   if (kernel.Has(Kind::kTransform)) return ScheduleTransform(kernel, target);
   if (kernel.Has(Kind::kPlace)) return ScheduleBuckets(kernel);
+  cpu::WidenCopies(kernel);
   if (target.sums_portably && std::ranges::any_of(kernel.nodes, DependsOnOrder))
     return SchedulePortably(kernel, is_contraction, target);
   return ScheduleInOrder(kernel, is_contraction, Order::kAny, target);

@@ -104,5 +104,14 @@ TEST_P(ScheduleTest, NoLongWaveStarvesSixtyFourThreads) {
 INSTANTIATE_TEST_SUITE_P(All, ScheduleTest, testing::ValuesIn(Layers()),
                          [](const auto& info) { return info.param.name; });
 
+TEST(WidenCopiesTest, PairsTurnAsOneElement) {
+  const KernelCase pairs{
+      "", {{64, 48, 2}}, [](const Values& x) { return Transpose(x[0], {1, 0, 2}); }};
+  const Program program = *Compile({pairs.Build()}, *NamedCpuTarget("haswell"));
+  ASSERT_EQ(program.kernels.size(), 1);
+  EXPECT_EQ(program.kernels[0].buffers[0].dtype, DType::kUInt64);
+  EXPECT_TRUE(program.kernels[0].schedule.cpu().turns_tiles);
+}
+
 }  // namespace
 }  // namespace frit::ir
