@@ -28,15 +28,23 @@ Value SelectLargest(Value x, int64_t k) {
 constexpr int64_t kLeastBlockedRow = 256;
 constexpr int64_t kLeastElementsPerChosen = 16;
 
-// The k largest elements lie in the k blocks whose own largest are largest.
-Value SelectByBlocks(Value x, int64_t k) {
+// Sorting a short row costs the square of its length. Up to this k, it costs less to halve the row
+// and then sort 2k candidates.
+constexpr int64_t kMostHalved = 100;
+constexpr int64_t kLeastHalvedPerChosen = 4;
+
+// This leaves about as many blocks as candidates.
+int64_t BalancedBlock(Extent length, int64_t k) {
   constexpr int64_t kLongestBlock = 256;
-  const int axis = x.rank() - 1;
-  const Extent length = x.dim(axis);
-  // This leaves about as many blocks as candidates.
   int64_t block = 4;
   while (block < kLongestBlock && 2 * block * block * k <= length) block *= 2;
+  return block;
+}
 
+// The k largest elements lie in the k blocks whose own largest are largest.
+Value SelectByBlocks(Value x, int64_t k, int64_t block) {
+  const int axis = x.rank() - 1;
+  const Extent length = x.dim(axis);
   const Shape rows = SubDims(x.shape(), 0, axis);
   const Value least = Constant(x.function(), IdentityOf(Opcode::kMax, x.dtype()));
   x = PadAxis(x, least, axis, 0, RoundUp(length, block) - length);
@@ -56,9 +64,13 @@ Value SelectByBlocks(Value x, int64_t k) {
 
 Value PositionsOfLargest(Value x, int64_t k) {
   const int axis = x.rank() - 1;
-  if (k > 1 && x.dim(axis) > kLeastBlockedRow && x.dim(axis) / k >= kLeastElementsPerChosen) {
-    return SelectByBlocks(x, k);
+  const Extent length = x.dim(axis);
+  if (k > kMostSelections && k <= kMostHalved && length >= kLeastHalvedPerChosen * k &&
+      length < 8 * kLeastHalvedPerChosen * k) {
+    return SelectByBlocks(x, k, 2);
   }
+  if (k > 1 && length > kLeastBlockedRow && length / k >= kLeastElementsPerChosen)
+    return SelectByBlocks(x, k, BalancedBlock(length, k));
   if (k <= kMostSelections) return SelectLargest(x, k);
   return SliceAxis(ArgSort(IsFloat(x.dtype()) ? -x : Not(x), axis), axis, 0, k);
 }

@@ -18,20 +18,27 @@ Value ColumnNumbers(Value matrix) { return Coordinates(matrix.function(), {matri
 
 }  // namespace
 
-// Every step has the same form and is stored, so that all share their kernels.
+// It works on the transpose, so that each step reads whole rows and leaves one fewer. What lies
+// left of the diagonal never reaches the rest. Every step is stored, so that they share their
+// kernels.
 Value CholeskyFactor(Value matrix) {
-  const int last = matrix.rank() - 1;
-  const Value column_number = ColumnNumbers(matrix);
+  if (matrix.dim(-1) == 0) return matrix;
+  const int row_axis = matrix.rank() - 2;
+  const auto turn = [&](Value x) { return MoveAxis(x, row_axis + 1, row_axis); };
+  const int64_t order = matrix.dim(-1);
+  Value rest = Copy(turn(matrix));
   Value is_definite = Scalar(matrix.function(), DType::kBool, 1);
-  for (int64_t j = 0; j < matrix.dim(-1); ++j) {
-    const Value pivot = RowOf(ColumnOf(matrix, j), j);
+  std::vector<Value> rows;
+  for (int64_t j = 0; j < order; ++j) {
+    const Value pivot = ColumnOf(RowOf(rest, 0), j);
     is_definite = is_definite & Not(Le(pivot, 0));
-    const Value column = Copy(ColumnOf(matrix, j) / Sqrt(pivot));
-    const Value rest = matrix - (column * MoveAxis(column, last, last - 1));
-    matrix = Copy(Select(Lt(column_number, Extent(j)), matrix,
-                         Select(Eq(column_number, Extent(j)), column, rest)));
+    const Value row = rows.emplace_back(Copy(RowOf(rest, 0) / Sqrt(pivot)));
+    const int64_t left = order - j - 1;
+    const Value factors = turn(SliceAxis(row, row_axis + 1, j + 1, left));
+    rest = Copy(SliceAxis(rest, row_axis, 1, left) - (factors * row));
   }
-  return Select(Le(column_number, RowNumbers(matrix)), Select(is_definite, matrix, NAN), 0);
+  return Select(Le(ColumnNumbers(matrix), RowNumbers(matrix)),
+                Select(is_definite, turn(Concat(rows, row_axis)), NAN), 0);
 }
 
 Value SolveTriangular(Value matrix, Value sides, bool is_lower) {

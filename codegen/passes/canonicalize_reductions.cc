@@ -63,6 +63,13 @@ Value ReduceRunByRun(Opcode combine, Value x, Dims axes) {
   return x;
 }
 
+// A running vector of bools has no register of its own on most processors.
+bool IsLongReduceOfBools(const Instruction& op) {
+  constexpr int64_t kLeastElements = 64;
+  return op.opcode == Opcode::kReduce && op.type.dtype == DType::kBool && op.type.size() > 0 &&
+         op.operand(0).type.size() / op.type.size() >= kLeastElements;
+}
+
 bool IsIrregularReduce(const Instruction& op) {
   if (op.opcode != Opcode::kReduce || op.operand(0).type.size() == 0) return false;
   const Dims& axes = op.attrs<ReduceAttrs>().axes;
@@ -73,13 +80,16 @@ bool IsIrregularReduce(const Instruction& op) {
 }  // namespace
 
 bool CanonicalizeReductions(Function& function) {
-  return RewriteWhere(function, IsIrregularReduce,
-                      [](Function&, const Instruction& old, std::span<const Value> operands) {
-                        const auto& [combine, axes] = old.attrs<ReduceAttrs>();
-                        const Value x = Convert(operands[0], AccumulatorType(old.type.dtype));
-                        return Convert(Reshape(ReduceRunByRun(combine, x, axes), old.type.shape),
-                                       old.type.dtype);
-                      });
+  return RewriteWhere(
+      function,
+      [](const Instruction& op) { return IsIrregularReduce(op) || IsLongReduceOfBools(op); },
+      [](Function&, const Instruction& old, std::span<const Value> operands) {
+        const auto& [combine, axes] = old.attrs<ReduceAttrs>();
+        const DType dtype = old.type.dtype;
+        const Value x =
+            Convert(operands[0], IsLongReduceOfBools(old) ? DType::kUInt8 : AccumulatorType(dtype));
+        return Convert(Reshape(ReduceRunByRun(combine, x, axes), old.type.shape), dtype);
+      });
 }
 
 }  // namespace frit::ir

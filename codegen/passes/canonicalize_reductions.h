@@ -10,6 +10,7 @@ namespace frit::ir {
 //
 // The largest run goes first, so that the least is stored between them. A run of at most four
 // elements becomes slices combined elementwise, which fuse with anything and fill their vectors.
+// A long reduce of bools runs on bytes.
 //
 // Run after Simplify, which does not undo it. Returns whether `function` changed.
 bool CanonicalizeReductions(Function& function);

@@ -24,15 +24,28 @@ Value Positions(Value like, DType dtype, int axis) {
   return Iota(like.function(), {dtype, like.shape()}, axis);
 }
 
-Value SortByCounting(Value keys) {
+// How many elements of its row come before each. Without `breaks_ties`, equal ones share a place.
+Value CountPlaces(Value keys, bool breaks_ties) {
   const Shape pairs = {keys.dim(0), keys.dim(1), keys.dim(1)};
   const Value own = Broadcast(keys, pairs, {0, 1});
   const Value other = Broadcast(keys, pairs, {0, 2});
-  const Value own_position = Positions(own, DType::kInt32, 1);
-  const Value is_earlier = Lt(Positions(own, DType::kInt32, 2), own_position);
-  const Value ties = Eq(other, own) & is_earlier;
-  const Value places = ReduceSum(Convert(Lt(other, own) | ties, DType::kInt32), {2});
+  Value precedes = Lt(other, own);
+  if (breaks_ties) {
+    const Value own_position = Positions(own, DType::kInt32, 1);
+    const Value is_earlier = Lt(Positions(own, DType::kInt32, 2), own_position);
+    precedes = precedes | (Eq(other, own) & is_earlier);
+  }
+  return Convert(ReduceSum(Convert(precedes, keys.dtype()), {2}), DType::kInt32);
+}
 
+Value SortByCounting(Value keys) {
+  // Wide comparisons cost more, so ties are broken by a second count, of narrow numbers.
+  const bool is_wide = ByteWidth(keys.dtype()) > 4;
+  Value places = CountPlaces(keys, /*breaks_ties=*/!is_wide);
+  if (is_wide) {
+    places = CountPlaces(Copy((places * keys.dim(1)) + Positions(keys, DType::kInt32, 1)),
+                         /*breaks_ties=*/false);
+  }
   const Value row_starts = Positions(keys, DType::kInt64, 0) * keys.dim(1);
   const Value targets = Reshape(row_starts + Convert(places, DType::kInt64), {keys.size()});
   const Value sources = Reshape(Positions(keys, DType::kInt32, 1), {keys.size()});

@@ -27,6 +27,9 @@ struct Target {
 
   // Of vectors of any elements, at no more cost than whole ones.
   bool HasMaskedMoves() const { return kind == DeviceKind::kCpu && vector_bytes == 64; }
+  bool HasMaskedLoads(int element_bytes) const {
+    return HasMaskedMoves() || (IsX86() && vector_bytes == 32 && element_bytes >= 4);
+  }
 
   bool HasFeature(const std::string& name) const {  // "sse4.1".
     return (features + ",").find("+" + name + ",") != std::string::npos;

@@ -282,6 +282,28 @@ llvm::Value* NodeEmitter::UnlessAllMasked(const KernelNode& load, llvm::Value* a
   return OrZeros(builder_.CreateOrReduce(Get(load.guard())), address);
 }
 
+// Where the CPU has no such instruction, LLVM tests and loads lane by lane. Few vectors meet any
+// padding, so the others get a plain load.
+llvm::Value* NodeEmitter::EmitMaskedLoad(NodeId id, llvm::Value* mask) {
+  const KernelNode& load = kernel_[id];
+  llvm::Type* type = elementwise_.MemoryType(load.dtype, state_.lanes);
+  llvm::Value* address = UnlessAllMasked(load, Address(id));
+  const auto masked = [&] {
+    return builder_.CreateMaskedLoad(type, address, Alignment(load), mask,
+                                     llvm::Constant::getNullValue(type));
+  };
+  if (target_.kind != DeviceKind::kCpu || state_.mask != nullptr ||
+      target_.HasMaskedLoads(ByteWidth(load.dtype)))
+    return masked();
+  llvm::Value* slot = EmitStackArray(builder_, type, 1);
+  const auto keep = [&](llvm::Value* value) { builder_.CreateStore(value, slot); };
+  EmitIf(
+      builder_, builder_.CreateAndReduce(mask),
+      [&] { keep(builder_.CreateAlignedLoad(type, address, Alignment(load))); },
+      [&] { keep(masked()); });
+  return builder_.CreateLoad(type, slot);
+}
+
 llvm::Value* NodeEmitter::EmitLoad(NodeId id) {
   const KernelNode& load = kernel_[id];
   llvm::Type* element = elementwise_.MemoryType(load.dtype, 1);
@@ -293,12 +315,8 @@ llvm::Value* NodeEmitter::EmitLoad(NodeId id) {
   llvm::Value* value = llvm::Constant::getNullValue(type);
   if (IsContiguous(load)) {
     PrefetchAhead(load);
-    if (mask == nullptr) {
-      value = builder_.CreateAlignedLoad(type, Address(id), Alignment(load));
-    } else {
-      value = builder_.CreateMaskedLoad(type, UnlessAllMasked(load, Address(id)), Alignment(load),
-                                        mask, value);
-    }
+    value = mask == nullptr ? builder_.CreateAlignedLoad(type, Address(id), Alignment(load))
+                            : EmitMaskedLoad(id, mask);
     return elementwise_.FromMemory(value, load.dtype);
   }
   if (const int stride = kernel_.ShortStride(load, state_.vector_loop);

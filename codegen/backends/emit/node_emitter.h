@@ -111,6 +111,7 @@ class NodeEmitter {
   llvm::Align Alignment(const KernelNode& access) const;
   Values LaneAddresses(const KernelNode& access);
   llvm::Value* UnlessAllMasked(const KernelNode& load, llvm::Value* address);
+  llvm::Value* EmitMaskedLoad(NodeId id, llvm::Value* mask);
   llvm::Value* EmitLoad(NodeId id);
   void EmitStore(const KernelNode& store);
   void EmitInterleavedStores(std::span<const NodeId> stores);

@@ -142,14 +142,10 @@ Expr Logistic(Expr x) {
 }
 
 Expr Erf(Expr x) {
-  const std::span<const double> table = FRIT_COEFFICIENTS(x, kErf);
-  if (x.is_single()) {
-    const Expr z = AtMost(Abs(x), 4);
-    return WithSignOf(Abs(SaturatingExpm1(-Stretch(z, Polynomial(z, table)))), x);
-  }
-  const Expr z = Abs(x);
-  const Expr near_zero = Stretch(z, Polynomial(z * z, table));
-  return WithSignOf(Select(z < 1, near_zero, 1 - ErfcOfMagnitude(z)), x);
+  const Expr z = AtMost(Abs(x), x.is_single() ? 4 : 6);
+  Expr excess = Polynomial(z, FRIT_COEFFICIENTS(z, kErf));
+  if (!x.is_single()) excess = excess / Polynomial(z, coefficients::f64::kErfDivisor);
+  return WithSignOf(Abs(SaturatingExpm1(-Stretch(z, excess))), x);
 }
 
 Expr Erfc(Expr x) {

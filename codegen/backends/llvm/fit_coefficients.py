@@ -223,26 +223,16 @@ def error_function_fits(single: bool) -> Iterator[Fit]:
         4 if single else 10,
         5 if single else 10,
     )
-    if single:
-        yield Fit(
-            "Erf",
-            "erf(z) = -expm1(-z - z P(z)), until it rounds to one.",
-            lambda z: -(1 - erf(z)).ln() / z - 1,
-            lambda z: z * (1 - erf(z)) / erf(z),
-            Decimal(0),
-            Decimal(4),
-            8,
-        )
-    else:
-        yield Fit(
-            "Erf",
-            "erf(x) = x + x P(x^2), up to one.",
-            of_root(lambda x: erf(x) / x - 1),
-            of_root(lambda x: x / erf(x)),
-            Decimal(0),
-            ONE,
-            12,
-        )
+    yield Fit(
+        "Erf",
+        f"erf(z) = -expm1(-z - z P(z){'' if single else ' / Q(z)'}), until it rounds to one.",
+        lambda z: -(1 - erf(z)).ln() / z - 1,
+        lambda z: z * (1 - erf(z)) / erf(z),
+        Decimal(0),
+        Decimal(4 if single else 6),
+        8 if single else 9,
+        1 if single else 8,
+    )
 
 
 def trigonometric_fits(single: bool) -> Iterator[Fit]:

@@ -127,6 +127,21 @@ Value FoldPadIntoConvolution(Value value, Value input) {
               std::array{input.operand(0), value.operand(1)}, conv);
 }
 
+// A filter as large as its input makes a plain product, whose long sum can be shared out.
+Value SpanningConvolutionAsDot(Value value, Value input, Value filter) {
+  const auto& [window, groups] = value->attrs<ConvAttrs>();
+  // The sizes come first, since a look at the padding would split families of shapes by parity.
+  if (groups != 1 || AllEqual(window.sizes, 1) ||
+      window.sizes != SubDims(input.shape(), 1, input.rank() - 1) || !AllEqual(window.low, 0) ||
+      !AllEqual(window.high, 0)) {
+    return {};
+  }
+  const Extent depth = filter.size() / filter.dim(-1);
+  return Reshape(Dot(Reshape(input, {input.dim(0), depth}),
+                     Reshape(filter, {depth, filter.dim(-1)}), {0, 2}, {2, 1}, 2),
+                 value.shape());
+}
+
 // An operand of a dot that sums over nothing, in the shape of the result.
 Value SpreadOverResult(Value x, const Dims& labels, const Shape& shape) {
   Dims axes = AxisRange(0, x.rank());
@@ -177,6 +192,9 @@ Value SimplifyReductions(Value value) {
       return value.dim(value->attrs<AxisAttrs>().axis) == 1 ? FullLike(value, 0) : Value();
     case Opcode::kDot: return SimplifyDot(value, value.operand(0), value.operand(1));
     case Opcode::kConv:
+      if (const Value dot = SpanningConvolutionAsDot(value, value.operand(0), value.operand(1)))
+        return dot;
+      [[fallthrough]];
     case Opcode::kConvFilterGrad: return FoldPadIntoConvolution(value, value.operand(0));
     default: return {};
   }

@@ -36,7 +36,8 @@ Value SimplifyViews(Value value);
 Value SimplifySlicing(Value value);
 
 // Removes reductions and products over unit axes, and taps that only ever see padding. Folds pads
-// and transposes into the windows and labels of the instructions that read them.
+// and transposes into the windows and labels of the instructions that read them. A convolution
+// whose filter covers its input becomes a product.
 Value SimplifyReductions(Value value);
 
 }  // namespace frit::ir::rules

@@ -20,7 +20,7 @@ TEST(ExpandSortsTest, ShortAndLongRunsOfEveryTypeKeepTheirOrder) {
 
 TEST(ExpandSortsTest, SelectionsOfEverySizeKeepTheirOrder) {
   for (const char* dtype : {"i8", "u64", "f16", "f32"}) {
-    for (const int count : {1, 5, 20, 700}) {
+    for (const int count : {1, 5, 20, 50, 700}) {
       EXPECT_THAT(absl::StrCat("func(%x: ", dtype, "[2,700]) { %r = largest %x : i32[2,", count,
                                "] return %r }"),
                   LosesOpcode(ExpandSelections, Opcode::kLargest));

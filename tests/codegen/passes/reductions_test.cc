@@ -51,6 +51,21 @@ TEST(CanonicalizeReductionsTest, AShortRunBecomesSlices) {
     })"));
 }
 
+TEST(CanonicalizeReductionsTest, ManyBoolsAreReducedAsBytes) {
+  EXPECT_THAT(R"(
+    func(%x: bool[7,100]) {
+      %r = reduce %x combine=and axes=[1]
+      return %r
+    })",
+              RewritesTo(CanonicalizeReductions, R"(
+    func(%x: bool[7,100]) {
+      %bytes = convert %x : u8[7,100]
+      %all = reduce %bytes combine=and axes=[1]
+      %r = convert %all : bool[7]
+      return %r
+    })"));
+}
+
 TEST(CanonicalizeReductionsTest, KeepsOneLongRun) {
   EXPECT_THAT(R"(
     func(%x: f32[7,5,3,9]) {

@@ -225,6 +225,15 @@ TEST(SimplifyTest, FoldsZeroPaddingIntoAConvolution) {
     })"));
 }
 
+TEST(SimplifyTest, AFilterThatCoversItsInputMakesAProduct) {
+  EXPECT_THAT(R"(
+    func(%x: f32[2,4,7,3], %w: f32[4,7,3,5]) {
+      %y = conv %x, %w
+      return %y
+    })",
+              LosesOpcode(Simplify, Opcode::kConv));
+}
+
 TEST(SimplifyTest, ZeroPaddingStillCountsInAMaximum) {
   EXPECT_THAT(R"(
     func(%x: f32[7]) {

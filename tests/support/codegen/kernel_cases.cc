@@ -86,6 +86,22 @@ const std::vector<KernelCase>& KernelCases() {
        [](const Values& x) { return Transpose(x[0], {1, 0}); }},
       {"AlignedTranspose", {{40, 72}}, [](const Values& x) { return Transpose(x[0], {1, 0}); }},
       {"AliasedTranspose", {{133, 1024}}, [](const Values& x) { return Transpose(x[0], {1, 0}); }},
+      {"TransposedPairs",
+       {{37, 21, 2}},
+       [](const Values& x) { return Transpose(x[0], {1, 0, 2}); }},
+      {"InterleavedPairs", {{37, 2}, {37, 2}}, [](const Values& x) { return Concat(x, 1); }},
+      {"PairsAtOddPlaces", {{37, 5}}, [](const Values& x) { return SliceAxis(x[0], 1, 2, 2); }},
+      {"PairsFromAnOddPlace", {{37, 6}}, [](const Values& x) { return SliceAxis(x[0], 1, 3, 2); }},
+      {"PaddedBytes",
+       {{5, 137}},
+       [](const Values& x) {
+         return Convert(Pad(Copy(Gt(x[0], 0)), 1.0, {1, 3}, {2, 9}), x[0].dtype());
+       }},
+      {"AnyOfMany",
+       {{9, 333}},
+       [](const Values& x) {
+         return Convert(Reduce(Opcode::kOr, Gt(x[0] * x[0], 0.99), {1}), x[0].dtype());
+       }},
       {"RowsInRegisters", {{9, 776}}, [](const Values& x) { return Normalize(x[0]); }},
       {"RowsWithASummary",
        {{3, 520}},

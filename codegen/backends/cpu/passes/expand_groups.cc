@@ -1,5 +1,7 @@
 #include "codegen/backends/cpu/passes/expand_groups.h"
 
+#include <vector>
+
 #include "codegen/composites/arrays.h"
 #include "codegen/composites/pooling.h"
 #include "codegen/ir/rewrite.h"
@@ -37,13 +39,20 @@ Value AsProducts(Value x, Value filter, const Shape& output, const ConvAttrs& co
              JoinDims({taps, Dims{channel, group, group + 1}}), group + 2);
 }
 
+// Along a new last axis. A few pieces are interleaved in registers, and stored as whole vectors.
+Value RepeatEach(Value x, Extent times) {
+  constexpr int64_t kMostInterleaved = 4;
+  if (times <= kMostInterleaved) return Stack(std::vector(times, x), x.rank());
+  return Broadcast(x, JoinDims({x.shape(), {times}}), AxisRange(0, x.rank()));
+}
+
 Value AsDepthwise(Value x, Value filter, ConvAttrs conv) {
   const int width = x.rank() - 2;
   const Extent outputs = filter.dim(-1);
   const Extent channels = filter.dim(-2);
   x = MoveAxis(ByGroup(x, conv.groups), width + 2, width);
   const Shape pixels = SubDims(x.shape(), 0, width + 2);
-  x = Broadcast(x, JoinDims({x.shape(), {outputs / conv.groups}}), AxisRange(0, x.rank()));
+  x = RepeatEach(x, outputs / conv.groups);
   filter = InsertAxis(MoveAxis(filter, width, width - 1), width + 1);
 
   Window& window = conv.window;
@@ -54,7 +63,8 @@ Value AsDepthwise(Value x, Value filter, ConvAttrs conv) {
   insert(window.low, 0);
   insert(window.high, 0);
   conv.groups = outputs;
-  return Conv(Copy(Reshape(x, JoinDims({pixels, {outputs}}))), Copy(filter), conv);
+  const Value repeated = Reshape(x, JoinDims({pixels, {outputs}}));
+  return Conv(x.opcode() == Opcode::kConcat ? repeated : Copy(repeated), Copy(filter), conv);
 }
 
 }  // namespace
