@@ -11,7 +11,12 @@
 
 namespace frit::driver_double {
 
-// Reads FRIT_DOUBLE_<name> from the environment.
+// Reads FRIT_DOUBLE_<name> from the environment:
+//   SEED            chooses the order of blocks and warps
+//   MEMORY          bytes of device memory, by default 8 GiB
+//   VERSION         the CUDA version that it reports, by default 13000
+//   HIDE_DEVICE     1 makes it find no GPU
+//   WRONG_PRODUCTS  1 makes its cuBLASLt give wrong results
 uint64_t Setting(const char* name, uint64_t fallback);
 
 using Operation = std::function<void()>;

@@ -17,8 +17,13 @@ namespace frit {
 
 class OpRegistry;
 
-// One node, and what uncompiled TensorFlow made of it. docs/internals/adding_ops.md describes the
-// files.
+// One node, and what uncompiled TensorFlow made of it.
+//
+// A file starts with its format's version. Each case is a node and indented fields, in the notation
+// of graph_text.h: `input`, `variable`, `uninitialized` or `alias` for each input, then `steps`,
+// and an `output` for each result, an `after` for each variable, or an `error`. `tolerance` has a
+// number of epsilons and a scale: a float may be off by epsilons * (its magnitude + scale). All
+// else is exact.
 struct RecordedCase {
   struct Input {
     DType dtype;

@@ -12,7 +12,10 @@ namespace frit {
 class TestSession;
 
 // A graph, and what uncompiled TensorFlow made of several runs of it in one session.
-// docs/internals/adding_ops.md describes the files.
+//
+// In its file, `|` starts a line of the graph, `file` gives one for the directory `scratch`, and
+// `run` starts a run, with its `feed`, `fetch`, `target` and `error`. `one_launch` demands that the
+// last run leave no op outside one launch.
 struct RecordedGraph {
   struct Run {
     NamedTensors feeds;
