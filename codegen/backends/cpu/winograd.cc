@@ -25,6 +25,8 @@ constexpr int kTaps = 3;
 constexpr double kCyclesPerTransformedVector = 5;
 constexpr double kTileOverheadDepth = 8;
 constexpr double kDistantBytesPerCycle = 4;
+// A filter gradient writes both its operands' tiles whole, far apart, and reads them again.
+constexpr double kCyclesPerScatteredByte = 0.3;
 constexpr double kLargestCachedBytes = 24 << 20;
 // The model is rough, and the direct sum is more accurate and keeps less in memory. So is a small
 // tile beside a large one, whose weights take over twice the room.
@@ -237,6 +239,7 @@ int ChooseSide(const Instruction& op, const ir::Shape& output, bool filter_is_st
     const Estimate cycles =
         product_cycles(points, tiles, inputs + kTileOverheadDepth) +
         (transformed / lanes * kCyclesPerTransformedVector) +
+        (op.opcode == Opcode::kConvFilterGrad ? bytes * kCyclesPerScatteredByte : 0) +
         (!is_striped && bytes > kLargestCachedBytes ? 2 * bytes / kDistantBytesPerCycle : 0);
     if (least <= cycles) continue;
     least = filter_is_stable ? cycles / kLeastGain : cycles;

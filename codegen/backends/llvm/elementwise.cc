@@ -61,22 +61,58 @@ Expr EmitNarrowFloat(Opcode opcode, DType dtype, std::vector<Expr> x) {
   return ir::IsComparison(opcode) ? result : Convert(result, DType::kFloat32, dtype);
 }
 
-// The divisor is not zero, and the quotient does not overflow.
-Expr DivideSafely(Expr a, Expr b, bool is_signed) {
+Expr DivideLaneByLane(Expr a, Expr b, bool is_signed) {
+  return a.With(is_signed ? a.builder().CreateSDiv(a.value(), b.value())
+                          : a.builder().CreateUDiv(a.value(), b.value()));
+}
+
+// Of at most 32 bits. Floats with twice the bits give the same quotients.
+Expr DivideAsFloats(Expr a, Expr b, bool is_signed) {
+  using llvm::Instruction;
   llvm::IRBuilderBase& builder = a.builder();
-  // No CPU divides vectors of integers, but floats with twice the bits give the same quotients.
-  // LLVM turns division by a constant into multiplication.
-  if (a.lanes() > 1 && a.width() <= 32 && !a.on_gpu() && !llvm::isa<llvm::Constant>(b.value())) {
-    using llvm::Instruction;
-    llvm::Type* real = a.FloatType(a.width() == 32 ? 64 : 32);
-    const auto widen = is_signed ? Instruction::SIToFP : Instruction::UIToFP;
-    const auto narrow = is_signed ? Instruction::FPToSI : Instruction::FPToUI;
-    const Expr dividend = a.With(builder.CreateCast(widen, a.value(), real));
-    const Expr quotient = dividend / a.With(builder.CreateCast(widen, b.value(), real));
-    return a.With(builder.CreateCast(narrow, quotient.value(), a.type()));
-  }
-  return a.With(is_signed ? builder.CreateSDiv(a.value(), b.value())
-                          : builder.CreateUDiv(a.value(), b.value()));
+  llvm::Type* real = a.FloatType(a.width() == 32 ? 64 : 32);
+  const auto widen = is_signed ? Instruction::SIToFP : Instruction::UIToFP;
+  const auto narrow = is_signed ? Instruction::FPToSI : Instruction::FPToUI;
+  const Expr dividend = a.With(builder.CreateCast(widen, a.value(), real));
+  const Expr quotient = dividend / a.With(builder.CreateCast(widen, b.value(), real));
+  return a.With(builder.CreateCast(narrow, quotient.value(), a.type()));
+}
+
+// Most integers of 64 bits are indices, which would fit in 32.
+Expr DivideLongs(Expr a, Expr b, bool is_signed) {
+  llvm::IRBuilderBase& builder = a.builder();
+  llvm::Function* function = builder.GetInsertBlock()->getParent();
+  const auto block = [&] { return llvm::BasicBlock::Create(builder.getContext(), "", function); };
+  llvm::BasicBlock* narrow = block();
+  llvm::BasicBlock* wide = block();
+  llvm::BasicBlock* join = block();
+  const int64_t shift = is_signed ? int64_t{1} << 31 : 0;
+  builder.CreateCondBr(AnyLane(ShiftRightLogical((a + shift) | (b + shift), 32) != 0).value(), wide,
+                       narrow);
+
+  builder.SetInsertPoint(narrow);
+  const Expr quick = DivideAsFloats(ResizeSigned(a, 32), ResizeSigned(b, 32), is_signed);
+  const Expr if_narrow = is_signed ? ResizeSigned(quick, 64) : ResizeUnsigned(quick, 64);
+  builder.CreateBr(join);
+  builder.SetInsertPoint(wide);
+  const Expr if_wide = DivideLaneByLane(a, b, is_signed);
+  builder.CreateBr(join);
+
+  builder.SetInsertPoint(join);
+  llvm::PHINode* quotient = builder.CreatePHI(a.type(), 2);
+  quotient->addIncoming(if_narrow.value(), narrow);
+  quotient->addIncoming(if_wide.value(), wide);
+  return a.With(quotient);
+}
+
+// The divisor is not zero, and the quotient does not overflow. No CPU divides vectors of integers,
+// but LLVM turns division by a constant into multiplication.
+Expr DivideSafely(Expr a, Expr b, bool is_signed) {
+  if (a.lanes() == 1 || a.on_gpu() || llvm::isa<llvm::Constant>(b.value()))
+    return DivideLaneByLane(a, b, is_signed);
+  if (a.width() <= 32) return DivideAsFloats(a, b, is_signed);
+  return CallInlined(is_signed ? "sdiv" : "udiv", std::array{a, b},
+                     [&](std::span<const Expr> x) { return DivideLongs(x[0], x[1], is_signed); });
 }
 
 Expr EmitIntegerDivision(Opcode opcode, Expr a, Expr b, bool is_signed) {
