@@ -1,12 +1,11 @@
 #include "codegen/composites/selection.h"
 
+#include <algorithm>
+
 #include "codegen/composites/arrays.h"
 
 namespace frit::ir {
 namespace {
-
-// Up to this k, a pass for each of the k largest costs less than sorting.
-constexpr int64_t kMostSelections = 8;
 
 // One at a time.
 Value SelectLargest(Value x, int64_t k) {
@@ -32,8 +31,17 @@ constexpr int64_t kLeastElementsPerChosen = 16;
 // and then sort 2k candidates.
 constexpr int64_t kMostHalved = 100;
 constexpr int64_t kLeastHalvedPerChosen = 4;
+constexpr int64_t kLeastHalvedRow = 128;
 
-// This leaves about as many blocks as candidates.
+Value Sorted(Value x) {
+  const int axis = x.rank() - 1;
+  return Gather(x, ArgSort(x, axis), axis, axis);
+}
+
+constexpr Selector kByFormulas{PositionsOfLargest, Sorted};
+
+}  // namespace
+
 int64_t BalancedBlock(Extent length, int64_t k) {
   constexpr int64_t kLongestBlock = 256;
   int64_t block = 4;
@@ -41,37 +49,33 @@ int64_t BalancedBlock(Extent length, int64_t k) {
   return block;
 }
 
-// The k largest elements lie in the k blocks whose own largest are largest.
-Value SelectByBlocks(Value x, int64_t k, int64_t block) {
+Value SelectByBlocks(Value x, int64_t k, int64_t block, const Selector& selector) {
   const int axis = x.rank() - 1;
   const Extent length = x.dim(axis);
   const Shape rows = SubDims(x.shape(), 0, axis);
   const Value least = Constant(x.function(), IdentityOf(Opcode::kMax, x.dtype()));
   x = PadAxis(x, least, axis, 0, RoundUp(length, block) - length);
   x = Reshape(x, JoinDims({rows, {CeilDiv(length, block), block}}));
-  Value chosen = PositionsOfLargest(ReduceMax(x, {axis + 1}), k);
-  // In their own order, so that ties among the candidates go as they would in the row.
-  chosen = Gather(chosen, ArgSort(chosen, axis), axis, axis);
+  const Value chosen = selector.sort(selector.select(ReduceMax(x, {axis + 1}), k));
   const Value candidates = Reshape(Gather(x, chosen, axis, axis), JoinDims({rows, {k * block}}));
-  const Value best = PositionsOfLargest(Copy(candidates), k);
+  const Value best = selector.select(Copy(candidates), k);
   const DType index = IndexTypeFor(length);
   const Value first =
       Convert(Gather(chosen, best / Extent(block), axis, axis), index) * Extent(block);
   return first + Convert(best % Extent(block), index);
 }
 
-}  // namespace
-
 Value PositionsOfLargest(Value x, int64_t k) {
   const int axis = x.rank() - 1;
   const Extent length = x.dim(axis);
-  if (k > kMostSelections && k <= kMostHalved && length >= kLeastHalvedPerChosen * k &&
+  if (k > kMostSelectedInPasses && k <= kMostHalved &&
+      length >= std::max(kLeastHalvedRow, kLeastHalvedPerChosen * k) &&
       length < 8 * kLeastHalvedPerChosen * k) {
-    return SelectByBlocks(x, k, 2);
+    return SelectByBlocks(x, k, 2, kByFormulas);
   }
   if (k > 1 && length > kLeastBlockedRow && length / k >= kLeastElementsPerChosen)
-    return SelectByBlocks(x, k, BalancedBlock(length, k));
-  if (k <= kMostSelections) return SelectLargest(x, k);
+    return SelectByBlocks(x, k, BalancedBlock(length, k), kByFormulas);
+  if (k <= kMostSelectedInPasses) return SelectLargest(x, k);
   return SliceAxis(ArgSort(IsFloat(x.dtype()) ? -x : Not(x), axis), axis, 0, k);
 }
 

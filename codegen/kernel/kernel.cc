@@ -19,8 +19,9 @@ NodeId Kernel::VectorLoop() const {
   return loops.empty() ? -1 : loops.back();
 }
 
-bool Kernel::Has(Kind kind) const {
-  return std::ranges::any_of(nodes, [&](const KernelNode& node) { return node.kind == kind; });
+NodeId Kernel::Find(Kind kind) const {
+  const auto node = std::ranges::find(nodes, kind, &KernelNode::kind);
+  return node == nodes.end() ? -1 : static_cast<NodeId>(node - nodes.begin());
 }
 
 std::vector<NodeId> Kernel::Sinks() const {

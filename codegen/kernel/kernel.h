@@ -94,7 +94,7 @@ struct Schedule {
     kWindow,     // A depthwise convolution, several pixels at a time. Likewise.
     kBuckets,    // A count of each byte in the row, and then the stores at their places.
     kAttention,  // Two products with a softmax between them; see gpu/attention.h.
-    kSort,       // A network in shared memory, and then the stores at their places.
+    kSort,       // A GPU's network, or a CPU's insertions, and then the stores at their places.
   };
 
   Style style = Style::kMap;
@@ -139,7 +139,9 @@ struct Kernel {
   LoopSet RowLoopSet() const;
   // The loop that lanes run along; -1 if the schedule's kind of loop is absent.
   NodeId VectorLoop() const;
-  bool Has(KernelNode::Kind kind) const;
+  // The first node of that kind, or -1.
+  NodeId Find(KernelNode::Kind kind) const;
+  bool Has(KernelNode::Kind kind) const { return Find(kind) >= 0; }
   std::vector<NodeId> Sinks() const;
   // Whether the row's points must follow one another, as a scan's and a scatter's do.
   bool HasOrderedRows() const;

@@ -90,4 +90,16 @@ Stages::Stages(const Kernel& kernel, int save_above, int max_saved) {
   }
 }
 
+SortSinks::SortSinks(const Kernel& kernel) {
+  const NodeId place = kernel.Find(KernelNode::Kind::kPlace);
+  for (const NodeId sink : kernel.Sinks()) {
+    const KernelNode& node = kernel[sink];
+    if (node.IsAccess() && std::ranges::count(kernel[node.operands[0]].operands, place) > 0) {
+      sorted_store = sink;
+    } else {
+      ((node.loops & kernel.RowLoopSet()) != 0 ? for_each_key : for_each_row).push_back(sink);
+    }
+  }
+}
+
 }  // namespace frit

@@ -28,4 +28,14 @@ struct Stages {
   std::vector<NodeId> final_sinks;  // Those that do not vary along the row.
 };
 
+// The sinks of a kernel that sorts its rows.
+struct SortSinks {
+  explicit SortSinks(const Kernel& kernel);
+
+  NodeId sorted_store = -1;
+  // What else was fused into it.
+  std::vector<NodeId> for_each_key;
+  std::vector<NodeId> for_each_row;
+};
+
 }  // namespace frit

@@ -120,6 +120,12 @@ Value OrderedKeys(Value x) {
   return Select(Lt(x, 0.0), -magnitude, unless_negative);
 }
 
+Value WithPositions(Value keys) {
+  const Value word = Bitcast(keys, DType::kUInt32);
+  const Value high = Convert(IsSignedInteger(keys.dtype()) ? word ^ 0x1p31 : word, DType::kUInt64);
+  return (high << 32) | Iota(keys.function(), high.type(), 1);
+}
+
 Value RankedValues(Value x) {
   return IsFloat(x.dtype()) ? Select(IsNan(x), -INFINITY, Widen(x)) : x;
 }

@@ -22,6 +22,8 @@ bool ExpandSortsWith(LongSort sort, int64_t longest_counted, Function& function)
 
 // Integers of 32 or 64 bits that compare as arg_sort orders the elements.
 Value OrderedKeys(Value x);
+// For [rows, n] keys of type i32 or u32: u64 in the same order, whose low halves are the positions.
+Value WithPositions(Value keys);
 // What `largest` compares: `x`, with minus infinity for NaN.
 Value RankedValues(Value x);
 

@@ -1,5 +1,3 @@
-#include <algorithm>
-
 #include "codegen/backends/cpu/emitters.h"
 
 namespace frit::cpu {
@@ -8,9 +6,7 @@ namespace frit::cpu {
 void EmitBuckets(Builder& builder, const Kernel& kernel, NodeEmitter& nodes,
                  const LoopRange& items) {
   constexpr int64_t kBuckets = 256;
-  const auto place = static_cast<NodeId>(
-      std::ranges::find(kernel.nodes, KernelNode::Kind::kPlace, &KernelNode::kind) -
-      kernel.nodes.begin());
+  const NodeId place = kernel.Find(KernelNode::Kind::kPlace);
   llvm::Type* integer = builder.getInt64Ty();
   llvm::Value* counters = EmitStackArray(builder, integer, kBuckets);
   // Stores what `next` makes of a bucket's counter, and gives that as it was.

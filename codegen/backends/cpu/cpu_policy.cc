@@ -6,6 +6,8 @@
 #include "codegen/backends/cpu/passes/flatten_pixel_rows.h"
 #include "codegen/backends/cpu/passes/fold_scales.h"
 #include "codegen/backends/cpu/passes/keep_four_bits.h"
+#include "codegen/backends/cpu/passes/select_by_insertion.h"
+#include "codegen/backends/cpu/passes/select_from_products.h"
 #include "codegen/backends/cpu/passes/split_into_planes.h"
 #include "codegen/backends/cpu/passes/taps_as_features.h"
 #include "codegen/backends/cpu/schedule.h"
@@ -19,6 +21,8 @@
 namespace frit {
 
 const Policy& CpuPolicy() {
+  static constexpr Pass kFirst[] = {{"select_from_products", ir::SelectFromProducts},
+                                    {"select_by_insertion", OnAnyTarget<ir::SelectByInsertion>}};
   // A GPU hides the scale in its epilogue, and would have to wait for the assumption's outcome.
   static constexpr Pass kBeforeMerging[] = {
       {"keep_four_bits", OnAnyTarget<ir::KeepFourBits>, /*may_assume=*/true},
@@ -37,7 +41,8 @@ const Policy& CpuPolicy() {
       {"canonicalize_reductions", OnAnyTarget<ir::CanonicalizeReductions>},
       {"lay_out", PackOperands},
       {"flatten_pixel_rows", OnAnyTarget<ir::FlattenPixelRows>}};
-  static constexpr Policy kPolicy{.before_merging = kBeforeMerging,
+  static constexpr Policy kPolicy{.first = kFirst,
+                                  .before_merging = kBeforeMerging,
                                   .before_expanding = kBeforeExpanding,
                                   .before_splitting = kBeforeSplitting,
                                   .last = kLast,

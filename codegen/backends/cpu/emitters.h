@@ -12,6 +12,8 @@ void EmitProduct(Builder& builder, const Kernel& kernel, NodeEmitter& nodes,
                  const LoopRange& items);
 void EmitBuckets(Builder& builder, const Kernel& kernel, NodeEmitter& nodes,
                  const LoopRange& items);
+void EmitInsertions(Builder& builder, const Kernel& kernel, NodeEmitter& nodes,
+                    const LoopRange& items);
 void EmitWindow(Builder& builder, const Kernel& kernel, NodeEmitter& nodes, const LoopRange& items);
 void EmitTransform(Builder& builder, const Kernel& kernel, NodeEmitter& nodes,
                    const LoopRange& items);

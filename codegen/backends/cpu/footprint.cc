@@ -29,7 +29,7 @@ int AxisOfImage(const Kernel& kernel, NodeId loop) {
 std::optional<Footprint> Footprint::Of(const Kernel& kernel, const Target& target) {
   const Schedule& schedule = kernel.schedule;
   const bool is_product = schedule.style == Style::kProduct;
-  if (schedule.style == Style::kBuckets || (schedule.transposed && !is_product) ||
+  if (kernel.Has(KernelNode::Kind::kPlace) || (schedule.transposed && !is_product) ||
       kernel.outer_loops.empty()) {
     return std::nullopt;
   }

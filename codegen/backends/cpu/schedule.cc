@@ -302,6 +302,18 @@ Work ScheduleBuckets(Kernel& kernel) {
           .cycles = rows * (kCyclesPerRow + (kernel.Points(kernel.row_loops) * kCyclesPerElement))};
 }
 
+Work ScheduleInsertions(Kernel& kernel, int64_t kept, const Target& target) {
+  constexpr int64_t kLeastInsertionCycles = 14;
+  kernel.schedule.style = Style::kSort;
+  kernel.schedule.lanes = 2 * cpu::NativeLanes(target, sizeof(float));
+  const int64_t rows = kernel.Points(kernel.outer_loops);
+  const int64_t length = kernel.Points(kernel.row_loops);
+  // In a shuffled row, each doubling of the length brings about as many as are kept.
+  const int64_t insertions = kept * std::bit_width(static_cast<uint64_t>(length / kept));
+  const int64_t each = kLeastInsertionCycles + (kept / cpu::NativeLanes(target, sizeof(int64_t)));
+  return {.items = rows, .cycles = rows * (length + (insertions * each))};
+}
+
 Work ScheduleInOrder(Kernel& kernel, bool is_contraction, Order order, const Target& target) {
   if (is_contraction) {
     if (const std::optional<Work> work = ScheduleContraction(kernel, order, target)) return *work;
@@ -344,7 +356,10 @@ Work SchedulePortably(Kernel& kernel, bool is_contraction, const Target& target)
 
 Work ScheduleForCpu(Kernel& kernel, bool is_contraction, const Target& target) {
   if (kernel.Has(Kind::kTransform)) return ScheduleTransform(kernel, target);
-  if (kernel.Has(Kind::kPlace)) return ScheduleBuckets(kernel);
+  if (const NodeId place = kernel.Find(Kind::kPlace); place >= 0) {
+    const int64_t kept = kernel[place].number.value;
+    return kept == 0 ? ScheduleBuckets(kernel) : ScheduleInsertions(kernel, kept, target);
+  }
   cpu::WidenCopies(kernel);
   if (target.sums_portably && std::ranges::any_of(kernel.nodes, DependsOnOrder))
     return SchedulePortably(kernel, is_contraction, target);

@@ -6,6 +6,7 @@
 #include "codegen/backends/gpu/sorts.h"
 #include "codegen/composites/arrays.h"
 #include "codegen/ir/rewrite.h"
+#include "codegen/passes/expand_sorts.h"
 
 namespace frit::gpu {
 namespace {

@@ -239,7 +239,7 @@ std::optional<Work> ScheduleTranspose(Kernel& kernel) {
 Work ScheduleSort(Kernel& kernel) {
   constexpr int kLeastKeys = 1024;
   Schedule& schedule = kernel.schedule;
-  const KernelNode& place = *std::ranges::find(kernel.nodes, Kind::kPlace, &KernelNode::kind);
+  const KernelNode& place = kernel[kernel.Find(Kind::kPlace)];
   schedule.style = Style::kSort;
   schedule.tile_columns =
       PowerOfTwoAtLeast(kernel.Points(kernel.row_loops), gpu::kLongestBlockSort);

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "codegen/backends/gpu/emitters.h"
+#include "codegen/kernel/stages.h"
 
 namespace frit::gpu {
 namespace {
@@ -18,24 +19,14 @@ class SortEmitter {
         kernel_(kernel),
         nodes_(nodes),
         block_(block),
-        place_(static_cast<NodeId>(
-            std::ranges::find(kernel.nodes, KernelNode::Kind::kPlace, &KernelNode::kind) -
-            kernel.nodes.begin())),
+        place_(kernel.Find(KernelNode::Kind::kPlace)),
         key_(kernel[place_].operands[0]),
         threads_(kernel.schedule.gpu().block_threads),
         row_bits_(std::countr_zero<unsigned>(kernel.schedule.tile_columns)),
         kept_bits_(std::countr_zero<unsigned>(kernel.schedule.tile_depth)),
         size_(kernel.schedule.tile_rows << row_bits_),
-        keys_(block.SharedArray(builder.getInt64Ty(), size_)) {
-    for (const NodeId sink : kernel.Sinks()) {
-      const KernelNode& node = kernel[sink];
-      if (node.IsAccess() && std::ranges::count(kernel[node.operands[0]].operands, place_) > 0) {
-        sorted_store_ = sink;
-      } else {
-        ((node.loops & kernel.RowLoopSet()) != 0 ? point_sinks_ : row_sinks_).push_back(sink);
-      }
-    }
-  }
+        keys_(block.SharedArray(builder.getInt64Ty(), size_)),
+        sinks_(kernel) {}
 
   void Emit() {
     Load();
@@ -77,7 +68,8 @@ class SortEmitter {
       builder_.CreateStore(
           builder_.CreateSelect(exists, nodes_.Get(key_), builder_.getInt64(UINT64_MAX)),
           Key(position));
-      if (!point_sinks_.empty()) EmitIf(builder_, exists, [&] { nodes_.EmitSinks(point_sinks_); });
+      if (!sinks_.for_each_key.empty())
+        EmitIf(builder_, exists, [&] { nodes_.EmitSinks(sinks_.for_each_key); });
     }
   }
 
@@ -135,13 +127,13 @@ class SortEmitter {
       EmitIf(builder_, builder_.CreateAnd(BindRow(row), is_kept), [&] {
         EmitIf(builder_, builder_.CreateIsNull(place), [&] {
           const NodeEmitter::Scope first_place(nodes_);
-          nodes_.EmitSinks(row_sinks_);
+          nodes_.EmitSinks(sinks_.for_each_row);
         });
         nodes_.Bind(place_, place);
         nodes_.Bind(key_, builder_.CreateLoad(
                               builder_.getInt64Ty(),
                               Key(builder_.CreateOr(builder_.CreateShl(row, row_bits_), place))));
-        nodes_.EmitSinks(std::array{sorted_store_});
+        nodes_.EmitSinks(std::array{sinks_.sorted_store});
       });
     });
   }
@@ -157,10 +149,7 @@ class SortEmitter {
   int kept_bits_;
   int size_;
   llvm::Value* keys_;
-  NodeId sorted_store_ = -1;
-  // What else was fused into it: for each key, and for each row.
-  std::vector<NodeId> point_sinks_;
-  std::vector<NodeId> row_sinks_;
+  SortSinks sinks_;
 };
 
 }  // namespace

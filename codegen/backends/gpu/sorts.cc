@@ -80,12 +80,6 @@ Value SelectSmallest(Value tagged, Extent count) {
 
 }  // namespace
 
-Value WithPositions(Value keys) {
-  const Value word = Bitcast(keys, DType::kUInt32);
-  const Value high = Convert(IsSignedInteger(keys.dtype()) ? word ^ 0x1p31 : word, DType::kUInt64);
-  return (high << 32) | Iota(keys.function(), high.type(), 1);
-}
-
 Value SortRuns(Value tagged, Extent length, Extent kept) {
   tagged = PadAxis(tagged, AllOnes(tagged), 1, 0, RoundUp(tagged.dim(1), length) - tagged.dim(1));
   const Extent runs = tagged.size() / length;

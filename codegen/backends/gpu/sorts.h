@@ -8,8 +8,6 @@ namespace frit::gpu {
 
 inline constexpr int64_t kLongestBlockSort = 4096;
 
-// Of [rows, n] keys of type i32 or u32.
-ir::Value WithPositions(ir::Value keys);
 // Cuts each row of such a matrix into runs of `length`, and gives the `kept` smallest of each run
 // as a row. The last run is filled up with all ones.
 ir::Value SortRuns(ir::Value tagged, Extent length, Extent kept);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "codegen/passes/expand_sorts.h"
 #include "tests/codegen/gpu/gpu_fixture.h"
 
 namespace frit::ir {
@@ -58,7 +59,7 @@ TEST_F(GpuTest, SortingByDigitsOrdersKeysAndThenPositions) {
     }
     std::ranges::sort(expected);
     Function function = FunctionOf({{kUInt32, {1, kCount}}}, [&](const Values& x) {
-      return Values{gpu::SortByDigits(gpu::WithPositions(x[0]), bound)};
+      return Values{gpu::SortByDigits(WithPositions(x[0]), bound)};
     });
     ASSERT_OK_AND_ASSIGN(const auto executable, BuildExecutable({std::move(function)}, *backend_));
     ASSERT_OK_AND_ASSIGN(const std::vector<Tensor> sorted,

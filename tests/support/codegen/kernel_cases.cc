@@ -102,6 +102,15 @@ const std::vector<KernelCase>& KernelCases() {
        [](const Values& x) {
          return Convert(Reduce(Opcode::kOr, Gt(x[0] * x[0], 0.99), {1}), x[0].dtype());
        }},
+      {"Selection",
+       {{5, 333}},
+       [](const Values& x) { return Gather(x[0], Largest(x[0], 21), 1, 1); }},
+      {"SelectionOfWhatIsAlsoStored",
+       {{5, 333}},
+       [](const Values& x) {
+         const Value scores = x[0] * x[0];
+         return Gather(scores, Largest(scores, 21), 1, 1);
+       }},
       {"RowsInRegisters", {{9, 776}}, [](const Values& x) { return Normalize(x[0]); }},
       {"RowsWithASummary",
        {{3, 520}},

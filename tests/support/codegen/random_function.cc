@@ -242,7 +242,7 @@ Value AlongAxis(Sampler& s, Value x) {
   if (s.OneIn(2)) return Scan(Combiner(s, x.dtype(), x.dim(axis)), x, axis);
   if (!s.IsExact(x)) return Copy(x);
   const bool selects = axis == x.rank() - 1 && x.dtype() != DType::kBool && x.dim(axis) % 2 == 1;
-  return selects ? Largest(x, (x.dim(axis) + 1) / 2) : ArgSort(x, axis);
+  return selects ? Largest(x, (x.dim(axis) + 2) / 3) : ArgSort(x, axis);
 }
 
 // Any einsum of `x` and another operand.
