@@ -19,7 +19,7 @@ constexpr int64_t kMostPaddingFactor = 2;
 constexpr int64_t kMostPlanesApart = 4;
 constexpr int64_t kLeastBlockPositions = 48;
 constexpr int64_t kLeastBandChannels = 16;
-constexpr int64_t kMostBandChannels = 64;
+constexpr int64_t kMostBandChannels = 128;
 
 // What a product with `factor` gives where it has no terms.
 Value Zeros(Value factor, const Shape& shape) {
@@ -252,8 +252,11 @@ Value FilterGradient(Value input, Value gradient, const Shape& filter, const Con
   const Extent line = gradient.dim(-2);
   Extent block = line;
   while (block < rows && (rows % block != 0 || block < kLeastBlockPositions)) block += line;
-  Extent band = Gcd(conv.groups, kMostBandChannels);
-  if (band < kLeastBandChannels) band = conv.groups;
+  const Extent band =
+      conv.groups % kLeastBandChannels != 0
+          ? Extent(conv.groups)
+          : kLeastBandChannels * LargestDivisor(conv.groups / kLeastBandChannels,
+                                                kMostBandChannels / kLeastBandChannels);
   const Extent bands = conv.groups / band;
   const DType wide = ProductType(input.dtype());
   patches = Reshape(patches, {rows / block, block, taps, bands, band, 1});

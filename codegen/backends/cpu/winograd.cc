@@ -26,7 +26,7 @@ constexpr double kCyclesPerTransformedVector = 5;
 constexpr double kTileOverheadDepth = 8;
 constexpr double kDistantBytesPerCycle = 4;
 // A filter gradient writes both its operands' tiles whole, far apart, and reads them again.
-constexpr double kCyclesPerScatteredByte = 0.3;
+constexpr double kCyclesPerScatteredFloat = 1.2;
 constexpr double kLargestCachedBytes = 24 << 20;
 // The model is rough, and the direct sum is more accurate and keeps less in memory. So is a small
 // tile beside a large one, whose weights take over twice the room.
@@ -230,8 +230,8 @@ int ChooseSide(const Instruction& op, const ir::Shape& output, bool filter_is_st
   for (const int side : {2, 4}) {
     const double points = std::pow(side + kTaps - 1, 2);
     const auto tiles = Estimate(output[0] * CeilDiv(output[1], side) * CeilDiv(output[2], side));
-    const Estimate transformed =
-        points * ((tiles * (inputs + outputs)) + (filter_is_stable ? 0 : 2 * inputs * outputs));
+    const Estimate of_images = points * tiles * (inputs + outputs);
+    const Estimate transformed = of_images + (filter_is_stable ? 0 : points * 2 * inputs * outputs);
     const Estimate bytes = transformed * sizeof(float);
     const bool is_striped =
         op.opcode != Opcode::kConvFilterGrad && !target.sums_portably &&
@@ -239,7 +239,7 @@ int ChooseSide(const Instruction& op, const ir::Shape& output, bool filter_is_st
     const Estimate cycles =
         product_cycles(points, tiles, inputs + kTileOverheadDepth) +
         (transformed / lanes * kCyclesPerTransformedVector) +
-        (op.opcode == Opcode::kConvFilterGrad ? bytes * kCyclesPerScatteredByte : 0) +
+        (op.opcode == Opcode::kConvFilterGrad ? of_images * kCyclesPerScatteredFloat : 0) +
         (!is_striped && bytes > kLargestCachedBytes ? 2 * bytes / kDistantBytesPerCycle : 0);
     if (least <= cycles) continue;
     least = filter_is_stable ? cycles / kLeastGain : cycles;

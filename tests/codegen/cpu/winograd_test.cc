@@ -63,7 +63,7 @@ class WinogradTest : public testing::Test {
 
 TEST_F(WinogradTest, AgreesWithTheDirectSumOnRaggedImages) {
   for (const auto& [image, padding] : std::vector<std::pair<Shape, int64_t>>{
-           {{1, 23, 18}, 1}, {{6, 13, 16}, 0}, {{5, 9, 14}, 2}, {{200, 2, 2}, 1}}) {
+           {{2, 23, 18}, 1}, {{6, 13, 16}, 0}, {{5, 9, 14}, 2}, {{200, 2, 2}, 1}}) {
     SCOPED_TRACE(DimsToString(image));
     ASSERT_EQ(CountRewritten(Layer(image, padding)), 3);
     const std::vector<Tensor> arguments = RandomArguments(Layer(image, padding));
