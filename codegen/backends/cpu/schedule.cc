@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <functional>
 
 #include "codegen/backends/cpu/product_schedule.h"
 #include "codegen/backends/cpu/tuning.h"
@@ -112,7 +113,8 @@ void ChooseLanes(Kernel& kernel, int native) {
   for (const KernelNode& node : kernel.nodes) {
     if ((node.loops & LoopBit(loop)) == 0) continue;
     body += NodeCost(node);
-    if (node.IsAccess() && !kernel.HasUnitStride(node, loop)) goes_lane_by_lane = true;
+    if (node.IsAccess() && !kernel.HasUnitStride(node, loop) && kernel.ShortStride(node, loop) != 2)
+      goes_lane_by_lane = true;
   }
   // Several vectors at a time hide latency, but lane-by-lane accesses would only grow the code.
   schedule.lanes = goes_lane_by_lane ? native : 2 * native;
@@ -178,6 +180,26 @@ void FollowLoads(Kernel& kernel) {
   kernel.VectorizeAlong(lanes);
 }
 
+// Where a few vectors each meet every row of a large matrix, a row meets them all while it is
+// cached.
+void ReadLargestOnce(Kernel& kernel, const Target& target) {
+  const auto bytes = [&](const KernelNode& node) -> int64_t {
+    return node.kind == Kind::kLoad ? kernel.buffers[node.buffer].elements * ByteWidth(node.dtype)
+                                    : Extent(0);
+  };
+  const KernelNode& largest = *std::ranges::max_element(kernel.nodes, {}, bytes);
+  const auto is_dwarfed = [&](const KernelNode& node) { return 8 * bytes(node) <= bytes(largest); };
+  if (bytes(largest) <= target.l2_bytes ||
+      std::ranges::count_if(kernel.nodes, std::not_fn(is_dwarfed)) != 1) {
+    return;
+  }
+  const auto is_read_along = [&](NodeId loop) { return (largest.loops & LoopBit(loop)) != 0; };
+  std::vector<NodeId> vectors = kernel.outer_loops;
+  std::erase_if(vectors, is_read_along);
+  std::erase_if(kernel.outer_loops, std::not_fn(is_read_along));
+  kernel.outer_loops.insert(kernel.outer_loops.end(), vectors.begin(), vectors.end());
+}
+
 // Whether a masked load's addresses run far outside its buffer.
 bool Strays(const Kernel& kernel, const KernelNode& load) {
   constexpr int64_t kLeastElements = 1024;
@@ -229,6 +251,7 @@ Work ScheduleLoops(Kernel& kernel, Order order, const Target& target) {
 
   Schedule& schedule = kernel.schedule;
   if (schedule.style == Style::kRows) {
+    ReadLargestOnce(kernel, target);
     const bool saves = row_length <= cpu::kMaxSavedRowLength &&
                        !Stages(kernel, cpu::kSaveAboveCost, cpu::kMaxSavedValues).saved.empty();
     if (saves)

@@ -1,5 +1,6 @@
 #include "codegen/from_stablehlo/ops/products.h"
 
+#include "codegen/composites/complex_product.h"
 #include "codegen/from_stablehlo/ops/families.h"
 #include "codegen/from_stablehlo/ops/numbers.h"
 #include "codegen/ir/type_inference.h"
@@ -75,11 +76,7 @@ Array Multiply(const Array& lhs, const Array& rhs, DType result,
     return product(ConvertTo(a, factor).real, ConvertTo(b, factor).real);
   };
   if (!lhs.is_complex() && !rhs.is_complex()) return ConvertTo(times(lhs.real, rhs.real), result);
-  const Complex a = lhs.complex();
-  const Complex b = rhs.complex();
-  return ConvertTo(Complex{times(a.real, b.real) - times(a.imaginary, b.imaginary),
-                           times(a.real, b.imaginary) + times(a.imaginary, b.real)},
-                   result);
+  return ConvertTo(ComplexProduct(lhs.complex(), rhs.complex(), times), result);
 }
 
 void AddProducts(OpTable& table) {

@@ -5,6 +5,7 @@
 #include <span>
 
 #include "absl/functional/function_ref.h"
+#include "codegen/composites/complex_product.h"
 #include "codegen/from_tensorflow/lowering/lowering.h"
 #include "codegen/from_tensorflow/lowering/tensorflow_limits.h"
 #include "codegen/from_tensorflow/ops/elementwise.h"
@@ -93,11 +94,13 @@ Operands LowerBilinear(OpContext& op) {
   Complex a = ComplexInput(op, 0);
   if (op.num_inputs() == 1) return {{LowerWith(op, {a.real}), LowerWith(op, {a.imaginary})}};
   Complex b = ComplexInput(op, 1);
-  if (op.Flag("adj_x")) a = Conjugate(a);
-  if (op.Flag("adj_y")) b = Conjugate(b);
-  const auto product = [&](Value x, Value y) { return LowerWith(op, {x, y}); };
-  return {{product(a.real, b.real) - product(a.imaginary, b.imaginary),
-           product(a.real, b.imaginary) + product(a.imaginary, b.real)}};
+  // The larger operand stays as it is, and the result is conjugated in its place.
+  const bool turns = op.Flag(a.real.size() < b.real.size() ? "adj_y" : "adj_x");
+  if (op.Flag("adj_x") != turns) a = Conjugate(a);
+  if (op.Flag("adj_y") != turns) b = Conjugate(b);
+  const Complex z = ComplexProduct(a, b, [&](Value x, Value y) { return LowerWith(op, {x, y}); });
+  // A sum of zero stays positive.
+  return {{z.real, turns ? 0 - z.imaginary : z.imaginary}};
 }
 
 template <Opcode kJoin>
@@ -182,7 +185,8 @@ void ExtendFunctions(OpTable& table) {
 void ExtendGradients(OpTable& table) {
   ExtendBinary(table, "ReciprocalGrad", InverseGradient);
   ExtendBinary(table, "InvGrad", InverseGradient);
-  ExtendBinary(table, "SqrtGrad", [](Complex y, Complex dy) { return dy * 0.5 / Conjugate(y); });
+  ExtendBinary(table, "SqrtGrad",
+               [](Complex y, Complex dy) { return dy * Conjugate(Inverse(y)) * 0.5; });
   ExtendBinary(table, "RsqrtGrad",
                [](Complex y, Complex dy) { return dy * -0.5 * Conjugate(y * y * y); });
   ExtendBinary(

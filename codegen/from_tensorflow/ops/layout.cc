@@ -215,6 +215,29 @@ Value LowerMirrorPad(OpContext& op) {
   return x;
 }
 
+// The inside of `x` along `axis`, with each border added to what it mirrors.
+Value FoldBorders(Value x, int axis, Extent low, Extent high, int gap) {
+  constexpr int64_t kLeastToCut = 1 << 15;
+  const Extent extent = x.dim(axis) - low - high;
+  const auto stretch = [&](Extent start, Extent size, bool meets_low, bool meets_high) {
+    Value sum = SliceAxis(x, axis, low + start, size);
+    const auto add = [&](Extent last, Extent count, Extent place) {
+      const Value mirrored = SliceAxis(x, axis, last, count, -1);
+      sum = sum + PadAxis(mirrored, 0, axis, place - start, start + size - place - count);
+    };
+    if (meets_low && low > 0) add(low - 1, low, gap);
+    if (meets_high && high > 0) add(x.dim(axis) - 1, high, extent - high - gap);
+    return sum;
+  };
+  const Extent middle = extent - low - high - (2 * gap);
+  if (x.size() < kLeastToCut || 2 * middle < extent) return stretch(0, extent, true, true);
+  // Most of it is then a plain copy.
+  return Concat(
+      std::array{stretch(0, low + gap, true, false), stretch(low + gap, middle, false, false),
+                 stretch(extent - high - gap, high + gap, false, true)},
+      axis);
+}
+
 Value LowerMirrorPadGrad(OpContext& op) {
   Value x = op.input(0);
   const auto [low, high] = PaddingsInput(op, 1, x.rank());
@@ -222,16 +245,7 @@ Value LowerMirrorPadGrad(OpContext& op) {
   for (int axis = 0; axis < x.rank(); ++axis) {
     const Extent extent = x.dim(axis) - AddExtents(low[axis], high[axis]);
     RequireMirrorFits(low[axis], high[axis], extent, gap);
-    Value sum = SliceAxis(x, axis, low[axis], extent);
-    if (const Extent size = low[axis]; size > 0) {
-      sum =
-          sum + PadAxis(SliceAxis(x, axis, size - 1, size, -1), 0, axis, gap, extent - size - gap);
-    }
-    if (const Extent size = high[axis]; size > 0) {
-      const Value mirrored = SliceAxis(x, axis, x.dim(axis) - 1, size, -1);
-      sum = sum + PadAxis(mirrored, 0, axis, extent - size - gap, gap);
-    }
-    x = sum;
+    if (low[axis] + high[axis] > 0) x = FoldBorders(x, axis, low[axis], high[axis], gap);
   }
   return x;
 }

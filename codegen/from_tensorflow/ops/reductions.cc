@@ -76,8 +76,22 @@ Value LogAddExp(Value a, Value b) {
   return Select(Eq(larger, -INFINITY), larger, larger + Log1p(Exp(Min(a, b) - larger)));
 }
 
-// In doubling steps, because no one shift keeps every prefix's exponentials in range.
+// As a tree, because no one shift keeps every prefix's exponentials in range. Doubling steps repeat
+// work but take the fewest kernels, so a large array is first halved by summing its pairs.
 Value ScanLogAddExp(Value x, int axis) {
+  constexpr int64_t kMostDoubled = 1 << 14;
+  if (const Extent length = x.dim(axis); length > 2 && x.size() > kMostDoubled) {
+    const Extent pairs = CeilDiv(length, 2);
+    const Value evens = SliceAxis(x, axis, 0, pairs, 2);
+    const Value odds =
+        PadAxis(SliceAxis(x, axis, 1, length / 2, 2), -INFINITY, axis, 0, length % 2);
+    const Value to_odds = Copy(ScanLogAddExp(Copy(LogAddExp(evens, odds)), axis));
+    const Value to_evens = LogAddExp(evens, ShiftAlong(to_odds, axis, 1, -INFINITY));
+    Shape shape = x.shape();
+    shape[axis] = 2 * pairs;
+    return SliceAxis(Reshape(Stack(std::array{to_evens, to_odds}, axis + 1), shape), axis, 0,
+                     length);
+  }
   for (int64_t distance = 1; distance < x.dim(axis); distance *= 2) {
     x = LogAddExp(x, ShiftAlong(x, axis, distance, -INFINITY));
   }

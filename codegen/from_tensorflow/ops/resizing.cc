@@ -52,6 +52,9 @@ class Sampling {
     return half_pixel_ || std::has_single_bit(static_cast<uint64_t>(resized_ / original_));
   }
 
+  // Whether Nearest takes no pixel twice, however the positions are rounded.
+  bool RepeatsNone() const { return 4 * original_ >= 5 * resized_ && original_ < kLongestExact; }
+
   // Whether no two pixels share a neighbour, however their positions are rounded.
   bool LeavesGaps() const { return original_ >= 3 * resized_ && original_ < kLongestExact; }
 
@@ -118,6 +121,25 @@ Value LowerNearest(OpContext& op) {
   return x;
 }
 
+// With one axis for all those before `axis`, and one for all those after.
+Value AsRuns(Value x, int axis) {
+  return Reshape(x, {NumElements(SubDims(x.shape(), 0, axis)), x.dim(axis),
+                     NumElements(SubDims(x.shape(), axis + 1))});
+}
+
+// The transpose of Gather along `axis` where no index repeats: each pixel looks up its one term.
+Value PlaceAt(Value indices, Value terms, int axis, Extent extent) {
+  ir::Function& function = terms.function();
+  const Value pixel = Coordinates(function, indices.shape(), 0);
+  const Value source =
+      Scatter(Full(function, pixel.dtype(), {extent}, -1), indices, pixel, Opcode::kMax);
+  Shape shape = terms.shape();
+  shape[axis] = extent;
+  // As a sum that starts at zero, it has no negative zeros.
+  const Value found = Gather(AsRuns(terms, axis), Max(source, 0), 1) + 0;
+  return Reshape(Copy(Select(AlongAxis(Ge(source, 0), found.shape(), 1), found, 0)), shape);
+}
+
 Value LowerNearestGrad(OpContext& op) {
   Value dy = Widen(op.input(0, 4));
   const Shape shape = AskedShape(op, dy);
@@ -128,6 +150,8 @@ Value LowerNearestGrad(OpContext& op) {
       dy = ReduceSum(Reshape(dy, JoinDims({SubDims(dy.shape(), 0, axis), runs,
                                            SubDims(dy.shape(), axis + 1)})),
                      {axis + 1});
+    } else if (sampling.RepeatsNone()) {
+      dy = PlaceAt(sampling.Nearest(), dy, axis, shape[axis]);
     } else {
       dy = AddAt(ZerosWithExtent(dy, axis, shape[axis]), sampling.Nearest(), dy, axis);
     }
@@ -170,10 +194,8 @@ Value SpreadApart(Value dy, const Sampling::Neighbours& neighbours, int axis, Ex
   const Value source = at_neighbours(Opcode::kMax, -1, pixel, pixel);
   const Value weight = at_neighbours(Opcode::kAdd, 0, 1 - neighbours.fraction, neighbours.fraction);
   Shape shape = dy.shape();
-  const Shape runs = {NumElements(SubDims(shape, 0, axis)), shape[axis],
-                      NumElements(SubDims(shape, axis + 1))};
   shape[axis] = extent;
-  const Value terms = Gather(Reshape(dy, runs), Max(source, 0), 1);
+  const Value terms = Gather(AsRuns(dy, axis), Max(source, 0), 1);
   const auto along = [&](Value x) { return AlongAxis(x, terms.shape(), 1); };
   // On a whole position both neighbours are one pixel, and 0 times an infinite term is NaN.
   const Value is_whole = Eq(Gather(neighbours.fraction, Max(source, 0), 0), 0);

@@ -104,6 +104,17 @@ TEST_P(ScheduleTest, NoLongWaveStarvesSixtyFourThreads) {
 INSTANTIATE_TEST_SUITE_P(All, ScheduleTest, testing::ValuesIn(Layers()),
                          [](const auto& info) { return info.param.name; });
 
+TEST(LoopOrderTest, AFewVectorsShareOnePassOverAMatrix) {
+  const KernelCase vectors{"", {{3, 512}, {4000, 512}}, [](const Values& x) {
+                             return Dot(x[0], x[1], {0, 2}, {1, 2}, 2);
+                           }};
+  const Program program = *Compile({vectors.Build()}, *NamedCpuTarget("haswell"));
+  ASSERT_EQ(program.kernels.size(), 1);
+  const Kernel& kernel = program.kernels[0];
+  const int innermost = kernel[kernel.outer_loops.back()].number.parameter;
+  EXPECT_EQ(MainPlan(program).waves[0][0].parameters[innermost], 3);
+}
+
 TEST(WidenCopiesTest, PairsTurnAsOneElement) {
   const KernelCase pairs{
       "", {{64, 48, 2}}, [](const Values& x) { return Transpose(x[0], {1, 0, 2}); }};

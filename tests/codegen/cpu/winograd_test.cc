@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <limits>
+#include <tuple>
 
 #include "codegen/backends/cpu/cpu_backend.h"
 #include "codegen/backends/cpu/cpu_target.h"
@@ -62,10 +63,15 @@ class WinogradTest : public testing::Test {
 };
 
 TEST_F(WinogradTest, AgreesWithTheDirectSumOnRaggedImages) {
-  for (const auto& [image, padding] : std::vector<std::pair<Shape, int64_t>>{
-           {{2, 23, 18}, 1}, {{6, 13, 16}, 0}, {{5, 9, 14}, 2}, {{200, 2, 2}, 1}}) {
+  // The filter's gradient gains nothing from the smallest tiles.
+  for (const auto& [image, padding, rewritten] :
+       std::vector<std::tuple<Shape, int64_t, int64_t>>{{{2, 23, 18}, 1, 3},
+                                                        {{6, 13, 16}, 0, 3},
+                                                        {{5, 9, 14}, 2, 3},
+                                                        {{64, 4, 4}, 1, 3},
+                                                        {{200, 2, 2}, 1, 2}}) {
     SCOPED_TRACE(DimsToString(image));
-    ASSERT_EQ(CountRewritten(Layer(image, padding)), 3);
+    ASSERT_EQ(CountRewritten(Layer(image, padding)), rewritten);
     const std::vector<Tensor> arguments = RandomArguments(Layer(image, padding));
     EXPECT_TRUE(TensorsAgree(Run(Layer(image, padding), arguments),
                              *Evaluate(Layer(image, padding), arguments), 3e-5));

@@ -1,5 +1,6 @@
 """Where TensorFlow has one right answer or one error, Frit has the same."""
 
+import functools
 import unittest
 from collections.abc import Callable
 from typing import Any
@@ -35,6 +36,45 @@ class ExactnessTest(PluginCase):
 
         stored = tf.Variable(whole(3, 3, 32, 32) / 4)
         self.assert_identical(count, whole(2, 40, 40, 32), whole(3, 3, 32, 32))
+
+    def test_lopsided_complex_products(self) -> None:
+        def products(matrix: tf.Tensor, rows: tf.Tensor, columns: tf.Tensor) -> list[tf.Tensor]:
+            return [
+                matrix @ columns,
+                rows @ matrix,
+                tf.math.angle(tf.matmul(0 * matrix - 1, 0 * rows + 1, adjoint_a=True, transpose_b=True)) > 0,
+                tf.matmul(matrix, rows, adjoint_a=True, transpose_b=True),
+                tf.matmul(rows, columns[:, :3] * tf.ones([1, 50], rows.dtype), adjoint_a=True),
+                tf.einsum("bki,bkj->bji", rows, rows),
+                tf.einsum("bki,bkj->ijb", rows, rows),
+                tf.matmul(matrix, rows, transpose_a=True, transpose_b=True),
+                tf.matmul(columns, matrix, adjoint_a=True, adjoint_b=True),
+                tf.einsum("...ij,...kj->...ki", tf.linalg.matrix_transpose(matrix), rows),
+                tf.einsum("bij,bkj->ikj", matrix, tf.linalg.matrix_transpose(columns)),
+            ]
+
+        for dtype in (np.complex64, np.complex128):
+            shapes = [(2, 41, 67), (2, 3, 41), (2, 67, 1)]
+            self.assert_identical(products, *((whole(*shape) + 1j * whole(*shape)).astype(dtype) for shape in shapes))
+
+    def test_gradients_of_a_large_mirrored_border_and_a_shrunken_image(self) -> None:
+        for mode in ("REFLECT", "SYMMETRIC"):
+            for paddings in ([[0, 0], [1, 1], [3, 2], [0, 0]], [[1, 0], [0, 4], [20, 20], [0, 1]]):
+                fold = functools.partial(tf.raw_ops.MirrorPadGrad, paddings=paddings, mode=mode)
+                self.assert_identical(lambda x, fold=fold: fold(input=x * 2), whole(4, 70, 81, 3))
+        for options in ({}, {"align_corners": True}, {"half_pixel_centers": True}):
+            for size in ([20, 45], [21, 14], [97, 1000]):
+                spread = functools.partial(tf.raw_ops.ResizeNearestNeighborGrad, size=size, **options)
+                self.assert_identical(lambda x, spread=spread: 1 / spread(grads=-x), whole(2, 16, 13, 3))
+
+    def test_a_long_cumulative_logsumexp(self) -> None:
+        x = RANDOM.normal(0, 30, (131, 517))
+        x[:5, :7] = -np.inf
+        for axis, exclusive, reverse in [(0, False, False), (1, True, False), (1, False, True)]:
+            scan = functools.partial(tf.math.cumulative_logsumexp, axis=axis, exclusive=exclusive, reverse=reverse)
+            with self.launching():
+                actual = tf.function(lambda x, scan=scan: scan(x * 2))(x)
+            np.testing.assert_allclose(actual, scan(x * 2), rtol=1e-12, atol=1e-12)
 
     def test_a_scale_after_a_product(self) -> None:
         weights = tf.Variable(np.abs(whole(49, 20)))
