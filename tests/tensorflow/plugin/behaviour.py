@@ -277,8 +277,9 @@ class ErrorTest(PluginCase):
                 old = tf.raw_ops.ReadVariableOp(resource=handle, dtype=tf.float32, name="my_read")
             tf.raw_ops.AssignSubVariableOp(resource=handle, value=tf.sin(old) * tf.exp(x))
 
-        for counts in (False, True):
-            with self.assertRaisesRegex(tf.errors.FailedPreconditionError, r"(?s)my_read.*find variable late"):
+        # After a write, the launch raises the error, and knows the variable only as the function's argument.
+        for counts, name in [(False, "late"), (True, "my_read_resource")]:
+            with self.assertRaisesRegex(tf.errors.FailedPreconditionError, rf"(?s)my_read.*find variable {name}\."):
                 step(tf.zeros(2), counts)
         self.assertEqual(attempts.numpy(), 1)
         tf.raw_ops.AssignVariableOp(resource=handle, value=tf.ones(2))
