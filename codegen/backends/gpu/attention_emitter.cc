@@ -193,6 +193,7 @@ class AttentionEmitter {
   // The weights of one tile of keys; of a softmax, as if their total were one.
   Values Weigh(llvm::Value* first_key, Values& state) {
     std::vector<Values> scores;
+    scores.reserve(attention_.scores.size());
     for (size_t k = 0; k < attention_.scores.size(); ++k) scores.push_back(tiles_.Scores(k));
     const std::optional<Attention::Softmax>& softmax = attention_.softmax;
     Values logits;

@@ -3,7 +3,6 @@
 #include <vector>
 
 #include <functional>
-#include <vector>
 
 #include "codegen/ir/builder.h"
 
