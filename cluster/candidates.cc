@@ -143,6 +143,13 @@ class CandidateFinder {
     return ObstacleInTypes(node);
   }
 
+  // Gradients stitch shapes together, which seldom change. Other indices are data.
+  bool StitchesByData(const Node& node) const {
+    if (!node.op.ends_with("DynamicStitch") || node.output_types[0] == DType::kInt32) return false;
+    return !std::ranges::all_of(std::span(node.inputs).first(node.inputs.size() / 2),
+                                [&](Output indices) { return known_.Has(indices); });
+  }
+
   bool KeepsCounterOf(const Node& node) const {
     return options_.keeps_counters && HasKeptCounter(node);
   }
@@ -289,6 +296,8 @@ class CandidateFinder {
       return "--ops_to_cluster does not list the op";
     }
     if (RequestsCompilation(node)) return "";
+    if (options_.min_cluster_size > 1 && StitchesByData(node))
+      return "each new value of its indices would be compiled anew";
     if (options_.mode == ClusterMode::kOff) return "--auto_jit is off";
     if (options_.mode == ClusterMode::kFusible && IsProductOrConvolution(node.op)) {
       return "--auto_jit=fusible leaves out products and convolutions";

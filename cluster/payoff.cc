@@ -6,6 +6,7 @@
 #include "absl/container/flat_hash_set.h"
 #include "absl/strings/match.h"
 #include "absl/strings/strip.h"
+#include "cluster/analysis/constant_operands.h"
 #include "cluster/analysis/input_uses.h"
 #include "codegen/from_tensorflow/ops/prepare.h"
 
@@ -14,6 +15,7 @@ namespace {
 
 // Costs are in units of what TensorFlow takes to run an op on scalars.
 constexpr int64_t kLaunchCost = 7;  // And one for each tensor that goes in or out.
+constexpr int64_t kNewPlanCost = 30;
 constexpr int64_t kElementsPerUnit = 256;
 
 constexpr int64_t kManyElements = int64_t{1} << 20;
@@ -120,6 +122,10 @@ bool Payoff::RepaysLaunch(std::span<Node* const> members) const {
     }
     saved += 1 + (passes_over_data ? elements / kElementsPerUnit : 0);
   }
+  // An input that gives a position or a size, as in a window that slides, may be new each time.
+  const absl::flat_hash_set<Output> planned = ValuesNeededToPlan(members);
+  if (std::ranges::any_of(inputs, [&](Output input) { return planned.contains(input); }))
+    saved -= kNewPlanCost;
   return saved > kLaunchCost + std::ssize(inputs) + std::ssize(ends);
 }
 

@@ -66,6 +66,7 @@ void Optimize(ir::Function& function, const Target& target, const CompileOptions
   };
 
   record("lowered", true);
+  record("fold_shape_arithmetic", FoldShapeArithmetic(function));
   run(policy.first);
   record("expand_selections", ExpandSelections(function));
   simplify();

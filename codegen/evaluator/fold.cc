@@ -73,6 +73,14 @@ Elements TraceElementwise(const Instruction& op, Constants inputs) {
   return elements;
 }
 
+// Whether it gives one number, which no order of its terms would round differently.
+bool IsExactTotal(const Instruction& op, const Tensor& terms, const Tensor& result) {
+  if (op.opcode != Opcode::kReduce || result.size() != 1) return false;
+  const Opcode combine = op.attrs<ReduceAttrs>().combine;
+  return !IsFloat(op.type.dtype) || combine == Opcode::kMin || combine == Opcode::kMax ||
+         (combine == Opcode::kMul && terms.size() <= 2);
+}
+
 Elements TraceTotal(const Instruction& op, const ConstantAttrs& input) {
   const ElementOp combine{op.attrs<ReduceAttrs>().combine, op.type.dtype, op.type.dtype, 2};
   Extent total = input.traced[0];
@@ -120,11 +128,9 @@ absl::StatusOr<ConstantAttrs> FoldOne(const Instruction& op, Constants inputs) {
   is_small = is_small && result.sample.size() <= kMaxTracedElements;
   const bool moves = (op.opcode >= Opcode::kBroadcast && op.opcode <= Opcode::kConcat) ||
                      op.opcode == Opcode::kGather;
-  const bool is_exact_total =
-      op.opcode == Opcode::kReduce && result.sample.size() == 1 && !IsFloat(op.type.dtype);
   if (is_small && IsElementwise(op.opcode) && op.opcode != Opcode::kFma) {
     result.traced = TraceElementwise(op, inputs);
-  } else if (is_small && is_exact_total) {
+  } else if (is_small && IsExactTotal(op, samples[0], result.sample)) {
     result.traced = TraceTotal(op, *inputs[0]);
   } else if (is_small && inputs.size() == 1 && result.sample.size() == 1 &&
              samples[0].size() == 1 && moves) {

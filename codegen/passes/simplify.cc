@@ -107,6 +107,24 @@ class Sweep {
 
 }  // namespace
 
+bool FoldShapeArithmetic(Function& function) {
+  std::vector<bool> is_known(function.size());
+  for (const Instruction* op : function.instructions()) {
+    is_known[op->id] =
+        !IsGiven(op->opcode) && op->opcode != Opcode::kCopy &&
+        std::ranges::all_of(op->operands, [&](const Instruction* x) { return is_known[x->id]; });
+  }
+  return RewriteWhere(
+      function,
+      [&](const Instruction& op) {
+        return is_known[op.id] && !op.operands.empty() && op.opcode != Opcode::kBroadcast;
+      },
+      [](Function& out, const Instruction& old, std::span<const Value> operands) {
+        if (old.opcode == Opcode::kCheck) return IsSplatOf(operands[0], 1) ? operands[0] : Value();
+        return rules::FoldConstants(CloneWith(out, old, operands));
+      });
+}
+
 bool Simplify(Function& function, CheckDetails details) {
   bool changed = RemoveDeadCode(function);
   for (bool again = true; again;) {

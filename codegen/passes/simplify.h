@@ -16,4 +16,9 @@ enum class CheckDetails : bool { kKeep, kDrop };
 bool Simplify(Function& function, CheckDetails details);
 inline bool Simplify(Function& function) { return Simplify(function, CheckDetails::kKeep); }
 
+// Only folds constants, and drops the checks that then hold. Simplify compares each constant that
+// it makes with all the others, and for arithmetic on shapes each comparison is a family's guard.
+// After this it meets only the results.
+bool FoldShapeArithmetic(Function& function);
+
 }  // namespace frit::ir

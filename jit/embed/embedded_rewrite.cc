@@ -284,6 +284,10 @@ absl::StatusOr<ClusterReport> ClusterAndEmbed(Graph& graph, const Flags& flags,
   };
   for (const std::string& name : fed) keep(name, "it may be fed");
   for (const std::string& name : with_library) keep(name, "cuBLAS or cuDNN is quicker at its size");
+  if (!on_gpu && clustering.min_cluster_size > 1) {
+    for (const std::string& name : FindOpenResizes(graph, options.shape_of))
+      keep(name, "TensorFlow is quicker at resizing images of any size");
+  }
   for (const std::string& name : FindOverwritten(graph))
     keep(name, "another op overwrites its result");
   if (!is_function) {

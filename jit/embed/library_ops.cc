@@ -69,4 +69,24 @@ bool StaysWithLibrary(const Node& node,
          terms > kFewUsesOfAnElement * (ElementsOf(*a) + ElementsOf(*b) + ElementsOf(*result));
 }
 
+std::vector<std::string> FindOpenResizes(
+    const Graph& graph, const std::function<PartialShape(const std::string&)>& shape_of) {
+  const auto is_convolution = [](const Node* node) {
+    return IsProductOrConvolution(node->op) && absl::StrContains(node->op, "Conv");
+  };
+  if (!shape_of || std::ranges::any_of(graph.nodes(), is_convolution)) return {};
+  const auto is_open = [&](const Node& source, int output) {
+    const std::optional<Shape> shape = output == 0 ? shape_of(source.name).dims : std::nullopt;
+    return !shape || shape->size() != 4 || (*shape)[1] < 0 || (*shape)[2] < 0;
+  };
+  std::vector<std::string> names;
+  for (const Node* node : graph.nodes()) {
+    if (node->op.starts_with("Resize") && node->def != nullptr && node->def->lowering != nullptr &&
+        (is_open(*node, 0) || is_open(*node->inputs[0].node, node->inputs[0].index))) {
+      names.push_back(node->name);
+    }
+  }
+  return names;
+}
+
 }  // namespace frit

@@ -2,6 +2,7 @@
 
 #include <functional>
 #include <string>
+#include <vector>
 
 #include "runtime/graph/graph.h"
 
@@ -13,5 +14,11 @@ namespace frit {
 // do. `shape_of` gives a node's first output, and may be empty.
 bool StaysWithLibrary(const Node& node,
                       const std::function<PartialShape(const std::string&)>& shape_of);
+
+// The resizes whose sizes the graph leaves open, unless it has a convolution, beside which they
+// cost little either way. What a resize should be fused with turns on the ratios of its sizes, so
+// pictures of any size would keep the compiler busy for longer than TensorFlow takes over them.
+std::vector<std::string> FindOpenResizes(
+    const Graph& graph, const std::function<PartialShape(const std::string&)>& shape_of);
 
 }  // namespace frit
