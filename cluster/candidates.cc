@@ -1,6 +1,7 @@
 #include "cluster/candidates.h"
 
 #include <algorithm>
+#include <array>
 #include <utility>
 
 #include "absl/container/flat_hash_map.h"
@@ -34,6 +35,16 @@ bool IsFedFlag(Output output) {
   const Node& node = *output.node;
   return (node.op == kArgOp || node.op.starts_with("Placeholder")) &&
          node.output_types == std::vector{DType::kBool};
+}
+
+// Whether data decides which elements the tensor has.
+bool IsSelected(Output output) {
+  constexpr auto kPassOn =
+      std::to_array<absl::string_view>({"Identity", "Reshape", "Squeeze", "Cast"});
+  const Node* node = output.node;
+  while (node->def != nullptr && std::ranges::count(kPassOn, node->op) > 0)
+    node = node->inputs[0].node;
+  return node->op == "DynamicPartition" || node->op == "Where" || node->op.starts_with("Unique");
 }
 
 bool IsContainer(DType type) { return type == DType::kVariant || type == DType::kResource; }
@@ -143,11 +154,13 @@ class CandidateFinder {
     return ObstacleInTypes(node);
   }
 
-  // Gradients stitch shapes together, which seldom change. Other indices are data.
+  // Gradients also stitch shapes together, by axes that seldom change.
   bool StitchesByData(const Node& node) const {
-    if (!node.op.ends_with("DynamicStitch") || node.output_types[0] == DType::kInt32) return false;
-    return !std::ranges::all_of(std::span(node.inputs).first(node.inputs.size() / 2),
-                                [&](Output indices) { return known_.Has(indices); });
+    const auto is_data = [&](Output indices) {
+      return !known_.Has(indices) && (node.output_types[0] != DType::kInt32 || IsSelected(indices));
+    };
+    return node.op.ends_with("DynamicStitch") &&
+           std::ranges::any_of(std::span(node.inputs).first(node.inputs.size() / 2), is_data);
   }
 
   bool KeepsCounterOf(const Node& node) const {

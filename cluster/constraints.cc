@@ -18,6 +18,7 @@ void AssignKinds(const Graph& graph, const GraphFacts& facts, const Refusals& re
   const std::vector<Predicate> live = AnalyzeDeadness(facts);
   const std::vector<Predicate> waits = AllowedWaits(graph, facts, refusals, options);
   const std::vector<LoopSide> sides = FindLoopSides(graph, facts, refusals, options);
+  const std::vector<std::string> parts = FindParts(facts.order);
   std::map<std::array<int, 5>, std::vector<int>> kinds;
   for (const Node* node : facts.order) {
     const int id = node->id;
@@ -26,6 +27,8 @@ void AssignKinds(const Graph& graph, const GraphFacts& facts, const Refusals& re
     kinds[{facts.frames.runs_in[id], live[id], waits[id], static_cast<int>(sides[id]), stays_apart}]
         .push_back(id);
     vertices[id].placement = Placement::Of(*node, options);
+    if (options.min_cluster_size > 1 && !RequestsCompilation(*node))
+      vertices[id].placement.part = parts[id];
   }
   int kind = 0;
   for (const auto& [key, members] : kinds) {

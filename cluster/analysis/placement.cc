@@ -46,13 +46,34 @@ Placement Placement::Of(const Node& node, const ClusterOptions& options) {
 
 std::optional<Placement> Placement::Join(const Placement& other) const {
   Placement joined = *this;
-  for (const auto member :
-       {&Placement::scope, &Placement::task, &Placement::host, &Placement::accelerator}) {
+  for (const auto member : {&Placement::scope, &Placement::part, &Placement::task, &Placement::host,
+                            &Placement::accelerator}) {
     if ((other.*member).empty()) continue;
     if (!(joined.*member).empty() && joined.*member != other.*member) return std::nullopt;
     joined.*member = other.*member;
   }
   return joined;
+}
+
+std::vector<std::string> FindParts(std::span<Node* const> order) {
+  std::vector<std::string> parts(order.size());
+  // Data and its positions are partitioned by the same tensor, and their parts belong together.
+  const auto part_of = [&](Output value) {
+    const Node& source = *value.node;
+    return source.op == "DynamicPartition" && source.inputs.size() == 2
+               ? absl::StrCat(source.inputs[1].ToString(), " ", value.index)
+               : parts[source.id];
+  };
+  for (const Node* node : order) {
+    std::string only;
+    const bool has_one = std::ranges::all_of(node->inputs, [&](Output input) {
+      const std::string part = part_of(input);
+      if (only.empty()) only = part;
+      return part.empty() || part == only;
+    });
+    if (has_one) parts[node->id] = std::move(only);
+  }
+  return parts;
 }
 
 bool IsOnHost(const Node& node) { return ParseDevice(node.device).accelerator.empty(); }

@@ -4,6 +4,7 @@
 #include <optional>
 #include <span>
 #include <string>
+#include <vector>
 
 #include "cluster/analysis/options.h"
 #include "runtime/graph/graph.h"
@@ -22,10 +23,15 @@ struct Placement {
   auto operator<=>(const Placement&) const = default;
 
   std::string scope;
+  std::string part;  // See FindParts.
   std::string task;  // "/job:worker/task:1".
   std::string host;
   std::string accelerator;
 };
+
+// By node id, the one part of a DynamicPartition that the node works on, if there is just one. Each
+// part has a size of its own, so a cluster of several would meet new combinations for ever.
+std::vector<std::string> FindParts(std::span<Node* const> order);
 
 // Whether the node's device is a CPU, or is not given.
 bool IsOnHost(const Node& node);

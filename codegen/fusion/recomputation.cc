@@ -48,18 +48,12 @@ class RecomputationChooser {
  public:
   RecomputationChooser(const ir::Function& function, const UnitGraph& graph,
                        std::span<const FusedKernel> kernels)
-      : graph_(graph),
+      : function_(function),
+        graph_(graph),
         kernels_(kernels),
         is_stored_(function.size()),
-        may_be_overwritten_(function.size()),
         readers_(function.size()),
         loaded_(kernels.size()) {
-    absl::flat_hash_set<ir::Shape> result_shapes;
-    for (const Instruction* result : function.results()) result_shapes.insert(result->type.shape);
-    for (const Instruction* parameter : function.parameters()) {
-      may_be_overwritten_[parameter->id] = result_shapes.contains(parameter->type.shape) &&
-                                           parameter->type.byte_size() >= kLeastBytes;
-    }
     for (int k = 0; k < std::ssize(kernels); ++k) {
       for (int buffer = 0; buffer < std::ssize(kernels[k].buffers); ++buffer) {
         const int id = kernels[k].buffers[buffer]->id;
@@ -87,6 +81,14 @@ class RecomputationChooser {
   }
 
  private:
+  // Asked only where it matters, since each comparison is a guard for a family of shapes.
+  bool MayBeOverwritten(const Instruction& value) const {
+    return value.opcode == ir::Opcode::kParameter && value.type.byte_size() >= kLeastBytes &&
+           absl::c_any_of(function_.results(), [&](const Instruction* result) {
+             return result->type.shape == value.type.shape;
+           });
+  }
+
   std::optional<Recipe> FindRecipe(const Instruction& value) const {
     Recipe recipe{.steps = {&value}};
     for (size_t i = 0; i < recipe.steps.size(); ++i) {
@@ -98,7 +100,7 @@ class RecomputationChooser {
       }
       for (const Instruction* operand : step.operands) {
         // Reading a variable later would keep it from being updated in place.
-        if (may_be_overwritten_[operand->id]) return std::nullopt;
+        if (MayBeOverwritten(*operand)) return std::nullopt;
         auto& list = is_stored_[operand->id] ? recipe.sources : recipe.steps;
         if (!absl::c_linear_search(list, operand)) list.push_back(operand);
       }
@@ -121,10 +123,10 @@ class RecomputationChooser {
     return operations < Estimate(saved_bytes) * kOperationsPerByte;
   }
 
+  const ir::Function& function_;
   const UnitGraph& graph_;
   std::span<const FusedKernel> kernels_;
   std::vector<bool> is_stored_;
-  std::vector<bool> may_be_overwritten_;
   std::vector<std::vector<Reader>> readers_;
   std::vector<absl::flat_hash_set<int>> loaded_;  // By kernel, the ids of the values at hand.
 };

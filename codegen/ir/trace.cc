@@ -13,17 +13,17 @@ Trace& CurrentTrace() {
 
 }  // namespace
 
-Trace::Trace(std::span<const int64_t> inputs, const std::vector<bool>& varies) {
+Trace::Trace(std::span<const int64_t> inputs, const std::vector<int>& groups) {
   FRIT_CHECK(std::exchange(current_trace, this) == nullptr);
   for (size_t i = 0; i < inputs.size(); ++i) {
-    Append(varies[i] ? Formula() : Formula{.low = inputs[i], .high = inputs[i]}, inputs[i]);
+    Append(groups[i] != 0 ? Formula() : Formula{.low = inputs[i], .high = inputs[i]}, inputs[i]);
     inputs_.push_back(Operand(static_cast<int>(i) + 1));
   }
-  absl::flat_hash_map<int64_t, Extent> first_with;
-  for (Extent& input : inputs_) {
-    if (!input.IsTraced()) continue;
-    const Extent first = first_with.try_emplace(input.sample(), input).first->second;
-    Extent::GuardEqual(std::exchange(input, first), first);
+  absl::flat_hash_map<std::pair<int, int64_t>, Extent> first_with;
+  for (size_t i = 0; i < inputs.size(); ++i) {
+    if (groups[i] == 0) continue;
+    const Extent first = first_with.try_emplace({groups[i], inputs[i]}, inputs_[i]).first->second;
+    Extent::GuardEqual(std::exchange(inputs_[i], first), first);
   }
 }
 

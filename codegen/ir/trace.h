@@ -12,19 +12,19 @@ namespace frit {
 // that it made are good only for Extent::In.
 class Trace {
  public:
-  // The inputs that do not vary are pinned, and so cost the compiler nothing.
-  Trace(std::span<const int64_t> inputs, const std::vector<bool>& varies);
+  // Each input has a group. Those of group 0 are pinned, and so cost the compiler nothing.
+  Trace(std::span<const int64_t> inputs, const std::vector<int>& groups);
   ~Trace();
   Trace(const Trace&) = delete;
   Trace& operator=(const Trace&) = delete;
 
-  // Equal inputs have one formula, so the family has only sizes of which the same are equal.
+  // Equal inputs of one group have one formula, and are equal throughout the family.
   const std::vector<Extent>& inputs() const { return inputs_; }
 
   Formulas Finish() && { return std::move(recorded_); }
 
   // While one lives, extents are equal only if their formulas are, which needs no guard. It is for
-  // tables that only save time.
+  // tables whose misses change no result.
   class ByFormula {
    public:
     ByFormula();

@@ -6,6 +6,7 @@
 #include "absl/types/span.h"
 #include "codegen/analysis/patterns.h"
 #include "codegen/ir/attributes.h"
+#include "codegen/ir/trace.h"
 
 namespace frit::ir {
 namespace {
@@ -15,14 +16,41 @@ const Tensor* LargeConstant(const Instruction& op) {
   return &op.attrs<ConstantAttrs>().value();
 }
 
+bool IsScalarConstant(const Instruction& op) {
+  return op.opcode == Opcode::kConstant && op.type.rank() == 0;
+}
+
+// One number throughout.
+bool IsUniform(const Instruction& op) {
+  return IsScalarConstant(op) ||
+         (op.opcode == Opcode::kBroadcast && op.operand(0).type.rank() == 0);
+}
+
+// What a uniform value has in common with all that may equal it.
+const Instruction* Identity(const Instruction* op) {
+  if (!IsUniform(*op)) return op;
+  return IsScalarConstant(*op) ? nullptr : Identity(&op->operand(0));
+}
+
+// Simplify makes a uniform value of it, if it is none yet.
+bool BecomesUniform(const Instruction& op) {
+  const bool keeps_uniform =
+      IsElementwise(op.opcode) || op.opcode == Opcode::kBroadcast || op.opcode == Opcode::kReshape;
+  return IsUniform(op) ||
+         (keeps_uniform && std::ranges::all_of(op.operands, [](const Instruction* x) {
+            return Identity(x) == nullptr;
+          }));
+}
+
 size_t HashWork(const Instruction& op, std::span<const Instruction* const> operands) {
-  size_t hash = absl::HashOf(op.opcode, op.type.dtype, op.type.shape,
-                             absl::MakeConstSpan(operands.data(), operands.size()));
-  hash = absl::HashOf(hash, HashFields(op.attributes));
+  size_t hash = absl::HashOf(op.opcode, op.type.dtype, op.type.shape, HashFields(op.attributes));
+  const bool is_traced = !Extent::MayHash();
+  for (const Instruction* operand : operands)
+    hash = absl::HashOf(hash, is_traced ? Identity(operand) : operand);
   if (op.opcode != Opcode::kConstant) return hash;
   if (const Tensor* large = LargeConstant(op)) return absl::HashOf(hash, large->data());
   // A traced integer may equal any other, and so may what is computed from one.
-  if (!Extent::MayHash()) return hash;
+  if (is_traced) return hash;
   const Tensor& small = op.attrs<ConstantAttrs>().value();
   return absl::HashOf(hash,
                       absl::string_view(static_cast<const char*>(small.data()), small.byte_size()));
@@ -34,17 +62,40 @@ bool SameButForOperands(const Instruction& a, const Instruction& b) {
   return a.attributes == b.attributes;
 }
 
+bool AreSameValue(const Instruction* a, const Instruction* b) {
+  return a == b || (IsUniform(*a) && IsUniform(*b) && SameButForOperands(*a, *b) &&
+                    std::ranges::equal(a->operands, b->operands, AreSameValue));
+}
+
+// Among many sizes some are equal by chance, and a guard for each pair would leave a family with
+// few members. So a trace merges uniform values only by their formulas. They are no work, and
+// their readers still compare them by value, so the same work is merged as without a trace.
+bool IsSameWork(const Instruction& a, const Instruction& b,
+                std::span<const Instruction* const> operands_of_b) {
+  if (Extent::MayHash())
+    return std::ranges::equal(a.operands, operands_of_b) && SameButForOperands(a, b);
+  if (BecomesUniform(a)) {
+    const Trace::ByFormula by_formula;
+    return std::ranges::equal(a.operands, operands_of_b) && SameButForOperands(a, b);
+  }
+  return std::ranges::equal(a.operands, operands_of_b, {}, Identity, Identity) &&
+         SameButForOperands(a, b) && std::ranges::equal(a.operands, operands_of_b, AreSameValue);
+}
+
+Operands OperandsOf(const Work& work) {
+  Operands operands;
+  for (const Value operand : work.operands) operands.push_back(operand.get());
+  return operands;
+}
+
 }  // namespace
 
 size_t SameWork::operator()(const Work& work) const {
-  Operands operands;
-  for (const Value operand : work.operands) operands.push_back(operand.get());
-  return HashWork(work.model, operands);
+  return HashWork(work.model, OperandsOf(work));
 }
 
 bool SameWork::operator()(const Instruction* a, const Work& b) const {
-  return std::ranges::equal(a->operands, b.operands, {}, {}, &Value::get) &&
-         SameButForOperands(*a, b.model);
+  return IsSameWork(*a, b.model, OperandsOf(b));
 }
 
 size_t SameWork::operator()(const Instruction* instruction) const {
@@ -52,7 +103,7 @@ size_t SameWork::operator()(const Instruction* instruction) const {
 }
 
 bool SameWork::operator()(const Instruction* a, const Instruction* b) const {
-  return a->operands == b->operands && SameButForOperands(*a, *b);
+  return IsSameWork(*a, *b, b->operands);
 }
 
 }  // namespace frit::ir

@@ -62,10 +62,10 @@ absl::StatusOr<CompiledCluster> Compiler::Compile(const Request& request, Thread
 std::optional<Families::Member> Compiler::JoinFamily(const Request& request) {
   const auto& [front_end, families, signature, may_assume] = request;
   if (auto member = families.Find(signature, may_assume)) return member;
-  const std::optional<std::vector<bool>> varies = families.NoteStranger(signature);
-  if (!varies) return std::nullopt;
+  const std::optional<std::vector<int>> groups = families.NoteStranger(signature);
+  if (!groups) return std::nullopt;
   absl::StatusOr<Family> family = Family::Compile(
-      front_end, signature, *varies, code_cache_->target(), OptionsOf(request, flags_));
+      front_end, signature, *groups, code_cache_->target(), OptionsOf(request, flags_));
   if (!family.ok()) return std::nullopt;
   families.Add(*std::move(family));
   return families.Find(signature, may_assume);

@@ -58,9 +58,9 @@ bool DifferOnlyInNumbers(const ArgumentSpec& a, const ArgumentSpec& b) {
 }  // namespace
 
 absl::StatusOr<Family> Family::Compile(const FrontEnd& front_end, const Signature& signature,
-                                       const std::vector<bool>& varies, const Target& target,
+                                       const std::vector<int>& groups, const Target& target,
                                        const CompileOptions& options) {
-  Trace trace(NumbersOf(signature), varies);
+  Trace trace(NumbersOf(signature), groups);
   FRIT_ASSIGN_OR_RETURN(Lowered lowered, front_end.lower(WithNumbers(signature, trace.inputs())));
   FRIT_ASSIGN_OR_RETURN(ProgramOutline outline,
                         MakeOutline(std::move(lowered.module), target, options));
@@ -82,18 +82,22 @@ std::optional<Families::Member> Families::Find(const Signature& signature, bool 
   return Member{*found, std::move(values)};
 }
 
-std::optional<std::vector<bool>> Families::NoteStranger(const Signature& signature) {
+std::optional<std::vector<int>> Families::NoteStranger(const Signature& signature) {
   std::vector<int64_t> numbers = NumbersOf(signature);
   const std::scoped_lock lock(mutex_);
   if (numbers.size() != last_numbers_.size()) {
-    varies_.assign(numbers.size(), false);
+    groups_.assign(numbers.size(), 0);
   } else if (numbers != last_numbers_) {
     changes_ = std::min(changes_ + 1, kChangesToTrace);
-    for (size_t i = 0; i < numbers.size(); ++i)
-      varies_[i] = varies_[i] || numbers[i] != last_numbers_[i];
+    absl::flat_hash_map<std::tuple<int, int64_t, int64_t>, int> finer;
+    for (size_t i = 0; i < numbers.size(); ++i) {
+      if (groups_[i] == 0 && numbers[i] == last_numbers_[i]) continue;
+      const std::tuple history(groups_[i], last_numbers_[i], numbers[i]);
+      groups_[i] = finer.try_emplace(history, finer.size() + 1).first->second;
+    }
   }
   last_numbers_ = std::move(numbers);
-  return changes_ == kChangesToTrace ? std::optional(varies_) : std::nullopt;
+  return changes_ == kChangesToTrace ? std::optional(groups_) : std::nullopt;
 }
 
 void Families::Add(Family family) {

@@ -16,7 +16,7 @@ namespace frit {
 // the elements of short constants of integers. See extent.h.
 struct Family {
   static absl::StatusOr<Family> Compile(const FrontEnd& front_end, const Signature& signature,
-                                        const std::vector<bool>& varies, const Target& target,
+                                        const std::vector<int>& groups, const Target& target,
                                         const CompileOptions& options);
 
   Signature sample;
@@ -40,8 +40,9 @@ class Families {
 
   std::optional<Member> Find(const Signature& signature, bool may_assume);
 
-  // Takes a signature that no family has. If shapes keep changing, says which of its numbers have.
-  std::optional<std::vector<bool>> NoteStranger(const Signature& signature);
+  // Takes a signature that no family has. If shapes keep changing, gives its numbers' groups for a
+  // Trace: 0 for those that never have, and one for each set that has always been equal.
+  std::optional<std::vector<int>> NoteStranger(const Signature& signature);
 
   void Add(Family family);
 
@@ -53,7 +54,7 @@ class Families {
   std::mutex mutex_;
   std::list<std::shared_ptr<const Family>> families_;  // Most recently used first.
   std::vector<int64_t> last_numbers_;
-  std::vector<bool> varies_;
+  std::vector<int> groups_;
   int changes_ = 0;
   absl::flat_hash_map<Kernel, std::shared_ptr<const LoadedKernel>, SameCode, SameCode> code_;
 };

@@ -9,7 +9,7 @@ namespace {
 // Traces `program` at one input, and gives what that says of another: nothing if it is no member.
 std::optional<int64_t> Replay(absl::FunctionRef<Extent(Extent)> program, int64_t sample,
                               int64_t other) {
-  Trace trace(std::array{sample}, {true});
+  Trace trace(std::array{sample}, {1});
   const Extent result = program(trace.inputs()[0]);
   std::vector<int64_t> values;
   if (!std::move(trace).Finish().Evaluate(std::array{other}, values)) return std::nullopt;
@@ -77,7 +77,7 @@ TEST(ExtentTest, EveryMemberGetsWhatPlainIntegersGive) {
   for (uint64_t seed = 0; seed < 2000; ++seed) {
     Random random(~seed);
     const auto pick = [&] { return std::array{random.Between(-2, 13), random.Between(0, 13)}; };
-    Trace trace(pick(), {true, true});
+    Trace trace(pick(), {1, 1});
     const Extent traced = RandomProgram(seed, trace.inputs());
     const Formulas formulas = std::move(trace).Finish();
     for (int trial = 0; trial < 20; ++trial) {

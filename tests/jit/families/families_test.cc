@@ -50,7 +50,7 @@ class Tracer {
   // With every number varying.
   bool Found(const Signature& signature) {
     absl::StatusOr<Family> family =
-        Family::Compile(front_end_, signature, std::vector(1024, true), target_, {});
+        Family::Compile(front_end_, signature, std::vector(1024, 1), target_, {});
     if (!family.ok()) return false;
     families_.Add(*std::move(family));
     return true;
