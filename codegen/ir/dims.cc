@@ -15,7 +15,17 @@ Dims Extents::In(std::span<const int64_t> values) const {
 }
 
 std::optional<Extent> CheckedNumElements(std::span<const Extent> shape) {
-  return CheckedProduct(shape);
+  // Its divisions would each be a formula, so a trace only bounds the product.
+  absl::InlinedVector<int64_t, 6> samples;
+  for (const Extent extent : shape) samples.push_back(extent.sample());
+  const std::optional<int64_t> count = CheckedProduct<int64_t>(samples);
+  if (std::ranges::none_of(shape, &Extent::IsTraced)) return count;
+  if (count.value_or(0) == 0) return CheckedProduct(shape);
+  Extent product = 1;
+  for (const Extent extent : shape) {
+    if (extent > 0) product *= extent;
+  }
+  return product <= kMaxCountedElements ? std::optional(product) : std::nullopt;
 }
 
 Extents RowMajorStrides(std::span<const Extent> shape) { return StridesOf<Extents>(shape); }

@@ -32,11 +32,15 @@ const Instruction* Identity(const Instruction* op) {
   return IsScalarConstant(*op) ? nullptr : Identity(&op->operand(0));
 }
 
+bool IsShapeList(const Instruction& op) {
+  return op.opcode == Opcode::kConstant && !op.attrs<ConstantAttrs>().traced.empty();
+}
+
 // Simplify makes a uniform value of it, if it is none yet.
 bool BecomesUniform(const Instruction& op) {
   const bool keeps_uniform =
       IsElementwise(op.opcode) || op.opcode == Opcode::kBroadcast || op.opcode == Opcode::kReshape;
-  return IsUniform(op) ||
+  return IsUniform(op) || IsShapeList(op) ||
          (keeps_uniform && std::ranges::all_of(op.operands, [](const Instruction* x) {
             return Identity(x) == nullptr;
           }));

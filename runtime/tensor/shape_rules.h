@@ -9,14 +9,15 @@
 
 namespace frit {
 
+// Leaves room to multiply by any element's width.
+inline constexpr int64_t kMaxCountedElements = int64_t{1} << 56;
+
 template <typename Integer>
 std::optional<Integer> CheckedProduct(std::span<const Integer> shape) {
-  // Leaves room to multiply by any element's width.
-  constexpr int64_t kMaxElements = int64_t{1} << 56;
   Integer product = 1;
   bool is_empty = false;
   for (const Integer extent : shape) {
-    if (extent < 0 || extent > kMaxElements / product) return std::nullopt;
+    if (extent < 0 || extent > kMaxCountedElements / product) return std::nullopt;
     if (extent > 0) {
       product *= extent;
     } else {

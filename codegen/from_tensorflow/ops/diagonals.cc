@@ -24,12 +24,10 @@ struct Band {
   Extent longest() const { return Least(rows + Least(upper, 0), columns - Greatest(lower, 0)); }
   Shape packed_shape() const { return count() == 1 ? Shape{longest()} : Shape{count(), longest()}; }
 
-  Value Length(Value d) const {
-    return Min(static_cast<double>(rows) + Min(d, 0), static_cast<double>(columns) - Max(d, 0));
-  }
+  Value Length(Value d) const { return Min(rows + Min(d, 0), columns - Max(d, 0)); }
   // Where in its packed row diagonal `d` starts.
   Value Offset(Value d) const {
-    const Value slack = static_cast<double>(longest()) - Length(d);
+    const Value slack = longest() - Length(d);
     return Select(Ge(d, 0), upper_right ? Term(slack) : FullLike(d, 0),
                   lower_right ? Term(slack) : FullLike(d, 0));
   }
@@ -82,7 +80,7 @@ Value Unpack(Value packed, const Band& band, Term outside) {
   const Value row = Iota(packed.function(), grid, 0);
   const Value column = Iota(packed.function(), grid, 1);
   const Value d = column - row;
-  const auto upper = static_cast<double>(band.upper);
+  const Extent upper = band.upper;
   if (band.count() == 1) {
     // On or above the main diagonal it goes by the row, and below by the column.
     const int axis = packed.rank() - 1;
@@ -90,9 +88,8 @@ Value Unpack(Value packed, const Band& band, Term outside) {
     packed = PadAxis(packed, 0, axis, 0, (by_row ? band.rows : band.columns) - band.longest());
     return Select(Eq(d, upper), InsertAxis(packed, by_row ? axis + 1 : axis), outside);
   }
-  const Value index =
-      (upper - d) * static_cast<double>(band.longest()) + band.Offset(d) + Min(row, column);
-  const Value inside = Ge(d, static_cast<double>(band.lower)) & Le(d, upper);
+  const Value index = (upper - d) * band.longest() + band.Offset(d) + Min(row, column);
+  const Value inside = Ge(d, band.lower) & Le(d, upper);
   return Select(inside, GatherInner(packed, batch, index), outside);
 }
 
@@ -104,9 +101,9 @@ Value LowerMatrixDiagPart(OpContext& op) {
   const Value x = op.InputOfMinRank(0, 2);
   const Band band = BandOfMatrix(op, 1, x);
   const Type grid = {IndexTypeFor(2 * band.rows * band.columns), {band.count(), band.longest()}};
-  const Value d = static_cast<double>(band.upper) - Iota(op.function(), grid, 0);
+  const Value d = band.upper - Iota(op.function(), grid, 0);
   const Value along = Iota(op.function(), grid, 1) - band.Offset(d);
-  const Value index = (along - Min(d, 0)) * static_cast<double>(band.columns) + along + Max(d, 0);
+  const Value index = (along - Min(d, 0)) * band.columns + along + Max(d, 0);
   const Value packed = Select(Ge(along, 0) & Lt(along, band.Length(d)),
                               GatherInner(x, BatchOf(x, 2), index), PaddingValue(op));
   return Reshape(packed, JoinDims({BatchOf(x, 2), band.packed_shape()}));
@@ -164,7 +161,7 @@ Value LowerMatrixBandPart(OpContext& op) {
     op.scalar(input);
     const Extent count = op.IntInput(input);
     Require(count <= extent, op.InputName(input), " must not exceed ", extent, ", got ", count);
-    return Le(distance, static_cast<double>(count < 0 ? extent : count));
+    return Le(distance, count < 0 ? extent : count);
   };
   return Select(within(1, below, x.dim(-2)) & within(2, -below, x.dim(-1)), x, 0);
 }

@@ -43,7 +43,11 @@ int LastAxis(const Instruction& op) { return op.type.rank() - 1; }
 
 bool IsSmallConv(const Instruction& conv) {
   const Extent taps = NumElements(conv.attrs<ConvAttrs>().window.sizes);
-  return taps <= kMostTaps && conv.operand(1).type.size() <= taps * kMostPlanePairs;
+  // A long window is better as a product, unless it is depthwise.
+  const bool is_depthwise =
+      conv.operand(1).type.shape.end()[-2] == 1 && conv.attrs<ConvAttrs>().groups > 1;
+  return (taps <= kMostTaps || is_depthwise) &&
+         conv.operand(1).type.size() <= taps * kMostPlanePairs;
 }
 
 // Such as a change of colour space.
