@@ -58,17 +58,28 @@ absl::StatusOr<CompiledCluster> Compiler::Compile(const Request& request, Thread
   return compiled;
 }
 
-// Nothing if there is an error too: its message would hold placeholders.
-std::optional<Families::Member> Compiler::JoinFamily(const Request& request) {
+absl::StatusOr<std::optional<BoundProgram>> Compiler::ProgramForChangingShapes(
+    const Request& request) {
   const auto& [front_end, families, signature, may_assume] = request;
-  if (auto member = families.Find(signature, may_assume)) return member;
-  const std::optional<std::vector<int>> groups = families.NoteStranger(signature);
-  if (!groups) return std::nullopt;
-  absl::StatusOr<Family> family = Family::Compile(
-      front_end, signature, *groups, code_cache_->target(), OptionsOf(request, flags_));
-  if (!family.ok()) return std::nullopt;
-  families.Add(*std::move(family));
-  return families.Find(signature, may_assume);
+  const Target& target = code_cache_->target();
+  const CompileOptions options = OptionsOf(request, flags_);
+  std::optional<Families::Member> member = families.Find(signature, may_assume);
+  if (!member) {
+    const std::optional<std::vector<int>> groups = families.NoteStranger(signature);
+    if (!groups) return std::nullopt;
+    if (families.AffordsTrace()) {
+      // An error's message would hold placeholders, so it is left to arise again below.
+      absl::StatusOr<Family> family =
+          Family::Compile(front_end, signature, *groups, target, options);
+      if (family.ok()) member = families.Add(*std::move(family));
+    }
+  }
+  if (member)
+    return BoundProgram{FillIn(member->family->outline, member->values, target),
+                        member->family->boundary};
+  FRIT_ASSIGN_OR_RETURN(Lowered lowered, front_end.lower(signature));
+  FRIT_ASSIGN_OR_RETURN(Program program, frit::Compile(std::move(lowered.module), target, options));
+  return BoundProgram{std::move(program), std::move(lowered.boundary)};
 }
 
 absl::StatusOr<CompiledCluster> Compiler::CompileAnew(const Request& request, ThreadPool* pool) {
@@ -79,11 +90,16 @@ absl::StatusOr<CompiledCluster> Compiler::CompileAnew(const Request& request, Th
                                 dump);
 
   // A dump is to show each signature, and a cache that is filled for another machine to hold each.
-  if (const auto member = dump || !flags_.arch.empty() ? std::nullopt : JoinFamily(request)) {
-    Program program = FillIn(member->family->outline, member->values, code_cache_->target());
-    FRIT_ASSIGN_OR_RETURN(MachineCode code, cached.CodeFor(program));
-    families.AddCode(program.kernels, code);
-    return Link(front_end, std::move(program), std::move(code), member->family->boundary);
+  if (!dump && flags_.arch.empty()) {
+    FRIT_ASSIGN_OR_RETURN(std::optional<BoundProgram> bound, ProgramForChangingShapes(request));
+    if (bound) {
+      std::optional<MachineCode> code = families.FindCode(bound->program.kernels);
+      if (!code) {
+        FRIT_ASSIGN_OR_RETURN(code, cached.CodeFor(bound->program));
+        families.AddCode(bound->program.kernels, *code);
+      }
+      return Link(front_end, std::move(bound->program), *std::move(code), bound->boundary);
+    }
   }
   FRIT_ASSIGN_OR_RETURN(BoundProgram bound, cached.ProgramFor(front_end.source, front_end.lower,
                                                               OptionsOf(request, flags_)));

@@ -10,6 +10,7 @@
 
 namespace frit {
 
+struct BoundProgram;
 class CodeCache;
 class ThreadPool;
 
@@ -44,7 +45,8 @@ class Compiler {
 
  private:
   absl::StatusOr<CompiledCluster> CompileAnew(const Request& request, ThreadPool* pool);
-  std::optional<Families::Member> JoinFamily(const Request& request);
+  // Nothing until they have changed often. Such a program is not worth a place in the disk cache.
+  absl::StatusOr<std::optional<BoundProgram>> ProgramForChangingShapes(const Request& request);
   absl::StatusOr<CompiledCluster> Link(const FrontEnd& front_end, Program program, MachineCode code,
                                        const Boundary& boundary);
   void Count(const FrontEnd& front_end, std::chrono::steady_clock::time_point start,

@@ -11,6 +11,9 @@ constexpr size_t kMaxFamilies = 64;
 constexpr size_t kMaxFamilyKernels = 2048;
 // A short last batch is no reason to trace, and the disk cache has plans but not families.
 constexpr int kChangesToTrace = 2;
+constexpr int kTraceCost = 16;
+constexpr int kMemberSaving = 8;
+constexpr int kMostDebt = 24 * kTraceCost;
 
 bool ListsNumbers(const ArgumentSpec& spec) {
   constexpr int64_t kMaxListed = 16;
@@ -78,6 +81,7 @@ std::optional<Families::Member> Families::Find(const Signature& signature, bool 
            family->formulas.Evaluate(numbers, values);
   });
   if (found == families_.end()) return std::nullopt;
+  debt_ = std::max(debt_ - kMemberSaving, 0);
   families_.splice(families_.begin(), families_, found);
   return Member{*found, std::move(values)};
 }
@@ -100,10 +104,21 @@ std::optional<std::vector<int>> Families::NoteStranger(const Signature& signatur
   return changes_ == kChangesToTrace ? std::optional(groups_) : std::nullopt;
 }
 
-void Families::Add(Family family) {
+bool Families::AffordsTrace() {
   const std::scoped_lock lock(mutex_);
-  families_.push_front(std::make_shared<const Family>(std::move(family)));
+  const bool affords = debt_ < kMostDebt;
+  debt_ += affords ? kTraceCost : -1;
+  return affords;
+}
+
+std::optional<Families::Member> Families::Add(Family family) {
+  Member first{std::make_shared<const Family>(std::move(family))};
+  if (!first.family->formulas.Evaluate(NumbersOf(first.family->sample), first.values))
+    return std::nullopt;
+  const std::scoped_lock lock(mutex_);
+  families_.push_front(first.family);
   if (families_.size() > kMaxFamilies) families_.pop_back();
+  return first;
 }
 
 std::optional<MachineCode> Families::FindCode(std::span<const Kernel> kernels) {

@@ -44,7 +44,12 @@ class Families {
   // Trace: 0 for those that never have, and one for each set that has always been equal.
   std::optional<std::vector<int>> NoteStranger(const Signature& signature);
 
-  void Add(Family family);
+  // Whether to trace the stranger, which costs as much as compiling it two or three times. Where
+  // sizes seldom meet a family again, only a few are.
+  bool AffordsTrace();
+
+  // Gives the member that it was traced for.
+  std::optional<Member> Add(Family family);
 
   // The machine code of kernels that members have had, which is quicker to find here than by key.
   std::optional<MachineCode> FindCode(std::span<const Kernel> kernels);
@@ -56,6 +61,7 @@ class Families {
   std::vector<int64_t> last_numbers_;
   std::vector<int> groups_;
   int changes_ = 0;
+  int debt_ = 0;  // What traces have cost, less what their members have saved.
   absl::flat_hash_map<Kernel, std::shared_ptr<const LoadedKernel>, SameCode, SameCode> code_;
 };
 

@@ -42,6 +42,21 @@ TEST_F(MarkingTest, UnconnectedNodesShareACluster) {
   EXPECT_THAT(Mark("a = Neg(x)\n h = Host(n)\n b = Neg(h)"), ElementsAre("a b"));
 }
 
+TEST_F(MarkingTest, EachPartOfAPartitionHasItsOwnClusterAndTheirStitchNone) {
+  options.min_cluster_size = 2;
+  EXPECT_THAT(Mark(R"(
+      parts = DynamicPartition(x, n) {num_partitions: 2}
+      places = DynamicPartition(n, n) {num_partitions: 2}
+      a = Neg(parts)
+      b = Exp(a)
+      c = Neg(parts:1)
+      d = Exp(c)
+      whole = DynamicStitch(places, places:1, b, d) {N: 2}
+      r = _Retval(whole))"),
+              testing::UnorderedElementsAre("a b", "c d"));
+  EXPECT_THAT(RefusalOf("whole"), HasSubstr("indices"));
+}
+
 TEST_F(MarkingTest, ACycleIsAnError) {
   graph = Graph();
   Node* a = graph.AddNode("a", "NoOp");

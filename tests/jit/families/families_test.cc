@@ -3,6 +3,7 @@
 #include <gmock/gmock.h>
 #include <malloc.h>
 
+#include "absl/strings/substitute.h"
 #include "codegen/backends/backends.h"
 #include "codegen/backends/cpu/cpu_target.h"
 #include "codegen/evaluator/evaluator.h"
@@ -47,13 +48,14 @@ class Tracer {
     return filled;
   }
 
-  // With every number varying.
-  bool Found(const Signature& signature) {
-    absl::StatusOr<Family> family =
-        Family::Compile(front_end_, signature, std::vector(1024, 1), target_, {});
-    if (!family.ok()) return false;
-    families_.Add(*std::move(family));
-    return true;
+  // Unless `groups` says otherwise, with every number varying.
+  bool Found(const Signature& signature, const std::vector<int>& groups = std::vector(1024, 1)) {
+    absl::StatusOr<Family> family = Family::Compile(front_end_, signature, groups, target_, {});
+    return family.ok() && families_.Add(*std::move(family));
+  }
+
+  void Meet(const Signature& stranger) {
+    if (const auto groups = families_.NoteStranger(stranger)) Found(stranger, *groups);
   }
 
  private:
@@ -192,6 +194,29 @@ const Workload kWorkloads[] = {
         eighth = Conv2D(quarter, filter) {strides: [1, 2, 2, 1], padding: 'SAME'}
         result = _Retval(eighth))",
      16},
+    {"CausalMask",
+     {{DType::kFloat32, {kN, kM}}},
+     R"(
+        scores = _Arg() {T: f32}
+        all = Const() {value: i64[](-1)}
+        none = Const() {value: i64[](0)}
+        past = MatrixBandPart(scores, all, none)
+        result = _Retval(past))",
+     4},
+    {"ShortSide",
+     {{DType::kFloat32, {kN, kM}}},
+     R"(
+        x = _Arg() {T: f32}
+        zero = Const() {value: i32[](0)}
+        shape = Shape(x)
+        sides = Cast(shape) {DstT: f32}
+        shortest = Min(sides, zero)
+        side = Cast(shortest) {DstT: i32}
+        square = Pack(side, side)
+        corner = Const() {value: i32[2](0, 0)}
+        part = Slice(x, corner, square)
+        result = _Retval(part))",
+     6},
 };
 
 class WorkloadTest : public testing::TestWithParam<Workload> {
@@ -256,6 +281,41 @@ TEST_P(WorkloadTest, FewFamiliesCoverManySizes) {
 
 INSTANTIATE_TEST_SUITE_P(, WorkloadTest, testing::ValuesIn(kWorkloads),
                          [](const auto& info) { return info.param.name; });
+
+TEST(FamiliesTest, SizesThatAreEqualByChanceShareAFamily) {
+  constexpr int kFeatures = 12;
+  std::string text = R"(
+      table = _Arg() {T: f32}
+      zero = Const() {value: i32[](0)})";
+  for (int i = 0; i < kFeatures; ++i) {
+    absl::SubstituteAndAppend(&text, R"(
+        ids$0 = _Arg() {T: i32}
+        rows$0 = GatherV2(table, ids$0, zero)
+        mean$0 = Mean(rows$0, zero)
+        result$0 = _Retval(mean$0))",
+                              i);
+  }
+  const Graph graph = ResolvedGraphFromText(text, BuiltinOps());
+  Tracer tracer(graph);
+  Random random(1);
+  int strangers = 0;
+  for (int trial = 0; trial < 40 && !HasFailure(); ++trial) {
+    Signature signature = {{.type = {DType::kFloat32, {50, 8}}}};
+    for (int i = 0; i < kFeatures; ++i)
+      signature.push_back({.type = {DType::kInt32, {random.Between(70, 90)}}});
+    if (tracer.FillInChecked(signature)) continue;
+    ++strangers;
+    tracer.Meet(signature);
+  }
+  EXPECT_LE(strangers, 6);
+}
+
+TEST(FamiliesTest, TracesThatFindNoMembersBecomeRare) {
+  Families families;
+  int traces = 0;
+  for (int stranger = 0; stranger < 1000; ++stranger) traces += families.AffordsTrace() ? 1 : 0;
+  EXPECT_THAT(traces, testing::AllOf(testing::Gt(50), testing::Lt(100)));
+}
 
 size_t AllocatedBytes() {
 #if __GLIBC_PREREQ(2, 33)

@@ -35,6 +35,12 @@ class PayoffTest(PluginCase):
             views = tf.function(lambda x: tf.expand_dims(tf.reshape(x, [-1, 64])[2:], 0))
             assert_close(views(x), x.reshape(1, -1, 64)[:, 2:])
 
+    def test_nor_would_a_window_that_slides(self) -> None:
+        x = normal(60, 4)
+        with self.launching(0):
+            windows = keras.utils.timeseries_dataset_from_array(x, None, 8, batch_size=None)
+            assert_close(list(windows), [x[start : start + 8] for start in range(53)])
+
     def test_two_passes_over_much_data_do(self) -> None:
         x = normal(512, 512)
         with self.launching(1):
@@ -50,6 +56,18 @@ class ShapesTest(PluginCase):
                 assert_close(step(x), standardized(x))
         self.assertEqual(counts["plans"], 200)
         self.assertGreater(counts["plans_from_families"], 170)
+
+    def test_pictures_of_any_size_need_few_compilations(self) -> None:
+        def letterbox(picture: tf.Tensor) -> tf.Tensor:
+            boxed = tf.image.resize_with_pad(tf.image.convert_image_dtype(picture, tf.float32), 64, 64)
+            return tf.image.adjust_saturation(boxed, 1.2)
+
+        step = tf.function(letterbox, input_signature=[tf.TensorSpec([None, None, 3], tf.uint8)])
+        with counted() as counts, self.launching():
+            for rows, columns in RANDOM.integers(40, 200, (100, 2)):
+                picture = RANDOM.integers(0, 256, (rows, columns, 3), np.uint8)
+                assert_close(step(picture), letterbox(picture))
+        self.assertLess(counts["plans"] - counts["plans_from_families"], 25)
 
     def test_a_new_iterator_finds_the_last_ones_plans(self) -> None:
         batches = normal(4, 64, 32)
