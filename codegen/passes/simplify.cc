@@ -39,6 +39,19 @@ Value SimplifyCheck(const Instruction& old, Value condition, CheckDetails detail
   return condition;
 }
 
+// By id, the short lists of integers that are only returned. Merging them would save nothing, and
+// comparing them would split families of shapes.
+std::vector<bool> FindShapeResults(const Function& function) {
+  constexpr int64_t kLongestShape = 8;
+  std::vector<bool> found(function.size());
+  for (const Instruction* op : function.instructions()) {
+    found[op->id] = op->opcode == Opcode::kConstant && IsInteger(op->type.dtype) &&
+                    op->type.rank() == 1 && op->type.size() <= kLongestShape;
+    for (const Instruction* operand : op->operands) found[operand->id] = false;
+  }
+  return found;
+}
+
 // Simplifies each instruction as it is rebuilt, and at once whatever the rules build for it, so
 // that one sweep leaves nothing for the rules to do.
 class Sweep {
@@ -46,13 +59,15 @@ class Sweep {
   bool Run(Function& function, CheckDetails details) {
     const int size = function.size();
     table_.reserve(size);
+    const std::vector<bool> is_shape_result = FindShapeResults(function);
     Rewrite(function, [&](Function& out, const Instruction& old, std::span<const Value> operands) {
       if (old.opcode == Opcode::kCheck) {
         const Value dropped = SimplifyCheck(old, operands[0], details);
         changed_ = changed_ || dropped;
         return dropped;
       }
-      if (old.opcode == Opcode::kCopy && old.type.size() > 0) return Value();
+      if (is_shape_result[old.id] || (old.opcode == Opcode::kCopy && old.type.size() > 0))
+        return Value();
       // Half of what is lowered repeats earlier work, and need not even be copied.
       if (const auto known = table_.find(Work{old, operands}); known != table_.end()) {
         changed_ = true;

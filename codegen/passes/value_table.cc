@@ -32,15 +32,11 @@ const Instruction* Identity(const Instruction* op) {
   return IsScalarConstant(*op) ? nullptr : Identity(&op->operand(0));
 }
 
-bool IsShapeList(const Instruction& op) {
-  return op.opcode == Opcode::kConstant && !op.attrs<ConstantAttrs>().traced.empty();
-}
-
 // Simplify makes a uniform value of it, if it is none yet.
 bool BecomesUniform(const Instruction& op) {
   const bool keeps_uniform =
       IsElementwise(op.opcode) || op.opcode == Opcode::kBroadcast || op.opcode == Opcode::kReshape;
-  return IsUniform(op) || IsShapeList(op) ||
+  return IsUniform(op) ||
          (keeps_uniform && std::ranges::all_of(op.operands, [](const Instruction* x) {
             return Identity(x) == nullptr;
           }));
@@ -66,11 +62,6 @@ bool SameButForOperands(const Instruction& a, const Instruction& b) {
   return a.attributes == b.attributes;
 }
 
-bool AreSameValue(const Instruction* a, const Instruction* b) {
-  return a == b || (IsUniform(*a) && IsUniform(*b) && SameButForOperands(*a, *b) &&
-                    std::ranges::equal(a->operands, b->operands, AreSameValue));
-}
-
 // Among many sizes some are equal by chance, and a guard for each pair would leave a family with
 // few members. So a trace merges uniform values only by their formulas. They are no work, and
 // their readers still compare them by value, so the same work is merged as without a trace.
@@ -93,6 +84,11 @@ Operands OperandsOf(const Work& work) {
 }
 
 }  // namespace
+
+bool AreSameValue(const Instruction* a, const Instruction* b) {
+  return a == b || (IsUniform(*a) && IsUniform(*b) && SameButForOperands(*a, *b) &&
+                    std::ranges::equal(a->operands, b->operands, AreSameValue));
+}
 
 size_t SameWork::operator()(const Work& work) const {
   return HashWork(work.model, OperandsOf(work));

@@ -25,6 +25,10 @@ struct SameWork {
   bool operator()(const Instruction* a, const Instruction* b) const;
 };
 
+// For values from a ValueTable, which under a trace may hold one number, or a broadcast of it,
+// twice.
+bool AreSameValue(const Instruction* a, const Instruction* b);
+
 // The value that stands for each piece of work seen so far: common subexpression elimination.
 using ValueTable = absl::flat_hash_map<const Instruction*, Value, SameWork, SameWork>;
 

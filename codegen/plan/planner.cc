@@ -33,6 +33,7 @@ class Planner {
         order_(static_cast<int>(kernels.size())),
         numbers_(function.size(), -1) {
     NumberValues(kernels);
+    NumberChecks();
     for (FusedKernel& fused : kernels) AddStep(std::move(fused));
   }
 
@@ -41,13 +42,6 @@ class Planner {
     SaveCopies();
     for (const ir::Module::Update& update : updates) TryInPlace(update);
     outline_.precedence = Precedence::Of(order_);
-    for (const Instruction* instruction : function_.instructions()) {
-      if (instruction->opcode != Opcode::kCheck) continue;
-      const auto& check = instruction->attrs<ir::CheckAttrs>();
-      plan_.checks.push_back({static_cast<uint32_t>(instruction->id), static_cast<int>(check.code),
-                              check.message, linker_.AddOrigin(instruction->origin),
-                              check.is_assumption});
-    }
     return std::move(outline_);
   }
 
@@ -86,7 +80,22 @@ class Planner {
     step.summary.is_copy = IsCopy(fused);
     step.summary.has_checks = fused.kernel.Has(Kind::kCheck);
     step.kernel = std::move(fused.kernel);
+    for (KernelNode& node : step.kernel.nodes) {
+      if (node.kind == Kind::kCheck) node.number = {numbers_[node.number.value]};
+    }
     if (step.summary.has_checks) checkers_.push_back(k);
+  }
+
+  // From 1, and not by id, which a constant that a trace has left twice would shift.
+  void NumberChecks() {
+    for (const Instruction* instruction : function_.instructions()) {
+      if (instruction->opcode != Opcode::kCheck) continue;
+      const auto& check = instruction->attrs<ir::CheckAttrs>();
+      const int number = numbers_[instruction->id] = static_cast<int>(plan_.checks.size()) + 1;
+      plan_.checks.push_back({static_cast<uint32_t>(number), static_cast<int>(check.code),
+                              check.message, linker_.AddOrigin(instruction->origin),
+                              check.is_assumption});
+    }
   }
 
   void AssignSlots() {
@@ -171,7 +180,7 @@ class Planner {
   const ir::Function& function_;
   Linker& linker_;
   ContractibleDag order_;
-  std::vector<int> numbers_;   // By instruction: its value, if it is stored.
+  std::vector<int> numbers_;   // By instruction: its value, if it is stored, or its check.
   std::vector<int> checkers_;  // The kernels that can fail.
   PlanOutline outline_;
   Plan& plan_ = outline_.plan;

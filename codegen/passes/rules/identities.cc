@@ -4,6 +4,7 @@
 
 #include "codegen/analysis/patterns.h"
 #include "codegen/passes/rules/rules.h"
+#include "codegen/passes/value_table.h"
 
 namespace frit::ir::rules {
 namespace {
@@ -150,7 +151,7 @@ Value SimplifyExactWithSplat(Opcode opcode, Value x, Value c) {
 
 Value SimplifyBinary(Value value, Value a, Value b) {
   const Opcode opcode = value.opcode();
-  if (a == b) return SimplifyEqualOperands(value, a);
+  if (AreSameValue(a.get(), b.get())) return SimplifyEqualOperands(value, a);
   if (SplatOf(b) != nullptr) {
     return IsFloat(a.dtype()) ? SimplifyFloatWithSplat(opcode, a, b)
                               : SimplifyExactWithSplat(opcode, a, b);
@@ -167,7 +168,7 @@ Value SimplifyBinary(Value value, Value a, Value b) {
 }
 
 Value SimplifySelect(Value condition, Value a, Value b) {
-  if (a == b || IsSplatOf(condition, 1)) return a;
+  if (AreSameValue(a.get(), b.get()) || IsSplatOf(condition, 1)) return a;
   if (IsSplatOf(condition, 0)) return b;
   if (condition.opcode() == Opcode::kNot) return Select(condition.operand(0), b, a);
   if (a.dtype() != DType::kBool) return {};

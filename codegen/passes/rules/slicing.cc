@@ -4,6 +4,7 @@
 #include "codegen/analysis/index_ranges.h"
 #include "codegen/analysis/patterns.h"
 #include "codegen/passes/rules/rules.h"
+#include "codegen/passes/value_table.h"
 
 namespace frit::ir::rules {
 namespace {
@@ -108,7 +109,8 @@ Value SimplifyPad(Value value, Value x, Value fill) {
 
 // Two neighbours in a concat as one value, if one instruction can produce both.
 Value JoinPieces(Value a, Value b, int axis) {
-  if (a.opcode() != b.opcode() || a->operands.size() != 1 || a.operand(0) != b.operand(0))
+  if (a.opcode() != b.opcode() || a->operands.size() != 1 ||
+      !AreSameValue(a->operands[0], b->operands[0]))
     return {};
   Shape shape = a.shape();
   shape[axis] += b.dim(axis);

@@ -100,6 +100,8 @@ Value RandomImageStep(Value x, Random& random) {
     case 9: {
       const int64_t groups = random.OneIn(2) ? planes : (planes == 4 ? 2 : 1);
       const int64_t outputs = groups == 1 ? random.Between(2, 4) : groups * (4 / groups);
+      if (groups == planes && random.OneIn(3))
+        return Conv(x, fresh({6, 5, 1, outputs}), {{.low = {3, 2}, .high = {2, 2}}, groups});
       return Conv(x, fresh({2, 3, planes / groups, outputs}), {{.low = {1, 1}}, groups});
     }
     case 10: return Dot(x, fresh({planes, 3}), {0, 1, 2, 4}, {4, 3}, 4);

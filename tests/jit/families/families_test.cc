@@ -285,12 +285,12 @@ INSTANTIATE_TEST_SUITE_P(, WorkloadTest, testing::ValuesIn(kWorkloads),
 TEST(FamiliesTest, SizesThatAreEqualByChanceShareAFamily) {
   constexpr int kFeatures = 12;
   std::string text = R"(
-      table = _Arg() {T: f32}
+      two = Const() {value: f32[](2)}
       zero = Const() {value: i32[](0)})";
   for (int i = 0; i < kFeatures; ++i) {
     absl::SubstituteAndAppend(&text, R"(
-        ids$0 = _Arg() {T: i32}
-        rows$0 = GatherV2(table, ids$0, zero)
+        x$0 = _Arg() {T: f32}
+        rows$0 = Maximum(x$0, two)
         mean$0 = Mean(rows$0, zero)
         result$0 = _Retval(mean$0))",
                               i);
@@ -300,9 +300,9 @@ TEST(FamiliesTest, SizesThatAreEqualByChanceShareAFamily) {
   Random random(1);
   int strangers = 0;
   for (int trial = 0; trial < 40 && !HasFailure(); ++trial) {
-    Signature signature = {{.type = {DType::kFloat32, {50, 8}}}};
+    Signature signature;
     for (int i = 0; i < kFeatures; ++i)
-      signature.push_back({.type = {DType::kInt32, {random.Between(70, 90)}}});
+      signature.push_back({.type = {DType::kFloat32, {random.Between(70, 90), 8}}});
     if (tracer.FillInChecked(signature)) continue;
     ++strangers;
     tracer.Meet(signature);
