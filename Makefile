@@ -120,7 +120,7 @@ test-wheel:
 	done
 
 # Each writes its figures into docs/performance.md, and some the README's too.
-bench: bench-programs bench-jax bench-models bench-quantized bench-kernels bench-scale bench-fleet
+bench: bench-programs bench-jax bench-models bench-quantized bench-kernels bench-fleet bench-scale
 
 bench-scale: build configure-tests
 	@$(INSTALL) python
@@ -128,8 +128,8 @@ bench-scale: build configure-tests
 	$(BUILD)/tests/frit_soak > $(BUILD)/soak.log
 	tail -n 1 $(BUILD)/soak.log > $(BUILD)/soak.md
 	$(PUBLISH) soak $(BUILD)/soak.md
-	$(PYTHON) tests/benchmarks/scale/scale.py --frit $(BUILD)/bin/frit > $(BUILD)/scale.md
-	$(PUBLISH) scale $(BUILD)/scale.md
+	$(PYTHON) tests/benchmarks/scale/scale.py --frit $(BUILD)/bin/frit > $(BUILD)/scale.md; \
+	  status=$$?; [ $$status != 1 ] && $(PUBLISH) scale $(BUILD)/scale.md && exit $$status
 
 bench-kernels:
 	@$(INSTALL) bench python

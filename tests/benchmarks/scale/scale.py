@@ -13,6 +13,7 @@ from typing import NamedTuple
 from graphs import SHAPES, graph_def
 
 ALLOWED_OVER_LINEAR = 1.5
+GREW_TOO_MUCH = 3  # The table is whole, and is still published.
 
 
 class Cost(NamedTuple):
@@ -82,7 +83,8 @@ def main() -> None:
             cells += [f"{large.clusters:,}", *(f"{factor:.1f}" for factor in growth)]
             print("|", " | ".join(cells), "|", flush=True)
     if worst > ALLOWED_OVER_LINEAR * many / few:
-        sys.exit(f"a cost grew {worst:.1f} times")
+        print(f"a cost grew {worst:.1f} times", file=sys.stderr)
+        sys.exit(GREW_TOO_MUCH)
 
 
 if __name__ == "__main__":
