@@ -6,13 +6,13 @@
 #include <vector>
 
 #include "codegen/analysis/patterns.h"
+#include "codegen/analysis/value_table.h"
 #include "codegen/ir/check_message.h"
 #include "codegen/ir/rewrite.h"
 #include "codegen/passes/absorb_result_transposes.h"
 #include "codegen/passes/choose_rounding.h"
 #include "codegen/passes/prune_checks.h"
 #include "codegen/passes/rules/rules.h"
-#include "codegen/passes/value_table.h"
 
 namespace frit::ir {
 namespace {

@@ -3,8 +3,8 @@
 
 #include "codegen/analysis/index_ranges.h"
 #include "codegen/analysis/patterns.h"
+#include "codegen/analysis/value_table.h"
 #include "codegen/passes/rules/rules.h"
-#include "codegen/passes/value_table.h"
 
 namespace frit::ir::rules {
 namespace {

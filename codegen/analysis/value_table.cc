@@ -1,4 +1,4 @@
-#include "codegen/passes/value_table.h"
+#include "codegen/analysis/value_table.h"
 
 #include <algorithm>
 
