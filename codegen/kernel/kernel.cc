@@ -46,6 +46,11 @@ void Kernel::VectorizeAlong(NodeId loop) {
   nest.push_back(loop);
 }
 
+bool Kernel::IsAffine(const KernelNode& access) const {
+  return std::ranges::all_of(nodes[access.operands[0]].operands,
+                             [&](NodeId term) { return nodes[term].kind == Kind::kLoop; });
+}
+
 int Kernel::ShortStride(const KernelNode& access, NodeId loop) const {
   constexpr int kLongest = 4;
   const Number* stride = StrideAlong(access.operands[0], loop);

@@ -92,6 +92,7 @@ struct Schedule {
     kProduct,
     kTransform,  // The kernel's one transform, a tile at a time. Lanes run as in a map.
     kWindow,     // A depthwise convolution, several pixels at a time. Likewise.
+    kSlide,      // The same for a window that registers hold, a row at a time.
     kBuckets,    // A count of each byte in the row, and then the stores at their places.
     kAttention,  // Two products with a softmax between them; see gpu/attention.h.
     kSort,       // A GPU's network, or a CPU's insertions, and then the stores at their places.
@@ -154,6 +155,9 @@ struct Kernel {
     const Number* stride = StrideAlong(access.operands[0], loop);
     return stride != nullptr && stride->Is(1);
   }
+
+  // Whether its index sums only multiples of loops, and so can be had for any point at all.
+  bool IsAffine(const KernelNode& access) const;
 
   // The stride of an access that does not leap far enough to skip a vector, such as one that
   // reverses or that takes a colour of each pixel; 0 for any other, and for the stride 1.

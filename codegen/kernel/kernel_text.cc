@@ -55,8 +55,8 @@ void AppendNode(std::string* out, const KernelNode& node) {
 }
 
 const char* StyleName(const Schedule& schedule) {
-  static constexpr std::array kNames = {"map",    "rows",    "product",   "tiles",
-                                        "window", "buckets", "attention", "sort"};
+  static constexpr std::array kNames = {"map",   "rows",    "product",   "tiles", "window",
+                                        "slide", "buckets", "attention", "sort"};
   return kNames[static_cast<int>(schedule.style)];
 }
 

@@ -140,6 +140,7 @@ void Join(std::span<const ChainStep> stages, int64_t count) {
     link->step->work.items = footprint.items();
     if (i > 0) link->step->handoff = link->handoff;
     Kernel& kernel = *link->kernel;
+    if (i + 1 < stages.size()) kernel.schedule.cpu().streams = false;
     if (kernel.schedule.style != Schedule::Style::kProduct) continue;
     PutStripsOutermost(kernel.schedule, kernel.Turns(kernel.outer_loops.back()));
   }

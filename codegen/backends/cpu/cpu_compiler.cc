@@ -40,6 +40,7 @@ absl::StatusOr<std::string> CompileKernelAs(const std::string& entry_name, const
     case Schedule::Style::kProduct: EmitProduct(builder, kernel, nodes, items); break;
     case Schedule::Style::kTransform: EmitTransform(builder, kernel, nodes, items); break;
     case Schedule::Style::kWindow: EmitWindow(builder, kernel, nodes, items); break;
+    case Schedule::Style::kSlide: EmitSlide(builder, kernel, nodes, items); break;
     case Schedule::Style::kBuckets: EmitBuckets(builder, kernel, nodes, items); break;
     case Schedule::Style::kSort: EmitInsertions(builder, kernel, nodes, items); break;
     default: EmitLoopNest(builder, kernel, nodes, items);

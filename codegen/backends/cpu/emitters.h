@@ -15,6 +15,7 @@ void EmitBuckets(Builder& builder, const Kernel& kernel, NodeEmitter& nodes,
 void EmitInsertions(Builder& builder, const Kernel& kernel, NodeEmitter& nodes,
                     const LoopRange& items);
 void EmitWindow(Builder& builder, const Kernel& kernel, NodeEmitter& nodes, const LoopRange& items);
+void EmitSlide(Builder& builder, const Kernel& kernel, NodeEmitter& nodes, const LoopRange& items);
 void EmitTransform(Builder& builder, const Kernel& kernel, NodeEmitter& nodes,
                    const LoopRange& items);
 

@@ -4,6 +4,7 @@
 #include <ranges>
 
 #include "codegen/backends/cpu/product_schedule.h"
+#include "codegen/backends/cpu/slide_schedule.h"
 #include "codegen/kernel/product.h"
 #include "codegen/kernel/tile_transform.h"
 #include "runtime/tensor/shape.h"
@@ -55,6 +56,14 @@ std::optional<Footprint> Footprint::Of(const Kernel& kernel, const Target& targe
       footprint.repeats_ =
           CeilDiv(kernel.Turns(kernel.outer_loops.back()), schedule.blocks[kBlockColumns].value);
     }
+  } else if (schedule.style == Style::kSlide) {
+    const int64_t rows = schedule.blocks[kItemRows].value;
+    footprint.line_points_ = kernel.Points({loops.end() - (rows > 1 ? 2 : 1), loops.end()});
+    footprint.long_points_ = rows * schedule.blocks[kItemPixels].value;
+    footprint.long_pieces_ = footprint.pieces_ =
+        CeilDiv(footprint.line_points_, footprint.long_points_);
+    footprint.repeats_ =
+        CeilDiv(kernel.Turns(kernel.outer_loops.back()), schedule.blocks[kItemChannels].value);
   } else if (cuts_vector_loop || schedule.style == Style::kWindow) {
     footprint.line_points_ = kernel.Turns(loops.back());
     footprint.long_points_ =

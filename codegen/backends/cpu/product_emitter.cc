@@ -25,10 +25,8 @@ std::vector<NodeId> FindStreams(const Kernel& kernel, const ProductLoops& loops)
     if (!node.IsAccess() || node.guard() >= 0 || !kernel.HasUnitStride(node, loops.columns[0]))
       continue;
     const KernelNode& index = kernel[node.operands[0]];
-    const auto is_loop = [&](NodeId term) { return kernel[term].kind == KernelNode::Kind::kLoop; };
     if ((index.loops & kernel.RowLoopSet()) == 0 &&
-        (index.loops & LoopBit(loops.rows.back())) != 0 &&
-        std::ranges::all_of(index.operands, is_loop)) {
+        (index.loops & LoopBit(loops.rows.back())) != 0 && kernel.IsAffine(node)) {
       streams.push_back(id);
     }
   }

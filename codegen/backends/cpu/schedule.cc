@@ -6,6 +6,7 @@
 #include <functional>
 
 #include "codegen/backends/cpu/product_schedule.h"
+#include "codegen/backends/cpu/slide_schedule.h"
 #include "codegen/backends/cpu/tuning.h"
 #include "codegen/backends/cpu/widen_copies.h"
 #include "codegen/backends/cpu/window_schedule.h"
@@ -341,6 +342,7 @@ Work ScheduleInOrder(Kernel& kernel, bool is_contraction, Order order, const Tar
   if (is_contraction) {
     if (const std::optional<Work> work = ScheduleContraction(kernel, order, target)) return *work;
   }
+  if (const std::optional<Work> work = cpu::ScheduleSlide(kernel, target)) return *work;
   if (const std::optional<Work> work = cpu::ScheduleWindow(kernel, is_contraction, target))
     return *work;
   return ScheduleLoops(kernel, order, target);

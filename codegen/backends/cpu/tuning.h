@@ -12,6 +12,9 @@ namespace frit::cpu {
 
 inline constexpr int64_t kMemoryBytesPerCycle = 16;
 
+// About what the last level of cache keeps for a kernel.
+inline constexpr int64_t kLargestCachedBytes = 24 << 20;
+
 // A loop this short becomes one vector of exactly its length.
 inline constexpr int64_t kMaxFixedLanes = 16;
 

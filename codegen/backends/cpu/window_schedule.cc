@@ -11,33 +11,6 @@ namespace {
 constexpr int64_t kMostTapsInRun = 11;
 constexpr int kLeastVectorBytes = 32;
 
-// From one pixel to the next, and from one tap to the next.
-struct WindowSteps {
-  int64_t pixel;
-  int64_t tap;
-};
-
-// Nothing if equal addresses need not be the same input.
-std::optional<WindowSteps> FindSteps(const Kernel& kernel, const KernelNode& image, NodeId pixels,
-                                     NodeId taps) {
-  const Number* by_pixel = kernel.StrideAlong(image.operands[0], pixels);
-  const Number* by_tap = kernel.StrideAlong(image.operands[0], taps);
-  if (by_pixel == nullptr || by_tap == nullptr || by_pixel->value <= 0 || by_tap->value <= 0)
-    return std::nullopt;
-  const int64_t unit = Gcd(by_pixel->value, by_tap->value);
-  const WindowSteps steps{by_pixel->value / unit, by_tap->value / unit};
-  // The padding must agree, as it does along one axis.
-  const bool is_one_axis = std::ranges::all_of(kernel.nodes, [&](const KernelNode& node) {
-    if (node.kind != KernelNode::Kind::kIndex || node.dtype == DType::kInt64) return true;
-    const auto factor = [&](NodeId loop) {
-      const auto place = std::ranges::find(node.operands, loop) - node.operands.begin();
-      return place == std::ssize(node.operands) ? Extent(0) : node.factors[place].value;
-    };
-    return factor(pixels) * steps.tap == factor(taps) * steps.pixel;
-  });
-  return is_one_axis ? std::optional(steps) : std::nullopt;
-}
-
 // The registers hold the sums, a run of the filter and one input.
 Schedule ChooseWindowTile(int64_t pixels, int64_t taps, int64_t channels, int native,
                           const Target& target) {
@@ -82,6 +55,26 @@ std::optional<WindowSum> FindWindowSum(const Kernel& kernel) {
   return WindowSum{factors->sum, factors->lhs, factors->rhs};
 }
 
+std::optional<WindowSteps> FindWindowSteps(const Kernel& kernel, const KernelNode& image,
+                                           NodeId pixels, NodeId taps) {
+  const Number* by_pixel = kernel.StrideAlong(image.operands[0], pixels);
+  const Number* by_tap = kernel.StrideAlong(image.operands[0], taps);
+  if (by_pixel == nullptr || by_tap == nullptr || by_pixel->value <= 0 || by_tap->value <= 0)
+    return std::nullopt;
+  const int64_t unit = Gcd(by_pixel->value, by_tap->value);
+  const WindowSteps steps{by_pixel->value / unit, by_tap->value / unit};
+  // The padding must agree, as it does along one axis.
+  const bool is_one_axis = std::ranges::all_of(kernel.nodes, [&](const KernelNode& node) {
+    if (node.kind != KernelNode::Kind::kIndex || node.dtype == DType::kInt64) return true;
+    const auto factor = [&](NodeId loop) {
+      const auto place = std::ranges::find(node.operands, loop) - node.operands.begin();
+      return place == std::ssize(node.operands) ? Extent(0) : node.factors[place].value;
+    };
+    return factor(pixels) * steps.tap == factor(taps) * steps.pixel;
+  });
+  return is_one_axis ? std::optional(steps) : std::nullopt;
+}
+
 std::optional<Work> ScheduleWindow(Kernel& kernel, bool is_contraction, const Target& target) {
   const std::optional<WindowSum> window = FindWindowSum(kernel);
   if (!window || kernel.row_loops.empty()) return std::nullopt;
@@ -95,7 +88,7 @@ std::optional<Work> ScheduleWindow(Kernel& kernel, bool is_contraction, const Ta
 
   Schedule schedule = ChooseWindowTile(kernel.Turns(pixels), taps, channels, native, target);
   const std::optional<WindowSteps> steps =
-      FindSteps(kernel, kernel[window->image], pixels, kernel.row_loops.back());
+      FindWindowSteps(kernel, kernel[window->image], pixels, kernel.row_loops.back());
   const bool shares =
       steps && steps->pixel < schedule.tile_depth && steps->tap < schedule.tile_rows;
   if (!shares && (!is_contraction || schedule.cpu().repeats_taps)) return std::nullopt;

@@ -30,6 +30,16 @@ struct WindowSum {
 
 std::optional<WindowSum> FindWindowSum(const Kernel& kernel);
 
+// From one pixel to the next, and from one tap to the next.
+struct WindowSteps {
+  int64_t pixel;
+  int64_t tap;
+};
+
+// Nothing if equal addresses need not be the same input.
+std::optional<WindowSteps> FindWindowSteps(const Kernel& kernel, const KernelNode& image,
+                                           NodeId pixels, NodeId taps);
+
 // How many inputs a run of so many taps spans.
 inline int WindowSpan(const Schedule& schedule, int taps) {
   return ((schedule.tile_rows - 1) * schedule.tile_columns) +

@@ -27,7 +27,6 @@ constexpr double kTileOverheadDepth = 8;
 constexpr double kDistantBytesPerCycle = 4;
 // A filter gradient writes both its operands' tiles whole, far apart, and reads them again.
 constexpr double kCyclesPerScatteredFloat = 1.2;
-constexpr double kLargestCachedBytes = 24 << 20;
 // The model is rough, and the direct sum is more accurate and keeps less in memory. So is a small
 // tile beside a large one, whose weights take over twice the room.
 constexpr double kLeastGain = 1.2;
@@ -240,7 +239,7 @@ int ChooseSide(const Instruction& op, const ir::Shape& output, bool filter_is_st
         product_cycles(points, tiles, inputs + kTileOverheadDepth) +
         (transformed / lanes * kCyclesPerTransformedVector) +
         (op.opcode == Opcode::kConvFilterGrad ? of_images * kCyclesPerScatteredFloat : 0) +
-        (!is_striped && bytes > kLargestCachedBytes ? 2 * bytes / kDistantBytesPerCycle : 0);
+        (!is_striped && bytes > cpu::kLargestCachedBytes ? 2 * bytes / kDistantBytesPerCycle : 0);
     if (least <= cycles) continue;
     least = filter_is_stable ? cycles / kLeastGain : cycles;
     best = side;

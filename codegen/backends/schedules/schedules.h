@@ -20,6 +20,8 @@ struct CpuSchedule {
   bool turns_tiles = false;
   // A map's rows are so long that it fetches ahead along them, and not for the next row.
   bool has_long_rows = false;
+  // A sliding window's rows come from far away, so it fetches the next one ahead.
+  bool streams = false;
   // Of a window; see window_schedule.h.
   int tap_step = 1;
   int last_taps = 0;
@@ -32,6 +34,7 @@ struct CpuSchedule {
     if (strays) show("strays", 1);
     if (turns_tiles) show("turns_tiles", 1);
     if (has_long_rows) show("has_long_rows", 1);
+    if (streams) show("streams", 1);
     if (tap_step > 1) show("tap_step", tap_step);
     if (last_taps > 0) show("last_taps", last_taps);
     if (repeats_taps) show("repeats_taps", 1);

@@ -6,6 +6,7 @@
 #include <string>
 
 #include "codegen/backends/cpu/cpu_target.h"
+#include "codegen/backends/cpu/slide_schedule.h"
 #include "codegen/backends/cpu/tuning.h"
 #include "tests/support/codegen/executables.h"
 #include "tests/support/codegen/kernel_cases.h"
@@ -38,6 +39,9 @@ std::vector<KernelCase> Layers() {
       {"Depthwise",
        {{8, 14, 14, 576}, {5, 5, 1, 576}},
        [](const Values& x) { return SameConv(x[0], x[1], 1, 576); }},
+      {"LateDepthwise",
+       {{1, 7, 7, 960}, {3, 3, 1, 960}},
+       [](const Values& x) { return SameConv(x[0], x[1], 1, 960); }},
       {"FilterGradient",
        {{32, 32, 32, 32}, {32, 32, 32, 32}},
        [](const Values& x) { return ByFilter(x, 1); }},
@@ -80,6 +84,11 @@ TEST_P(ScheduleTest, TilesFitTheRegistersAndKeepTheMultipliersBusy) {
       } else if (schedule.style == Schedule::Style::kWindow) {
         EXPECT_LE((schedule.tile_rows + schedule.tile_depth + 1) * schedule.lanes / lanes,
                   target.vector_registers);
+      } else if (schedule.style == Schedule::Style::kSlide) {
+        // Weights may overflow to the stack, but no sum may.
+        const int sums = cpu::PixelsInFlight(schedule) +
+                         (schedule.transposed ? schedule.tile_rows * schedule.tile_depth : 0);
+        EXPECT_LE((sums + 1) * schedule.lanes / lanes, target.vector_registers);
       }
     }
   });
