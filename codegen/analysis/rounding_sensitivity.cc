@@ -84,6 +84,7 @@ RoundingSensitivity::Scrutiny RoundingSensitivity::OwnScrutiny(
     case Opcode::kRem: return Scrutiny::kRounded;
     case Opcode::kConvert: return IsFloat(user.type.dtype) ? Scrutiny::kNone : Scrutiny::kRounded;
     case Opcode::kBitcast:
+    case Opcode::kWindowWinner:
     case Opcode::kLargest:
     case Opcode::kArgSort: return Scrutiny::kDirect;
     case Opcode::kSqrt:

@@ -1,13 +1,15 @@
 #include "codegen/composites/max_pool_gradient.h"
 
-#include <utility>
-
 #include "codegen/composites/arrays.h"
+#include "codegen/composites/pooling.h"
 
 namespace frit::ir {
 namespace {
 
-constexpr int64_t kMostTaps = 16;
+// With more windows over each element, it is cheaper for each window to find its element.
+constexpr int64_t kMostPieces = 25;
+// Unlike any winner.
+constexpr int kNoTap = -2;
 
 // The coordinates of the point of a box that has this row-major number.
 Dims PointIn(const Extents& box, int64_t number) {
@@ -19,117 +21,87 @@ Dims PointIn(const Extents& box, int64_t number) {
   return point;
 }
 
-// An element lies under one window for each piece of the window, where a piece is one stride long.
-// So the taps are numbered as if the pieces were whole, and those beyond the window never win.
-class Tournament {
- public:
-  explicit Tournament(const Sliding& sliding)
-      : window_(sliding.Spatial()), output_(sliding.output) {
-    Extents whole;
-    for (size_t axis = 0; axis < window_.sizes.size(); ++axis) {
-      pieces_.push_back(CeilDiv(window_.sizes[axis], window_.strides[axis]));
-      whole.push_back(pieces_[axis] * window_.strides[axis]);
-    }
-    pitches_ = RowMajorStrides(whole);
+// The numbers of the taps in one piece of the window, which is a stride long.
+Value TapsOfPiece(Function& function, const Window& window, const Dims& piece) {
+  const Extents pitches = RowMajorStrides(window.sizes);
+  Value number = Full(function, DType::kInt32, window.strides, 0);
+  Value is_tap = Full(function, DType::kBool, window.strides, 1);
+  for (int axis = 0; axis < std::ssize(piece); ++axis) {
+    const Value tap = Iota(function, {DType::kInt32, window.strides}, axis) +
+                      (piece[axis] * window.strides[axis]);
+    number = number + tap * pitches[axis];
+    is_tap = is_tap & Lt(tap, window.sizes[axis]);
   }
+  return Select(is_tap, number, kNoTap);
+}
 
-  // The number of each window's winning tap, from 1.
-  Value Winners(Value x) const {
-    const Value lowest = Constant(x.function(), IdentityOf(Opcode::kMax, x.dtype()));
-    const Value padded = PadForWindow(x, lowest, window_);
-    Value best;
-    Value winner = Full(x.function(), DType::kInt32, output_, 1);
-    for (int64_t i = 0; i < NumElements(window_.sizes); ++i) {
-      const Dims tap = PointIn(window_.sizes, i);
-      const Value rival = Slice(padded, JoinDims({Dims{0}, tap, Dims{0}}), output_,
-                                JoinDims({Dims{1}, window_.strides, Dims{1}}));
-      if (!best) {
-        best = rival;
-        continue;
-      }
-      Value wins = Lt(best, rival);
-      if (const Value is_first = IsFirstInImage(x.function(), tap)) wins = wins | is_first;
-      best = Select(wins, rival, best);
-      winner = Select(wins, NumberOf(tap), winner);
-    }
-    return winner;
+// An element lies under one window for each piece, and asks each whether it won. That is one
+// formula, which fuses with what reads it.
+Value CollectPrizes(Value prizes, Value winners, const Window& window, const Shape& shape,
+                    const Extents& pieces) {
+  Shape phased;  // Each axis is cut into strides.
+  Shape joined;
+  Dims position_axes;
+  Dims phase_axes;
+  Extents phases;
+  for (size_t axis = 0; axis < shape.size(); ++axis) {
+    const Extent stride = window.strides[axis];
+    position_axes.push_back(std::ssize(phased));
+    phased.push_back(CeilDiv(shape[axis] + window.low[axis], stride));
+    joined.push_back(phased.back() * stride);
+    if (stride == 1) continue;
+    phase_axes.push_back(std::ssize(phased));
+    phased.push_back(stride);
+    phases.push_back(stride);
   }
-
-  Value Award(Value winners, Value gradient, const Shape& image) const {
-    Shape phased = {image[0]};  // Each spatial axis is cut into strides.
-    Dims kept = {0};
-    for (int axis = 0; axis < std::ssize(pieces_); ++axis) {
-      kept.push_back(std::ssize(phased));
-      phased.push_back(CeilDiv(image[axis + 1] + window_.low[axis], window_.strides[axis]));
-      phased.push_back(window_.strides[axis]);
-    }
-    kept.push_back(std::ssize(phased));
-    phased.push_back(image.back());
-    Value phase = Full(winners.function(), DType::kInt32, phased, 0);
-    for (int axis = 0; axis < std::ssize(pieces_); ++axis) {
-      phase = phase +
-              Iota(winners.function(), {DType::kInt32, phased}, (2 * axis) + 2) * pitches_[axis];
-    }
-
-    Value sum;
-    for (int64_t i = NumElements(pieces_) - 1; i >= 0; --i) {  // In the order of the windows.
-      Dims piece = PointIn(pieces_, i);
-      const auto placed = [&](Value pooled) {
-        for (int axis = 0; axis < std::ssize(piece); ++axis) {
-          pooled = SliceOrPad(pooled, 0, axis + 1, -piece[axis], phased[kept[axis + 1]]);
-        }
-        return Broadcast(pooled, phased, kept);
-      };
-      const Value rivals = placed(winners);
-      const Value prizes = placed(gradient);
-      for (size_t axis = 0; axis < piece.size(); ++axis) piece[axis] *= window_.strides[axis];
-      const Value won = Select(Eq(rivals, phase + NumberOf(piece)), prizes, 0);
-      sum = sum ? sum + won : won;
-    }
-    Shape joined = image;
-    for (int axis = 0; axis < std::ssize(pieces_); ++axis)
-      joined[axis + 1] = phased[kept[axis + 1]] * window_.strides[axis];
-    return Slice(Reshape(sum, joined), JoinDims({Dims{0}, window_.low, Dims{0}}), image);
+  Value sum;
+  for (int64_t i = NumElements(pieces) - 1; i >= 0; --i) {
+    const Dims piece = PointIn(pieces, i);
+    const auto placed = [&](Value pooled, int fill) {
+      for (int axis = 0; axis < std::ssize(piece); ++axis)
+        pooled = SliceOrPad(pooled, fill, axis, -piece[axis], phased[position_axes[axis]]);
+      return Broadcast(pooled, phased, position_axes);
+    };
+    const Value taps = Reshape(TapsOfPiece(prizes.function(), window, piece), phases);
+    const Value won =
+        Select(Eq(placed(winners, -1), Broadcast(taps, phased, phase_axes)), placed(prizes, 0), 0);
+    sum = sum ? sum + won : won;
   }
-
- private:
-  Extent NumberOf(const Dims& tap) const {
-    Extent number = 1;
-    for (size_t axis = 0; axis < tap.size(); ++axis) number += tap[axis] * pitches_[axis];
-    return number;
-  }
-
-  // For each window, whether only padding comes before the tap. Nothing if that is never so.
-  Value IsFirstInImage(Function& function, const Dims& tap) const {
-    Value is_first;
-    for (int axis = 0; axis < std::ssize(tap); ++axis) {
-      if (tap[axis] > window_.low[axis]) return {};
-      if (window_.low[axis] == 0) continue;
-      const Value start =
-          Iota(function, {DType::kInt32, output_}, axis + 1) * window_.strides[axis];
-      const Value is_at_edge = Eq(Max(window_.low[axis] - start, 0), tap[axis]);
-      is_first = is_first ? is_first & is_at_edge : is_at_edge;
-    }
-    return is_first;
-  }
-
-  Window window_;
-  Shape output_;
-  Extents pieces_;
-  Extents pitches_;
-};
+  return Slice(Reshape(sum, joined), window.low, shape);
+}
 
 }  // namespace
 
-bool HasFewTaps(const Sliding& sliding) {
-  return NumElements(sliding.window.sizes) <= kMostTaps && AllEqual(sliding.window.dilations, 1);
+Value PlacesOfWinners(Value winners, const Window& window, const Shape& shape, DType index) {
+  const Extents pitches = RowMajorStrides(shape);
+  Value places = Full(winners.function(), index, winners.shape(), 0);
+  Value taps = winners;
+  for (int axis = winners.rank() - 1; axis >= 0; --axis) {
+    Value along =
+        Iota(winners.function(), places->type, axis) * window.strides[axis] - window.low[axis];
+    if (const Extent size = window.sizes[axis]; size > 1) {
+      along = along + Convert(taps % size, index) * window.dilations[axis];
+      taps = taps / size;
+    }
+    places = places + along * pitches[axis];
+  }
+  return Select(Lt(winners, 0), -1, places);
 }
 
-Value MaxPoolGradientByTaps(Value x, Value gradient, const Sliding& sliding) {
-  if (gradient.size() == 0 || x.size() == 0)
-    return Full(x.function(), gradient.dtype(), x.shape(), 0);
-  const Tournament tournament(sliding);
-  return tournament.Award(tournament.Winners(x), gradient, x.shape());
+Value AwardToWinners(Value prizes, Value winners, const Window& window, const Shape& shape) {
+  const Extent size = NumElements(shape);
+  if (prizes.size() == 0 || size == 0) return Full(prizes.function(), prizes.dtype(), shape, 0);
+  Extents pieces;
+  bool has_idle_phases = false;
+  for (size_t axis = 0; axis < shape.size(); ++axis) {
+    pieces.push_back(CeilDiv(window.sizes[axis], window.strides[axis]));
+    has_idle_phases = has_idle_phases || window.strides[axis] > 2 * shape[axis];
+  }
+  if (NumElements(pieces) <= kMostPieces && !has_idle_phases)
+    return CollectPrizes(prizes, winners, window, shape, pieces);
+  const Value places = PlacesOfWinners(winners, window, shape, IndexTypeFor(size));
+  const Value zeros = Full(prizes.function(), prizes.dtype(), {size}, 0);
+  return Reshape(Scatter(zeros, Flatten(places), Flatten(prizes), Opcode::kAdd), shape);
 }
 
 }  // namespace frit::ir

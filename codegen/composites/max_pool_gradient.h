@@ -1,15 +1,15 @@
 #pragma once
 
-#include "codegen/composites/pooling.h"
+#include "codegen/ir/builder.h"
 
+// What follows from the `winners` of a window over an array of `shape`; see Opcode::kWindowWinner.
 namespace frit::ir {
 
-// Whether the window is undilated, and so small that a formula can name each of its taps.
-bool HasFewTaps(const Sliding& sliding);
+// Where each lies among that array's elements, or -1 if its window has none.
+Value PlacesOfWinners(Value winners, const Window& window, const Shape& shape, DType index);
 
-// For such a window: adds each element of `gradient` where the first of the largest elements of `x`
-// lies under its window. Nothing is larger than a NaN that comes first, and any other is passed
-// over.
-Value MaxPoolGradientByTaps(Value x, Value gradient, const Sliding& sliding);
+// Sums the element of `prizes` for each position of an undilated window where its winner lies, in
+// the order of the positions.
+Value AwardToWinners(Value prizes, Value winners, const Window& window, const Shape& shape);
 
 }  // namespace frit::ir

@@ -43,6 +43,7 @@ Tensor EvaluateValue(const Instruction& op, Inputs inputs, ThreadPool* pool) {
     case Opcode::kBitcast: return {op.type.dtype, op.type.shape, inputs[0].buffer()};
     case Opcode::kReduce: return eval::EvaluateReduce(op, inputs[0], pool);
     case Opcode::kReduceWindow: return eval::EvaluateReduceWindow(op, inputs[0], pool);
+    case Opcode::kWindowWinner: return eval::EvaluateWindowWinner(op, inputs[0], pool);
     case Opcode::kScan: return eval::EvaluateScan(op, inputs[0], pool);
     case Opcode::kSortByByte: return eval::EvaluateSortByByte(op, inputs[0]);
     case Opcode::kSortRows: return eval::EvaluateSortRows(op, inputs[0]);

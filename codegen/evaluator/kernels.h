@@ -25,6 +25,7 @@ Tensor EvaluateMovement(const Instruction& op, Inputs inputs, ThreadPool* pool);
 // reductions.cc
 Tensor EvaluateReduce(const Instruction& op, const Tensor& input, ThreadPool* pool);
 Tensor EvaluateReduceWindow(const Instruction& op, const Tensor& input, ThreadPool* pool);
+Tensor EvaluateWindowWinner(const Instruction& op, const Tensor& input, ThreadPool* pool);
 Tensor EvaluateScan(const Instruction& op, const Tensor& input, ThreadPool* pool);
 Tensor EvaluateSortByByte(const Instruction& op, const Tensor& input);
 Tensor EvaluateSortRows(const Instruction& op, const Tensor& input);

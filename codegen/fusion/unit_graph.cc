@@ -22,7 +22,7 @@ constexpr int kMaxFusedChain = 24;
 bool ReadsOperandsFromMemory(const Instruction& instruction) {
   if (instruction.opcode == Opcode::kConv || IsContraction(instruction) || IsTransform(instruction))
     return true;
-  return instruction.opcode == Opcode::kReduceWindow &&
+  return IsPooling(instruction.opcode) &&
          TermCount(instruction) * instruction.type.size() > instruction.operand(0).type.size();
 }
 

@@ -19,7 +19,8 @@ Attributes DefaultAttributes(Opcode opcode) {
     case Opcode::kScatter: return ScatterAttrs();
     case Opcode::kReduce:
     case Opcode::kScan: return ReduceAttrs();
-    case Opcode::kReduceWindow: return ReduceWindowAttrs();
+    case Opcode::kReduceWindow:
+    case Opcode::kWindowWinner: return ReduceWindowAttrs();
     case Opcode::kDot: return DotAttrs();
     case Opcode::kConv:
     case Opcode::kConvInputGrad:

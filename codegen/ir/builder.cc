@@ -322,6 +322,11 @@ Value ReduceWindow(Opcode combine, Value x, Window window) {
   return Emit(Opcode::kReduceWindow, Values{x}, ReduceWindowAttrs{combine, std::move(window)});
 }
 
+Value WindowWinner(Opcode comparison, Value x, Window window) {
+  CompleteWindow(window);
+  return Emit(Opcode::kWindowWinner, Values{x}, ReduceWindowAttrs{comparison, std::move(window)});
+}
+
 Value Scan(Opcode combine, Value x, int axis) {
   return Emit(Opcode::kScan, Values{x}, ReduceAttrs{combine, {axis}});
 }

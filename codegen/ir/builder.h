@@ -170,6 +170,7 @@ inline Value ReduceMax(Value x, Dims axes, ReducedAxes reduced = kDropDims) {
 // Here and in convolutions, a window's empty fields mean unit steps, no padding and the filter's
 // sizes.
 Value ReduceWindow(Opcode combine, Value x, Window window);
+Value WindowWinner(Opcode comparison, Value x, Window window);
 Value Scan(Opcode combine, Value x, int axis);
 Value ArgSort(Value x, int axis);
 Value Largest(Value x, Extent count);

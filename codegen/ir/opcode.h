@@ -80,8 +80,12 @@ enum class Opcode : uint8_t {
   // Reductions. The order of summation is the back end's, and depends only on shapes.
   kReduce,        // Removes `axes`, which ascend.
   kReduceWindow,  // Padding does not take part.
-  kScan,          // Inclusive and forward, along the one axis in `axes`.
-  kArgSort,       // The i32 permutation that sorts each run along `axis`: stable, with NaN last.
+  // The i32 row-major number of the tap under which each window has the first of its largest
+  // elements, or -1 if it covers only padding. The taps challenge the best so far in order, and
+  // `combine` says how NaN fares: with `lt` one wins if best < tap, with `le` unless tap <= best.
+  kWindowWinner,
+  kScan,     // Inclusive and forward, along the one axis in `axes`.
+  kArgSort,  // The i32 permutation that sorts each run along `axis`: stable, with NaN last.
   // The i32 positions of the largest along the last axis, as many as its type says, in order. Of
   // equal elements the first comes first, and NaN ranks with minus infinity.
   kLargest,
@@ -138,6 +142,9 @@ enum class Opcode : uint8_t {
 constexpr bool IsElementwise(Opcode op) { return op >= Opcode::kNeg && op <= Opcode::kFma; }
 constexpr bool IsComparison(Opcode op) { return op >= Opcode::kEq && op <= Opcode::kLe; }
 
+constexpr bool IsPooling(Opcode op) {
+  return op == Opcode::kReduceWindow || op == Opcode::kWindowWinner;
+}
 constexpr bool IsProduct(Opcode op) { return op >= Opcode::kDot && op <= Opcode::kConvFilterGrad; }
 constexpr bool IsStatement(Opcode op) { return op >= Opcode::kWhile && op <= Opcode::kStack; }
 constexpr bool HasValue(Opcode op) { return op != Opcode::kCheck && !IsStatement(op); }

@@ -388,6 +388,15 @@ Type InferValueType(const Instruction& op) {
       Require(x.shape[op.attrs<AxisAttrs>().axis] <= INT32_MAX, "positions that fit in 32 bits");
       return {DType::kInt32, x.shape};
     }
+    case Opcode::kWindowWinner: {
+      const auto& [comparison, window] = op.attrs<ReduceWindowAttrs>();
+      Require(IsNumber(op.operand(0).type.dtype), "a numeric type");
+      Require(comparison == Opcode::kLt || comparison == Opcode::kLe, "lt or le");
+      Shape positions = InferWindowPositions(op.operand(0).type.shape, window);
+      Require(CheckedNumElements(window.sizes).value_or(INT32_MAX) < INT32_MAX,
+              "taps that 32 bits can number");
+      return {DType::kInt32, std::move(positions)};
+    }
     case Opcode::kLargest:
       Require(IsNumber(op.operand(0).type.dtype), "a numeric type");
       return {DType::kInt32, InferSelection(op.operand(0).type, op.type.shape)};

@@ -144,6 +144,7 @@ Extent TermCount(const Instruction& instruction) {
   switch (instruction.opcode) {
     case Opcode::kReduce: return instruction.operand(0).type.size() / instruction.type.size();
     case Opcode::kReduceWindow:
+    case Opcode::kWindowWinner:
       return NumElements(instruction.attrs<ir::ReduceWindowAttrs>().window.sizes);
     case Opcode::kDot: return NumElements(ContractedShape(instruction));
     case Opcode::kWinogradConv:
@@ -157,8 +158,8 @@ bool NeedsRowLoops(const Instruction& instruction) {
       instruction.opcode == Opcode::kConv &&
       instruction.attrs<ir::ConvAttrs>().groups == instruction.type.shape.back();
   // Channels that fill whole vectors get a schedule of their own, which wants the loops.
-  const bool is_window = (is_depthwise && instruction.type.shape.back() % 8 != 0) ||
-                         instruction.opcode == Opcode::kReduceWindow;
+  const bool is_window =
+      (is_depthwise && instruction.type.shape.back() % 8 != 0) || IsPooling(instruction.opcode);
   return TermCount(instruction) > (is_window ? kMaxUnrolledWindow : kMaxUnrolledSum);
 }
 
@@ -282,7 +283,7 @@ Access TermAccess(NodeBuilder& nodes, const Instruction& instruction, int operan
   if (instruction.opcode == Opcode::kConv || instruction.opcode == Opcode::kWinogradConv) {
     return ConvAccess(nodes, instruction, operand, index, term);
   }
-  if (instruction.opcode == Opcode::kReduceWindow) {
+  if (IsPooling(instruction.opcode)) {
     const ir::Window& window = instruction.attrs<ir::ReduceWindowAttrs>().window;
     return WindowAccess(nodes, instruction, window, 0, index,
                         WithZeroStrides(instruction.type.shape), term,

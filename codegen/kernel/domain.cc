@@ -49,7 +49,7 @@ std::optional<Domain> OwnDomain(const Unit& unit) {
     const Extent columns = instruction.type.rank() == 0 ? Extent(1) : instruction.type.shape.back();
     return MakeDomain({size / columns, terms, columns}, /*is_contraction=*/true);
   }
-  if (instruction.opcode == Opcode::kReduceWindow) return MakeDomain({size, terms, 1});
+  if (IsPooling(instruction.opcode)) return MakeDomain({size, terms, 1});
   const Dims& axes = instruction.attrs<ir::ReduceAttrs>().axes;
   const Extent after = ir::SplitAround(instruction.operand(0).type.shape, axes.front(),
                                        axes.back() - axes.front() + 1)

@@ -9,6 +9,7 @@
 #include "codegen/kernel/access.h"
 #include "codegen/kernel/domain.h"
 #include "codegen/kernel/node_builder.h"
+#include "codegen/kernel/window_winner.h"
 
 namespace frit {
 namespace {
@@ -285,6 +286,7 @@ class KernelBuilder {
         return Evaluate(value.operand(0), DynamicBlock(value, value.type.shape, index), guard);
       case Opcode::kGather: return ComputeGather(value, index, guard);
       case Opcode::kScan: return ComputeScan(value, index, guard);
+      case Opcode::kWindowWinner: return ComputeWinner(value, index, guard);
       case Opcode::kTileTransform:
       case Opcode::kWinogradConv: return ComputeTransform(value, index, guard);
       default: return ComputeReduction(value, index, guard);
@@ -379,6 +381,19 @@ class KernelBuilder {
       node.operands.push_back(ComputeReduction(transform, index, guard));
     }
     return nodes_.Add(std::move(node));
+  }
+
+  NodeId ComputeWinner(const Instruction& winner, const Affine& index, NodeId guard) {
+    const auto read = [&](const Affine& tap) {
+      const Access access = TermAccess(nodes_, winner, 0, index, tap);
+      return Tap{Evaluate(winner.operand(0), access.index, nodes_.Both(guard, access.guard)),
+                 access.guard};
+    };
+    if (!NeedsRowLoops(winner)) return WinnerTapByTap(nodes_, winner, read);
+    const LoopSet varies = nodes_.LoopsOf(index) | (guard < 0 ? 0 : nodes_[guard].loops);
+    if ((varies & row_loops_) != 0) fits_ = false;
+    return fits_ ? WinnerOfRow(nodes_, winner, read(row_), row_, OuterLoops())
+                 : nodes_.Integer(DType::kInt32, 0);
   }
 
   NodeId ComputeReduction(const Instruction& value, const Affine& index, NodeId guard) {

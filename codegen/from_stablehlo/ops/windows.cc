@@ -1,5 +1,6 @@
 // `reduce_window`, as which JAX also writes `cumsum`, and `select_and_scatter`.
 
+#include "codegen/composites/max_pool_gradient.h"
 #include "codegen/composites/pooling.h"
 #include "codegen/from_stablehlo/ops/families.h"
 #include "codegen/from_stablehlo/ops/numbers.h"
@@ -108,17 +109,23 @@ Arrays LowerRunning(const OpContext& op, Arrays inputs, const Arrays& initial, R
   return op.Map(0, initial, EachOf(ScanByRegion(op, inputs, running.axis), turn));
 }
 
-// The holes and the padding take no part, and the initial value takes part once.
-Value PoolWindows(Opcode combine, Value x, Window window, const Dims& holes,
-                  const Extents& positions) {
+// Moves the padding that is negative out of the window, for each end of the axes.
+std::pair<Dims, Dims> TakeCropping(Window& window) {
   Dims low;
   Dims high;
-  for (int axis = 0; axis < x.rank(); ++axis) {
+  for (size_t axis = 0; axis < window.sizes.size(); ++axis) {
     low.push_back(Least(window.low[axis], 0));
     high.push_back(Least(window.high[axis], 0));
     window.low[axis] -= low.back();
     window.high[axis] -= high.back();
   }
+  return {low, high};
+}
+
+// The holes and the padding take no part, and the initial value takes part once.
+Value PoolWindows(Opcode combine, Value x, Window window, const Dims& holes,
+                  const Extents& positions) {
+  const auto [low, high] = TakeCropping(window);
   const Value wide = Widen(x);
   const Value neutral = Constant(x.function(), IdentityOf(combine, wide.dtype()));
   return Convert(Pool(combine, PadOrCrop(wide, neutral, low, high, holes), {window, positions}),
@@ -165,17 +172,22 @@ Arrays LowerReduceWindow(OpContext& op) {
 
 // The tap that each window selects, or -1 if it covers only padding.
 Value SelectTaps(const OpContext& op, Value x, const Window& window, const Extents& positions) {
-  const Value padded = PadOrCrop(x, 0, window.low, window.high);
+  const Body& region = op.region(0);
+  const std::optional<std::string> rule =
+      Spell(op, region, At(region.ops.back().operands, 0, "result"), "ab");
+  if (x.dtype() != DType::kBool && (rule == "GE(a,b)" || rule == "LE(a,b)")) {
+    if (rule == "LE(a,b)") x = IsFloat(x.dtype()) ? -x : Not(x);
+    return WindowWinner(Opcode::kLe, x, window);
+  }
+  const Value padded = Pad(x, 0, window.low, window.high);
   const Value is_inside =
-      PadOrCrop(Full(op.function(), DType::kBool, x.shape(), 1), 0, window.low, window.high);
-  const bool is_padded = !AllEqual(window.low, 0) || !AllEqual(window.high, 0);
+      Pad(Full(op.function(), DType::kBool, x.shape(), 1), 0, window.low, window.high);
   Value best = UnderTap(padded, window, positions, 0);
   Value winner = Convert(UnderTap(is_inside, window, positions, 0), DType::kInt32) - 1;
   for (int64_t tap = 1, taps = CountTaps(window); tap < taps; ++tap) {
     const Value rival = UnderTap(padded, window, positions, tap);
-    Value stays = op.Map(0, {best}, {rival})[0].real;
-    if (is_padded)
-      stays = (stays & Ge(winner, 0)) | Not(UnderTap(is_inside, window, positions, tap));
+    const Value stays = (op.Map(0, {best}, {rival})[0].real & Ge(winner, 0)) |
+                        Not(UnderTap(is_inside, window, positions, tap));
     best = Select(stays, best, rival);
     winner = Select(stays, winner, Extent(tap));
   }
@@ -183,39 +195,22 @@ Value SelectTaps(const OpContext& op, Value x, const Window& window, const Exten
 }
 
 Value LowerSelectAndScatter(OpContext& op) {
-  const Value x = op.input(0);
   const Value source = op.input(1);
-  const Window window = WindowOf(op, x.rank());
-  Require(source.rank() == x.rank(), "its source has another rank");
+  Window window = WindowOf(op, op.input(0).rank());
+  Require(source.rank() == op.input(0).rank(), "its source has another rank");
   const std::optional<Opcode> combine = CombinerOf(op, 1, source.dtype());
   if (combine != OpcodeFor(Opcode::kAdd, source.dtype())) Decline("it scatters with no sum");
-  if (source.size() == 0 || x.size() == 0) return BroadcastTo(op.input(2), x.shape());
+  if (source.size() == 0 || op.input(0).size() == 0)
+    return BroadcastTo(op.input(2), op.input(0).shape());
 
-  // Each axis that the window spans or strides gets one of taps after it.
-  Extents shape;
-  Dims position_axes;
-  for (int axis = 0; axis < x.rank(); ++axis) {
-    position_axes.push_back(std::ssize(shape));
-    shape.push_back(source.dim(axis));
-    if (source.dim(axis) != x.dim(axis) || window.sizes[axis] > 1 || window.low[axis] != 0 ||
-        window.strides[axis] > 1) {
-      shape.push_back(window.sizes[axis]);
-    }
-  }
-  const Dims tap_axes = OtherAxes(static_cast<int>(shape.size()), {position_axes});
-  const Value taps =
-      Reshape(Coordinates(op.function(), {CountTaps(window)}, 0), Picked(shape, tap_axes));
-  const Value winners = Copy(SelectTaps(op, x, window, source.shape()));
+  auto [low, high] = TakeCropping(window);
+  const Value x = PadOrCrop(op.input(0), 0, low, high);
+  const Value winners = SelectTaps(op, x, window, source.shape());
+  Require(winners.shape() == source.shape(), "its source has not one element for each window");
   const Value amounts =
       source.dtype() == DType::kBool ? Convert(source, DType::kInt32) : Widen(source);
-  Value sums =
-      Select(Eq(Broadcast(winners, shape, position_axes), Broadcast(taps, shape, tap_axes)),
-             Broadcast(amounts, shape, position_axes), 0);
-  for (int axis = 0, folded = 0; folded < std::ssize(tap_axes); ++axis) {
-    if (tap_axes[folded] != position_axes[axis] + 1) continue;
-    sums = Fold(sums, axis, window.strides[axis], window.low[axis], x.dim(axis));
-    ++folded;
-  }
+  for (Dims* side : {&low, &high}) std::ranges::transform(*side, side->begin(), std::negate());
+  Value sums = PadOrCrop(AwardToWinners(amounts, winners, window, x.shape()), 0, low, high);
   sums = Convert(sums, source.dtype());
   return IsIdentity(op.array(2), *combine) ? sums : op.Map(1, {op.array(2)}, {sums})[0].real;
 }

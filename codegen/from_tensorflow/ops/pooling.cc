@@ -43,46 +43,21 @@ Value LowerAvgPoolGrad(OpContext& op) {
   return format.Restore(Convert(sums, op.output_type()));
 }
 
-// The pixels of an image, numbered in order, under each window of its two spatial axes.
-struct Contest {
-  Value pixels;  // In UnfoldImage's shape. Padding comes after them all.
-  Value winner;  // The first of the largest, with tap axes of extent 1.
-};
-
 // TensorFlow starts from a window's first element, and nothing is larger than a NaN there.
-Contest FindFirstLargest(Value x, const Sliding& sliding) {
-  const Shape plane = {1, x.dim(1), x.dim(2), 1};
-  const auto none = NumElements(plane);
-  const Value numbers = Reshape(Coordinates(x.function(), {NumElements(plane)}, 0), plane);
-  const Value pixels = UnfoldImage(numbers, none, sliding);
-  const Value largest = RepeatForTaps(Pool(Opcode::kMax, AtLeastLowest(x), sliding), sliding);
-  const Value taps = UnfoldImage(x, 0, sliding);
-  const auto first_of = [&](Value some) {
-    if (sliding.HasFewPieces()) return Reduce(Opcode::kMin, some, {2, 4}, kKeepDims);
-    // With the taps side by side, no partial result is stored.
-    const Value first = Reduce(Opcode::kMin, Transpose(some, {0, 1, 3, 2, 4, 5}), {3, 4});
-    return InsertAxis(InsertAxis(first, 2), 4);
-  };
-  const Value is_first = Eq(pixels, first_of(pixels));
-  const Value wins = Eq(AtLeastLowest(taps), largest) | (is_first & IsNan(taps));
-  return {pixels, first_of(Select(wins, pixels, none))};
-}
-
-// For each window, where its winner lies among the elements of one image, and of them all.
-std::pair<Value, Value> PlacesOfWinners(Value x, const Sliding& sliding, DType index) {
-  const Type type = {index, sliding.output};
-  const Value pixel = Convert(Reshape(FindFirstLargest(x, sliding).winner, type.shape), index);
-  const Value in_image = pixel * x.dim(3) + Iota(x.function(), type, 3);
-  return {in_image, in_image + Iota(x.function(), type, 0) * NumElements(SubDims(x.shape(), 1))};
+Value FindWinners(Value x, const Sliding& sliding) {
+  if (NumElements(sliding.output) == 0) return Full(x.function(), DType::kInt32, sliding.output, 0);
+  return WindowWinner(Opcode::kLt, x, sliding.window);
 }
 
 Values LowerMaxPoolWithArgmax(OpContext& op) {
   const ImageFormat format(op, 2);
   const Value x = format.Input(0);
-  const auto [in_image, in_batch] =
-      PlacesOfWinners(x, SpatialWindow(op, format, x.shape()), op.output_type(1));
+  const Sliding sliding = SpatialWindow(op, format, x.shape());
+  const Value in_batch =
+      PlacesOfWinners(FindWinners(x, sliding), sliding.window, x.shape(), op.output_type(1));
+  const Value image = Iota(x.function(), in_batch->type, 0) * NumElements(SubDims(x.shape(), 1));
   return {Gather(Flatten(x), in_batch, 0),
-          op.BoolAttr("include_batch_in_index") ? in_batch : in_image};
+          op.BoolAttr("include_batch_in_index") ? in_batch : in_batch - image};
 }
 
 // Each window's gradient goes to the first of its largest elements.
@@ -92,18 +67,7 @@ Value LowerMaxPoolGrad(OpContext& op) {
   const Sliding sliding = SpatialWindow(op, format, x.shape());
   PooledInput(format, 1, sliding);
   const Value gradient = Widen(PooledInput(format, 2, sliding));
-  Value sums;
-  if (HasFewTaps(sliding)) {
-    sums = MaxPoolGradientByTaps(x, gradient, sliding);
-  } else if (sliding.HasFewPieces()) {
-    const auto [pixels, winner] = FindFirstLargest(x, sliding);
-    sums = FoldImage(Select(Eq(pixels, winner), RepeatForTaps(gradient, sliding), 0), sliding,
-                     x.shape());
-  } else {
-    const Value places = PlacesOfWinners(x, sliding, IndexTypeFor(x.size())).second;
-    const Value zeros = Full(op.function(), gradient.dtype(), {x.size()}, 0);
-    sums = Reshape(Scatter(zeros, Flatten(places), Flatten(gradient), Opcode::kAdd), x.shape());
-  }
+  const Value sums = AwardToWinners(gradient, FindWinners(x, sliding), sliding.window, x.shape());
   return format.Restore(Convert(sums, op.output_type()));
 }
 

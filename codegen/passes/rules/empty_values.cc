@@ -35,6 +35,7 @@ Value RemoveEmptyValues(Value value) {
     case Opcode::kScatter: return value.operand(0);
     case Opcode::kReduce: return Identity(value, value->attrs<ReduceAttrs>().combine);
     case Opcode::kReduceWindow: return Identity(value, value->attrs<ReduceWindowAttrs>().combine);
+    case Opcode::kWindowWinner: return FullLike(value, -1);
     default: return FullLike(value, 0);  // Gathers and products.
   }
 }

@@ -128,6 +128,21 @@ def pooling_gradients(x: Any) -> Any:
     return gradients, jax.jvp(largest, (x,), (x * x,))
 
 
+@case(floats(2, 23, 21, 3))
+def gradients_of_wide_pools_with_nans(x: Any) -> Any:
+    x = jnp.where(x > 2.3, np.nan, jnp.round(x))
+
+    def gradient(sizes: tuple[int, ...], strides: tuple[int, ...], padding: str) -> Any:
+        y, pull = jax.vjp(lambda x: lax.reduce_window(x, -np.inf, lax.max, sizes, strides, padding), x)
+        return pull(jnp.arange(y.size, dtype=y.dtype).reshape(y.shape))
+
+    return [
+        gradient(sizes, strides, padding)
+        for sizes, strides in (((1, 3, 3, 1), (1, 2, 2, 1)), ((1, 17, 17, 1), (1, 1, 2, 1)), ((2, 4, 5, 2), (1, 4, 3, 1)))
+        for padding in ("SAME", "VALID")
+    ]
+
+
 @case(floats(2, 9, 8, 3), floats(3, 3, 3, 5))
 def convolution_gradients(x: Any, w: Any) -> Any:
     def loss(x: Any, w: Any) -> Any:

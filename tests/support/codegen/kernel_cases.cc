@@ -1,5 +1,6 @@
 #include "tests/support/codegen/kernel_cases.h"
 
+#include "codegen/composites/max_pool_gradient.h"
 #include "tests/support/codegen/motifs.h"
 
 namespace frit::ir {
@@ -14,6 +15,12 @@ Value BatchedProduct(const Values& x) { return Dot(x[0], x[1], {0, 1, 3}, {0, 3,
 Value DepthwiseFilterGradient(const Values& x, int64_t stride) {
   const Window window{{3, 3}, {stride, stride}, {1, 1}, {2 - stride, 2 - stride}, {1, 1}};
   return ConvFilterGrad(x[0], x[1], {3, 3, 1, x[0].dim(3)}, {window, x[0].dim(3)});
+}
+
+Value MaxPoolGradient(const Values& x, int64_t size, int64_t stride) {
+  const Dims margin = {0, size / 2, size / 2, 0};
+  const Window window{{1, size, size, 1}, {1, stride, stride, 1}, {1, 1, 1, 1}, margin, margin};
+  return AwardToWinners(x[1], WindowWinner(Opcode::kLt, x[0], window), window, x[0].shape());
 }
 
 }  // namespace
@@ -70,6 +77,12 @@ const std::vector<KernelCase>& KernelCases() {
       {"StridedDepthwiseFilterGradient",
        {{2, 8, 32, 24}, {2, 4, 16, 24}},
        [](const Values& x) { return DepthwiseFilterGradient(x, 2); }},
+      {"MaxPoolGradient",
+       {{2, 9, 11, 21}, {2, 5, 6, 21}},
+       [](const Values& x) { return MaxPoolGradient(x, 3, 2); }},
+      {"WideMaxPoolGradient",
+       {{2, 9, 11, 21}, {2, 9, 11, 21}},
+       [](const Values& x) { return MaxPoolGradient(x, 7, 1); }},
       {"InterleavedPieces",
        {{37, 1}},
        [](const Values& x) { return Concat(Values{Exp(x[0]), x[0] * 2, Tanh(x[0])}, 1); }},

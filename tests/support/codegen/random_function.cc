@@ -233,6 +233,8 @@ Value Pool(Sampler& s, Value x) {
       for (Extents* padding : {&window.low, &window.high}) padding->push_back(0);
     }
   }
+  if (s.OneIn(3) && x.dtype() != DType::kBool && s.IsExact(x))
+    return WindowWinner(s.Among({Opcode::kLt, Opcode::kLe}), x, window);
   return ReduceWindow(Combiner(s, x.dtype(), NumElements(window.sizes)), x, window);
 }
 
