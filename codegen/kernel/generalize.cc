@@ -37,7 +37,8 @@ std::vector<bool> FindFixedConstants(const Kernel& kernel) {
     const KernelNode& by = kernel[node.operands[1]];
     const bool is_extent = kernel[node.operands[0]].kind == Kind::kIndex;
     const bool is_power_of_two = (by.number.value & (by.number.value - 1)) == 0;
-    if (shifts || !is_extent || is_power_of_two) fixed[node.operands[1]] = true;
+    const bool is_panel = by.number.value == kernel.schedule.tile_columns;
+    if (shifts || !is_extent || is_power_of_two || is_panel) fixed[node.operands[1]] = true;
   }
   return fixed;
 }

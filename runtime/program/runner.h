@@ -102,6 +102,8 @@ inline constexpr int64_t kMinCyclesToYield = 4000000;
 // With fewer, the stripes would not share out evenly.
 inline constexpr int64_t kMinWindowsPerThread = 2;
 inline constexpr int64_t kCyclesBetweenPolls = 1000000;
+// Past this, one call of a kernel takes in no further task, so that interrupts are still heard.
+inline constexpr int64_t kMostJoinedCycles = 4000000;
 inline constexpr int kMaxMembers = 256;
 inline constexpr int kSpinsBeforeYield = 2000;
 
@@ -159,9 +161,16 @@ class Runner::Member {
         error_word_(error_word),
         number_(number) {}
 
-  void RunShare(const Batch& batch, int share) {
-    for (size_t i = batch.shares[share]; i < batch.shares[share + 1]; ++i) {
-      const Task& task = batch.tasks[i];
+  void RunShares(const Batch& batch, int first, int end) {
+    for (size_t i = batch.shares[first]; i < batch.shares[end];) {
+      // A kernel does better with one long range, as a product that packs its blocks does.
+      Task task = batch.tasks[i++];
+      for (; i < batch.shares[end] && batch.tasks[i].begin == task.end &&
+             task.cycles < kMostJoinedCycles;
+           ++i) {
+        task.end = batch.tasks[i].end;
+        task.cycles += batch.tasks[i].cycles;
+      }
       if (interrupt_.is_due != nullptr && IsInterruptedBefore(task)) return;
       if (task.steps.size() > 1) {
         for (int64_t stripe = task.begin; stripe < task.end; ++stripe)
@@ -304,10 +313,13 @@ class Runner::Team {
       const int front = begin + static_cast<int>((current >> 16) & kCountMask);
       const int back = end - static_cast<int>(current & kCountMask);
       if (front == back) break;
-      const uint64_t next = current + (is_own ? kOneFromFront : 1);
+      // Half of what is left still leaves the others enough to even out.
+      const int count = is_own ? (back - front + 1) / 2 : 1;
+      const uint64_t next = current + (is_own ? count * kOneFromFront : 1);
       if (!taken.compare_exchange_weak(seen, next, std::memory_order_relaxed)) continue;
-      member.RunShare(batch, is_own ? front : back - 1);
-      ++finished;
+      const int first = is_own ? front : back - 1;
+      member.RunShares(batch, first, first + count);
+      finished += count;
       seen = next;
     }
     if (finished > 0) done_.fetch_add(finished, std::memory_order_release);
@@ -431,9 +443,7 @@ inline uint32_t Runner::Run(void* const* slots, const ParallelFor& parallel_for,
       continue;
     }
     for (const Batch& batch : stretch.batches) {
-      for (int share = 0; share < batch.share_count(); ++share) {
-        alone.RunShare(batch, share);
-      }
+      alone.RunShares(batch, 0, batch.share_count());
       if (error_word != kNoFailedCheck) return error_word;
     }
   }

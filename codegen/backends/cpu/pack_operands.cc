@@ -6,6 +6,7 @@
 #include "absl/container/flat_hash_map.h"
 #include "codegen/analysis/patterns.h"
 #include "codegen/backends/cpu/multipliers.h"
+#include "codegen/backends/cpu/packing.h"
 #include "codegen/backends/cpu/tuning.h"
 #include "codegen/composites/factors.h"
 #include "codegen/ir/rewrite.h"
@@ -21,12 +22,6 @@ using ir::Value;
 
 // With fewer rows than this, packing would cost more than the product.
 constexpr int64_t kMinRowsToPack = 4;
-// A strided panel is as good as a packed one if few tiles read it, if it is short, or if the
-// rows of the operand are.
-constexpr int64_t kMaxRowsUnpacked = 48;
-constexpr int64_t kMaxRowsIfCached = 256;
-constexpr int64_t kMaxDepthUnpacked = 256;
-constexpr int64_t kMaxPanelsUnpacked = 4;
 // With fewer input channels, a tile would spend its time on addresses. Once the input is padded,
 // each row of the window is one run.
 constexpr int64_t kMinChannelsPerTap = 16;
@@ -113,11 +108,21 @@ Value PackRows(Value lhs, const Dims& labels, const Dims& rhs_labels, const Inst
   return pack(lhs, row_axis, summed, cpu::NativeLanes(target, bytes));
 }
 
-// Whether L2 can hold a strided panel. A stride that a power of two divides uses few of its sets.
-bool StaysInCache(Extent depth, Extent stride, Extent width, DType dtype, const Target& target) {
-  constexpr int64_t kPageBytes = 4096;
-  const int bytes = ByteWidth(dtype);
-  return depth * Greatest(Gcd(stride * bytes, kPageBytes), 2 * width * bytes) <= target.l2_bytes;
+// Whether the tiles can do without a packed copy of a right operand that changes.
+bool CanStayUnpacked(Value rhs, int column_axis, const Dims& summed, const Instruction& dot,
+                     const Target& target) {
+  const Extent depth = TermCount(dot);
+  const Extent rows = dot.type.size() / (rhs.size() / depth);
+  if (rows < kMinRowsToPack) return true;
+  const std::optional<Extents> strides = ViewStrides(*rhs.get());
+  const Extent columns = rhs.dim(column_axis);
+  if (!strides || (*strides)[column_axis] != 1 ||
+      columns < cpu::NativeLanes(target, ByteWidth(rhs.dtype())))
+    return false;
+  const cpu::Packing packing =
+      cpu::ChoosePacking({rhs.dtype(), rows, columns, depth, (*strides)[summed.back()]}, target);
+  return packing == cpu::Packing::kNone || (packing == cpu::Packing::kOnTheWay &&
+                                            summed.size() == 1 && rhs.dtype() == dot.type.dtype);
 }
 
 Value PackDot(const Instruction& dot, std::span<const Value> operands,
@@ -136,25 +141,14 @@ Value PackDot(const Instruction& dot, std::span<const Value> operands,
   const auto column_axis =
       static_cast<int>(std::ranges::find(rhs_labels, rank - 1) - rhs_labels.begin());
   if (column_axis == rhs.rank()) return {};
-  const Extent depth = TermCount(dot);
-  const Extent rows = dot.type.size() / (rhs.size() / depth);
-  const Extent width = cpu::PanelColumns(target, dot.type.dtype, dot.type.shape.back());
+  const bool is_stable = stable[dot.operand(swapped ? 0 : 1).id];
+  const Extent width = (is_stable ? cpu::WeightPanelColumns : cpu::PanelColumns)(
+      target, dot.type.dtype, dot.type.shape.back());
   if (const int terms = cpu::TermsPerLane(lhs.dtype()); terms > 1) {
     return Dot(lhs, pack(rhs, column_axis, summed, width, terms), lhs_labels, rhs_labels, rank);
   }
-  const std::optional<Extents> strides = ViewStrides(*rhs.get());
-  const bool is_contiguous =
-      strides && (*strides)[column_axis] == 1 &&
-      rhs.dim(column_axis) >= cpu::NativeLanes(target, ByteWidth(rhs.dtype()));
-  const bool is_good_enough =
-      rows < kMinRowsToPack ||
-      (is_contiguous && (rows <= kMaxRowsUnpacked || depth <= kMaxDepthUnpacked ||
-                         (*strides)[summed.back()] <= kMaxPanelsUnpacked * width ||
-                         (rows <= kMaxRowsIfCached && StaysInCache(depth, (*strides)[summed.back()],
-                                                                   width, rhs.dtype(), target))));
-  if (stable[dot.operand(swapped ? 0 : 1).id] || !is_good_enough) {
+  if (is_stable || !CanStayUnpacked(rhs, column_axis, summed, dot, target))
     rhs = pack(rhs, column_axis, summed, width);
-  }
   return Dot(PackRows(lhs, lhs_labels, rhs_labels, dot, width, target, pack), rhs, lhs_labels,
              rhs_labels, rank);
 }
@@ -179,7 +173,7 @@ Value PackConv(const Instruction& conv, std::span<const Value> operands, const T
   if (IsStridedView(WithoutReshapes(*input.get()))) input = Copy(input);
 
   const Dims summed = ir::AxisRange(0, rank - 1);
-  const Extent width = cpu::PanelColumns(target, conv.type.dtype, outputs);
+  const Extent width = cpu::WeightPanelColumns(target, conv.type.dtype, outputs);
   return Conv(input, pack(operands[1], rank - 1, summed, width, cpu::TermsPerLane(input.dtype())),
               attrs);
 }

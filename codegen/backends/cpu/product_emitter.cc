@@ -6,6 +6,7 @@
 
 #include "codegen/backends/cpu/emitters.h"
 #include "codegen/backends/cpu/multiply_add.h"
+#include "codegen/backends/cpu/packing.h"
 #include "codegen/backends/cpu/product_schedule.h"
 #include "codegen/backends/cpu/tuning.h"
 #include "codegen/kernel/product.h"
@@ -24,6 +25,8 @@ std::vector<NodeId> FindStreams(const Kernel& kernel, const ProductLoops& loops)
     const KernelNode& node = kernel[id];
     if (!node.IsAccess() || node.guard() >= 0 || !kernel.HasUnitStride(node, loops.columns[0]))
       continue;
+    // A tile's own stores drain behind the next tile's arithmetic.
+    if (node.IsSink() && kernel.schedule.cpu().finishes_tiles) continue;
     const KernelNode& index = kernel[node.operands[0]];
     if ((index.loops & kernel.RowLoopSet()) == 0 &&
         (index.loops & LoopBit(loops.rows.back())) != 0 && kernel.IsAffine(node)) {
@@ -38,7 +41,8 @@ std::vector<NodeId> FindStreams(const Kernel& kernel, const ProductLoops& loops)
 // convolution needs no im2col buffer: a padded tap points at zeros.
 //
 // The tiles of one strip share their rows, and leave their sums on the stack. The epilogue then
-// runs along those rows, in the order of memory and with every register free.
+// runs along those rows, in the order of memory and with every register free. Only a light one
+// takes the sums of each tile from their registers.
 class ProductEmitter {
  public:
   ProductEmitter(Builder& builder, const Kernel& kernel, NodeEmitter& nodes)
@@ -64,6 +68,8 @@ class ProductEmitter {
                               (schedule_.tile_rows * kStripPitch) + schedule_.tile_columns)) {
     // A panel that starts early may start before its block.
     strip_ = builder.CreateConstGEP1_32(element_, strip_, schedule_.tile_columns);
+    if (schedule_.cpu().packs)
+      packed_ = EmitStackArray(builder, builder.getInt8Ty(), kMaxPackedBytes);
     nodes.set_zero_bytes(kZeroBytes);
   }
 
@@ -93,8 +99,20 @@ class ProductEmitter {
  private:
   struct Strip {
     std::vector<Values> rows;  // The coordinates of each.
+    llvm::Value* row_count;
     LoopRange columns;
     Values prefetchers;
+  };
+
+  struct TileKind {
+    int height;
+    bool packs = false;
+  };
+  struct Tile {
+    std::span<const Values> rows;
+    llvm::Value* column;
+    llvm::Value* packed;  // Its panel on the stack, if the kernel packs.
+    bool packs;           // Whether it is to fill that.
   };
 
   void EmitAllBatches(const LoopRange& strips) {
@@ -124,19 +142,25 @@ class ProductEmitter {
       llvm::Value* count =
           EmitMin(builder_, Minus(rows, FirstRow(number)),
                   builder_.CreateSelect(is_tall, Int(schedule_.tile_rows), Int(short_rows_)));
-      Strip strip{TakeRows(next_row, count, is_tall), columns};
+      Strip strip{TakeRows(next_row, count, is_tall), count, columns};
       for (int i = 0; i < std::ssize(starts); ++i) {
         strip.prefetchers.push_back(
             builder_.CreatePtrAdd(starts[i], Times(turn, Prefetcher(i, kPrefetchShare))));
       }
-      if (short_rows_ == 0) {
-        EmitTiles(strip, schedule_.tile_rows);
+      const auto emit_tiles = [&] {
+        if (short_rows_ == 0) return EmitTiles(strip, {schedule_.tile_rows});
+        EmitIf(
+            builder_, is_tall, [&] { EmitTiles(strip, {schedule_.tile_rows}); },
+            [&] { EmitTiles(strip, {short_rows_}); });
+      };
+      if (packed_ == nullptr) {
+        emit_tiles();
       } else {
         EmitIf(
-            builder_, is_tall, [&] { EmitTiles(strip, schedule_.tile_rows); },
-            [&] { EmitTiles(strip, short_rows_); });
+            builder_, builder_.CreateICmpEQ(turn, strips.begin),
+            [&] { EmitTiles(strip, {schedule_.tile_rows, /*packs=*/true}); }, emit_tiles);
       }
-      EmitEpilogue(strip, count);
+      if (!schedule_.cpu().finishes_tiles) EmitEpilogue(strip);
     });
   }
 
@@ -183,35 +207,73 @@ class ProductEmitter {
 
   int WaysFor(int height) const { return height == schedule_.tile_rows ? schedule_.cpu().ways : 1; }
 
-  void EmitTiles(const Strip& strip, int height) {
-    const auto rows = std::span(strip.rows).first(height);
-    const int sums = height * vectors_;
-    const int ways = WaysFor(height);
+  void EmitTiles(const Strip& strip, TileKind kind) {
+    const auto rows = std::span(strip.rows).first(kind.height);
     Values prefetchers = strip.prefetchers;
     EmitLoop(builder_, strip.columns, prefetchers, [&](llvm::Value* column) {
-      const NodeEmitter::Scope scope(nodes_);
+      llvm::Value* packed = packed_ == nullptr
+                                ? nullptr
+                                : builder_.CreateGEP(element_, packed_,
+                                                     Times(Minus(column, strip.columns.begin),
+                                                           nodes_.Turns(kernel_.row_loops[0])));
       if (schedule_.cpu().overlaps_panels) {
         column = EmitMax(builder_, Int(0),
                          EmitMin(builder_, column,
                                  Minus(nodes_.Turns(column_loop_), Int(schedule_.tile_columns))));
       }
-      nodes_.Bind(column_loop_, column);
-      PrefetchEpilogue(rows);
-      Values state(static_cast<size_t>(sums) * ways, llvm::Constant::getNullValue(vector_));
-      state.append(prefetchers);
-      if (terms_ > 1) nodes_.Bind(kernel_.row_loops.back(), Int(0));
-      nodes_.EmitNest({kernel_.row_loops.begin(),
-                       std::ranges::find(kernel_.row_loops, DepthLoop(kernel_, product_))},
-                      state, [&] { EmitInnerLoops(rows, state); });
-      prefetchers.assign(state.end() - prefetchers.size(), state.end());
-      for (int i = sums; i < sums * ways; ++i)
-        state[i % sums] = nodes_.Combine(product_.sum, state[i % sums], state[i]);
-      for (int i = 0; i < sums; ++i) {
+      const Values sums = EmitSums({rows, column, packed, kind.packs}, prefetchers);
+      if (schedule_.cpu().finishes_tiles) return FinishTile(strip, column, sums);
+      for (int i = 0; i < std::ssize(sums); ++i) {
         builder_.CreateAlignedStore(
-            state[i], VectorAt(element_, SumsAt(strip, Int(i / vectors_), column), i % vectors_),
+            sums[i], VectorAt(element_, SumsAt(strip, Int(i / vectors_), column), i % vectors_),
             ElementAlignment());
       }
     });
+  }
+
+  Values EmitSums(const Tile& tile, Values& prefetchers) {
+    const std::span<const Values> rows = tile.rows;
+    const size_t sums = rows.size() * vectors_;
+    const int ways = WaysFor(static_cast<int>(rows.size()));
+    const NodeEmitter::Scope scope(nodes_);
+    nodes_.Bind(column_loop_, tile.column);
+    PrefetchEpilogue(rows);
+    Values state(sums * ways, llvm::Constant::getNullValue(vector_));
+    state.append(prefetchers);
+    if (terms_ > 1) nodes_.Bind(kernel_.row_loops.back(), Int(0));
+    nodes_.EmitNest({kernel_.row_loops.begin(),
+                     std::ranges::find(kernel_.row_loops, DepthLoop(kernel_, product_))},
+                    state, [&] { EmitInnerLoops(tile, state); });
+    prefetchers.assign(state.end() - prefetchers.size(), state.end());
+    for (size_t i = sums; i < sums * ways; ++i)
+      state[i % sums] = nodes_.Combine(product_.sum, state[i % sums], state[i]);
+    state.resize(sums);
+    return state;
+  }
+
+  void FinishTile(const Strip& strip, llvm::Value* column, const Values& sums) {
+    const std::vector<NodeId> sinks = Stages(kernel_, 0, 0).final_sinks;
+    Values firsts;
+    Values masks(vectors_);
+    for (int v = 0; v < vectors_; ++v) {
+      firsts.push_back(Plus(column, Int(int64_t{v} * lanes_)));
+      if (schedule_.cpu().tail_lanes > 0)
+        masks[v] = nodes_.MaskBelow(firsts[v], strip.columns.end, lanes_);
+    }
+    for (int i = 0; i < std::ssize(sums) / vectors_; ++i) {
+      EmitIf(builder_,
+             i == 0 ? builder_.getTrue() : builder_.CreateICmpSLT(Int(i), strip.row_count), [&] {
+               const NodeEmitter::Scope row_scope(nodes_);
+               nodes_.BindAll(loops_.rows, strip.rows[i]);
+               nodes_.Hoist();
+               for (int v = 0; v < vectors_; ++v) {
+                 const NodeEmitter::Scope scope(nodes_);
+                 nodes_.BindVector(column_loop_, firsts[v], lanes_, masks[v]);
+                 nodes_.Bind(product_.sum, sums[(i * vectors_) + v]);
+                 nodes_.EmitSinks(sinks);
+               }
+             });
+    }
   }
 
   // A strip's rows lie too far apart in memory for the hardware to foresee.
@@ -229,7 +291,8 @@ class ProductEmitter {
   }
 
   // `state` holds the sums, and then the prefetchers.
-  void EmitInnerLoops(std::span<const Values> rows, Values& state) {
+  void EmitInnerLoops(const Tile& tile, Values& state) {
+    const std::span<const Values> rows = tile.rows;
     const NodeId loop = DepthLoop(kernel_, product_);
     const size_t sums = rows.size() * vectors_;
     const int ways = WaysFor(static_cast<int>(rows.size()));
@@ -243,7 +306,9 @@ class ProductEmitter {
     }
     // All rows share one offset, so that each step advances it and the panel's pointer alone.
     const size_t carried = state.size();
-    state.append({Int(0), nodes_.Address(product_.rhs)});
+    const bool reads_stack = tile.packed != nullptr && !tile.packs;
+    state.append({Int(0), reads_stack ? tile.packed : nodes_.Address(product_.rhs)});
+    if (tile.packs) state.push_back(tile.packed);
     const auto stride = [&](NodeId load) {
       return nodes_.NumberValue(*kernel_.StrideAlong(kernel_[load].operands[0], loop));
     };
@@ -252,16 +317,19 @@ class ProductEmitter {
       llvm::Value*& panel = state[carried + 1];
       for (int step = 0; step < count; ++step) {
         if (step > 0 && ways == 1) Settle(std::span(state).first(sums));
-        EmitStep(lhs, along, panel, std::span(state).subspan(step % ways * sums));
+        const Values weights = LoadWeights(panel, reads_stack);
+        if (tile.packs) StoreWeights(weights, state.back());
+        EmitStep(lhs, along, weights, std::span(state).subspan(step % ways * sums));
         along = Plus(along, stride(product_.lhs));
-        panel = builder_.CreateGEP(
-            TypeOf(product_.rhs), panel,
-            terms_ == 1 ? stride(product_.rhs) : Int(int64_t{schedule_.tile_columns} * terms_));
+        panel = builder_.CreateGEP(TypeOf(product_.rhs), panel,
+                                   terms_ == 1 && !reads_stack
+                                       ? stride(product_.rhs)
+                                       : Int(int64_t{schedule_.tile_columns} * terms_));
       }
     };
     llvm::Value* depth = nodes_.Turns(loop);
-    // Short tiles are too few to be worth the code.
-    const int unroll = std::ssize(rows) == schedule_.tile_rows ? kDepthUnroll : 1;
+    // Short tiles, and those that pack, are too few to be worth the code.
+    const int unroll = std::ssize(rows) == schedule_.tile_rows && !tile.packs ? kDepthUnroll : 1;
     llvm::Value* whole = builder_.CreateAnd(depth, -unroll);
     const auto prefetchers = std::span(state).first(carried).subspan(sums * ways);
     EmitLoop(builder_, {Int(0), whole, unroll, unroll > 1}, state, [&](llvm::Value*) {
@@ -300,11 +368,26 @@ class ProductEmitter {
     }
   }
 
-  void EmitStep(const Values& lhs, llvm::Value* along, llvm::Value* panel,
-                std::span<llvm::Value*> sums) {
+  // One row of a panel.
+  Values LoadWeights(llvm::Value* panel, bool is_on_stack) {
     Values weights;
-    for (int v = 0; v < vectors_; ++v)
-      weights.push_back(multiplier_.LoadRight(VectorAt(TypeOf(product_.rhs), panel, v * terms_)));
+    for (int v = 0; v < vectors_; ++v) {
+      weights.push_back(
+          multiplier_.LoadRight(is_on_stack ? builder_.CreateConstGEP1_32(vector_, panel, v)
+                                            : VectorAt(TypeOf(product_.rhs), panel, v * terms_)));
+    }
+    return weights;
+  }
+
+  void StoreWeights(const Values& weights, llvm::Value*& packed) {
+    for (llvm::Value* vector : weights) {
+      builder_.CreateStore(vector, packed);
+      packed = builder_.CreateConstGEP1_32(vector_, packed, 1);
+    }
+  }
+
+  void EmitStep(const Values& lhs, llvm::Value* along, const Values& weights,
+                std::span<llvm::Value*> sums) {
     for (size_t i = 0; i < lhs.size(); ++i) {
       llvm::Value* input =
           multiplier_.LoadLeft(builder_.CreateGEP(TypeOf(product_.lhs), lhs[i], along));
@@ -315,7 +398,7 @@ class ProductEmitter {
     }
   }
 
-  void EmitEpilogue(const Strip& strip, llvm::Value* row_count) {
+  void EmitEpilogue(const Strip& strip) {
     const std::vector<NodeId> sinks = Stages(kernel_, 0, 0).final_sinks;
     const int lanes = schedule_.lanes;
     const bool has_tail = schedule_.cpu().tail_lanes > 0;
@@ -323,7 +406,7 @@ class ProductEmitter {
     llvm::Value* whole_end = has_tail ? builder_.CreateAnd(end, -int64_t{lanes}) : end;
 
     Values row = strip.rows[0];
-    EmitLoop(builder_, {Int(0), row_count}, row, [&](llvm::Value* i) {
+    EmitLoop(builder_, {Int(0), strip.row_count}, row, [&](llvm::Value* i) {
       const NodeEmitter::Scope row_scope(nodes_);
       nodes_.BindAll(loops_.rows, row);
       nodes_.Hoist();
@@ -392,7 +475,8 @@ class ProductEmitter {
   std::vector<NodeId> streams_;
   NodeId column_loop_;
   Values row_extents_;
-  llvm::Value* strip_;  // On the stack.
+  llvm::Value* strip_;             // On the stack.
+  llvm::Value* packed_ = nullptr;  // Likewise, if it packs.
 };
 
 }  // namespace

@@ -4,6 +4,7 @@
 #include <bit>
 
 #include "codegen/backends/cpu/multipliers.h"
+#include "codegen/backends/cpu/packing.h"
 #include "codegen/backends/cpu/tuning.h"
 #include "codegen/kernel/product.h"
 
@@ -16,6 +17,8 @@ using Kind = KernelNode::Kind;
 constexpr int kSumsInFlight = 8;
 constexpr int64_t kTileOverheadCycles = 40;
 constexpr int64_t kMaskedRowCycles = 24;
+// Beside a deeper sum, the gain is not worth the code.
+constexpr int64_t kMostDepthToFinishTiles = 256;
 constexpr int64_t kMinGroupStrips = 32;
 constexpr int64_t kMinStripsToHalve = 16;
 
@@ -61,6 +64,12 @@ bool CanOverlapPanels(const Kernel& kernel, const Product& product, const Target
          kernel.HasUnitStride(kernel[product.rhs], kernel.outer_loops.back());
 }
 
+bool LiesInPanels(const Kernel& kernel, const Product& product, int width) {
+  const Number* step =
+      kernel.StrideAlong(kernel[product.rhs].operands[0], DepthLoop(kernel, product));
+  return step != nullptr && step->Is(int64_t{width} * TermsPerLane(kernel[product.lhs].dtype));
+}
+
 // Whether the terms that a lane takes at a step lie side by side, and a step is one row of a panel.
 bool HasWholeLanes(const Kernel& kernel, const Product& product, int width) {
   const int terms = TermsPerLane(kernel[product.lhs].dtype);
@@ -71,9 +80,7 @@ bool HasWholeLanes(const Kernel& kernel, const Product& product, int width) {
       !kernel.HasUnitStride(lhs, within) || !kernel.HasUnitStride(kernel[product.rhs], within) ||
       (lhs.guard() >= 0 && (kernel[lhs.guard()].loops & LoopBit(within)) != 0))
     return false;
-  const Number* step =
-      kernel.StrideAlong(kernel[product.rhs].operands[0], DepthLoop(kernel, product));
-  return step != nullptr && step->Is(int64_t{width} * terms);
+  return LiesInPanels(kernel, product, width);
 }
 
 // Whether the tile's innermost loop need only step two pointers.
@@ -91,6 +98,57 @@ bool CanTile(const Kernel& kernel, const Product& product, int width, bool overl
   }
   return IsPanel(kernel, kernel[product.rhs], kernel.outer_loops.back(), width,
                  TermsPerLane(lhs.dtype), overlaps);
+}
+
+bool PacksOnTheWay(const Kernel& kernel, const Product& product, const Target& target) {
+  const KernelNode& rhs = kernel[product.rhs];
+  const NodeId columns = kernel.outer_loops.back();
+  if (kernel.row_loops.size() != 1 || HasNarrowFactors(kernel, product) ||
+      !kernel.HasUnitStride(rhs, columns))
+    return false;
+  const Number* stride = kernel.StrideAlong(rhs.operands[0], kernel.row_loops[0]);
+  std::vector<NodeId> rows = kernel.outer_loops;
+  std::erase_if(rows, [&](NodeId loop) { return (rhs.loops & LoopBit(loop)) != 0; });
+  return stride != nullptr && ChoosePacking({rhs.dtype, kernel.Points(rows), kernel.Turns(columns),
+                                             kernel.Points(kernel.row_loops), stride->value},
+                                            target) == Packing::kOnTheWay;
+}
+
+// That of the panels, if the right operand lies as weights do.
+int ChooseWidth(const Kernel& kernel, const Product& product, bool overlaps, bool packs,
+                const Target& target) {
+  const DType dtype = kernel[product.sum].dtype;
+  const int64_t columns = kernel.Turns(kernel.outer_loops.back());
+  const int of_weights = WeightPanelColumns(target, dtype, columns);
+  if (CanTile(kernel, product, of_weights, overlaps) && LiesInPanels(kernel, product, of_weights))
+    return of_weights;
+  const int width = PanelColumns(target, dtype, columns);
+  const bool overflows =
+      packs && kernel.Points(kernel.row_loops) * width * ByteWidth(dtype) > kMaxPackedBytes;
+  return overflows ? 2 * NativeLanes(target, ByteWidth(dtype)) : width;
+}
+
+// Whether the epilogue takes few instructions and registers, and moves only whole vectors.
+bool HasLightEpilogue(const Kernel& kernel, const Product& product) {
+  constexpr int kMostCost = 8;
+  const NodeId columns = kernel.outer_loops.back();
+  std::vector<bool> is_needed(kernel.size());
+  int cost = 0;
+  for (NodeId id = kernel.size() - 1; id >= 0; --id) {
+    const KernelNode& node = kernel[id];
+    if (id == product.sum || (!node.IsSink() && !is_needed[id])) continue;
+    for (const NodeId operand : node.operands) is_needed[operand] = true;
+    if (node.kind == Kind::kCheck) return false;
+    // From distant memory, whole rows arrive sooner than a tile's short pieces do.
+    if (node.kind == Kind::kLoad &&
+        3 * kernel.buffers[node.buffer].elements * ByteWidth(node.dtype) > kLargestCachedBytes)
+      return false;
+    if (node.IsAccess() && (node.loops & LoopBit(columns)) != 0 &&
+        (node.guard() >= 0 || !kernel.HasUnitStride(node, columns)))
+      return false;
+    if (node.loops != 0) cost += NodeCost(node);
+  }
+  return cost <= kMostCost;
 }
 
 // A vector times a wide matrix that is not packed. Reading that row by row is much faster.
@@ -176,8 +234,8 @@ bool AddStridedPrefetchers(Kernel& kernel, const Product& product, const Product
   const int64_t strips = blocks[kGroupStrips].value;
   const int64_t columns = blocks[kBlockColumns].value;
   const int64_t panels = columns / kernel.schedule.tile_columns;
-  if (kernel.row_loops.size() > 1 || strips > kMostStrips || shape.depth < kLeastDepth ||
-      panels > kDepthUnroll)
+  if (kernel.row_loops.size() > 1 || (strips > kMostStrips && !kernel.schedule.cpu().packs) ||
+      shape.depth < kLeastDepth || panels > kDepthUnroll)
     return false;
   const KernelNode& rhs = kernel[product.rhs];
   const int bytes = ByteWidth(rhs.dtype);
@@ -195,8 +253,7 @@ void AddPrefetchers(Kernel& kernel, const Product& product, const ProductShape& 
   const int64_t columns = blocks[kBlockColumns].value;
   const KernelNode& rhs = kernel[product.rhs];
   const int terms = TermsPerLane(kernel[product.lhs].dtype);
-  const bool is_packed = kernel.StrideAlong(rhs.operands[0], DepthLoop(kernel, product))
-                             ->Is(int64_t{kernel.schedule.tile_columns} * terms);
+  const bool is_packed = LiesInPanels(kernel, product, kernel.schedule.tile_columns);
   if (!is_packed && columns < shape.columns && AddStridedPrefetchers(kernel, product, shape))
     return;
   Region right;
@@ -248,8 +305,9 @@ std::optional<Work> ScheduleProduct(Kernel& kernel, const Target& target) {
   const DType right = kernel[product->rhs].dtype;
   const Multiplier multiplier = MultiplierFor(left, right, target);
   if (multiplier == Multiplier::kNone) return std::nullopt;
-  const int width = PanelColumns(target, dtype, kernel.Turns(kernel.outer_loops.back()));
   const bool overlaps = CanOverlapPanels(kernel, *product, target);
+  const bool packs = PacksOnTheWay(kernel, *product, target);
+  const int width = ChooseWidth(kernel, *product, overlaps, packs, target);
   if (!CanTile(kernel, *product, width, overlaps)) return std::nullopt;
 
   if (WalksColumnsOnce(kernel, *product)) return std::nullopt;
@@ -260,6 +318,10 @@ std::optional<Work> ScheduleProduct(Kernel& kernel, const Target& target) {
   ChooseTile(schedule, shape, width, vectors,
              MaxTileRows(target, vectors, ScratchRegisters(multiplier, dtype, target)));
   schedule.cpu().overlaps_panels = overlaps && schedule.cpu().tail_lanes > 0;
+  schedule.cpu().finishes_tiles =
+      shape.depth <= kMostDepthToFinishTiles && HasLightEpilogue(kernel, *product) &&
+      (schedule.cpu().tail_lanes == 0 || (target.HasMaskedMoves() && !overlaps));
+  schedule.cpu().packs = packs;
   // A tile too small to hide the latency of its sums. Whether wide weights get one at all, and how
   // wide it is, depends on the target.
   const bool is_small = target.sums_portably
@@ -272,8 +334,9 @@ std::optional<Work> ScheduleProduct(Kernel& kernel, const Target& target) {
   // L2 holds a block, the next one as it arrives, and a group's rows.
   const int64_t panels = CeilDiv(shape.columns, width);
   const int64_t panel_bytes = shape.depth * width * ByteWidth(right);
-  const int64_t block_panels = EvenPart(
-      panels, std::clamp<int64_t>(target.l2_bytes / 4 / panel_bytes, 1, kMaxBlockColumns / width));
+  const int64_t block_bytes = std::min(target.l2_bytes / 4, packs ? kMaxPackedBytes : INT64_MAX);
+  const int64_t block_panels =
+      EvenPart(panels, std::clamp<int64_t>(block_bytes / panel_bytes, 1, kMaxBlockColumns / width));
   const int64_t blocks = CeilDiv(panels, block_panels);
   // Overlapping windows share memory.
   const int64_t lhs_elements = kernel.buffers[kernel[product->lhs].buffer].elements;

@@ -54,6 +54,17 @@ inline int PanelColumns(const Target& target, DType dtype, Extent columns) {
   return columns == 3 * lanes ? 3 * lanes : 2 * lanes;
 }
 
+// The same for weights, whose columns do not change and may so have a width that wastes fewer.
+inline int WeightPanelColumns(const Target& target, DType dtype, Extent columns) {
+  const int lanes = NativeLanes(target, ByteWidth(dtype));
+  int best = PanelColumns(target, dtype, columns);
+  if (target.vector_registers < 32) return best;
+  for (const int vectors : {4, 3, 5}) {
+    if (RoundUp(columns, vectors * lanes) < RoundUp(columns, best)) best = vectors * lanes;
+  }
+  return best;
+}
+
 // Whether L2 holds the right operands of a whole batch of products beside a stripe of their rows.
 inline bool SuitsStripes(Extent right_bytes, const Target& target) {
   return 8 * right_bytes <= 5 * target.l2_bytes;

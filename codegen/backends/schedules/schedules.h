@@ -12,6 +12,10 @@ struct CpuSchedule {
 
   // A product's right operand is not padded to whole panels, so its last one starts early.
   bool overlaps_panels = false;
+  // A product's epilogue is so light that it runs on each tile, straight from the registers.
+  bool finishes_tiles = false;
+  // The first strip of a run also packs the right operand's block, for the others.
+  bool packs = false;
   // The sets of sums that a product's tile keeps, each for one step of its unrolled loop.
   int ways = 1;
   // Some load is under a guard for long stretches that lie outside its buffer.
@@ -30,6 +34,8 @@ struct CpuSchedule {
   void Fields(const auto& show) const {
     show("tail_lanes", tail_lanes);
     if (overlaps_panels) show("overlaps_panels", 1);
+    if (finishes_tiles) show("finishes_tiles", 1);
+    if (packs) show("packs", 1);
     if (ways > 1) show("ways", ways);
     if (strays) show("strays", 1);
     if (turns_tiles) show("turns_tiles", 1);
