@@ -114,6 +114,9 @@ class PlanFiller {
       step.flops = outlined.flops.In(formulas_);
       step.bytes = CountBytes(kernel);
       if (!IsIdle(outlined)) step.work = policy_.schedule(kernel, outlined.is_contraction, target_);
+      if (const int buffer = step.work.weights.buffer;
+          buffer >= 0 && !values_[outlined.values[buffer]].writers.empty())
+        step.work.weights = {};
     }
   }
 

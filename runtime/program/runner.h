@@ -16,9 +16,16 @@
 // needs only the standard library.
 namespace frit::cpu {
 
+// While a product is on its last block of weights, it fetches the first that its thread needs next.
+struct Lookahead {
+  int64_t first_item = INT64_MAX;
+  int64_t bytes_per_item = 0;
+  const char* address = nullptr;
+};
+
 // Does work items `begin` to `end` - 1, of which there is at least one.
 using KernelFunction = void (*)(void* const* buffers, const int64_t* parameters, int64_t begin,
-                                int64_t end, uint32_t* error_word);
+                                int64_t end, uint32_t* error_word, const Lookahead* lookahead);
 
 // The host's threads: calls `task(context, i)` for each i below `count`, with denormals flushed,
 // and returns when all are done. The calls need not run at the same time.
@@ -58,6 +65,8 @@ class Runner {
     int64_t begin;
     int64_t end;
     int64_t cycles;
+    Lookahead lookahead = {};  // Without its address, which is `next_weights`.
+    BufferRef next_weights = {};
   };
   struct Batch {
     std::vector<Task> tasks;
@@ -66,6 +75,7 @@ class Runner {
     int64_t cycles = 0;
 
     int share_count() const { return static_cast<int>(shares.size()) - 1; }
+    int FirstShareOf(int owner, int owners) const { return share_count() * owner / owners; }
   };
   // Consecutive batches that one team of threads goes through without leaving.
   struct Stretch {
@@ -77,6 +87,8 @@ class Runner {
   class Team;
 
   Batch CutIntoShares(std::span<const std::span<const PlanStep>> chains) const;
+  void PlanLookaheads();
+  static void LookAhead(std::span<Task> tasks, const Task& next);
   void PlanWithoutCopies(std::span<const Wave> waves);
 
   int threads_;
@@ -178,8 +190,9 @@ class Runner::Member {
         continue;
       }
       Locate(task.steps[0]);
+      if (task.lookahead.bytes_per_item > 0) task.lookahead.address = AddressOf(task.next_weights);
       if (!task.steps[0].is_copy || buffers_[0] != buffers_[1])
-        Call(task.steps[0], task.begin, task.end);
+        Call(task.steps[0], task.begin, task.end, task.lookahead);
     }
   }
 
@@ -196,18 +209,22 @@ class Runner::Member {
     return true;
   }
 
+  char* AddressOf(const BufferRef& buffer) const {
+    return static_cast<char*>(slots_[buffer.slot]) + buffer.offset;
+  }
+
   void Locate(const PlanStep& step) {
-    std::ranges::transform(step.buffers, buffers_.begin(), [&](const BufferRef& buffer) {
-      return static_cast<char*>(slots_[buffer.slot]) + buffer.offset;
-    });
+    std::ranges::transform(step.buffers, buffers_.begin(),
+                           [&](const BufferRef& buffer) { return AddressOf(buffer); });
   }
 
   // UBSan would look for a signature just before the kernel, where nothing may be mapped.
 #ifdef __clang__
   [[clang::no_sanitize("function")]]
 #endif
-  void Call(const PlanStep& step, int64_t begin, int64_t end) {
-    runner_.kernels_[step.kernel](buffers_.data(), step.parameters.data(), begin, end, error_word_);
+  void Call(const PlanStep& step, int64_t begin, int64_t end, const Lookahead& lookahead = {}) {
+    runner_.kernels_[step.kernel](buffers_.data(), step.parameters.data(), begin, end, error_word_,
+                                  &lookahead);
   }
 
   // Straight after the stripe before, what the two share is moved rather than made again.
@@ -303,8 +320,8 @@ class Runner::Team {
 
   void RunPart(Member& member, const Batch& batch, uint32_t number, int owner, int owners,
                bool is_own) {
-    const int begin = batch.share_count() * owner / owners;
-    const int end = batch.share_count() * (owner + 1) / owners;
+    const int begin = batch.FirstShareOf(owner, owners);
+    const int end = batch.FirstShareOf(owner + 1, owners);
     const std::atomic_ref taken(parts_[owner].taken);
     int64_t finished = 0;
     uint64_t seen = taken.load(std::memory_order_relaxed);
@@ -393,7 +410,44 @@ inline Runner::Runner(std::span<const Wave> waves, std::span<const KernelFunctio
     if (stretch.shared_cycles < kMinTeamCycles) stretch.members = 1;
     if (stretch.members > 1) shared_cycles_ += stretch.shared_cycles;
   }
+  PlanLookaheads();
   PlanWithoutCopies(waves);
+}
+
+// `tasks` are one thread's part of one step.
+inline void Runner::LookAhead(std::span<Task> tasks, const Task& next) {
+  const int64_t block_items = tasks[0].steps[0].work.weights.items;
+  const int64_t end = tasks.back().end;
+  const int64_t first = std::max(tasks[0].begin, (end - 1) / block_items * block_items);
+  const WeightBlocks& blocks = next.steps[0].work.weights;
+  BufferRef place = next.steps[0].buffers[blocks.buffer];
+  place.offset += (next.begin / blocks.batch_items * blocks.batch_bytes) +
+                  (next.begin / blocks.items % blocks.count * blocks.bytes);
+  for (Task& task : tasks) {
+    task.lookahead = {.first_item = first, .bytes_per_item = blocks.bytes / (end - first)};
+    task.next_weights = place;
+  }
+}
+
+inline void Runner::PlanLookaheads() {
+  std::vector<std::span<Task>> latest;  // Of each member, with weights.
+  for (Stretch& stretch : stretches_) {
+    for (Batch& batch : stretch.batches) {
+      const int owners = std::min(stretch.members, batch.share_count());
+      for (int owner = 0; owner < owners; ++owner) {
+        auto task = batch.tasks.begin() + batch.shares[batch.FirstShareOf(owner, owners)];
+        const auto end = batch.tasks.begin() + batch.shares[batch.FirstShareOf(owner + 1, owners)];
+        while (task != end) {
+          const auto first = task;
+          while (task != end && task->steps.data() == first->steps.data()) ++task;
+          if (first->steps.size() > 1 || first->steps[0].work.weights.buffer < 0) continue;
+          latest.resize(threads_);
+          if (!latest[owner].empty()) LookAhead(latest[owner], *first);
+          latest[owner] = {first, task};
+        }
+      }
+    }
+  }
 }
 
 inline void Runner::PlanWithoutCopies(std::span<const Wave> waves) {

@@ -12,10 +12,22 @@ struct BufferRef {
   int64_t offset = 0;  // In bytes.
 };
 
+// How the items of a product go through its packed weights: for each batch, block after block, and
+// that perhaps several times.
+struct WeightBlocks {
+  int buffer = -1;  // Among the step's; -1 if it has no weights that are there before the run.
+  int64_t count = 0;
+  int64_t items = 0;  // For each block.
+  int64_t bytes = 0;
+  int64_t batch_items = 0;
+  int64_t batch_bytes = 0;
+};
+
 // How much there is to a kernel's run. Any ranges of items may run at once.
 struct Work {
   int64_t items = 1;
   int64_t cycles = 0;  // An estimate for all of them, on one core.
+  WeightBlocks weights = {};
 };
 
 inline constexpr int kMaxStepBuffers = 256;

@@ -142,6 +142,7 @@ void Join(std::span<const ChainStep> stages, int64_t count) {
     Kernel& kernel = *link->kernel;
     if (i + 1 < stages.size()) kernel.schedule.cpu().streams = false;
     if (kernel.schedule.style != Schedule::Style::kProduct) continue;
+    link->step->work.weights = {};
     PutStripsOutermost(kernel.schedule, kernel.Turns(kernel.outer_loops.back()));
   }
 }

@@ -17,8 +17,8 @@ absl::StatusOr<std::string> CompileKernelAs(const std::string& entry_name, const
   llvm::Type* pointer = builder.getPtrTy();
   llvm::Type* integer = builder.getInt64Ty();
   llvm::Function* function = llvm::Function::Create(
-      llvm::FunctionType::get(builder.getVoidTy(), {pointer, pointer, integer, integer, pointer},
-                              false),
+      llvm::FunctionType::get(builder.getVoidTy(),
+                              {pointer, pointer, integer, integer, pointer, pointer}, false),
       llvm::Function::ExternalLinkage, entry_name, *module);
   function->setDoesNotThrow();
   builder.SetInsertPoint(llvm::BasicBlock::Create(context, "", function));
@@ -37,7 +37,9 @@ absl::StatusOr<std::string> CompileKernelAs(const std::string& entry_name, const
   const LoopRange items{function->getArg(2), function->getArg(3)};
   if (kernel.schedule.IsTiled()) MarkAsHandScheduled(context);
   switch (kernel.schedule.style) {
-    case Schedule::Style::kProduct: EmitProduct(builder, kernel, nodes, items); break;
+    case Schedule::Style::kProduct:
+      EmitProduct(builder, kernel, nodes, items, function->getArg(5));
+      break;
     case Schedule::Style::kTransform: EmitTransform(builder, kernel, nodes, items); break;
     case Schedule::Style::kWindow: EmitWindow(builder, kernel, nodes, items); break;
     case Schedule::Style::kSlide: EmitSlide(builder, kernel, nodes, items); break;

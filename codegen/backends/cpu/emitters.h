@@ -8,8 +8,8 @@ namespace frit::cpu {
 
 void EmitLoopNest(Builder& builder, const Kernel& kernel, NodeEmitter& nodes,
                   const LoopRange& items);
-void EmitProduct(Builder& builder, const Kernel& kernel, NodeEmitter& nodes,
-                 const LoopRange& items);
+void EmitProduct(Builder& builder, const Kernel& kernel, NodeEmitter& nodes, const LoopRange& items,
+                 llvm::Value* lookahead);
 void EmitBuckets(Builder& builder, const Kernel& kernel, NodeEmitter& nodes,
                  const LoopRange& items);
 void EmitInsertions(Builder& builder, const Kernel& kernel, NodeEmitter& nodes,

@@ -11,6 +11,7 @@
 #include "codegen/backends/cpu/tuning.h"
 #include "codegen/kernel/product.h"
 #include "codegen/kernel/stages.h"
+#include "runtime/program/runner.h"
 
 namespace frit::cpu {
 namespace {
@@ -73,8 +74,9 @@ class ProductEmitter {
     nodes.set_zero_bytes(kZeroBytes);
   }
 
-  void Emit(const LoopRange& items) {
+  void Emit(const LoopRange& items, llvm::Value* lookahead) {
     if (schedule_.transposed) return EmitAllBatches(items);
+    const NextWeights next = ReadLookahead(lookahead);
     llvm::Value* group = Block(kGroupStrips);
     Values extents = nodes_.Extents(loops_.batches);
     extents.push_back(EmitCeilDiv(builder_, Block(kStrips), group));
@@ -91,7 +93,9 @@ class ProductEmitter {
       llvm::Value* begin = EmitMax(builder_, Minus(items.begin, first_item), Int(0));
       llvm::Value* end = EmitMin(builder_, EmitMin(builder_, group, Minus(items.end, first_item)),
                                  Minus(Block(kStrips), first_strip));
-      EmitRun(first_strip, {begin, end, 1, true}, Times(position.back(), Block(kBlockColumns)));
+      llvm::Value* column = Times(position.back(), Block(kBlockColumns));
+      EmitRun(first_strip, {begin, end, 1, true}, column,
+              ChoosePrefetchers(column, first_item, next));
       EmitIncrement(builder_, position, extents);
     });
   }
@@ -102,6 +106,18 @@ class ProductEmitter {
     llvm::Value* row_count;
     LoopRange columns;
     Values prefetchers;
+    Values prefetch_steps;
+  };
+  // See PrefetcherPart.
+  struct Prefetcher {
+    llvm::Value* start;
+    llvm::Value* share;
+    llvm::Value* step;
+  };
+  // The runner's Lookahead, at no more than a line for each turn of each prefetcher.
+  struct NextWeights {
+    llvm::Value* first_item;
+    Prefetcher of_first_item;
   };
 
   struct TileKind {
@@ -112,7 +128,8 @@ class ProductEmitter {
     std::span<const Values> rows;
     llvm::Value* column;
     llvm::Value* packed;  // Its panel on the stack, if the kernel packs.
-    bool packs;           // Whether it is to fill that.
+    std::span<llvm::Value* const> prefetch_steps;
+    bool packs;  // Whether it is to fill that.
   };
 
   void EmitAllBatches(const LoopRange& strips) {
@@ -120,17 +137,17 @@ class ProductEmitter {
     nodes_.EmitNest(loops_.batches, no_state, [&] {
       llvm::Value* blocks = EmitCeilDiv(builder_, nodes_.Turns(column_loop_), Block(kBlockColumns));
       EmitLoop(builder_, {Int(0), blocks}, [&](llvm::Value* block) {
-        EmitRun(Int(0), strips, Times(block, Block(kBlockColumns)));
+        EmitRun(Int(0), strips, Times(block, Block(kBlockColumns)), {});
       });
     });
   }
 
   // Consecutive strips of one group, over one block of columns.
-  void EmitRun(llvm::Value* first_strip, const LoopRange& strips, llvm::Value* column) {
+  void EmitRun(llvm::Value* first_strip, const LoopRange& strips, llvm::Value* column,
+               std::span<const Prefetcher> prefetchers) {
     llvm::Value* end_column =
         EmitMin(builder_, Plus(column, Block(kBlockColumns)), nodes_.Turns(column_loop_));
     const LoopRange columns{column, end_column, schedule_.tile_columns};
-    const Values starts = PrefetchStarts(column);
     llvm::Value* rows = EmitProductOf(builder_, row_extents_);
 
     Values next_row =
@@ -143,9 +160,10 @@ class ProductEmitter {
           EmitMin(builder_, Minus(rows, FirstRow(number)),
                   builder_.CreateSelect(is_tall, Int(schedule_.tile_rows), Int(short_rows_)));
       Strip strip{TakeRows(next_row, count, is_tall), count, columns};
-      for (int i = 0; i < std::ssize(starts); ++i) {
+      for (const Prefetcher& prefetcher : prefetchers) {
         strip.prefetchers.push_back(
-            builder_.CreatePtrAdd(starts[i], Times(turn, Prefetcher(i, kPrefetchShare))));
+            builder_.CreatePtrAdd(prefetcher.start, builder_.CreateMul(turn, prefetcher.share)));
+        strip.prefetch_steps.push_back(prefetcher.step);
       }
       const auto emit_tiles = [&] {
         if (short_rows_ == 0) return EmitTiles(strip, {schedule_.tile_rows});
@@ -191,18 +209,49 @@ class ProductEmitter {
     return rows;
   }
 
-  // One row is as fast as memory without help.
-  Values PrefetchStarts(llvm::Value* column) {
-    if (schedule_.tile_rows == 1 || schedule_.transposed) return {};
+  NextWeights ReadLookahead(llvm::Value* lookahead) {
+    const auto field = [&](llvm::Type* type, int64_t offset) {
+      return builder_.CreateLoad(type, builder_.CreatePtrAdd(lookahead, Int(offset)));
+    };
+    llvm::Value* turns = Times(Block(kStripTurns), Int(2));
+    llvm::Value* bytes = field(builder_.getInt64Ty(), offsetof(Lookahead, bytes_per_item));
+    llvm::Value* share = EmitMin(builder_, bytes, Times(turns, Int(kCacheLineBytes)));
+    return {field(builder_.getInt64Ty(), offsetof(Lookahead, first_item)),
+            {field(builder_.getPtrTy(), offsetof(Lookahead, address)), share,
+             EmitCeilDiv(builder_, share, turns)}};
+  }
+
+  // For the run that starts at that item. One row is as fast as memory without help.
+  std::vector<Prefetcher> ChoosePrefetchers(llvm::Value* column, llvm::Value* first_item,
+                                            const NextWeights& next) {
+    if (schedule_.tile_rows == 1) return {};
     const NodeEmitter::Scope scope(nodes_);
     for (const NodeId loop : kernel_.row_loops) nodes_.Bind(loop, Int(0));
     for (const NodeId loop : loops_.rows) nodes_.Bind(loop, Int(0));
     nodes_.Bind(column_loop_, column);
     llvm::Value* right = nodes_.Address(product_.rhs);
-    llvm::Value* second = builder_.CreateSelect(builder_.CreateIsNull(Block(kSecondIsLeft)), right,
-                                                nodes_.Address(product_.lhs));
-    return {builder_.CreatePtrAdd(right, Prefetcher(0, kPrefetchStart)),
-            builder_.CreatePtrAdd(second, Prefetcher(1, kPrefetchStart))};
+    const std::array operands = {
+        right, builder_.CreateSelect(builder_.CreateIsNull(Block(kSecondIsLeft)), right,
+                                     nodes_.Address(product_.lhs))};
+    llvm::Value* is_last =
+        builder_.CreateICmpSGT(Plus(first_item, Block(kGroupStrips)), next.first_item);
+    const auto [start, share, step] = next.of_first_item;
+    llvm::Value* offset =
+        builder_.CreateMul(builder_.CreateSub(first_item, next.first_item), share);
+    std::vector<Prefetcher> prefetchers;
+    for (int i = 0; i < std::ssize(operands); ++i) {
+      const auto own = [&](PrefetcherPart part) {
+        return nodes_.NumberValue(
+            schedule_.blocks[int{kPrefetchers} + (i * kPrefetcherParts) + part]);
+      };
+      prefetchers.push_back(
+          {builder_.CreateSelect(is_last, builder_.CreatePtrAdd(start, offset),
+                                 builder_.CreatePtrAdd(operands[i], own(kPrefetchStart))),
+           builder_.CreateSelect(is_last, share, own(kPrefetchShare)),
+           builder_.CreateSelect(is_last, step, own(kPrefetchStep))});
+      offset = builder_.CreateAdd(offset, builder_.CreateLShr(share, 1));
+    }
+    return prefetchers;
   }
 
   int WaysFor(int height) const { return height == schedule_.tile_rows ? schedule_.cpu().ways : 1; }
@@ -221,7 +270,8 @@ class ProductEmitter {
                          EmitMin(builder_, column,
                                  Minus(nodes_.Turns(column_loop_), Int(schedule_.tile_columns))));
       }
-      const Values sums = EmitSums({rows, column, packed, kind.packs}, prefetchers);
+      const Values sums =
+          EmitSums({rows, column, packed, strip.prefetch_steps, kind.packs}, prefetchers);
       if (schedule_.cpu().finishes_tiles) return FinishTile(strip, column, sums);
       for (int i = 0; i < std::ssize(sums); ++i) {
         builder_.CreateAlignedStore(
@@ -335,8 +385,7 @@ class ProductEmitter {
     EmitLoop(builder_, {Int(0), whole, unroll, unroll > 1}, state, [&](llvm::Value*) {
       for (int i = 0; i < std::ssize(prefetchers); ++i) {
         EmitPrefetch(builder_, prefetchers[i], CacheLevel::kSecond);
-        llvm::Value* step =
-            builder_.CreateUDiv(Prefetcher(i, kPrefetchStep), Int(kDepthUnroll / unroll));
+        llvm::Value* step = builder_.CreateUDiv(tile.prefetch_steps[i], Int(kDepthUnroll / unroll));
         prefetchers[i] = builder_.CreatePtrAdd(prefetchers[i], step);
       }
       emit_steps(unroll);
@@ -429,10 +478,6 @@ class ProductEmitter {
   }
 
   llvm::Value* Block(ProductBlock which) { return nodes_.NumberValue(schedule_.blocks[which]); }
-  llvm::Value* Prefetcher(int which, PrefetcherPart part) {
-    return nodes_.NumberValue(
-        schedule_.blocks[int{kPrefetchers} + (which * kPrefetcherParts) + part]);
-  }
   llvm::Value* Int(int64_t value) { return builder_.getInt64(value); }
   llvm::Value* Plus(llvm::Value* a, llvm::Value* b) { return builder_.CreateNSWAdd(a, b); }
   llvm::Value* Minus(llvm::Value* a, llvm::Value* b) { return builder_.CreateNSWSub(a, b); }
@@ -481,9 +526,9 @@ class ProductEmitter {
 
 }  // namespace
 
-void EmitProduct(Builder& builder, const Kernel& kernel, NodeEmitter& nodes,
-                 const LoopRange& items) {
-  ProductEmitter(builder, kernel, nodes).Emit(items);
+void EmitProduct(Builder& builder, const Kernel& kernel, NodeEmitter& nodes, const LoopRange& items,
+                 llvm::Value* lookahead) {
+  ProductEmitter(builder, kernel, nodes).Emit(items, lookahead);
 }
 
 }  // namespace frit::cpu

@@ -252,7 +252,6 @@ void AddPrefetchers(Kernel& kernel, const Product& product, const ProductShape& 
   std::vector<Number>& blocks = kernel.schedule.blocks;
   const int64_t columns = blocks[kBlockColumns].value;
   const KernelNode& rhs = kernel[product.rhs];
-  const int terms = TermsPerLane(kernel[product.lhs].dtype);
   const bool is_packed = LiesInPanels(kernel, product, kernel.schedule.tile_columns);
   if (!is_packed && columns < shape.columns && AddStridedPrefetchers(kernel, product, shape))
     return;
@@ -271,11 +270,10 @@ void AddPrefetchers(Kernel& kernel, const Product& product, const ProductShape& 
     right.bytes /= 2;
     left = {right.start + right.bytes, right.bytes};
   }
-  const int64_t turns =
-      columns / kernel.schedule.tile_columns * CeilDiv(shape.depth / terms, kDepthUnroll);
   for (const Region& region : {right, left}) {
     const int64_t share = region.bytes / blocks[kGroupStrips].value;
-    blocks.insert(blocks.end(), {{region.start}, {share}, {CeilDiv(share, turns)}});
+    blocks.insert(blocks.end(),
+                  {{region.start}, {share}, {CeilDiv(share, blocks[kStripTurns].value)}});
   }
 }
 
@@ -305,9 +303,13 @@ std::optional<Work> ScheduleProduct(Kernel& kernel, const Target& target) {
   const DType right = kernel[product->rhs].dtype;
   const Multiplier multiplier = MultiplierFor(left, right, target);
   if (multiplier == Multiplier::kNone) return std::nullopt;
-  const bool overlaps = CanOverlapPanels(kernel, *product, target);
+  bool overlaps = CanOverlapPanels(kernel, *product, target);
   const bool packs = PacksOnTheWay(kernel, *product, target);
   const int width = ChooseWidth(kernel, *product, overlaps, packs, target);
+  // One panel of weights is padded.
+  if (kernel.Turns(kernel.outer_loops.back()) < width && LiesInPanels(kernel, *product, width) &&
+      CanTile(kernel, *product, width, false))
+    overlaps = false;
   if (!CanTile(kernel, *product, width, overlaps)) return std::nullopt;
 
   if (WalksColumnsOnce(kernel, *product)) return std::nullopt;
@@ -348,7 +350,11 @@ std::optional<Work> ScheduleProduct(Kernel& kernel, const Target& target) {
   if (strips.count >= kMinStripsToHalve) groups = RoundUp(groups, 2);
   const int64_t group = blocks == 1 ? strips.count : CeilDiv(strips.count, groups);
 
-  schedule.blocks = {{strips.count}, {strips.tall}, {group}, {block_panels * width}};
+  schedule.blocks = {{strips.count},
+                     {strips.tall},
+                     {group},
+                     {block_panels * width},
+                     {block_panels * CeilDiv(shape.depth / TermsPerLane(left), kDepthUnroll)}};
   schedule.transposed = InterleavesBatches(kernel, *product) &&
                         SuitsStripes(shape.batches * panels * panel_bytes, target) &&
                         strips.count >= kMinStripsToHalve;
@@ -359,9 +365,18 @@ std::optional<Work> ScheduleProduct(Kernel& kernel, const Target& target) {
                               kTileOverheadCycles +
                               (shape.columns < width ? schedule.tile_rows * kMaskedRowCycles : 0);
   const int64_t items = shape.batches * CeilDiv(strips.count, group) * blocks * group;
-  return Work{.items = schedule.transposed ? strips.count : items,
-              .cycles = shape.batches * panels *
-                        ((strips.count * tile_cycles) + (panel_bytes / kMemoryBytesPerCycle))};
+  Work work{.items = schedule.transposed ? strips.count : items,
+            .cycles = shape.batches * panels *
+                      ((strips.count * tile_cycles) + (panel_bytes / kMemoryBytesPerCycle))};
+  if (!schedule.transposed && LiesInPanels(kernel, *product, width)) {
+    work.weights = {.buffer = kernel[product->rhs].buffer,
+                    .count = blocks,
+                    .items = group,
+                    .bytes = block_panels * panel_bytes,
+                    .batch_items = items / shape.batches,
+                    .batch_bytes = panels * panel_bytes};
+  }
+  return work;
 }
 
 }  // namespace frit::cpu

@@ -26,6 +26,7 @@ enum ProductBlock : uint8_t {
   kTallStrips,
   kGroupStrips,
   kBlockColumns,
+  kStripTurns,    // Of the unrolled loop, over a whole block.
   kSecondIsLeft,  // Whether the second prefetcher works on the left operand.
   kPrefetchers,   // From here on, the parts of each in turn.
 };

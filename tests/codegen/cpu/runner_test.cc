@@ -15,7 +15,7 @@ constexpr int64_t kWaves = 41;
 
 // Each item counts on from one at the far end, so a wave that starts early or runs twice shows.
 void CountOn(void* const* buffers, const int64_t* parameters, int64_t begin, int64_t end,
-             uint32_t* error_word) {
+             uint32_t* error_word, const Lookahead* /*lookahead*/) {
   for (int64_t i = begin; i < end; ++i) {
     static_cast<int64_t*>(buffers[1])[i] +=
         static_cast<const int64_t*>(buffers[0])[kItems - 1 - i] + 1;
@@ -66,6 +66,34 @@ TEST(RunnerTest, AnyTeamDoesEachItemOnceAndStopsAfterAFailure) {
       }
     }
   }
+}
+
+// Notes for each item how far into the second buffer it is told to fetch, or -1.
+void NoteLookahead(void* const* buffers, const int64_t* /*parameters*/, int64_t begin, int64_t end,
+                   uint32_t* /*error_word*/, const Lookahead* lookahead) {
+  for (int64_t i = begin; i < end; ++i) {
+    static_cast<int64_t*>(buffers[0])[i] =
+        i < lookahead->first_item ? -1
+                                  : lookahead->address - static_cast<char*>(buffers[1]) +
+                                        ((i - lookahead->first_item) * lookahead->bytes_per_item);
+  }
+}
+
+TEST(RunnerTest, AThreadsLastBlockOfWeightsLooksAheadToItsNext) {
+  // Four blocks of two items each. The second step's weights start at byte 1000.
+  const Work work{.items = 8,
+                  .cycles = 800000,
+                  .weights = {.buffer = 1, .count = 4, .items = 2, .bytes = 100, .batch_items = 8}};
+  const std::vector<Wave> waves = {{{.buffers = {{0, 0}, {1, 0}}, .work = work}},
+                                   {{.buffers = {{0, 64}, {1, 1000}}, .work = work}}};
+  const std::array<KernelFunction, 1> kernels = {NoteLookahead};
+  std::vector<int64_t> notes(16);
+  std::vector<char> weights(2000);
+  const std::array<void*, 2> slots = {notes.data(), weights.data()};
+  Runner(waves, kernels, 2).Run(slots.data(), {OnNewThreads, nullptr});
+  std::vector<int64_t> expected = {-1, -1, 1000, 1050, -1, -1, 1200, 1250};
+  expected.resize(notes.size(), -1);
+  EXPECT_EQ(notes, expected);
 }
 
 }  // namespace
