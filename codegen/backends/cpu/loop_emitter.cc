@@ -167,7 +167,7 @@ class LoopEmitter {
           const NodeEmitter::Scope scope(nodes_);
           llvm::Value* column = builder_.CreateNSWAdd(first, Int(lane));
           nodes_.BindVector(kernel_.VectorLoop(),
-                            is_tail ? EmitMin(builder_, column, last) : column, side);
+                            is_tail ? EmitMin(builder_, column, last) : column, 1);
           nodes_.Bind(across, top);
           columns.push_back(
               builder_.CreateAlignedLoad(SavedType(id, side), nodes_.Address(id), llvm::Align(1)));
@@ -274,9 +274,7 @@ class LoopEmitter {
     for (const KernelNode& node : kernel_.nodes) {
       if (!node.IsAccess() || !kernel_.HasUnitStride(node, kernel_.VectorLoop())) continue;
       // Any other term might need a sum that a later sweep makes.
-      const auto is_loop = [&](NodeId term) { return kernel_[term].kind == Kind::kLoop; };
-      if (std::ranges::all_of(kernel_[node.operands[0]].operands, is_loop))
-        nodes_.PrefetchAhead(node);
+      if (kernel_.IsAffine(node)) nodes_.PrefetchAhead(node);
     }
   }
 

@@ -1,6 +1,5 @@
 #include "codegen/backends/cpu/turned_tiles.h"
 
-#include <algorithm>
 #include <bit>
 
 #include "llvm/Analysis/VectorUtils.h"
@@ -9,14 +8,13 @@ namespace frit::cpu {
 
 std::vector<NodeId> TurnedLoads(const Kernel& kernel, NodeId across) {
   const NodeId lanes = kernel.VectorLoop();
-  const auto is_loop = [&](NodeId term) { return kernel[term].kind == KernelNode::Kind::kLoop; };
   std::vector<NodeId> loads;
   for (NodeId id = 0; id < kernel.size(); ++id) {
     const KernelNode& node = kernel[id];
-    if (node.kind == KernelNode::Kind::kLoad && node.guard() < 0 &&
+    if (node.kind == KernelNode::Kind::kLoad &&
+        (node.guard() < 0 || (kernel[node.guard()].loops & LoopBit(across)) == 0) &&
         (node.loops & LoopBit(lanes)) != 0 && !kernel.HasUnitStride(node, lanes) &&
-        kernel.HasUnitStride(node, across) &&
-        std::ranges::all_of(kernel[node.operands[0]].operands, is_loop)) {
+        kernel.HasUnitStride(node, across) && kernel.IsAffine(node)) {
       loads.push_back(id);
     }
   }

@@ -8,7 +8,8 @@
 // A map that transposes loads square tiles, a vector at a time, and turns them in registers.
 namespace frit::cpu {
 
-// The loads that leap along the lanes, and are contiguous along the outer loop `across`.
+// The loads that leap along the lanes, and are contiguous along the outer loop `across`, which
+// meets no padding.
 std::vector<NodeId> TurnedLoads(const Kernel& kernel, NodeId across);
 
 // The loop to tile together with the lanes' own; -1 if there is none.
