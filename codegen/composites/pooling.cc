@@ -138,6 +138,10 @@ Value Patches(Value padded, const Shape& output, const Window& spatial) {
                   strides);
 }
 
+Value ByGroup(Value x, int64_t groups) {
+  return Reshape(x, JoinDims({SubDims(x.shape(), 0, x.rank() - 1), {groups, x.dim(-1) / groups}}));
+}
+
 Value Pool(Opcode combine, Value x, const Sliding& sliding) {
   if (NumElements(sliding.output) == 0) return Full(x.function(), x.dtype(), sliding.output, 0);
   return ReduceSeparably(combine, x, sliding.window);

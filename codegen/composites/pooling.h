@@ -28,6 +28,8 @@ Value PadForWindow(Value x, Term fill, const Window& spatial);
 // [batch, spatial..., channels], padded so, seen as [batch, positions..., taps..., channels].
 // `output` has the positions, between two other extents.
 Value Patches(Value padded, const Shape& output, const Window& spatial);
+// The last axis as two, of which the first counts the groups.
+Value ByGroup(Value x, int64_t groups);
 
 Value Pool(Opcode combine, Value x, const Sliding& sliding);
 // Divides `sums`, one for each position of the window, by how many elements of `image` it covers.

@@ -67,15 +67,17 @@ Access WindowAccess(NodeBuilder& nodes, const Instruction& instruction, const ir
   Access access;
   for (int i = 0; i < std::ssize(window.sizes); ++i) {
     const int axis = first_axis + i;
-    result_axes[axis].stride = window.strides[i] * strides[axis];
-    term_axes[i].stride = window.dilations[i] * strides[axis];
-    access.index.offset -= window.low[i] * strides[axis];
     const Extent last = ((result[axis] - 1) * window.strides[i]) +
                         ((window.sizes[i] - 1) * window.dilations[i]) - window.low[i];
-    if (Greatest(window.low[i], last + 1 - input[axis]) <= 0) continue;
+    if (Greatest(window.low[i], last + 1 - input[axis]) <= 0) {
+      result_axes[axis].stride = window.strides[i] * strides[axis];
+      term_axes[i].stride = window.dilations[i] * strides[axis];
+      continue;
+    }
     const Affine position = nodes.Coordinate(index, result, axis) * window.strides[i] +
                             nodes.Coordinate(term, term_shape, i) * window.dilations[i] +
                             -window.low[i];
+    access.index = access.index + nodes.AssumeInRange(position, input[axis]) * strides[axis];
     access.guard = nodes.Both(access.guard, nodes.InRange(position, input[axis]));
   }
   access.index = access.index + nodes.Remap(index, result_axes) + nodes.Remap(term, term_axes);
@@ -157,9 +159,9 @@ bool NeedsRowLoops(const Instruction& instruction) {
   const bool is_depthwise =
       instruction.opcode == Opcode::kConv &&
       instruction.attrs<ir::ConvAttrs>().groups == instruction.type.shape.back();
-  // Channels that fill whole vectors get a schedule of their own, which wants the loops.
+  // Enough channels for a vector get a schedule of their own, which wants the loops.
   const bool is_window =
-      (is_depthwise && instruction.type.shape.back() % 8 != 0) || IsPooling(instruction.opcode);
+      (is_depthwise && instruction.type.shape.back() < 8) || IsPooling(instruction.opcode);
   return TermCount(instruction) > (is_window ? kMaxUnrolledWindow : kMaxUnrolledSum);
 }
 

@@ -46,6 +46,12 @@ void Kernel::VectorizeAlong(NodeId loop) {
   nest.push_back(loop);
 }
 
+bool Kernel::IsCounter(NodeId id, NodeId loop) const {
+  const KernelNode& node = nodes[id];
+  return node.kind == Kind::kIndex && node.number.Is(0) && node.operands.size() == 1 &&
+         node.operands[0] == loop && node.factors[0].Is(1);
+}
+
 bool Kernel::IsAffine(const KernelNode& access) const {
   return std::ranges::all_of(nodes[access.operands[0]].operands,
                              [&](NodeId term) { return nodes[term].kind == Kind::kLoop; });

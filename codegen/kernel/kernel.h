@@ -156,6 +156,8 @@ struct Kernel {
     return stride != nullptr && stride->Is(1);
   }
 
+  // Whether the node is an index that just counts that loop.
+  bool IsCounter(NodeId id, NodeId loop) const;
   // Whether its index sums only multiples of loops, and so can be had for any point at all.
   bool IsAffine(const KernelNode& access) const;
 

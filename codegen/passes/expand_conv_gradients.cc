@@ -243,15 +243,31 @@ Value FilterGradient(Value input, Value gradient, const Shape& filter, const Con
   const Extent taps = NumElements(window.sizes);
   const Extent channels = input.dim(-1) / conv.groups;
   const Extent features = filter.back() / conv.groups;
-  patches = Reshape(patches, {rows, taps, conv.groups, channels});
-  if (channels > 1) {
-    gradient = Reshape(gradient, {rows, conv.groups, features});
-    return Reshape(Dot(patches, gradient, {4, 0, 2, 1}, {4, 2, 3}, 4), filter);
+  const bool repeats =
+      filter.back() >= kLeastBandChannels && RepeatsInRegisters(channels, features);
+  if (channels > 1 && !repeats) {
+    // The result is [taps..., channels, groups, features], and the positions are summed.
+    const int group = gradient.rank() - 1;
+    const Dims positions = AxisRange(group + 2, (2 * group) + 2);
+    return Reshape(Dot(ByGroup(patches, conv.groups), ByGroup(gradient, conv.groups),
+                       JoinDims({positions, AxisRange(0, group - 1), Dims{group, group - 1}}),
+                       JoinDims({positions, Dims{group, group + 1}}), group + 2),
+                   filter);
   }
   // Every tap reads a block of positions and a band of channels again, so those fit in L1.
   const Extent line = gradient.dim(-2);
   Extent block = line;
-  while (block < rows && (rows % block != 0 || block < kLeastBlockPositions)) block += line;
+  while (block < rows && (rows % block != 0 || block < kLeastBlockPositions * channels))
+    block += line;
+  if (repeats) {
+    const Shape shape = {rows / block, block, taps, conv.groups, channels};
+    patches = Broadcast(Reshape(patches, shape), JoinDims({shape, {features}}), AxisRange(0, 5));
+    patches = Reshape(Transpose(patches, {0, 1, 4, 2, 3, 5}),
+                      {rows / block, block, channels, taps, filter.back()});
+    gradient = Reshape(gradient, {rows / block, block, filter.back()});
+    const Value partial = Copy(Dot(patches, gradient, {0, 4, 1, 2, 3}, {0, 4, 3}, 4));
+    return Reshape(Transpose(ReduceSum(partial, {0}), {1, 0, 2}), filter);
+  }
   const Extent band =
       conv.groups % kLeastBandChannels != 0
           ? Extent(conv.groups)
@@ -272,6 +288,10 @@ bool IsConvGradient(const Instruction& op) {
 }
 
 }  // namespace
+
+bool RepeatsInRegisters(Extent channels, Extent features) {
+  return channels <= features && (features == 2 || features == 4 || features == 8);
+}
 
 bool ExpandConvGradients(Function& function) {
   return RewriteWhere(

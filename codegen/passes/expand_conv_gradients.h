@@ -18,4 +18,8 @@ namespace frit::ir {
 // changed.
 bool ExpandConvGradients(Function& function);
 
+// Whether a group of a convolution, with so many inputs and outputs, is best taken as depthwise: a
+// vector of outputs then loads one input of each group, and repeats it.
+bool RepeatsInRegisters(Extent channels, Extent features);
+
 }  // namespace frit::ir

@@ -39,12 +39,9 @@ bool IsPanel(const Kernel& kernel, const KernelNode& load, NodeId column_loop, i
     } else if (term.kind != Kind::kLoop) {
       // Only the column's quotient and remainder by the panel's width, which packing gives.
       if (term.loops != LoopBit(column_loop) || term.operands.size() != 2) return false;
-      const KernelNode& column = kernel[term.operands[0]];
-      if (column.kind != Kind::kIndex || column.number.value != 0 ||
-          column.operands[0] != column_loop || column.operands.size() != 1 ||
-          column.factors[0].value != 1 || kernel[term.operands[1]].number.value != width) {
+      if (!kernel.IsCounter(term.operands[0], column_loop) ||
+          kernel[term.operands[1]].number.value != width)
         return false;
-      }
       const bool is_lane = term.opcode == ir::Opcode::kRem;
       if (is_lane && factor != terms) return false;
       has_lanes = has_lanes || is_lane;

@@ -2,6 +2,7 @@
 #include <array>
 #include <vector>
 
+#include "codegen/backends/cpu/channel_vectors.h"
 #include "codegen/backends/cpu/emitters.h"
 #include "codegen/backends/cpu/slide_schedule.h"
 #include "codegen/backends/cpu/window_schedule.h"
@@ -31,6 +32,7 @@ class SlideEmitter {
         schedule_(kernel.schedule),
         nodes_(nodes),
         window_(*FindWindowSum(kernel)),
+        channels_(builder, kernel, window_, nodes),
         is_gradient_(schedule_.transposed),
         lines_(schedule_.tile_rows),
         taps_(schedule_.tile_depth),
@@ -54,23 +56,17 @@ class SlideEmitter {
     EmitLoop(builder_, items, position, [&](llvm::Value*) {
       const NodeEmitter::Scope scope(nodes_);
       nodes_.BindAll(loops_.images, position);
-      const auto part = [&](SlideBlock which, int step) {
+      const auto part = [&](SlideBlock which) {
         llvm::Value* begin =
             builder_.CreateNSWMul(position[loops_.images.size() + which], Block(which));
         llvm::Value* end = builder_.CreateNSWAdd(begin, Block(which));
-        return LoopRange{begin, EmitMin(builder_, end, TurnsOf(which)), step};
+        return LoopRange{begin, EmitMin(builder_, end, TurnsOf(which))};
       };
-      const LoopRange rows = part(kItemRows, 1);
-      const LoopRange pixels = part(kItemPixels, 1);
-      const LoopRange channels = part(kItemChannels, schedule_.lanes);
-      EmitLoop(builder_, channels, [&](llvm::Value* channel) {
-        const NodeEmitter::Scope channel_scope(nodes_);
-        mask_ = schedule_.cpu().tail_lanes == 0
-                    ? nullptr
-                    : nodes_.MaskBelow(channel, channels.end, schedule_.lanes);
-        nodes_.BindVector(loops_.channel, channel, schedule_.lanes, mask_);
-        is_gradient_ ? EmitGradient() : EmitForward(rows, pixels);
-      });
+      const LoopRange rows = part(kItemRows);
+      const LoopRange pixels = part(kItemPixels);
+      const LoopRange channels = part(kItemChannels);
+      channels_.ForEach(channels.begin, channels.end,
+                        [&] { is_gradient_ ? EmitGradient() : EmitForward(rows, pixels); });
       EmitIncrement(builder_, position, extents);
     });
   }
@@ -168,7 +164,9 @@ class SlideEmitter {
       BindWindow(Int(line), Int(0));
       nodes_.Bind(loops_.pixel, pixel);
       llvm::Value* is_inside = AllHold(line_conditions_);
-      registers.pointers.push_back(nodes_.OrZeros(is_inside, nodes_.UnguardedAddress(image)));
+      llvm::Value* address = nodes_.UnguardedAddress(image);  // Which leaves out a group's term.
+      if (channels_.HasGroups()) address = channels_.InPixel(address);
+      registers.pointers.push_back(nodes_.OrZeros(is_inside, address));
       strides_.push_back(builder_.CreateSelect(is_inside, stride, Int(0)));
     }
     TakeColumns(registers, pixel, 0, taps_ - step_, in_flight_);
@@ -230,7 +228,7 @@ class SlideEmitter {
         BindWindow(Int(line), Int(tap));
         nodes_.Bind(loops_.pixel, pixel);
         llvm::Value*& pointer = registers.pointers[line];
-        llvm::Value* input = Load(nodes_.OrZeros(AllHold(column_conditions_), pointer));
+        llvm::Value* input = channels_.Load(nodes_.OrZeros(AllHold(column_conditions_), pointer));
         pointer = builder_.CreatePtrAdd(pointer, strides_[line]);
         for (int reader = 0; reader < readers && reader * step_ <= tap; ++reader) {
           llvm::Value*& of_window = registers.window[(line * taps_) + tap - (reader * step_)];
@@ -247,12 +245,6 @@ class SlideEmitter {
   void Advance(Registers& registers) const {
     registers.pixels.erase(registers.pixels.begin());
     registers.pixels.push_back(zero_);
-  }
-
-  llvm::Value* Load(llvm::Value* address) {
-    const llvm::Align alignment(ByteWidth(dtype_));
-    if (mask_ == nullptr) return builder_.CreateAlignedLoad(vector_, address, alignment);
-    return builder_.CreateMaskedLoad(vector_, address, alignment, mask_, zero_);
   }
 
   llvm::Value* AllHold(std::span<const NodeId> conditions) {
@@ -273,6 +265,7 @@ class SlideEmitter {
   const Schedule& schedule_;
   NodeEmitter& nodes_;
   WindowSum window_;
+  ChannelVectors channels_;
   bool is_gradient_;
   int lines_;
   int taps_;
@@ -285,8 +278,7 @@ class SlideEmitter {
   // The image's guard, in the parts that hold for a whole line and the rest.
   std::vector<NodeId> line_conditions_;
   std::vector<NodeId> column_conditions_;
-  llvm::Value* mask_ = nullptr;  // Of the current channels, if they may not fill a vector.
-  Values strides_;               // Of the current row's pointers, in bytes.
+  Values strides_;  // Of the current row's pointers, in bytes.
 };
 
 }  // namespace

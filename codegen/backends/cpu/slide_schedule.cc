@@ -126,8 +126,6 @@ std::optional<Work> ScheduleSlide(Kernel& kernel, const Target& target) {
   const int bytes = ByteWidth(kernel[window->sum].dtype);
   const int64_t channels = kernel.Turns(kernel.outer_loops.back());
   const int native = NativeLanes(target, bytes);
-  if (channels % native != 0 && (!target.HasMaskedMoves() || 2 * channels < native))
-    return std::nullopt;
   std::optional<Schedule> schedule = ChooseForward(kernel, *window, target);
   if (!schedule) schedule = ChooseGradient(kernel, *window, target);
   if (!schedule) return std::nullopt;
@@ -137,7 +135,7 @@ std::optional<Work> ScheduleSlide(Kernel& kernel, const Target& target) {
   const bool takes_two =
       channels % (2 * native) == 0 && 2 * (terms + PixelsInFlight(*schedule) + 1) <= room;
   schedule->lanes = takes_two ? 2 * native : native;
-  schedule->cpu().tail_lanes = channels % native == 0 ? 0 : native;
+  if (!FitChannels(kernel, *window, *schedule)) return std::nullopt;
 
   kernel.schedule = *schedule;
   return CutIntoItems(kernel, *window, target);

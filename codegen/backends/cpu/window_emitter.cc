@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <array>
 
+#include "codegen/backends/cpu/channel_vectors.h"
 #include "codegen/backends/cpu/emitters.h"
 #include "codegen/backends/cpu/tuning.h"
 #include "codegen/backends/cpu/window_schedule.h"
@@ -19,8 +20,8 @@ class WindowEmitter {
         schedule_(kernel.schedule),
         nodes_(nodes),
         window_(*FindWindowSum(kernel)),
+        channels_(builder, kernel, window_, nodes),
         dtype_(kernel[window_.sum].dtype),
-        element_(nodes.elementwise().RegisterType(dtype_, 1)),
         vector_(nodes.elementwise().RegisterType(dtype_, schedule_.lanes)),
         channel_loop_(kernel.outer_loops.back()),
         pixel_loop_(kernel.outer_loops.end()[-2]),
@@ -45,13 +46,10 @@ class WindowEmitter {
       llvm::Value* count =
           EmitMin(builder_, builder_.CreateNSWSub(pixels, first), Int(schedule_.tile_rows));
       ListAddresses(first, count);
-      EmitLoop(builder_, {Int(0), nodes_.Turns(channel_loop_), schedule_.lanes},
-               [&](llvm::Value* channel) {
-                 const NodeEmitter::Scope channel_scope(nodes_);
-                 nodes_.BindVector(channel_loop_, channel, schedule_.lanes);
-                 EmitSums(channel);
-                 EmitEpilogue(first, count);
-               });
+      channels_.ForEach(Int(0), nodes_.Turns(channel_loop_), [&] {
+        EmitSums();
+        EmitEpilogue(first, count);
+      });
       EmitIncrement(builder_, position, extents);
     });
   }
@@ -111,7 +109,7 @@ class WindowEmitter {
     });
   }
 
-  void EmitSums(llvm::Value* channel) {
+  void EmitSums() {
     Values sums(schedule_.tile_rows, llvm::Constant::getNullValue(vector_));
     ForEachRun(sums, [&](const Run& run) {
       Values weights;
@@ -125,8 +123,7 @@ class WindowEmitter {
         if (readers.empty()) continue;
         llvm::Value* start =
             builder_.CreateLoad(builder_.getPtrTy(), AddressAt(run.addresses, place));
-        llvm::Value* input = builder_.CreateAlignedLoad(
-            vector_, builder_.CreateGEP(element_, start, channel), llvm::Align(ByteWidth(dtype_)));
+        llvm::Value* input = channels_.Load(channels_.InPixel(start));
         for (const auto& [pixel, tap] : readers) {
           sums[pixel] = nodes_.elementwise().Emit(ir::Opcode::kFma, dtype_, dtype_,
                                                   std::array{input, weights[tap], sums[pixel]});
@@ -159,8 +156,8 @@ class WindowEmitter {
   const Schedule& schedule_;
   NodeEmitter& nodes_;
   WindowSum window_;
+  ChannelVectors channels_;
   DType dtype_;
-  llvm::Type* element_;
   llvm::Type* vector_;
   NodeId channel_loop_;
   NodeId pixel_loop_;

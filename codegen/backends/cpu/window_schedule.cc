@@ -9,7 +9,21 @@ namespace frit::cpu {
 namespace {
 
 constexpr int64_t kMostTapsInRun = 11;
-constexpr int kLeastVectorBytes = 32;
+
+// The place among the index's terms of the channel's group, if nothing else depends on the channel.
+std::optional<size_t> FindGroupTerm(const Kernel& kernel, const KernelNode& image) {
+  const NodeId channels = kernel.outer_loops.back();
+  const std::span<const NodeId> terms = kernel[image.operands[0]].operands;
+  const auto varies = [&](NodeId term) { return (kernel[term].loops & LoopBit(channels)) != 0; };
+  if (std::ranges::count_if(terms, varies) != 1) return std::nullopt;
+  const auto term = std::ranges::find_if(terms, varies);
+  const KernelNode& quotient = kernel[*term];
+  const bool is_group = quotient.kind == KernelNode::Kind::kElementwise &&
+                        quotient.opcode == ir::Opcode::kDiv &&
+                        kernel.IsCounter(quotient.operands[0], channels) &&
+                        kernel[quotient.operands[1]].kind == KernelNode::Kind::kConstant;
+  return is_group ? std::optional(term - terms.begin()) : std::nullopt;
+}
 
 // The registers hold the sums, a run of the filter and one input.
 Schedule ChooseWindowTile(int64_t pixels, int64_t taps, int64_t channels, int native,
@@ -48,11 +62,28 @@ std::optional<WindowSum> FindWindowSum(const Kernel& kernel) {
   const KernelNode& filter = kernel[factors->rhs];
   if ((filter.loops & pixels) != 0 || filter.guard() >= 0) return std::nullopt;
   const KernelNode& image = kernel[factors->lhs];
-  if (!kernel.HasUnitStride(image, channels) || !kernel.HasUnitStride(filter, channels) ||
+  if ((!kernel.HasUnitStride(image, channels) && !FindGroupTerm(kernel, image)) ||
+      !kernel.HasUnitStride(filter, channels) ||
       (image.guard() >= 0 && (kernel[image.guard()].loops & LoopBit(channels)) != 0)) {
     return std::nullopt;
   }
   return WindowSum{factors->sum, factors->lhs, factors->rhs};
+}
+
+bool FitChannels(const Kernel& kernel, const WindowSum& window, Schedule& schedule) {
+  const int64_t channels = kernel.Turns(kernel.outer_loops.back());
+  schedule.cpu().tail_lanes = channels % schedule.lanes == 0 ? 0 : schedule.lanes;
+  if (2 * channels < schedule.lanes) return false;
+  const KernelNode& index = kernel[kernel[window.image].operands[0]];
+  const std::optional<size_t> term = FindGroupTerm(kernel, kernel[window.image]);
+  if (!term) return true;
+  const int64_t outputs = kernel[kernel[index.operands[*term]].operands[1]].number.value;
+  const int64_t inputs = index.factors[*term].value;
+  schedule.cpu().group_outputs = static_cast<int>(outputs);
+  schedule.cpu().group_inputs = static_cast<int>(inputs);
+  return inputs > 0 && inputs <= outputs &&
+         (schedule.lanes % outputs == 0 || outputs % schedule.lanes == 0) &&
+         channels % outputs == 0;
 }
 
 std::optional<WindowSteps> FindWindowSteps(const Kernel& kernel, const KernelNode& image,
@@ -82,11 +113,11 @@ std::optional<Work> ScheduleWindow(Kernel& kernel, bool is_contraction, const Ta
   const NodeId pixels = kernel.outer_loops.end()[-2];
   const int64_t channels = kernel.Turns(kernel.outer_loops.back());
   const int64_t taps = kernel.Turns(kernel.row_loops.back());
-  int native = NativeLanes(target, bytes);
-  if (channels % native != 0) native = std::min(native, kLeastVectorBytes / bytes);
-  if (channels % native != 0 || channels * bytes > kZeroBytes) return std::nullopt;
-
+  const int native = NativeLanes(target, bytes);
   Schedule schedule = ChooseWindowTile(kernel.Turns(pixels), taps, channels, native, target);
+  if (!FitChannels(kernel, *window, schedule) ||
+      RoundUp(channels, schedule.lanes) * bytes > kZeroBytes)
+    return std::nullopt;
   const std::optional<WindowSteps> steps =
       FindWindowSteps(kernel, kernel[window->image], pixels, kernel.row_loops.back());
   const bool shares =
@@ -102,7 +133,7 @@ std::optional<Work> ScheduleWindow(Kernel& kernel, bool is_contraction, const Ta
   const int64_t lines = kernel.Points(kernel.outer_loops) / channels / kernel.Turns(pixels);
   const int64_t tiles = lines * CeilDiv(kernel.Turns(pixels), schedule.tile_rows);
   return Work{.items = tiles,
-              .cycles = tiles * schedule.tile_rows * channels / native * (terms + 4) / 2};
+              .cycles = tiles * schedule.tile_rows * CeilDiv(channels, native) * (terms + 4) / 2};
 }
 
 }  // namespace frit::cpu

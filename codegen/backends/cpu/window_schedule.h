@@ -21,7 +21,8 @@ namespace frit::cpu {
 inline constexpr int kMaxWindowAddresses = 1024;
 
 // A kernel's one reduction, when that sums products of two loads that are contiguous along the
-// channels, and only one of them moves with the pixel.
+// channels, and only one of them moves with the pixel. That one may also read an element for each
+// small group of channels.
 struct WindowSum {
   NodeId sum;
   NodeId image;
@@ -29,6 +30,10 @@ struct WindowSum {
 };
 
 std::optional<WindowSum> FindWindowSum(const Kernel& kernel);
+
+// Sets all that follows from the channels, once the lanes are chosen. Returns whether they suit a
+// window's kernel.
+bool FitChannels(const Kernel& kernel, const WindowSum& window, Schedule& schedule);
 
 // From one pixel to the next, and from one tap to the next.
 struct WindowSteps {

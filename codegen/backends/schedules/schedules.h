@@ -30,6 +30,9 @@ struct CpuSchedule {
   int tap_step = 1;
   int last_taps = 0;
   bool repeats_taps = false;
+  // Each so many of its channels read one element of the image, and the next lies so much further.
+  int group_outputs = 1;
+  int group_inputs = 1;
 
   void Fields(const auto& show) const {
     show("tail_lanes", tail_lanes);
@@ -44,6 +47,8 @@ struct CpuSchedule {
     if (tap_step > 1) show("tap_step", tap_step);
     if (last_taps > 0) show("last_taps", last_taps);
     if (repeats_taps) show("repeats_taps", 1);
+    if (group_outputs > 1) show("group_outputs", group_outputs);
+    if (group_inputs > 1) show("group_inputs", group_inputs);
   }
   bool operator==(const CpuSchedule&) const = default;
 };

@@ -1,4 +1,4 @@
-// Depthwise convolutions of random geometry, and their gradients.
+// Depthwise and grouped convolutions of random geometry, and their gradients.
 
 #include <gtest/gtest.h>
 
@@ -45,12 +45,16 @@ std::vector<Schedule> CheckSlides(const std::vector<Shape>& shapes,
 }
 
 TEST(SlideTest, AgreesWithTheEvaluatorOnAnyWindow) {
-  constexpr size_t kCases = 40;
+  constexpr size_t kCases = 64;
   Random random(1);
   size_t forward = 0;
   size_t backward = 0;
   for (size_t i = 0; i < kCases; ++i) {
-    const int64_t channels = 8 * random.Between(1, 12);
+    const int64_t outputs = i % 2 == 0 ? 1 : random.Among({2, 3, 4, 8, 16});  // Of each group.
+    const int64_t inputs = i % 2 == 0 ? 1 : random.Among({1, 2, 3, 4, 8});
+    const int64_t groups =
+        (i % 4 < 2 ? 8 * random.Between(1, 12) : random.Between(8, 70)) / outputs +
+        (outputs > 1 ? 2 : 0);
     Shape image = {random.Between(1, 2)};
     Shape result = image;
     Window window;
@@ -65,10 +69,10 @@ TEST(SlideTest, AgreesWithTheEvaluatorOnAnyWindow) {
       image.push_back(random.Between(size, longest));
       result.push_back((image.back() + window.low.back() + window.high.back() - size) / stride + 1);
     }
-    image.push_back(channels);
-    result.push_back(channels);
-    const Shape filter = {window.sizes[0], window.sizes[1], 1, channels};
-    const ConvAttrs attrs{window, channels};
+    image.push_back(groups * inputs);
+    result.push_back(groups * outputs);
+    const Shape filter = {window.sizes[0], window.sizes[1], inputs, result.back()};
+    const ConvAttrs attrs{window, groups};
     const auto layer = [&](const Values& x) { return Max(Conv(x[0], x[1], attrs), 0) + x[2]; };
     const auto by_filter = [&](const Values& x) {
       return ConvFilterGrad(x[0], x[1], filter, attrs);
@@ -76,8 +80,8 @@ TEST(SlideTest, AgreesWithTheEvaluatorOnAnyWindow) {
     forward += CheckSlides({image, filter, result}, layer).size();
     backward += CheckSlides({image, result}, by_filter).size();
   }
-  EXPECT_GT(forward, kCases / 4);
-  EXPECT_GT(backward, kCases / 8);
+  EXPECT_GT(forward, kCases / 8);
+  EXPECT_GT(backward, kCases / 16);
 }
 
 TEST(SlideTest, AnInfinityAtEitherEndOfARowReachesOnlyItsOwnTaps) {

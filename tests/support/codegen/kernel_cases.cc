@@ -77,6 +77,15 @@ const std::vector<KernelCase>& KernelCases() {
       {"StridedDepthwiseFilterGradient",
        {{2, 8, 32, 24}, {2, 4, 16, 24}},
        [](const Values& x) { return DepthwiseFilterGradient(x, 2); }},
+      {"SmallGroups",
+       {{2, 5, 9, 20}, {3, 3, 4, 20}},
+       [](const Values& x) { return SameConv(x[0], x[1], 1, 5); }},
+      {"FilterGradientOfSmallGroups",
+       {{2, 5, 9, 12}, {2, 5, 9, 24}},
+       [](const Values& x) {
+         const Window window{{3, 3}, {1, 1}, {1, 1}, {1, 1}, {1, 1}};
+         return ConvFilterGrad(x[0], x[1], {3, 3, 2, 24}, {window, 6});
+       }},
       {"MaxPoolGradient",
        {{2, 9, 11, 21}, {2, 5, 6, 21}},
        [](const Values& x) { return MaxPoolGradient(x, 3, 2); }},

@@ -5,12 +5,15 @@
 #include "codegen/composites/arrays.h"
 #include "codegen/composites/pooling.h"
 #include "codegen/ir/rewrite.h"
+#include "codegen/passes/expand_conv_gradients.h"
 
 namespace frit::ir {
 namespace {
 
 // Half a vector of the widest, and the least that a depthwise tile takes.
 constexpr int64_t kLeastLanes = 8;
+// So few repeats are interleaved in registers, and stored as whole vectors.
+constexpr int64_t kMostInterleaved = 4;
 
 bool IsGrouped(const Instruction& op) {
   if (op.opcode != Opcode::kConv || !IsFloat(op.type.dtype) || op.type.rank() < 3 ||
@@ -20,13 +23,7 @@ bool IsGrouped(const Instruction& op) {
   const int64_t groups = op.attrs<ConvAttrs>().groups;
   const Extent features = op.type.shape.back();
   const bool is_depthwise = features == groups && op.operand(0).type.shape.back() == groups;
-  return groups > 1 && !is_depthwise &&
-         (features % kLeastLanes == 0 || features >= kLeastLanes * groups);
-}
-
-// The last axis as two, of which the first counts the groups.
-Value ByGroup(Value x, int64_t groups) {
-  return Reshape(x, JoinDims({SubDims(x.shape(), 0, x.rank() - 1), {groups, x.dim(-1) / groups}}));
+  return groups > 1 && !is_depthwise && features >= kLeastLanes;
 }
 
 Value AsProducts(Value x, Value filter, const Shape& output, const ConvAttrs& conv) {
@@ -39,20 +36,17 @@ Value AsProducts(Value x, Value filter, const Shape& output, const ConvAttrs& co
              JoinDims({taps, Dims{channel, group, group + 1}}), group + 2);
 }
 
-// Along a new last axis. A few pieces are interleaved in registers, and stored as whole vectors.
-Value RepeatEach(Value x, Extent times) {
-  constexpr int64_t kMostInterleaved = 4;
-  if (times <= kMostInterleaved) return Stack(std::vector(times, x), x.rank());
-  return Broadcast(x, JoinDims({x.shape(), {times}}), AxisRange(0, x.rank()));
-}
-
 Value AsDepthwise(Value x, Value filter, ConvAttrs conv) {
   const int width = x.rank() - 2;
   const Extent outputs = filter.dim(-1);
   const Extent channels = filter.dim(-2);
   x = MoveAxis(ByGroup(x, conv.groups), width + 2, width);
   const Shape pixels = SubDims(x.shape(), 0, width + 2);
-  x = RepeatEach(x, outputs / conv.groups);
+  const Extent features = outputs / conv.groups;
+  const bool in_registers = RepeatsInRegisters(channels, features);
+  const bool interleaves = !in_registers && features <= kMostInterleaved;
+  x = interleaves ? Stack(std::vector(features, x), x.rank())
+                  : Broadcast(x, JoinDims({x.shape(), {features}}), AxisRange(0, x.rank()));
   filter = InsertAxis(MoveAxis(filter, width, width - 1), width + 1);
 
   Window& window = conv.window;
@@ -64,7 +58,7 @@ Value AsDepthwise(Value x, Value filter, ConvAttrs conv) {
   insert(window.high, 0);
   conv.groups = outputs;
   const Value repeated = Reshape(x, JoinDims({pixels, {outputs}}));
-  return Conv(x.opcode() == Opcode::kConcat ? repeated : Copy(repeated), Copy(filter), conv);
+  return Conv(in_registers || interleaves ? repeated : Copy(repeated), Copy(filter), conv);
 }
 
 }  // namespace
@@ -74,7 +68,9 @@ bool ExpandGroups(Function& function) {
       function, IsGrouped, [](Function&, const Instruction& old, std::span<const Value> operands) {
         const auto& conv = old.attrs<ConvAttrs>();
         const Shape& output = old.type.shape;
-        const bool has_columns = output.back() >= kLeastLanes * conv.groups;
+        const bool has_columns =
+            output.back() >= kLeastLanes * conv.groups &&
+            !RepeatsInRegisters(operands[1].dim(-2), output.back() / conv.groups);
         return Reshape(has_columns ? AsProducts(operands[0], operands[1], output, conv)
                                    : AsDepthwise(operands[0], operands[1], conv),
                        output);
