@@ -89,10 +89,35 @@ Value GilesQuotient(Value a) {
   return Select(Lt(w, 5), central, tail);
 }
 
+// In f32, asin(|x|) up to a half, and beyond that half of acos(|x|), which is asin(sqrt(z)).
+struct SmallArcsine {
+  explicit SmallArcsine(Value x) : is_outer(Gt(Abs(x), 0.5)) {
+    const Value z = Select(is_outer, 0.5 - 0.5 * Abs(x), Square(x));
+    const Value sine = Select(is_outer, Sqrt(z), Abs(x));
+    // A least-squares fit at Chebyshev's points, whose error is an eighth of a rounding.
+    const Value rest =
+        Polynomial(z, {0.0407205648, 0.0250951395, 0.0452678681, 0.0749710058, 0.166667006});
+    angle = sine * z * rest + sine;
+  }
+
+  Value is_outer;
+  Value angle;
+};
+
 }  // namespace
 
-Value Asin(Value x) { return Atan2(x, Sqrt((1 - x) * (1 + x))); }
-Value Acos(Value x) { return Atan2(Sqrt((1 - x) * (1 + x)), x); }
+Value Asin(Value x) {
+  if (x.dtype() != DType::kFloat32) return Atan2(x, Sqrt((1 - x) * (1 + x)));
+  const auto [is_outer, angle] = SmallArcsine(x);
+  return WithSignOf(Select(is_outer, pi / 2 - 2 * angle, angle), x);
+}
+
+Value Acos(Value x) {
+  if (x.dtype() != DType::kFloat32) return Atan2(Sqrt((1 - x) * (1 + x)), x);
+  const auto [is_outer, angle] = SmallArcsine(x);
+  return Select(is_outer, Select(Lt(x, 0), pi - 2 * angle, 2 * angle),
+                pi / 2 - WithSignOf(angle, x));
+}
 
 Value Sinh(Value x) {
   const Value a = Abs(x);

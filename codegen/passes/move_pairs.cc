@@ -33,6 +33,12 @@ Value SourceOfParts(Value first, Value second) {
                  Paired(first.shape()));
 }
 
+// Whether a slice takes so little of each row that its own speed does not matter.
+bool IsMargin(const Instruction& slice) {
+  constexpr int64_t kMostPart = 16;
+  return slice.type.shape.back() * kMostPart <= slice.operand(0).type.shape.back();
+}
+
 // `op` with one more axis, which it leaves alone. Nothing if it is better on the parts, as it is
 // where whole vectors of those would be repeated, padded or shuffled.
 std::optional<Attributes> AttributesForPairs(const Instruction& op) {
@@ -41,7 +47,7 @@ std::optional<Attributes> AttributesForPairs(const Instruction& op) {
     case Opcode::kTranspose: std::get<AxesAttrs>(attributes).axes.push_back(op.type.rank()); break;
     case Opcode::kSlice: {
       auto& slice = std::get<SliceAttrs>(attributes);
-      if (op.type.rank() == 0 || slice.strides.back() != 1) return std::nullopt;
+      if (op.type.rank() == 0 || (slice.strides.back() != 1 && !IsMargin(op))) return std::nullopt;
       slice.starts.push_back(0);
       slice.strides.push_back(1);
       break;

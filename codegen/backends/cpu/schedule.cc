@@ -128,7 +128,7 @@ void ChooseLanes(Kernel& kernel, int native) {
 }
 
 // Whether following one vector down the rows would leap too far for the prefetchers and the cache.
-bool WantsStrips(const Kernel& kernel) {
+bool WantsStrips(const Kernel& kernel, const Target& target) {
   constexpr int64_t kLeapBytes = 512;
   constexpr int64_t kFewRows = 16;
   const NodeId loop = kernel.VectorLoop();
@@ -137,7 +137,10 @@ bool WantsStrips(const Kernel& kernel) {
   return std::ranges::any_of(kernel.nodes, [&](const KernelNode& node) {
     if (!node.IsAccess() || !kernel.HasUnitStride(node, loop)) return false;
     const Number* leap = kernel.StrideAlong(node.operands[0], kernel.row_loops.back());
-    return leap == nullptr || std::abs(leap->value) * ByteWidth(node.dtype) >= kLeapBytes;
+    const int bytes = ByteWidth(node.dtype);
+    const bool is_distant = kernel.buffers[node.buffer].elements * bytes > 4 * target.l2_bytes;
+    return leap == nullptr ||
+           std::abs(leap->value) * bytes >= (is_distant ? kLeapBytes / 2 : kLeapBytes);
   });
 }
 
@@ -263,7 +266,7 @@ Work ScheduleLoops(Kernel& kernel, Order order, const Target& target) {
              loop >= 0 && kernel.Turns(loop) != schedule.lanes) {
     const int64_t extent = kernel.Turns(loop);
     int64_t wanted = CeilDiv(kCyclesPerItem * points, std::max<int64_t>(work.cycles, 1));
-    if (WantsStrips(kernel)) {
+    if (WantsStrips(kernel, target)) {
       // Narrow strips read memory less well, and wide ones leave threads idle.
       const int64_t widest = std::max(std::clamp<int64_t>(points / 8, 128, 512),
                                       std::min<int64_t>(points / 64, cpu::kMaxStripColumns));
