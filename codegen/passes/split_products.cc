@@ -12,6 +12,8 @@ namespace {
 constexpr int64_t kLongDepth = 1024;
 constexpr int64_t kLeastBlockDepth = 512;
 constexpr int64_t kLongerThanABlock = 4096;
+// A longer sum is over a batch, and its few rows would make few shares.
+constexpr int64_t kLongerThanALayer = 16384;
 // A result this small is a weight's and not a batch's.
 constexpr int64_t kMostResultElements = int64_t{1} << 18;
 constexpr int64_t kLeastSide = 16;
@@ -47,7 +49,7 @@ Cut ChooseCut(const Instruction& dot, bool has_weights, const SplitPolicy& polic
   // A matrix times a few vectors reads the matrix once whatever is done.
   if (depth < kLongDepth || dot.type.size() > kMostResultElements) return {};
   if (smaller < kLeastSide * depth && dot.type.size() > kLeastSide * kLeastSide &&
-      (has_weights || !StreamsRows(dot, first)))
+      (has_weights || (depth < kLongerThanALayer && !StreamsRows(dot, first))))
     return {};
   return {first,
           LargestDivisor(first_extent, Least(depth / kLeastBlockDepth,

@@ -25,6 +25,13 @@ llvm::Value* MultiplyAddEmitter::LoadLeft(llvm::Value* address) {
       lanes_, builder_.CreateAlignedLoad(word, address, llvm::Align(ByteWidth(lhs_))));
 }
 
+llvm::Value* MultiplyAddEmitter::LoadLeftPair(llvm::Value* address) {
+  llvm::Value* pair =
+      builder_.CreateAlignedLoad(builder_.getDoubleTy(), address, llvm::Align(ByteWidth(lhs_)));
+  return builder_.CreateBitCast(builder_.CreateVectorSplat(lanes_ / 2, pair),
+                                elementwise_.RegisterType(sum_, lanes_));
+}
+
 llvm::Value* MultiplyAddEmitter::LoadRight(llvm::Value* address) {
   llvm::Value* right =
       builder_.CreateAlignedLoad(elementwise_.RegisterType(rhs_, lanes_ * TermsPerLane(lhs_)),

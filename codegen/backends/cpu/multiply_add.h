@@ -13,6 +13,7 @@ class MultiplyAddEmitter {
 
   // The left factors of one lane, in every lane.
   llvm::Value* LoadLeft(llvm::Value* address);
+  llvm::Value* LoadLeftPair(llvm::Value* address);  // Two floats, in every two lanes.
   llvm::Value* LoadRight(llvm::Value* address);
   llvm::Value* MultiplyAdd(llvm::Value* left, llvm::Value* right, llvm::Value* sum);
 

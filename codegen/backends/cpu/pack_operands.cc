@@ -44,7 +44,9 @@ Value MakePanels(Value operand, int column_axis, const Dims& summed, Extent widt
   const Extent columns = operand.dim(column_axis);
   Extents high(rank);
   high[column_axis] = RoundUp(columns, width) - columns;
-  const Value padded = Pad(operand, 0.0, Dims(rank), high);
+  // Padding would hide from the kernel how a tangled view divides its axes.
+  const bool is_tangled = high[column_axis] != 0 && !ViewStrides(*operand.get());
+  const Value padded = Pad(is_tangled ? Copy(operand) : operand, 0.0, Dims(rank), high);
 
   ir::Shape split;
   Dims moved;  // Where each axis starts in that.
@@ -125,6 +127,17 @@ bool CanStayUnpacked(Value rhs, int column_axis, const Dims& summed, const Instr
                                             summed.size() == 1 && rhs.dtype() == dot.type.dtype);
 }
 
+// See PairedPanelColumns. The last summed axis must hold whole pairs, side by side in `lhs`.
+int PairedWidth(Value lhs, int summed_axis, Value rhs, Extent columns, const Target& target) {
+  constexpr int64_t kLeastTerms = 4;
+  const int width = cpu::PairedPanelColumns(target, lhs.dtype(), rhs.dtype(), columns);
+  if (width == 0) return 0;
+  const Extent terms = lhs.dim(summed_axis);
+  const std::optional<Extents> strides = ViewStrides(*lhs.get());
+  return terms >= kLeastTerms && terms % 2 == 0 && strides && (*strides)[summed_axis] == 1 ? width
+                                                                                           : 0;
+}
+
 Value PackDot(const Instruction& dot, std::span<const Value> operands,
               const std::vector<bool>& stable, const Target& target, Packer& pack) {
   const int rank = dot.type.rank();
@@ -146,6 +159,12 @@ Value PackDot(const Instruction& dot, std::span<const Value> operands,
       target, dot.type.dtype, dot.type.shape.back());
   if (const int terms = cpu::TermsPerLane(lhs.dtype()); terms > 1) {
     return Dot(lhs, pack(rhs, column_axis, summed, width, terms), lhs_labels, rhs_labels, rank);
+  }
+  if (const int paired = is_stable ? PairedWidth(lhs, SummedAxes(lhs_labels, rank).back(), rhs,
+                                                 dot.type.shape.back(), target)
+                                   : 0;
+      paired > 0) {
+    return Dot(lhs, pack(rhs, column_axis, summed, paired, 2), lhs_labels, rhs_labels, rank);
   }
   if (is_stable || !CanStayUnpacked(rhs, column_axis, summed, dot, target))
     rhs = pack(rhs, column_axis, summed, width);
@@ -173,6 +192,8 @@ Value PackConv(const Instruction& conv, std::span<const Value> operands, const T
   if (IsStridedView(WithoutReshapes(*input.get()))) input = Copy(input);
 
   const Dims summed = ir::AxisRange(0, rank - 1);
+  if (const int paired = PairedWidth(input, rank - 1, operands[1], outputs, target); paired > 0)
+    return Conv(input, pack(operands[1], rank - 1, summed, paired, 2), attrs);
   const Extent width = cpu::WeightPanelColumns(target, conv.type.dtype, outputs);
   return Conv(input, pack(operands[1], rank - 1, summed, width, cpu::TermsPerLane(input.dtype())),
               attrs);

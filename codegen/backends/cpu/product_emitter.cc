@@ -1,3 +1,4 @@
+#include <llvm/Analysis/VectorUtils.h>
 #include <llvm/IR/InlineAsm.h>
 
 #include <algorithm>
@@ -56,10 +57,11 @@ class ProductEmitter {
         element_(nodes.elementwise().RegisterType(dtype_, 1)),
         multiplier_(builder, nodes.target(), kernel[product_.lhs].dtype, kernel[product_.rhs].dtype,
                     dtype_),
-        terms_(TermsPerLane(kernel[product_.lhs].dtype)),
+        terms_(TermsPerStep(kernel, product_)),
         lanes_(NativeLanes(nodes.target(), ByteWidth(dtype_))),
         vector_(nodes.elementwise().RegisterType(dtype_, lanes_)),
-        vectors_(schedule_.tile_columns / lanes_),
+        vectors_(VectorsPerRow(nodes.target(), dtype_, schedule_)),
+        sum_vectors_(static_cast<int>(CeilDiv(schedule_.tile_columns, lanes_))),
         short_rows_(ShortTileRows(nodes.target(), dtype_, schedule_)),
         loops_(kernel),
         streams_(FindStreams(kernel, loops_)),
@@ -275,7 +277,8 @@ class ProductEmitter {
       if (schedule_.cpu().finishes_tiles) return FinishTile(strip, column, sums);
       for (int i = 0; i < std::ssize(sums); ++i) {
         builder_.CreateAlignedStore(
-            sums[i], VectorAt(element_, SumsAt(strip, Int(i / vectors_), column), i % vectors_),
+            sums[i],
+            VectorAt(element_, SumsAt(strip, Int(i / sum_vectors_), column), i % sum_vectors_),
             ElementAlignment());
       }
     });
@@ -298,28 +301,45 @@ class ProductEmitter {
     for (size_t i = sums; i < sums * ways; ++i)
       state[i % sums] = nodes_.Combine(product_.sum, state[i % sums], state[i]);
     state.resize(sums);
-    return state;
+    return schedule_.cpu().sums_pairs ? AddPairs(state) : state;
+  }
+
+  // Gives each row's columns one lane each.
+  Values AddPairs(const Values& sums) {
+    Values added;
+    for (size_t row = 0; row < sums.size(); row += vectors_) {
+      for (int v = 0; v < vectors_; v += 2) {
+        const auto lanes = [&](int first) {
+          return builder_.CreateShuffleVector(sums[row + v],
+                                              sums[row + std::min(v + 1, vectors_ - 1)],
+                                              llvm::createStrideMask(first, 2, lanes_));
+        };
+        llvm::Value* evens = lanes(0);
+        added.push_back(nodes_.Combine(product_.sum, evens, lanes(1)));
+      }
+    }
+    return added;
   }
 
   void FinishTile(const Strip& strip, llvm::Value* column, const Values& sums) {
     const std::vector<NodeId> sinks = Stages(kernel_, 0, 0).final_sinks;
     Values firsts;
-    Values masks(vectors_);
-    for (int v = 0; v < vectors_; ++v) {
+    Values masks(sum_vectors_);
+    for (int v = 0; v < sum_vectors_; ++v) {
       firsts.push_back(Plus(column, Int(int64_t{v} * lanes_)));
       if (schedule_.cpu().tail_lanes > 0)
         masks[v] = nodes_.MaskBelow(firsts[v], strip.columns.end, lanes_);
     }
-    for (int i = 0; i < std::ssize(sums) / vectors_; ++i) {
+    for (int i = 0; i < std::ssize(sums) / sum_vectors_; ++i) {
       EmitIf(builder_,
              i == 0 ? builder_.getTrue() : builder_.CreateICmpSLT(Int(i), strip.row_count), [&] {
                const NodeEmitter::Scope row_scope(nodes_);
                nodes_.BindAll(loops_.rows, strip.rows[i]);
                nodes_.Hoist();
-               for (int v = 0; v < vectors_; ++v) {
+               for (int v = 0; v < sum_vectors_; ++v) {
                  const NodeEmitter::Scope scope(nodes_);
                  nodes_.BindVector(column_loop_, firsts[v], lanes_, masks[v]);
-                 nodes_.Bind(product_.sum, sums[(i * vectors_) + v]);
+                 nodes_.Bind(product_.sum, sums[(i * sum_vectors_) + v]);
                  nodes_.EmitSinks(sinks);
                }
              });
@@ -421,9 +441,10 @@ class ProductEmitter {
   Values LoadWeights(llvm::Value* panel, bool is_on_stack) {
     Values weights;
     for (int v = 0; v < vectors_; ++v) {
-      weights.push_back(
-          multiplier_.LoadRight(is_on_stack ? builder_.CreateConstGEP1_32(vector_, panel, v)
-                                            : VectorAt(TypeOf(product_.rhs), panel, v * terms_)));
+      weights.push_back(multiplier_.LoadRight(
+          is_on_stack ? builder_.CreateConstGEP1_32(vector_, panel, v)
+                      : VectorAt(TypeOf(product_.rhs), panel,
+                                 v * TermsPerLane(kernel_[product_.lhs].dtype))));
     }
     return weights;
   }
@@ -438,8 +459,9 @@ class ProductEmitter {
   void EmitStep(const Values& lhs, llvm::Value* along, const Values& weights,
                 std::span<llvm::Value*> sums) {
     for (size_t i = 0; i < lhs.size(); ++i) {
-      llvm::Value* input =
-          multiplier_.LoadLeft(builder_.CreateGEP(TypeOf(product_.lhs), lhs[i], along));
+      llvm::Value* address = builder_.CreateGEP(TypeOf(product_.lhs), lhs[i], along);
+      llvm::Value* input = schedule_.cpu().sums_pairs ? multiplier_.LoadLeftPair(address)
+                                                      : multiplier_.LoadLeft(address);
       for (int v = 0; v < vectors_; ++v) {
         llvm::Value*& sum = sums[(i * vectors_) + v];
         sum = multiplier_.MultiplyAdd(input, weights[v], sum);
@@ -514,8 +536,9 @@ class ProductEmitter {
   int terms_;  // That a lane sums at each step.
   int lanes_;  // Of one register. The epilogue has the schedule's.
   llvm::Type* vector_;
-  int vectors_;     // In each row of the tile.
-  int short_rows_;  // 0 if all tiles are tall.
+  int vectors_;      // In each row of the tile.
+  int sum_vectors_;  // The same, once pairs are added up.
+  int short_rows_;   // 0 if all tiles are tall.
   ProductLoops loops_;
   std::vector<NodeId> streams_;
   NodeId column_loop_;

@@ -64,12 +64,12 @@ bool CanOverlapPanels(const Kernel& kernel, const Product& product, const Target
 bool LiesInPanels(const Kernel& kernel, const Product& product, int width) {
   const Number* step =
       kernel.StrideAlong(kernel[product.rhs].operands[0], DepthLoop(kernel, product));
-  return step != nullptr && step->Is(int64_t{width} * TermsPerLane(kernel[product.lhs].dtype));
+  return step != nullptr && step->Is(int64_t{width} * TermsPerStep(kernel, product));
 }
 
 // Whether the terms that a lane takes at a step lie side by side, and a step is one row of a panel.
 bool HasWholeLanes(const Kernel& kernel, const Product& product, int width) {
-  const int terms = TermsPerLane(kernel[product.lhs].dtype);
+  const int terms = TermsPerStep(kernel, product);
   if (terms == 1) return true;
   const NodeId within = kernel.row_loops.back();
   const KernelNode& lhs = kernel[product.lhs];
@@ -94,7 +94,7 @@ bool CanTile(const Kernel& kernel, const Product& product, int width, bool overl
     }
   }
   return IsPanel(kernel, kernel[product.rhs], kernel.outer_loops.back(), width,
-                 TermsPerLane(lhs.dtype), overlaps);
+                 TermsPerStep(kernel, product), overlaps);
 }
 
 bool PacksOnTheWay(const Kernel& kernel, const Product& product, const Target& target) {
@@ -111,18 +111,37 @@ bool PacksOnTheWay(const Kernel& kernel, const Product& product, const Target& t
                                             target) == Packing::kOnTheWay;
 }
 
-// That of the panels, if the right operand lies as weights do.
-int ChooseWidth(const Kernel& kernel, const Product& product, bool overlaps, bool packs,
-                const Target& target) {
+struct Panels {
+  int width;
+  bool overlap = false;  // See CanOverlapPanels.
+  bool are_packed_on_the_way = false;
+};
+
+// Goes by how the right operand lies, and notes in the schedule if that is in pairs. Gives nothing
+// if tiles cannot read it.
+std::optional<Panels> ChoosePanels(Kernel& kernel, const Product& product, const Target& target) {
   const DType dtype = kernel[product.sum].dtype;
   const int64_t columns = kernel.Turns(kernel.outer_loops.back());
+  const int paired =
+      PairedPanelColumns(target, kernel[product.lhs].dtype, kernel[product.rhs].dtype, columns);
+  kernel.schedule.cpu().sums_pairs = paired > 0;
+  if (paired > 0 && CanTile(kernel, product, paired, false)) return Panels{paired};
+  kernel.schedule.cpu().sums_pairs = false;
+
+  const bool overlaps = CanOverlapPanels(kernel, product, target);
   const int of_weights = WeightPanelColumns(target, dtype, columns);
-  if (CanTile(kernel, product, of_weights, overlaps) && LiesInPanels(kernel, product, of_weights))
-    return of_weights;
-  const int width = PanelColumns(target, dtype, columns);
-  const bool overflows =
-      packs && kernel.Points(kernel.row_loops) * width * ByteWidth(dtype) > kMaxPackedBytes;
-  return overflows ? 2 * NativeLanes(target, ByteWidth(dtype)) : width;
+  if (CanTile(kernel, product, of_weights, false) && LiesInPanels(kernel, product, of_weights))
+    return Panels{of_weights, overlaps && columns >= of_weights};
+  Panels panels{PanelColumns(target, dtype, columns), overlaps,
+                PacksOnTheWay(kernel, product, target)};
+  if (panels.are_packed_on_the_way &&
+      kernel.Points(kernel.row_loops) * panels.width * ByteWidth(dtype) > kMaxPackedBytes)
+    panels.width = 2 * NativeLanes(target, ByteWidth(dtype));
+  if (columns < panels.width && CanTile(kernel, product, panels.width, false) &&
+      LiesInPanels(kernel, product, panels.width))
+    panels.overlap = false;  // It is padded.
+  return CanTile(kernel, product, panels.width, panels.overlap) ? std::optional(panels)
+                                                                : std::nullopt;
 }
 
 // Whether the epilogue takes few instructions and registers, and moves only whole vectors.
@@ -194,11 +213,11 @@ Strips CoverRows(int64_t rows, int tall_rows, int short_rows) {
 // The size of the fewest equal parts of `total` that are at most `most`.
 int64_t EvenPart(int64_t total, int64_t most) { return CeilDiv(total, CeilDiv(total, most)); }
 
-void ChooseTile(Schedule& schedule, const ProductShape& shape, int width, int vectors,
+void ChooseTile(Schedule& schedule, const ProductShape& shape, int native, int vectors,
                 int most_rows) {
-  schedule.tile_columns = width;
+  const int width = RoundUp(schedule.tile_columns, native);
   // LLVM splits only powers of two into whole registers.
-  schedule.lanes = width / vectors * (vectors % 2 == 0 ? 2 : 1);
+  schedule.lanes = width % (2 * native) == 0 ? 2 * native : native;
   // The columns of a batch of products are often a sequence, whose next length would need a tail.
   schedule.cpu().tail_lanes = shape.columns % width == 0 && shape.batches == 1 ? 0 : schedule.lanes;
   schedule.tile_rows =
@@ -276,12 +295,21 @@ void AddPrefetchers(Kernel& kernel, const Product& product, const ProductShape& 
 
 }  // namespace
 
+int TermsPerStep(const Kernel& kernel, const Product& product) {
+  return kernel.schedule.cpu().sums_pairs ? 2 : TermsPerLane(kernel[product.lhs].dtype);
+}
+
+int VectorsPerRow(const Target& target, DType dtype, const Schedule& schedule) {
+  return schedule.tile_columns * (schedule.cpu().sums_pairs ? 2 : 1) /
+         NativeLanes(target, ByteWidth(dtype));
+}
+
 NodeId DepthLoop(const Kernel& kernel, const Product& product) {
-  return kernel.row_loops.end()[TermsPerLane(kernel[product.lhs].dtype) == 1 ? -1 : -2];
+  return kernel.row_loops.end()[TermsPerStep(kernel, product) == 1 ? -1 : -2];
 }
 
 int ShortTileRows(const Target& target, DType dtype, const Schedule& schedule) {
-  const int vectors = schedule.tile_columns / NativeLanes(target, ByteWidth(dtype));
+  const int vectors = VectorsPerRow(target, dtype, schedule);
   const auto rows = static_cast<int>(CeilDiv(kSumsInFlight, vectors));
   return rows < schedule.tile_rows ? rows : 0;
 }
@@ -300,21 +328,16 @@ std::optional<Work> ScheduleProduct(Kernel& kernel, const Target& target) {
   const DType right = kernel[product->rhs].dtype;
   const Multiplier multiplier = MultiplierFor(left, right, target);
   if (multiplier == Multiplier::kNone) return std::nullopt;
-  bool overlaps = CanOverlapPanels(kernel, *product, target);
-  const bool packs = PacksOnTheWay(kernel, *product, target);
-  const int width = ChooseWidth(kernel, *product, overlaps, packs, target);
-  // One panel of weights is padded.
-  if (kernel.Turns(kernel.outer_loops.back()) < width && LiesInPanels(kernel, *product, width) &&
-      CanTile(kernel, *product, width, false))
-    overlaps = false;
-  if (!CanTile(kernel, *product, width, overlaps)) return std::nullopt;
-
   if (WalksColumnsOnce(kernel, *product)) return std::nullopt;
+  const std::optional<Panels> chosen = ChoosePanels(kernel, *product, target);
+  if (!chosen) return std::nullopt;
+  const auto [width, overlaps, packs] = *chosen;
 
   const ProductShape shape = ArrangeProduct(kernel, *product);
-  const int vectors = width / NativeLanes(target, ByteWidth(dtype));
   Schedule& schedule = kernel.schedule;
-  ChooseTile(schedule, shape, width, vectors,
+  schedule.tile_columns = width;
+  const int vectors = VectorsPerRow(target, dtype, schedule);
+  ChooseTile(schedule, shape, NativeLanes(target, ByteWidth(dtype)), vectors,
              MaxTileRows(target, vectors, ScratchRegisters(multiplier, dtype, target)));
   schedule.cpu().overlaps_panels = overlaps && schedule.cpu().tail_lanes > 0;
   schedule.cpu().finishes_tiles =
@@ -347,17 +370,18 @@ std::optional<Work> ScheduleProduct(Kernel& kernel, const Target& target) {
   if (strips.count >= kMinStripsToHalve) groups = RoundUp(groups, 2);
   const int64_t group = blocks == 1 ? strips.count : CeilDiv(strips.count, groups);
 
-  schedule.blocks = {{strips.count},
-                     {strips.tall},
-                     {group},
-                     {block_panels * width},
-                     {block_panels * CeilDiv(shape.depth / TermsPerLane(left), kDepthUnroll)}};
+  schedule.blocks = {
+      {strips.count},
+      {strips.tall},
+      {group},
+      {block_panels * width},
+      {block_panels * CeilDiv(shape.depth / TermsPerStep(kernel, *product), kDepthUnroll)}};
   schedule.transposed = InterleavesBatches(kernel, *product) &&
                         SuitsStripes(shape.batches * panels * panel_bytes, target) &&
                         strips.count >= kMinStripsToHalve;
   if (!schedule.transposed) AddPrefetchers(kernel, *product, shape, target);
 
-  const int64_t tile_cycles = (shape.depth / TermsPerLane(left) *
+  const int64_t tile_cycles = (shape.depth / TermsPerStep(kernel, *product) *
                                std::max(kSumsInFlight, schedule.tile_rows * vectors) / 2) +
                               kTileOverheadCycles +
                               (shape.columns < width ? schedule.tile_rows * kMaskedRowCycles : 0);

@@ -47,6 +47,11 @@ inline constexpr int kMaxBlockColumns = 384;
 // So that the rows of a strip's sums fall in different sets of the cache.
 inline constexpr int kStripPitch = kMaxBlockColumns + 16;
 
+// How many terms of each sum a tile takes at a step.
+int TermsPerStep(const Kernel& kernel, const Product& product);
+// The registers that one row of a tile takes.
+int VectorsPerRow(const Target& target, DType dtype, const Schedule& schedule);
+
 // The row loop that a tile steps along. Where a lane sums several terms at a step, the last counts
 // those.
 NodeId DepthLoop(const Kernel& kernel, const Product& product);

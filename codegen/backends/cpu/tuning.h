@@ -65,6 +65,18 @@ inline int WeightPanelColumns(const Target& target, DType dtype, Extent columns)
   return best;
 }
 
+// So few columns would leave lanes idle, or take a load for each multiplication, unless each has
+// two lanes and takes two terms at a step. This is the width of their panel then, and otherwise 0.
+inline int PairedPanelColumns(const Target& target, DType lhs, DType rhs, Extent columns) {
+  constexpr int kPairsPerVector = 8;
+  if (target.vector_bytes != 64 || target.sums_portably || lhs != DType::kFloat32 || rhs != lhs)
+    return 0;
+  for (const int vectors : {1, 2, 3}) {
+    if (columns <= vectors * kPairsPerVector) return vectors * kPairsPerVector;
+  }
+  return 0;
+}
+
 // Whether L2 holds the right operands of a whole batch of products beside a stripe of their rows.
 inline bool SuitsStripes(Extent right_bytes, const Target& target) {
   return 8 * right_bytes <= 5 * target.l2_bytes;

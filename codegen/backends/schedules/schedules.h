@@ -14,6 +14,8 @@ struct CpuSchedule {
   bool overlaps_panels = false;
   // A product's epilogue is so light that it runs on each tile, straight from the registers.
   bool finishes_tiles = false;
+  // Each column has two lanes, one for the even terms and one for the odd.
+  bool sums_pairs = false;
   // The first strip of a run also packs the right operand's block, for the others.
   bool packs = false;
   // The sets of sums that a product's tile keeps, each for one step of its unrolled loop.
@@ -38,6 +40,7 @@ struct CpuSchedule {
     show("tail_lanes", tail_lanes);
     if (overlaps_panels) show("overlaps_panels", 1);
     if (finishes_tiles) show("finishes_tiles", 1);
+    if (sums_pairs) show("sums_pairs", 1);
     if (packs) show("packs", 1);
     if (ways > 1) show("ways", ways);
     if (strays) show("strays", 1);

@@ -53,6 +53,21 @@ TEST(ProductsTest, ShallowLayersOfAnyWidthAreRight) {
   }
 }
 
+TEST(ProductsTest, FewColumnsTakeTheirTermsInPairs) {
+  const Target target = *NamedCpuTarget("skylake-avx512");
+  for (const int64_t columns : {5, 8, 13, 16, 17, 24}) {
+    for (const int64_t depth : {6, 300}) {
+      const Function layer = Layer(23, columns, depth, Weights::kStable);
+      ExpectRight(layer);
+      EXPECT_TRUE(OnlySchedule(layer, target).cpu().sums_pairs) << columns;
+    }
+    for (const int64_t channels : {4, 18}) {
+      ExpectRight(BuildFunction({{2, 5, 7, channels}, {3, 3, channels, columns}},
+                                [](const Values& x) { return Values{SameConv(x[0], x[1], 2)}; }));
+    }
+  }
+}
+
 TEST(ProductsTest, WeightsGetTheWidthThatWastesLeast) {
   const Target target = *NamedCpuTarget("skylake-avx512");
   for (const auto& [columns, width] :
