@@ -138,7 +138,11 @@ def gradients_of_wide_pools_with_nans(x: Any) -> Any:
 
     return [
         gradient(sizes, strides, padding)
-        for sizes, strides in (((1, 3, 3, 1), (1, 2, 2, 1)), ((1, 17, 17, 1), (1, 1, 2, 1)), ((2, 4, 5, 2), (1, 4, 3, 1)))
+        for sizes, strides in (
+            ((1, 3, 3, 1), (1, 2, 2, 1)),
+            ((1, 17, 17, 1), (1, 1, 2, 1)),
+            ((2, 4, 5, 2), (1, 4, 3, 1)),
+        )
         for padding in ("SAME", "VALID")
     ]
 
