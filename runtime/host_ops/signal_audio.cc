@@ -122,15 +122,15 @@ absl::Status Spectrogram(const Node& node, KernelContext& context) {
   for (int64_t i = 0; i < window_size; ++i)
     hann[i] = 0.5 - 0.5 * std::cos(2 * std::numbers::pi * i / window_size);
   FourierTransform transform(length, /*inverse=*/false);
-  std::vector<Complex> frame(length);
+  std::vector<double> frame(length);
+  std::vector<Complex> bins((length / 2) + 1);
   const bool is_squared = node.attr<bool>("magnitude_squared");
   auto result = context.outputs[0].mutable_elements<float>().begin();
   for (int64_t n = 0; n < channels * slices; ++n) {
     const float* samples = &input.elements<float>()[n % slices * stride * channels + n / slices];
-    for (int64_t i = 0; i < length; ++i)
-      frame[i] = i < window_size ? samples[i * channels] * hann[i] : 0;
-    transform.Apply(frame.data());
-    for (const Complex& bin : std::span(frame).first(length / 2 + 1)) {
+    for (int64_t i = 0; i < window_size; ++i) frame[i] = samples[i * channels] * hann[i];
+    transform.ApplyToReal(frame.data(), bins.data());
+    for (const Complex& bin : bins) {
       const auto power = static_cast<float>(bin.real() * bin.real() + bin.imag() * bin.imag());
       *result++ = is_squared ? power : std::sqrt(power);
     }

@@ -20,11 +20,17 @@ bool HasLargePrimeFactor(int64_t length) {
 
 class FourierTransform::Plan {
  public:
-  explicit Plan(bool inverse) : inverse_(inverse) { fft_.SetFlag(Eigen::FFT<double>::Unscaled); }
+  explicit Plan(bool inverse) : inverse_(inverse) {
+    fft_.SetFlag(Eigen::FFT<double>::Unscaled);
+    fft_.SetFlag(Eigen::FFT<double>::HalfSpectrum);
+  }
 
   void Transform(const std::vector<Complex>& values, std::vector<Complex>& result) {
     if (inverse_) return fft_.inv(result.data(), values.data(), std::ssize(values));
     fft_.fwd(result.data(), values.data(), std::ssize(values));
+  }
+  void Transform(const double* values, int64_t length, Complex* bins) {
+    fft_.fwd(bins, values, length);
   }
 
  private:
@@ -60,6 +66,10 @@ void FourierTransform::Apply(Complex* values, int64_t stride) {
   for (int64_t i = 0; i < length_; ++i) padded_[i] = values[i * stride];
   plan_->Transform(padded_, scratch_);
   for (int64_t i = 0; i < length_; ++i) values[i * stride] = scratch_[i];
+}
+
+void FourierTransform::ApplyToReal(const double* values, Complex* bins) {
+  plan_->Transform(values, length_, bins);
 }
 
 void FourierTransform::ApplyAsConvolution(Complex* values, int64_t stride) {

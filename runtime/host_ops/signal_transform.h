@@ -18,6 +18,8 @@ class FourierTransform {
 
   // Transforms `length` values that lie `stride` apart, in place.
   void Apply(Complex* values, int64_t stride = 1);
+  // Writes the first `length` / 2 + 1 bins, in half the time. Only forward, for a power of two.
+  void ApplyToReal(const double* values, Complex* bins);
 
  private:
   class Plan;
